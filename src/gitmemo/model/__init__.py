@@ -1,0 +1,1 @@
+"""Memories, their file form and their merge. Pure: no files, no git."""

@@ -1,0 +1,95 @@
+"""Finding memories by id, text and key, in a store and in changes laid over it."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Protocol
+
+from gitmemo.model.memory import Memory
+
+
+class Lookup(Protocol):
+    def get(self, memory_id: str) -> Memory | None: ...
+
+    def with_text(self, text: str) -> list[Memory]:
+        """In any namespace and status."""
+
+    def with_key(self, key: str) -> list[Memory]:
+        """In any namespace and status."""
+
+
+def comparable(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def are_twins(first: Memory, second: Memory) -> bool:
+    """Whether two memories with one text are one memory. Under two keys, it is two facts."""
+    keys = {memory.key.casefold() for memory in (first, second) if memory.key}
+    return first.id != second.id and first.namespace == second.namespace and len(keys) < 2
+
+
+class Overlay:
+    """Changed memories in front of those that are `beneath`."""
+
+    def __init__(self, changed: Iterable[Memory] = (), beneath: Lookup | None = None) -> None:
+        self.changed: dict[str, Memory] = {}
+        self._beneath = beneath
+        self._by_text: dict[str, dict[str, Memory]] = defaultdict(dict)
+        self._by_key: dict[str, dict[str, Memory]] = defaultdict(dict)
+        for memory in changed:
+            self.set(memory)
+
+    def set(self, memory: Memory) -> None:
+        if old := self.changed.get(memory.id):
+            del self._by_text[comparable(old.text)][old.id]
+            del self._by_key[(old.key or "").casefold()][old.id]
+        self.changed[memory.id] = memory
+        self._by_text[comparable(memory.text)][memory.id] = memory
+        self._by_key[(memory.key or "").casefold()][memory.id] = memory
+
+    def get(self, memory_id: str) -> Memory | None:
+        return self.changed.get(memory_id) or (
+            self._beneath.get(memory_id) if self._beneath else None
+        )
+
+    def with_text(self, text: str) -> list[Memory]:
+        stored = self._beneath.with_text(text) if self._beneath else []
+        return self._over(stored, self._by_text.get(comparable(text), {}))
+
+    def with_key(self, key: str) -> list[Memory]:
+        stored = self._beneath.with_key(key) if self._beneath else []
+        return self._over(stored, self._by_key.get(key.casefold(), {}))
+
+    def twins(self, memory: Memory) -> list[Memory]:
+        """The others, of any status, that say the same in the same namespace."""
+        return [other for other in self.with_text(memory.text) if are_twins(memory, other)]
+
+    def key_holders(self, memory: Memory) -> list[Memory]:
+        """The other active memories that hold its key."""
+        return [
+            other
+            for other in (self.with_key(memory.key) if memory.key else [])
+            if other.is_active and other.id != memory.id and other.namespace == memory.namespace
+        ]
+
+    def _over(self, stored: list[Memory], changed: dict[str, Memory]) -> list[Memory]:
+        return [memory for memory in stored if memory.id not in self.changed] + [*changed.values()]
+
+
+def chain_end(memories: Lookup, memory_id: str) -> str | None:
+    """The id that a chain of supersessions leads to, or None for a loop."""
+    seen = set()
+    while (memory := memories.get(memory_id)) and memory.status == "superseded":
+        if memory.superseded_by is None:
+            break
+        if memory_id in seen:
+            return None
+        seen.add(memory_id)
+        memory_id = memory.superseded_by
+    return memory_id
+
+
+def leads_to_active(memories: Lookup, memory_id: str) -> bool:
+    end = chain_end(memories, memory_id)
+    memory = memories.get(end) if end else None
+    return memory is not None and memory.is_active

@@ -1,0 +1,141 @@
+"""One memory, as a value."""
+
+import os
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from gitmemo.model.types import type_of
+
+SCOPES = ("session", "personal", "branch", "project", "global")  # Narrowest first.
+TEAM_SCOPES = ("project", "branch")
+STATUSES = ("active", "superseded", "forgotten")
+
+_BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8
+
+
+class Rival(NamedTuple):
+    """A version of the text that a merge could not combine with the body."""
+
+    text: str
+    author: str | None
+
+
+# Not a dataclass: importing that module costs each hook as much as starting Python does.
+class Memory(NamedTuple):
+    id: str
+    text: str
+    file: str = ""
+    type: str = "fact"
+    scope: str = "project"
+    title: str | None = None
+    description: str | None = None
+    category: str | None = None
+    key: str | None = None
+    pinned: bool = False
+    tags: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    confidence: float = 1.0
+    importance: float = type_of("fact").importance
+    author: str | None = None
+    edited_by: str | None = None
+    source: str | None = None
+    project: str | None = None
+    session: str | None = None
+    branch: str | None = None
+    commit: str | None = None
+    created: str | None = None
+    updated: str | None = None
+    expires: str | None = None
+    status: str = "active"
+    superseded_by: str | None = None
+    reason: str | None = None
+    rivals: tuple[Rival, ...] = ()
+    resolved: tuple[str, ...] = ()
+    distinct_from: tuple[str, ...] = ()
+    allowed_secrets: tuple[str, ...] = ()
+    extra: Mapping[str, Any] = MappingProxyType({})
+
+    @property
+    def is_active(self) -> bool:
+        return self.status == "active"
+
+    @property
+    def is_standing(self) -> bool:
+        """Whether it belongs in every context."""
+        return self.pinned or type_of(self.type).standing
+
+    @property
+    def writer(self) -> str | None:
+        """Who wrote the text as it now reads."""
+        return self.edited_by or self.author
+
+    @property
+    def citation(self) -> str:
+        return f"[memo:{self.id}]"
+
+    @property
+    def namespace(self) -> str:
+        """Where its key and its text count as unique."""
+        return namespace(self.scope, self.project, self.branch, self.session)
+
+    def has_expired(self, now: str) -> bool:
+        return not self.pinned and self.expires is not None and self.expires <= now
+
+    def activated(self) -> "Memory":
+        return self._replace(status="active", superseded_by=None, reason=None)
+
+    def forgotten(self, reason: str | None = None) -> "Memory":
+        return self._replace(status="forgotten", superseded_by=None, reason=reason)
+
+    def superseded(self, by: str, reason: str | None = None) -> "Memory":
+        return self._replace(status="superseded", superseded_by=by, reason=reason)
+
+    def revising(self, old: "Memory", editor: str, now: str) -> "Memory":
+        """Marked as `editor`'s change to `old`. A slow clock never moves `updated` back."""
+        edited_by = self.edited_by
+        if self.text != old.text:
+            edited_by = None if editor == self.author else editor
+        return self._replace(edited_by=edited_by, updated=max(now, old.updated or ""))
+
+    def absorbing(self, twin: "Memory") -> "Memory":
+        """With everything that a memory of the same meaning adds to it."""
+        return self._replace(
+            key=self.key or twin.key,
+            pinned=self.pinned or twin.pinned,
+            tags=union(self.tags, twin.tags),
+            paths=union(self.paths, twin.paths),
+            rivals=union(self.rivals, twin.rivals),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        fields = self._asdict()
+        fields["rivals"] = [rival._asdict() for rival in self.rivals]
+        extra = fields.pop("extra")
+        return fields | {name: value for name, value in extra.items() if name not in fields}
+
+
+LIST_FIELDS = ("tags", "paths", "resolved", "distinct_from", "allowed_secrets")
+HEADER_FIELDS = tuple(name for name in Memory._fields if name not in ("text", "file", "extra"))
+
+
+def namespace(scope: str, project: str | None, branch: str | None, session: str | None) -> str:
+    if scope in ("project", "global"):
+        return scope
+    owner = project if scope == "personal" else branch if scope == "branch" else session
+    return f"{scope}:{owner}"
+
+
+def union(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(dict.fromkeys(first + second))
+
+
+def new_id() -> str:
+    return os.urandom(10).translate(_BASE32).decode()
+
+
+def derived_id(seed: str) -> str:
+    """An id that every clone works out alike."""
+    from hashlib import sha256
+
+    return sha256(seed.encode(errors="replace")).digest()[:10].translate(_BASE32).decode()

@@ -1,0 +1,138 @@
+"""A memory's file: its path and its bytes."""
+
+import re
+import unicodedata
+
+from gitmemo.errors import InvalidError
+from gitmemo.model import fields
+from gitmemo.model.memory import HEADER_FIELDS, Memory, derived_id
+from gitmemo.model.types import type_of
+from gitmemo.model.yaml_values import to_yaml
+
+MAX_FILE_BYTES = 256 * 1024
+_SLUG_LENGTH = 40
+_SLUG_WORD = re.compile("[a-z0-9]+")
+_TIMES = ("created", "updated", "expires")
+_ALWAYS_WRITTEN = ("id", "type", "scope")
+_COLUMNS = [
+    (Memory._fields.index(name), name, None if name in _ALWAYS_WRITTEN else default)
+    for name in HEADER_FIELDS
+    for default in [Memory._field_defaults.get(name)]
+]
+
+
+def new_path(memory: Memory) -> str:
+    """Folders by first character keep the trees that each commit rewrites small."""
+    start = (memory.title or memory.text)[:200]
+    if not start.isascii():
+        start = unicodedata.normalize("NFKD", start).encode("ascii", "ignore").decode()
+    slug = "-".join(_SLUG_WORD.findall(start.lower())) or "memory"
+    if len(slug) > _SLUG_LENGTH:
+        slug = slug[: _SLUG_LENGTH + 1].rsplit("-", 1)[0][:_SLUG_LENGTH]
+    return f"memories/{memory.id[0]}/{slug}-{memory.id}.md"
+
+
+def is_standard_path(path: str, memory_id: str) -> bool:
+    """Whether `new_path` could have given this path to that id."""
+    folder, _, name = path.rpartition("/")
+    slug = name.removesuffix(f"-{memory_id}.md")
+    is_slug = 0 < len(slug) <= _SLUG_LENGTH and not slug.strip(
+        "abcdefghijklmnopqrstuvwxyz0123456789-"
+    )
+    return folder == f"memories/{memory_id[0]}" and slug != name and is_slug
+
+
+def is_memory_path(path: str) -> bool:
+    return path.startswith("memories/") and path.lower().endswith(".md") and "/." not in path
+
+
+def render(memory: Memory) -> bytes:
+    lines = [
+        f"{to_yaml(name) if name in memory.extra else name}: {value}\n"
+        for name, value in _header(memory).items()
+    ]
+    return _document("".join(lines), memory.text)
+
+
+def parse(path: str, content: bytes, scope: str = "project", was: Memory | None = None) -> Memory:
+    """Read a file. With no header it is a new memory in `scope`, or new text for what it `was`."""
+    from gitmemo.model import header
+
+    source, body = header.split(decode(content))
+    values = header.load(source) if source else {}
+    # These two names come from the file itself, so in a header they are unknown keys.
+    shadowed = {name: values.pop(name) for name in list(values) if name.lower() in ("text", "file")}
+    if source is not None or was is None:
+        was = Memory("" if values.get("id") else _id_from(path), "", path, scope=scope)
+    try:
+        memory = fields.build(
+            values | {"text": body}, was._replace(extra={**was.extra, **shadowed})
+        )
+        fields.check_complete(memory)
+    except InvalidError as error:
+        error.line = header.line_of(source or "", error.field)
+        raise
+    return memory
+
+
+def rewrite(content: bytes, old: Memory, new: Memory, comments_from: bytes = b"") -> bytes:
+    """The file `content`, which reads as `old`, changed to read as `new` with its comments kept."""
+    if content == render(old) and not comments_from:
+        return render(new)
+    from gitmemo.model import header
+
+    source, _ = header.split(decode(content))
+    if source is None:
+        return render(new)
+    before, after = _header(old), _header(new)
+    present = {name.lower() for name in header.load(source)}
+    changes = {
+        name: after.get(name)
+        for name in after | before
+        if before.get(name) != after.get(name) or name in set(_ALWAYS_WRITTEN) - present
+    }
+    edited = header.edit(source, changes) if changes else source.lstrip("\n")
+    return _document(header.with_comments(edited, comments(comments_from)), new.text)
+
+
+def comments(content: bytes) -> list[str]:
+    from gitmemo.model import header
+
+    return header.comments(header.split(decode(content))[0] or "")
+
+
+def decode(content: bytes) -> str:
+    if len(content) > MAX_FILE_BYTES:
+        raise too_large()
+    try:
+        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InvalidError("It is not UTF-8 text.", "Save it as UTF-8.", line=line) from None
+
+
+def too_large() -> InvalidError:
+    return InvalidError("The file is over the limit of 256 KiB.", "Split it or shorten it.")
+
+
+def _header(memory: Memory) -> dict[str, str]:
+    header = {
+        name: str(value) if name in _TIMES else to_yaml(value)
+        for position, name, default in _COLUMNS
+        if (value := memory[position]) != default or name == "importance"
+    }
+    if memory.importance == type_of(memory.type).importance:
+        del header["importance"]
+    for name, value in memory.extra.items():
+        header[name] = to_yaml(value)
+    return header
+
+
+def _document(header: str, text: str) -> bytes:
+    return f"---\n{header}---\n{text}\n".encode()
+
+
+def _id_from(path: str) -> str:
+    suffix = path[-13:-3]
+    is_ours = re.fullmatch("[a-z2-7]{10}", suffix) and is_standard_path(path, suffix)
+    return suffix if is_ours else derived_id(path)

@@ -1,0 +1,156 @@
+"""The three-way merge of memories. It is pure, and the same whichever side is "ours".
+
+The numbers are the cases of docs/architecture.md, which the tests also carry.
+"""
+
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any
+
+from gitmemo.model.fields import MAX_TEXT_BYTES
+from gitmemo.model.line_merge import merge_lines
+from gitmemo.model.lookup import Lookup, Overlay
+from gitmemo.model.memory import LIST_FIELDS, Memory, Rival, union
+from gitmemo.model.memory_file import render
+from gitmemo.model.settle import settle
+from gitmemo.model.text import clean
+
+DELETED = "its file was deleted"
+_ABSENT: Any = object()
+
+
+def merge_all(
+    base: Mapping[str, Memory],
+    ours: Mapping[str, Memory],
+    theirs: Mapping[str, Memory],
+    unchanged: Lookup | None = None,
+) -> dict[str, Memory]:
+    """Merge the memories, by id, that either side changed. All others are in `unchanged`.
+
+    Case 8 needs no code: two active holders of one key are the dispute.
+    """
+    ours, theirs = _with_deletions(base, ours), _with_deletions(base, theirs)
+    merged = Overlay(beneath=unchanged)
+    for memory_id in sorted({*ours, *theirs}):
+        if memory_id in ours and memory_id in theirs:
+            ancestor = base.get(memory_id) or Memory(memory_id, "")
+            merged.set(merge_memory(ancestor, ours[memory_id], theirs[memory_id]))
+        else:
+            merged.set(ours.get(memory_id) or theirs[memory_id])
+    settle(merged, [ours, theirs], unchanged)
+    return merged.changed
+
+
+def merge_memory(base: Memory, ours: Memory, theirs: Memory) -> Memory:
+    """Cases 1 to 7."""
+    if theirs in (ours, base):
+        return ours
+    if ours == base:
+        return theirs
+    earlier, later = sorted((ours, theirs), key=_recency)
+    merged = Memory(*map(_merge_value, base, later, earlier))  # 1, 3
+    lists: dict[str, Any] = {
+        name: merge_list(getattr(base, name), getattr(later, name), getattr(earlier, name))
+        for name in LIST_FIELDS
+    }  # 2
+    life = _surviving_status(base, later, earlier)
+    return _merge_text(merged, base, later, earlier)._replace(
+        **lists,
+        extra=merge_mapping(base.extra, later.extra, earlier.extra),
+        updated=later.updated,
+        status=life.status,
+        superseded_by=life.superseded_by,
+        reason=life.reason,
+    )
+
+
+def merge_mapping(
+    base: Mapping[str, Any], preferred: Mapping[str, Any], other: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Key by key, at any depth. On a clash, `preferred` stays."""
+    merged = {}
+    for name in {**preferred, **other}:
+        old, first, second = (side.get(name, _ABSENT) for side in (base, preferred, other))
+        if isinstance(first, dict) and isinstance(second, dict):
+            merged[name] = merge_mapping(old if isinstance(old, dict) else {}, first, second)
+        elif (value := _merge_value(old, first, second)) is not _ABSENT:
+            merged[name] = value
+    return merged
+
+
+def _with_deletions(base: Mapping[str, Memory], side: Mapping[str, Memory]) -> dict[str, Memory]:
+    deleted = (memory for memory in base.values() if memory.id not in side)
+    return {**side, **{memory.id: as_deleted(memory) for memory in deleted}}
+
+
+def as_deleted(memory: Memory) -> Memory:
+    """What a deleted file is written back as."""
+    return memory if memory.pinned or memory.status == "forgotten" else memory.forgotten(DELETED)
+
+
+def _recency(memory: Memory) -> tuple[str, bytes, str]:
+    return memory.updated or "", sha256(render(memory)).digest(), memory.file
+
+
+def _merge_value(base: Any, preferred: Any, other: Any) -> Any:
+    return other if preferred == base else preferred
+
+
+def merge_list(
+    base: tuple[Any, ...], one: tuple[Any, ...], two: tuple[Any, ...]
+) -> tuple[Any, ...]:
+    removed = set(base) - (set(one) & set(two))
+    return tuple(item for item in union(one, two) if item not in removed)
+
+
+def _merge_text(merged: Memory, base: Memory, later: Memory, earlier: Memory) -> Memory:
+    both_resolved = _adds(base.resolved, later.resolved) and _adds(base.resolved, earlier.resolved)
+    if both_resolved:
+        text, rivals = None, union(later.rivals, earlier.rivals)
+    else:
+        text = _combined_text(base.text, later.text, earlier.text)  # 4
+        rivals = merge_list(base.rivals, later.rivals, earlier.rivals)
+    if text is None:  # 5
+        text, rivals = later.text, (*rivals, Rival(earlier.text, earlier.writer))
+    writer = (earlier if text == earlier.text != later.text else later).writer
+    return merged._replace(
+        text=text,
+        edited_by=writer if writer != merged.author else None,
+        rivals=tuple({rival.text: rival for rival in rivals if rival.text != text}.values()),
+    )
+
+
+def _combined_text(base: str, ours: str, theirs: str) -> str | None:
+    """Both edits, provided that they make a valid text."""
+    text = clean(merge_lines(base, ours, theirs) or "")
+    return text if text.strip() and len(text.encode()) <= MAX_TEXT_BYTES else None
+
+
+def _surviving_status(base: Memory, later: Memory, earlier: Memory) -> Memory:
+    """The side whose status, successor and reason stand."""
+    for retired, other in ((later, earlier), (earlier, later)):
+        if not retired.is_active and _life(retired) != _life(base) and other.is_active:
+            return other if _insists(base, other) else retired  # 6, 7
+    for forgotten, other in ((later, earlier), (earlier, later)):
+        if forgotten.status == "forgotten" != base.status and other.status == "superseded":
+            return forgotten  # 3
+    if _life(later) == _life(earlier):
+        return earlier if later.reason == base.reason else later
+    return earlier if _life(later) == _life(base) else later
+
+
+def _life(memory: Memory) -> tuple[str, str | None]:
+    return memory.status, memory.superseded_by
+
+
+def _insists(base: Memory, side: Memory) -> bool:
+    return (
+        side.pinned > base.pinned
+        or side.text != base.text
+        or _adds(base.resolved, side.resolved)
+        or _adds(base.rivals, side.rivals)
+    )
+
+
+def _adds(base: tuple[Any, ...], side: tuple[Any, ...]) -> bool:
+    return not set(side) <= set(base)
