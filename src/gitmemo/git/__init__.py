@@ -1,0 +1,1 @@
+"""Every git call, with one environment, and the identity of a project."""

@@ -1,0 +1,91 @@
+"""Reading commits' files."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from gitmemo.git.process import Git, split_records
+from gitmemo.model.memory_file import MAX_FILE_BYTES
+
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+_MAX_PATHS_AS_ARGUMENTS = 200
+
+
+class Entry(NamedTuple):
+    """A file in a commit. Its content is None if it is no regular file, or over the limit."""
+
+    mode: str
+    oid: str
+    content: bytes | None = None
+
+    @property
+    def is_regular(self) -> bool:
+        return self.mode.startswith("100")
+
+
+def read_files(git: Git, commit: str, paths: Collection[str] | None = None) -> dict[str, Entry]:
+    """Those of `paths` that `commit` has, or all of its files."""
+    if commit == EMPTY_TREE or (paths is not None and not paths):
+        return {}
+    is_few = paths is not None and len(paths) <= _MAX_PATHS_AS_ARGUMENTS
+    named = paths if paths and is_few and all(map(is_safe_path, paths)) else ()
+    wanted = None if paths is None else set(paths)
+    entries: dict[str, Entry] = {}
+    for record in split_records(git.run("ls-tree", "-r", "-z", commit, "--", *named)):
+        description, _, path = record.partition("\t")
+        if wanted is None or path in wanted:
+            mode, _, oid = description.split()
+            entries[path] = Entry(mode, oid)
+    contents = read_blobs(git, {entry.oid for entry in entries.values() if entry.is_regular})
+    return {
+        path: Entry(entry.mode, entry.oid, contents.get(entry.oid) if entry.is_regular else None)
+        for path, entry in entries.items()
+    }
+
+
+def read_blobs(git: Git, oids: Collection[str], limit: int = MAX_FILE_BYTES) -> dict[str, bytes]:
+    """The content of each blob of at most `limit` bytes."""
+    if not oids:
+        return {}
+    listing = git.text("cat-file", "--batch-check", "--buffer", stdin="\n".join(oids).encode())
+    described = (line.split() for line in listing.splitlines())
+    sizes = {words[0]: int(words[2]) for words in described if words[1] == "blob"}
+    sizes = {oid: size for oid, size in sizes.items() if size <= limit}
+    output = git.run("cat-file", "--batch=", "--buffer", stdin="\n".join(sizes).encode())
+    contents, position = {}, 0
+    for oid, size in sizes.items():
+        contents[oid] = output[position + 1 : position + 1 + size]
+        position += size + 2  # An empty description line before it, and a newline after.
+    return contents
+
+
+def changed_paths(git: Git, old: str, new: str) -> set[str]:
+    if old == new:
+        return set()
+    options = ("-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none")
+    return set(split_records(git.run("diff-tree", *options, old, new)))
+
+
+def resolve(git: Git, revision: str) -> str | None:
+    return git.ask("rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}")
+
+
+def merge_base(git: Git, first: str, second: str) -> str:
+    """Histories with no common commit have the empty tree as their base."""
+    return git.ask("merge-base", first, second) or EMPTY_TREE
+
+
+def is_ancestor(git: Git, old: str, new: str) -> bool:
+    return old in (new, EMPTY_TREE) or git.ask("merge-base", "--is-ancestor", old, new) is not None
+
+
+def is_safe_path(path: str) -> bool:
+    """Whether a path from a remote stays inside the store and out of the way of its folders."""
+    parts = path.lower().split("/")
+    takes_folder_name = parts[0] == "memories" and len(path) <= len("memories/x")
+    return (
+        path.isprintable()
+        and not takes_folder_name
+        and not any(character in path for character in '\\:"')
+        and len(path.encode()) < 250
+        and not any(part.rstrip(". ") in ("", ".git", "git~1") for part in parts)
+    )

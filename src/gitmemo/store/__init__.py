@@ -1,0 +1,1 @@
+"""The stores: their files, lock, catalog, write path, history and settings."""

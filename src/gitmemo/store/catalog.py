@@ -1,0 +1,185 @@
+"""A disposable SQLite copy of a store's memories, so that no command reads 10,000 files.
+
+A changed memory gets a new, higher `row`, and its old one is listed in `dropped`. That lets the
+search index follow the catalog at the cost of the change.
+"""
+
+import json
+import os
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+from zlib import crc32
+
+from gitmemo.model.lookup import comparable
+from gitmemo.model.memory import LIST_FIELDS, Memory, Rival
+
+# Raise it whenever a table, or the meaning of what is in one, changes.
+_VERSION = 1
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS problems (file BLOB PRIMARY KEY, message BLOB) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS dropped (row INTEGER PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS memories (
+    row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, file TEXT UNIQUE,
+    namespace TEXT, status TEXT, type TEXT, key TEXT, digest INTEGER,
+    pinned INTEGER, standing INTEGER, has_rivals INTEGER, importance REAL, confidence REAL,
+    created TEXT, updated TEXT, expires TEXT, text TEXT, fields TEXT
+);
+CREATE INDEX IF NOT EXISTS by_digest ON memories (digest);
+CREATE INDEX IF NOT EXISTS by_key ON memories (key) WHERE key IS NOT NULL;
+CREATE INDEX IF NOT EXISTS standing ON memories (standing) WHERE standing;
+CREATE INDEX IF NOT EXISTS with_rivals ON memories (has_rivals) WHERE has_rivals;
+CREATE TRIGGER IF NOT EXISTS note_dropped AFTER DELETE ON memories
+    BEGIN INSERT INTO dropped VALUES (old.row); END;
+INSERT OR IGNORE INTO meta VALUES ('generation', '"' || hex(randomblob(8)) || '"');
+PRAGMA user_version = {_VERSION};
+COMMIT;
+"""
+_DEFAULTS = [Memory._field_defaults.get(name) for name in Memory._fields]
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class Catalog:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        try:
+            self.database = self._open()
+        except sqlite3.OperationalError:
+            raise  # Locked, read-only or out of space: the file itself is sound.
+        except sqlite3.DatabaseError:
+            discard(path)
+            self.database = self._open()
+        self._inode = os.stat(path).st_ino
+
+    def _open(self) -> sqlite3.Connection:
+        database = sqlite3.connect(self.path, 60, isolation_level=None, check_same_thread=False)
+        try:
+            database.execute("PRAGMA synchronous = OFF")
+            version = database.execute("PRAGMA user_version").fetchone()[0]
+            if version == 0:
+                database.executescript(_SCHEMA)
+            elif version != _VERSION:
+                raise sqlite3.DatabaseError("made by another version")
+        except sqlite3.Error:
+            database.close()
+            raise
+        return database
+
+    @property
+    def was_deleted(self) -> bool:
+        return not os.path.exists(self.path) or os.stat(self.path).st_ino != self._inode
+
+    @property
+    def last_row(self) -> int:
+        return int(self.database.execute("SELECT max(row) FROM memories").fetchone()[0] or 0)
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        self.database.execute("BEGIN IMMEDIATE")
+        with self.database:
+            yield self.database
+
+    def meta(self, name: str, default: Any = None) -> Any:
+        found = self.database.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
+        return json.loads(found[0]) if found else default
+
+    def set_meta(self, name: str, value: Any) -> None:
+        self.database.execute("REPLACE INTO meta VALUES (?, ?)", (name, _encode(value)))
+
+    def replace(
+        self, paths: Collection[str] | None, memories: Iterable[Memory], problems: Mapping[str, str]
+    ) -> None:
+        """Set what is at `paths`, or everywhere. Call it while `writing`."""
+        execute, execute_many = self.database.execute, self.database.executemany
+        if paths is None:
+            execute("DELETE FROM memories")
+            execute("DELETE FROM problems")
+        else:
+            execute_many("DELETE FROM problems WHERE file = ?", ([os.fsencode(p)] for p in paths))
+            readable = ([path] for path in paths if path.isprintable())
+            execute_many("DELETE FROM memories WHERE file = ?", readable)
+        execute_many(f"INSERT INTO memories VALUES (NULL{', ?' * 17})", map(_row, memories))
+        rows = ((os.fsencode(path), os.fsencode(message)) for path, message in problems.items())
+        execute_many("REPLACE INTO problems VALUES (?, ?)", rows)
+
+    def problems(self) -> dict[str, str]:
+        rows = self.database.execute("SELECT file, message FROM problems")
+        return {os.fsdecode(path): message.decode(errors="replace") for path, message in rows}
+
+    def select(self, condition: str = "1", parameters: Sequence[Any] = ()) -> list[Memory]:
+        """`condition` is SQL of our own. Users' text goes in `parameters`."""
+        rows = self.database.execute(
+            f"SELECT text, fields FROM memories WHERE {condition}", parameters
+        )
+        return [to_memory(*row) for row in rows]
+
+    def count(self, condition: str = "1", parameters: Sequence[Any] = ()) -> int:
+        query = f"SELECT count(*) FROM memories WHERE {condition}"
+        return int(self.database.execute(query, parameters).fetchone()[0])
+
+    def get(self, memory_id: str) -> Memory | None:
+        return next(iter(self.select("id = ?", (memory_id,))), None)
+
+    def with_prefix(self, prefix: str, limit: int) -> list[Memory]:
+        return self.select("id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT ?2", (prefix, limit))
+
+    def with_text(self, text: str) -> list[Memory]:
+        candidates = self.select("digest = ?", (_digest(text),))
+        return [memory for memory in candidates if comparable(memory.text) == comparable(text)]
+
+    def with_key(self, key: str) -> list[Memory]:
+        return self.select("key = ?", (key.casefold(),))
+
+    def files_of(self, ids: Iterable[str]) -> set[str]:
+        query = "SELECT file FROM memories WHERE id IN (SELECT value FROM json_each(?))"
+        return {path for (path,) in self.database.execute(query, (_encode(list(ids)),))}
+
+
+def discard(path: str) -> None:
+    for name in (path, f"{path}-journal"):
+        with suppress(FileNotFoundError):
+            os.unlink(name)
+
+
+def to_memory(text: str, fields: str) -> Memory:
+    """A memory from its `text` and `fields` columns."""
+    values = json.loads(fields)
+    for name in values.keys() & LIST_FIELDS:
+        values[name] = tuple(values[name])
+    if "rivals" in values:
+        values["rivals"] = tuple(Rival(*rival) for rival in values["rivals"])
+    return Memory(text=text, **values)
+
+
+def _row(memory: Memory) -> tuple[Any, ...]:
+    fields = {
+        name: value
+        for name, value, default in zip(Memory._fields, memory, _DEFAULTS, strict=True)
+        if value != default
+    }
+    return (
+        memory.id,
+        memory.file,
+        memory.namespace,
+        memory.status,
+        memory.type,
+        memory.key and memory.key.casefold(),
+        _digest(memory.text),
+        memory.pinned,
+        memory.is_standing,
+        bool(memory.rivals),
+        memory.importance,
+        memory.confidence,
+        memory.created,
+        memory.updated,
+        None if memory.pinned else memory.expires,
+        fields.pop("text"),
+        _encode(fields),
+    )
+
+
+def _digest(text: str) -> int:
+    return crc32(comparable(text).encode(errors="replace"))

@@ -1,0 +1,152 @@
+"""What the uncommitted changes to a store's files mean."""
+
+from typing import TYPE_CHECKING
+
+from gitmemo.errors import InvalidError
+from gitmemo.git.commits import Change
+from gitmemo.git.trees import Entry
+from gitmemo.model import memory_file, secrets, timestamps
+from gitmemo.model.lookup import Overlay
+from gitmemo.model.memory import Memory
+from gitmemo.model.merge import as_deleted, merge_memory
+from gitmemo.model.settle import settle
+from gitmemo.model.text import count
+from gitmemo.store import team_settings
+from gitmemo.store.snapshot import Snapshot, duplicate_of
+
+if TYPE_CHECKING:
+    from gitmemo.store.store import Store
+
+MISSING = Entry("100644", "")
+MANY_DELETIONS = "memories/"  # The name under which unconfirmed deletions are a problem.
+
+
+class HandEdits:
+    """The `dirty` files, against the commit `head`.
+
+    A file that is broken, or holds a secret, is left alone, and its committed version stands.
+    """
+
+    def __init__(self, store: "Store", head: str, dirty: set[str]) -> None:
+        self._store = store
+        self._dirty = dirty
+        committed = store.snapshot(head, dirty)
+        self.disk = Snapshot(store.kind, store.worktree.read_all(dirty), before=committed)
+        if copied := store.catalog.files_of(self.disk.memories) - dirty:
+            committed = store.snapshot(head, dirty | copied)
+        self._committed = committed
+        for path in self.disk.entries.keys() - self.disk.problems.keys():
+            try:
+                self._check(path)
+            except InvalidError as error:
+                self.disk.report(path, error)
+        self.problems = {
+            path: problem
+            for path, problem in self.disk.problems.items()
+            if path in committed.entries or path.lower().endswith(".md")
+        }
+        self.edited = {m.id: self._stamped(m) for m in self.disk.memories.values()}
+        self.deleted = [
+            memory
+            for path, memory in committed.by_path.items()
+            if self._is_gone(path) and memory.id not in self.edited
+        ]
+        self.unconfirmed: list[Memory] = []
+        if self._are_many(sum(m.is_active and not m.pinned for m in self.deleted)):
+            self.unconfirmed, self.deleted = self.deleted, []
+            self.problems[MANY_DELETIONS] = (
+                f"{count(len(self.unconfirmed), 'memory file')} were deleted by hand, and still "
+                "count. Run `gitmemo forget --deleted` or `gitmemo restore --deleted`."
+            )
+
+    def memories(self) -> dict[str, Memory]:
+        """The changed memories, by id."""
+        return self.edited | {memory.id: as_deleted(memory) for memory in self.deleted}
+
+    def changes(self) -> tuple[dict[str, Change], list[Memory]]:
+        """The files to commit, and the memories in them that changed."""
+        committed, catalog = self._committed, self._store.catalog
+        result = Overlay(self.memories().values(), catalog)
+        settle(result, [committed.memories], catalog)
+        for memory in [*self.deleted, *self.edited.values()]:
+            if memory.pinned and (memory.id not in self.edited or not memory.is_active):
+                self._store.caller.notify(f"Put {memory.id} back: it is pinned. Unpin it first.")
+        changes = self._other_files()
+        changed = []
+        for memory in result.changed.values():
+            old = committed.memories.get(memory.id)
+            content = self._store.content_for(memory, self.disk, committed)
+            if old is None or old.file != memory.file or content != self._normal_form(old):
+                changes |= {old.file: None} if old else {}
+                changes[memory.file] = content
+                changed.append(memory)
+        return changes, changed
+
+    def handled_files(self) -> dict[str, Entry]:
+        """What was on disk at each path that the commit takes care of."""
+        waiting = {*self.disk.problems, *(memory.file for memory in self.unconfirmed)}
+        ours = {*self._committed.entries, *self.disk.by_path}
+        return {path: self.disk.entries.get(path, MISSING) for path in self._dirty & ours - waiting}
+
+    def _check(self, path: str) -> None:
+        old, new = self._committed.by_path.get(path), self.disk.by_path.get(path)
+        if new and old and new.id != old.id:
+            raise InvalidError(f"Its id was changed from {old.id}.", "Put that back.")
+        holder = self._committed.memories.get(new.id) if new else None
+        if holder and holder.file != path and not self._is_gone(holder.file):
+            raise duplicate_of(holder)
+        if not new and path not in self._committed.entries:
+            raise InvalidError("It is outside memories/, so it is no memory.", "Move it there.")
+        before = self._committed.entries.get(path)
+        known = secrets.fingerprints(_text(before)) + (new.allowed_secrets if new else ())
+        if found := secrets.find(_text(self.disk.entries[path]), known):
+            raise InvalidError(
+                f"It holds what looks like a secret ({found[0].kind}), so it is not committed.",
+                f"Remove it. For a false alarm, add 'allowed_secrets: [{found[0].fingerprint}]'.",
+                line=found[0].line,
+            )
+
+    def _is_gone(self, path: str) -> bool:
+        return path in self._dirty and path not in self.disk.entries
+
+    def _stamped(self, memory: Memory) -> Memory:
+        old = self._committed.memories.get(memory.id)
+        if memory == old:
+            return memory
+        me, now = self._store.caller.author.email, timestamps.now()
+        if old is None:
+            return memory._replace(
+                author=memory.author or me,
+                source=memory.source or "hand",
+                created=memory.created or now,
+                updated=memory.updated or now,
+            )
+        if made_on := self._store.worktree.bases.get(memory.file):
+            base = self._store.snapshot(made_on, [memory.file]).memories.get(memory.id)
+            mine = memory.revising(base, me, now) if base else memory
+            return merge_memory(base or Memory(memory.id, ""), mine, old)
+        return memory.revising(old, me, now)
+
+    def _are_many(self, deletions: int) -> bool:
+        return deletions >= 10 or (deletions >= 4 and deletions * 2 > self._store.catalog.count())
+
+    def _normal_form(self, old: Memory) -> bytes:
+        """Saving a file with other line ends is no change, but adopting one is."""
+        content = self._committed.content_of(old)
+        return memory_file.decode(content).encode()
+
+    def _other_files(self) -> dict[str, Change]:
+        changes: dict[str, Change] = {}
+        for path in self._dirty & self._committed.entries.keys() - self._committed.by_path.keys():
+            entry = self.disk.entries.get(path)
+            if entry is None and path != team_settings.FILE:
+                changes[path] = None
+            elif entry and path not in self.disk.problems and path not in self.disk.by_path:
+                content = (entry.content or b"").replace(b"\r\n", b"\n")
+                if content != self._committed.entries[path].content:
+                    changes[path] = content
+        return changes
+
+
+def _text(entry: Entry | None) -> str:
+    return (entry.content or b"").decode(errors="replace") if entry else ""

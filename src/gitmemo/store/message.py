@@ -1,0 +1,45 @@
+"""Commit messages: a subject for people, and trailers for `git log --grep`, `log` and `undo`."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from gitmemo.model import secrets
+from gitmemo.model.text import one_line
+
+
+def new_change() -> str:
+    """Names one operation. It orders commits across stores, and joins those made together."""
+    return f"{time.time_ns():016x}"
+
+
+class Message(NamedTuple):
+    operation: str
+    summary: str
+    details: Sequence[str] = ()
+    ids: Sequence[str] = ()
+    trailers: Mapping[str, str] = {}
+
+    def format(self, skip_ci: bool) -> str:
+        # Each piece of users' text is one line behind a prefix, so none can pass for a trailer.
+        trailers = [("Operation", self.operation), *(("Memory", id_) for id_ in self.ids)]
+        trailers += [(name, one_line(value, 300)) for name, value in self.trailers.items()]
+        paragraphs = [
+            f"{self.operation}: {_safe(self.summary, 72)}",
+            "\n".join(f"- {_safe(detail, 200)}" for detail in self.details),
+            "[skip ci]" if skip_ci else "",
+            "\n".join(f"{name}: {value}" for name, value in trailers),
+        ]
+        return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def trailers_of(message: str) -> dict[str, str]:
+    """The last value of each trailer. Empty for a commit that gitmemo did not make."""
+    _, has_body, last = message.strip().rpartition("\n\n")
+    if not has_body or not last.startswith("Operation: "):
+        return {}
+    return {name: value for name, _, value in (line.partition(": ") for line in last.split("\n"))}
+
+
+def _safe(text: str, width: int) -> str:
+    return one_line(secrets.redact(text[: width + 400]), width)

@@ -1,0 +1,103 @@
+"""One user's settings, on one machine. The team's are in team_settings.py."""
+
+import json
+import os
+from typing import Any, NamedTuple
+
+from gitmemo.errors import InvalidError
+from gitmemo.model.fields import boolean
+from gitmemo.model.memory import SCOPES
+from gitmemo.store.home import make_home
+from gitmemo.store.local_state import replace_file
+from gitmemo.store.lock import file_lock
+
+
+class Setting(NamedTuple):
+    default: bool | int | str
+    meaning: str
+    choices: tuple[str, ...] = ()
+
+
+SETTINGS = {
+    "default_scope": Setting("project", "Scope of a new memory when none is given.", SCOPES),
+    "sync.auto": Setting(True, "Sync in the background after a write and at session start."),
+    "sync.timeout": Setting(60, "Seconds that one fetch or push may take."),
+    "commit.sign": Setting(False, "Sign memory commits with your git signing key."),
+    "search.meaning": Setting(True, "Search by meaning as well as by words."),
+    "search.model": Setting("Xenova/all-MiniLM-L6-v2", "Embedding model: a hub name or a folder."),
+    "search.rerank": Setting(False, "Let the language model reorder recall, within 1.5 seconds."),
+    "dream.auto": Setting(True, "Dream in the background when it is due."),
+    "dream.hours": Setting(24, "Hours between automatic dreams."),
+    "dream.sessions": Setting(5, "Sessions between automatic dreams."),
+    "capture.auto": Setting(True, "Capture memories from an agent session when it goes idle."),
+    "capture.minutes": Setting(10, "Least minutes between capture's model calls."),
+    "llm.provider": Setting(
+        "none",
+        "Language model for capture, dream and reranking: an agent's CLI, or an endpoint.",
+        ("none", "claude", "opencode", "codex", "gemini", "openai"),
+    ),
+    "llm.url": Setting("", "Base URL of the OpenAI-compatible endpoint."),
+    "llm.model": Setting("", "Model to ask for."),
+}
+
+
+class Settings:
+    """A value comes from the environment, else from config.json, else from its default."""
+
+    def __init__(self, home: str) -> None:
+        self._home = home
+        self.path = os.path.join(home, "config.json")
+
+    def __getitem__(self, name: str) -> Any:
+        default = _declared(name).default
+        value = os.environ.get(variable_of(name)) or self._saved().get(name)
+        return default if value is None else _parsed(name, value)
+
+    def set(self, name: str, value: Any) -> None:
+        """None goes back to the default."""
+        _declared(name)
+        change = {} if value is None else {name: _parsed(name, value)}
+        make_home(self._home)
+        with file_lock(f"{self.path}.lock", wait=10):
+            others = {key: saved for key, saved in self._saved().items() if key != name}
+            replace_file(self.path, json.dumps(others | change, indent=2).encode() + b"\n")
+
+    def _saved(self) -> dict[str, Any]:
+        try:
+            with open(self.path, "rb") as file:
+                return dict(json.load(file))
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        except (ValueError, TypeError) as error:
+            raise InvalidError(f"{self.path} is broken: {error}.", "Fix it or delete it.") from None
+
+
+def variable_of(name: str) -> str:
+    return "GITMEMO_" + name.upper().replace(".", "_")
+
+
+def _declared(name: str) -> Setting:
+    if name not in SETTINGS:
+        raise InvalidError(f"There is no setting {name!r}.", "`gitmemo config` lists them.")
+    return SETTINGS[name]
+
+
+def _parsed(name: str, value: Any) -> bool | int | str:
+    default, _, choices = SETTINGS[name]
+    try:
+        if isinstance(default, bool):
+            return boolean(value)
+        if isinstance(default, int):
+            return whole_number(value)
+        if choices and value not in choices:
+            raise InvalidError(f"{value!r} is not one of {', '.join(choices)}.")
+    except InvalidError as error:
+        raise InvalidError(f"Bad {name}: {error.message}") from None
+    return str(value)
+
+
+def whole_number(value: Any) -> int:
+    spelled = str(value).strip()
+    if not spelled.isdecimal() or len(spelled) > 6:
+        raise InvalidError(f"{value!r} is not a whole number below a million.")
+    return int(spelled)

@@ -1,0 +1,89 @@
+"""Some of a store's files, from a commit or from disk, read as memories."""
+
+from collections.abc import Collection, Mapping
+
+from gitmemo.errors import InvalidError
+from gitmemo.git import trees
+from gitmemo.git.process import Git
+from gitmemo.git.trees import Entry
+from gitmemo.model import memory_file
+from gitmemo.model.memory import TEAM_SCOPES, Memory
+from gitmemo.model.text import one_line
+from gitmemo.store import team_settings
+from gitmemo.store.team_settings import TeamSettings
+
+
+class Snapshot:
+    """Each file is a memory, the settings, a problem, or none of our business."""
+
+    def __init__(
+        self, kind: str, entries: dict[str, Entry], before: "Snapshot | None" = None
+    ) -> None:
+        self.entries = entries
+        self.memories: dict[str, Memory] = {}
+        self.by_path: dict[str, Memory] = {}
+        self.problems: dict[str, str] = {}
+        self.settings: TeamSettings | None = None
+        self._kind = kind
+        known = before.by_path if before else {}
+        for path, entry in entries.items():
+            try:
+                self._read(path, entry, known.get(path))
+            except InvalidError as error:
+                self.report(path, error)
+        self._keep_one_file_per_id(known)
+
+    @classmethod
+    def of_commit(
+        cls, git: Git, kind: str, commit: str, paths: Collection[str] | None = None
+    ) -> "Snapshot":
+        return cls(kind, trees.read_files(git, commit, paths))
+
+    def content_of(self, memory: Memory) -> bytes:
+        return self.entries[memory.file].content or b""
+
+    def report(self, path: str, error: InvalidError) -> None:
+        """Count a file as a problem, and so not as a memory."""
+        self.problems[path] = one_line(f"{path}:{error.line}: {error}", 600)
+        memory = self.by_path.pop(path, None)
+        if memory and self.memories.get(memory.id) is memory:
+            del self.memories[memory.id]
+
+    def _read(self, path: str, entry: Entry, was: Memory | None) -> None:
+        if not trees.is_safe_path(path):
+            raise InvalidError("Its name is not safe on every system.", "Rename it.")
+        if not entry.is_regular:
+            raise InvalidError("It is a link or a submodule, and is ignored.", "Remove it.")
+        if entry.content is None:
+            raise memory_file.too_large()
+        if path == team_settings.FILE:
+            self.settings = team_settings.parse(entry.content)
+        elif memory_file.is_memory_path(path):
+            is_team = self._kind == "project"
+            memory = memory_file.parse(path, entry.content, "project" if is_team else "global", was)
+            if (memory.scope in TEAM_SCOPES) != is_team:
+                raise InvalidError(
+                    f"The scope '{memory.scope}' does not belong in the {self._kind} store.",
+                    "Put it back, and use `gitmemo edit ID --scope`.",
+                )
+            self.by_path[path] = memory
+
+    def _keep_one_file_per_id(self, known: Mapping[str, Memory]) -> None:
+        for memory in list(self.by_path.values()):
+            holder = self.memories.setdefault(memory.id, memory)
+            if holder is not memory:
+                first, second = sorted((holder, memory), key=lambda m: _claim(m, known))
+                self.memories[memory.id] = first
+                self.report(second.file, duplicate_of(first))
+
+
+def _claim(memory: Memory, known: Mapping[str, Memory]) -> tuple[bool, bool, int, str]:
+    """Of two files with one id, the lesser is the memory, on every clone alike."""
+    is_standard = memory_file.is_standard_path(memory.file, memory.id)
+    return memory.file not in known, not is_standard, len(memory.file), memory.file
+
+
+def duplicate_of(holder: Memory) -> InvalidError:
+    return InvalidError(
+        f"Its id is also that of {holder.file}.", "Remove its id line, or the file."
+    )
