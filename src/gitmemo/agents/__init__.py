@@ -1,0 +1,1 @@
+"""What agents use: hooks, the MCP server, capture, and wiring them into each host."""

@@ -1,0 +1,1 @@
+"""Finding the right memories: search, and the context that an agent is given."""

@@ -1,0 +1,53 @@
+import os
+import sys
+
+import pytest
+from world import World
+
+_INHERITED = ("GIT_", "GITMEMO_", "XDG_", "CLAUDE", "ANTHROPIC_", "OPENAI_", "CODEX_", "GEMINI_")
+
+
+@pytest.fixture(autouse=True)
+def scratch_home(tmp_path, monkeypatch):
+    """No test sees the developer's settings, or starts background work unless it asks to."""
+    for name in list(os.environ):
+        if name.startswith(_INHERITED) or name in ("EDITOR", "VISUAL", "EMAIL"):
+            monkeypatch.delenv(name)
+    home = tmp_path / "home"
+    home.mkdir()
+    variables = {
+        "HOME": str(home),
+        "USERPROFILE": str(home),
+        "PATH": os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"],
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_CEILING_DIRECTORIES": str(tmp_path.parent),
+        "GITMEMO_HOME": str(home / "gitmemo"),
+        "GITMEMO_SYNC_AUTO": "0",
+        "GITMEMO_DREAM_AUTO": "0",
+        "GITMEMO_SEARCH_MEANING": "0",
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    return home
+
+
+@pytest.fixture
+def world(tmp_path):
+    return World(tmp_path)
+
+
+@pytest.fixture
+def a(world):
+    return world.clone("a")
+
+
+@pytest.fixture
+def b(world, a):
+    return world.clone("b")
+
+
+@pytest.fixture
+def shared(a, b):
+    """Makes `a` and `b` share through the code's remote."""
+    a.share()
+    b.share()

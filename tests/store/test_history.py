@@ -1,0 +1,48 @@
+import pytest
+
+from gitmemo import GitmemoError
+
+
+def test_the_log_says_who_changed_which_field(a):
+    memory = a.memories.remember("Port 80")
+    a.memories.remember("Unrelated")
+    a.memories.edit(memory.id, text="Port 81", tags=["web"])
+    edit, remember = a.json("log", memory.id)
+    assert (edit["author"], remember["operation"]) == ("a@example.com", "remember")
+    changes = [(change["field"], change["before"], change["after"]) for change in edit["changes"]]
+    assert changes == [("text", "Port 80", "Port 81"), ("tags", [], ["web"])]
+
+
+def test_undo_walks_back_through_both_stores(a):
+    memory = a.memories.remember("One")
+    a.memories.remember("Mine", scope="personal", pinned=True)
+    a.memories.edit(memory.id, text="Two")
+    a.memories.undo()
+    assert a.texts() == ["Mine", "One"]
+    a.memories.undo(2)
+    assert a.texts() == []
+    assert len(a.subjects()) == 5
+    with pytest.raises(GitmemoError, match="0 operations"):
+        a.memories.undo()
+
+
+def test_undoing_a_new_value_brings_the_old_one_back(a):
+    a.memories.remember("Port 80", key="web.port")
+    a.memories.remember("Port 81", key="web.port")
+    a.memories.undo()
+    assert a.texts() == ["Port 80"]
+
+
+def test_undo_leaves_a_teammates_work_alone(a, b, shared):
+    memory = a.memories.remember("Shared")
+    a.memories.edit(memory.id, tags=["mine"])
+    a.memories.sync(), b.memories.sync()
+    b.memories.edit(memory.id, text="Improved", tags=["mine", "theirs"])
+    b.memories.sync(), a.memories.sync()
+    before = a.subjects()
+    with pytest.raises(GitmemoError, match="changed since"):
+        a.memories.undo(2)
+    assert a.subjects() == before
+    a.memories.undo()
+    assert a.texts() == ["Improved"]
+    assert a.memories.get(memory.id).tags == ("theirs",)
