@@ -1,0 +1,174 @@
+"""The real agent hosts: where each comes from, and how to point it at the scripted model."""
+
+import json
+import os
+import platform
+import subprocess
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from live.harness.model_server import URL
+
+# Both are read on import, before any fixture replaces HOME.
+CACHE = Path.home() / ".cache" / "gitmemo-tests"
+_NPM_ENV = dict(os.environ)
+_ARCH = {"x86_64": "x64", "aarch64": "arm64"}.get(platform.machine())
+
+
+@dataclass(frozen=True)
+class Host:
+    label: str
+    name: str  # of its command, and for `gitmemo install`
+    package: str
+    version: str
+    executable: str
+    headless: tuple  # arguments that answer one prompt from stdin
+    shell_tool: tuple  # name and argument
+    read_tool: tuple | None
+    mcp_tool: dict
+    env: dict = field(default_factory=dict)
+    files: dict = field(default_factory=dict)  # under HOME
+
+    def download(self):
+        """Returns the pinned executable, from npm on first use."""
+        folder = CACHE / f"{self.label}-{self.version}"
+        if not folder.exists():
+            CACHE.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+                staged = Path(scratch, folder.name)
+                options = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefix", staged]
+                npm = ["npm", "install", *options, f"{self.package}@{self.version}"]
+                subprocess.run(npm, env=_NPM_ENV, check=True)
+                staged.rename(folder)
+        return folder / "node_modules" / self.executable
+
+    def shell(self, command):
+        name, argument = self.shell_tool
+        return {"name": name, "arguments": {argument: command}}
+
+    def read(self, path):
+        name, argument = self.read_tool
+        return {"name": name, "arguments": {argument: str(path)}}
+
+    def mcp(self, tool, **arguments):
+        names = {key: value.format(tool) for key, value in self.mcp_tool.items()}
+        return {**names, "arguments": arguments}
+
+
+CLAUDE = Host(
+    label="claude",
+    name="claude",
+    package="@anthropic-ai/claude-code",
+    version="2.1.358",
+    executable=f"@anthropic-ai/claude-code-linux-{_ARCH}/claude",
+    headless=("--allowedTools=Bash,Read", "--print"),
+    shell_tool=("Bash", "command"),
+    read_tool=("Read", "file_path"),
+    mcp_tool={"name": "mcp__gitmemo__{}"},
+    env={
+        "ANTHROPIC_BASE_URL": URL,
+        "ANTHROPIC_API_KEY": "dummy",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    },
+)
+
+_OPENCODE_CONFIG = {
+    "autoupdate": False,
+    "share": "disabled",
+    "model": "scripted/model",
+    "small_model": "scripted/model",
+    "enabled_providers": ["scripted"],
+    "provider": {
+        "scripted": {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{URL}/v1", "apiKey": "dummy"},
+            "models": {"model": {"tool_call": True, "limit": {"context": 100000, "output": 4000}}},
+        }
+    },
+}
+_OPENCODE_OFF = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "SHARE")
+_OPENCODE = {
+    "name": "opencode",
+    "mcp_tool": {"name": "gitmemo_{}"},
+    # Online, version 1 installs its plugin package into each config folder.
+    "env": {"npm_config_offline": "true"} | {f"OPENCODE_DISABLE_{x}": "1" for x in _OPENCODE_OFF},
+    "files": {".config/opencode/opencode.json": json.dumps(_OPENCODE_CONFIG, indent=2)},
+}
+
+OPENCODE_1 = Host(
+    label="opencode1",
+    package="opencode-ai",
+    version="1.19.5",
+    executable=f"opencode-linux-{_ARCH}/bin/opencode",
+    headless=("run", "--title", "test"),
+    shell_tool=("bash", "command"),
+    read_tool=("read", "filePath"),
+    **_OPENCODE,
+)
+
+OPENCODE_2 = Host(
+    label="opencode2",
+    package="@opencode/cli",
+    version="2.2.5",
+    executable=f"@opencode/cli-linux-{_ARCH}/bin/opencode",
+    headless=("run", "--standalone", "--title", "test"),
+    shell_tool=("shell", "command"),
+    read_tool=("read", "path"),
+    **_OPENCODE,
+)
+
+_CODEX_CONFIG = f"""\
+model = "scripted"
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{URL}/v1"
+env_key = "SCRIPTED_KEY"
+wire_api = "responses"
+"""
+
+CODEX = Host(
+    label="codex",
+    name="codex",
+    package="@openai/codex",
+    version="0.177.4",
+    executable="@openai/codex/bin/codex.js",
+    # The flag stands for the user's approval of our hooks in /hooks.
+    headless=("exec", "--dangerously-bypass-hook-trust"),
+    shell_tool=("exec_command", "cmd"),
+    read_tool=None,
+    mcp_tool={"namespace": "mcp__gitmemo", "name": "{}"},
+    env={"SCRIPTED_KEY": "dummy"},
+    files={".codex/config.toml": _CODEX_CONFIG},
+)
+
+_GEMINI_SETTINGS = {
+    "model": {"name": "gemini-2.5-flash"},
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+}
+
+GEMINI = Host(
+    label="gemini",
+    name="gemini",
+    package="@google/gemini-cli",
+    version="0.72.0",
+    executable="@google/gemini-cli/bundle/gemini.js",
+    headless=("--allowed-tools=run_shell_command",),
+    shell_tool=("run_shell_command", "command"),
+    read_tool=("read_file", "file_path"),
+    mcp_tool={"name": "mcp_gitmemo_{}"},
+    env={
+        "GOOGLE_GEMINI_BASE_URL": URL,
+        "GEMINI_API_KEY": "dummy",
+        "GEMINI_CLI_TRUST_WORKSPACE": "true",
+    },
+    files={".gemini/settings.json": json.dumps(_GEMINI_SETTINGS, indent=2)},
+)
+
+HOSTS = (CLAUDE, OPENCODE_1, OPENCODE_2, CODEX, GEMINI)

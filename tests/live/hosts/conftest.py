@@ -1,0 +1,14 @@
+import pytest
+from live.harness.agent import Agent
+from live.harness.hosts import HOSTS
+
+
+@pytest.fixture(params=HOSTS, ids=lambda host: host.label)
+def host(request):
+    return request.param
+
+
+@pytest.fixture
+def agent(host, a):
+    """The host on clone `a`, not yet wired."""
+    return Agent(host, a)
