@@ -39,13 +39,16 @@ def share(app: App, url: str | None, personal: bool) -> None:
 
 
 @command("sync")
-def sync(app: App) -> None:
+@click.option("--background", is_flag=True, hidden=True)
+def sync(app: App, background: bool) -> None:
     """Fetch, merge and push. It never stops at a conflict.
 
     \b
     Example:
       gitmemo sync
     """
+    if background:
+        return app.memories.team.serve_background()
     report(app, app.memories.team.sync())
 
 

@@ -7,13 +7,13 @@ from gitmemo.git.commits import BRANCH_REF
 from gitmemo.git.identity import NO_REMOTE_HOST, Project
 from gitmemo.git.trees import resolve
 from gitmemo.store import rules
+from gitmemo.store.binding import binding_of
 from gitmemo.store.configuring import set_team_setting
 from gitmemo.store.home import known_projects
 from gitmemo.store.store import Store
 from gitmemo.store.transaction import transaction
 from gitmemo.store.workspace import Workspace
 from gitmemo.sync.merging import merge_commit
-from gitmemo.sync.remote import url_of
 
 _MOVING_REF = "refs/gitmemo/moving"
 _OF_PROJECT = "json_extract(fields, '$.project') = ?"
@@ -36,7 +36,8 @@ def list_projects(workspace: Workspace) -> list[ProjectSummary]:
         if is_current or not store.state.read("moved-to"):
             store.refresh()
             active = store.catalog.count("status = 'active'")
-            summary = (project.id, project.host, active, url_of(store), store.folder, is_current)
+            url = binding.url if (binding := binding_of(store)) else None
+            summary = (project.id, project.host, active, url, store.folder, is_current)
             summaries.append(ProjectSummary(*summary))
     return summaries
 
@@ -46,7 +47,8 @@ def follow_id_change(workspace: Workspace, earlier: Project) -> str | None:
     if not _has_memories(workspace, earlier):
         workspace.note_project()
         return None
-    would_publish = workspace.store_for("project").state.read("sharing") == "push"
+    binding = binding_of(workspace.store_for("project"))
+    would_publish = binding and binding.may_push
     if earlier.host == NO_REMOTE_HOST and not would_publish:
         move_project(workspace, earlier.key)
         return None

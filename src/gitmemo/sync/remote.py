@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from gitmemo.errors import GitmemoError, RemoteError
 from gitmemo.git import trees
-from gitmemo.git.commits import BRANCH, BRANCH_REF
-from gitmemo.git.transport import TRACKING_REF, Transport
+from gitmemo.git.transport import Transport
+from gitmemo.store.binding import SYNCED_REF, TRACKING_REF
 from gitmemo.store.lock import file_lock
 from gitmemo.store.store import Store
+from gitmemo.sync.announcements import note_arrivals
 from gitmemo.sync.merging import Arrival, merge_commit
 from gitmemo.sync.outgoing import refuse_outgoing_secrets
 
-SYNCED_REF = "refs/gitmemo/synced"  # The remote's commit that was last merged or pushed.
 _PUSH_ATTEMPTS = 60
 
 
@@ -28,38 +28,8 @@ class SyncResult(NamedTuple):
         return self._asdict() | {"received": [arrival.after.id for arrival in self.received]}
 
 
-def bind(store: Store, url: str, may_push: bool) -> None:
-    """Plain `git pull` and `git push` in the store then work too."""
-    settings = {
-        "remote.origin.url": url,
-        "remote.origin.fetch": f"+{BRANCH_REF}:{TRACKING_REF}",
-        "remote.origin.tagOpt": "--no-tags",
-        f"branch.{BRANCH}.remote": "origin",
-        f"branch.{BRANCH}.merge": BRANCH_REF,
-    }
-    with store.locked():
-        if url_of(store) != url:
-            for ref in (SYNCED_REF, TRACKING_REF):
-                store.git.run("update-ref", "-d", ref)
-        for name, value in settings.items():
-            store.git.run("config", "--", name, value)
-        store.state.write("sharing", "push" if may_push else "pull")
-
-
-def url_of(store: Store) -> str | None:
-    return store.git.ask("config", "--local", "remote.origin.url") if store.exists else None
-
-
-def unpushed_commits(store: Store) -> int:
-    known = ("--ignore-missing", "--not", SYNCED_REF, TRACKING_REF)
-    return int(store.git.text("rev-list", "--count", "--no-merges", BRANCH_REF, *known))
-
-
 class Remote:
-    def __init__(self, store: Store, url: str | None = None, timeout: float | None = None) -> None:
-        url = url or url_of(store)
-        if url is None:
-            raise GitmemoError("These memories are not shared.", "Run `gitmemo share` first.")
+    def __init__(self, store: Store, url: str, timeout: float | None = None) -> None:
         self._store = store
         self._timeout = timeout or store.caller.settings["sync.timeout"]
         self._transport = Transport(store.git, url, store.caller.checkout, self._timeout)
@@ -100,6 +70,7 @@ class Remote:
             if theirs is None or theirs == synced == store.head:
                 return []
             received = merge_commit(store, theirs)
+            note_arrivals(store, received, theirs)
             store.git.run("update-ref", SYNCED_REF, theirs)
             return received
 

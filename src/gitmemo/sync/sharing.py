@@ -10,10 +10,10 @@ from gitmemo.git.transport import Transport
 from gitmemo.model.lookup import comparable
 from gitmemo.model.memory import Memory
 from gitmemo.store import team_settings
+from gitmemo.store.binding import Binding, bind, binding_of
 from gitmemo.store.snapshot import Snapshot
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
-from gitmemo.sync import remote
 from gitmemo.sync.merging import blobs_by_path
 from gitmemo.sync.remote import Remote, SyncResult
 
@@ -59,20 +59,22 @@ def plan_share(
         store.catalog.count("status = 'active'"),
         theirs,
         project if is_other else None,
-        [] if store.state.read("sharing") == "push" else _leftovers(store, theirs),
+        [] if (binding := binding_of(store)) and binding.may_push else _leftovers(store, theirs),
     )
 
 
 def share(plan: SharePlan, may_push: bool = True) -> SyncResult:
     store = plan.store
-    remote.bind(store, plan.safe_url, may_push)
+    bind(store, Binding(plan.safe_url, may_push))
     if plan.remote_commit:
         _drop_unused_first_commit(store, plan.remote_commit)
     return Remote(store, plan.url).sync(push=may_push)
 
 
 def _default_url(workspace: Workspace, store: Store) -> str:
-    url = remote.url_of(store) or (remote_url(workspace.checkout) if store.project else None)
+    if binding := binding_of(store):
+        return binding.url
+    url = remote_url(workspace.checkout) if store.project else None
     if url is None:
         whose = (
             "This checkout has no remote" if store.project else "Personal memories have no remote"

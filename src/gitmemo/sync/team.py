@@ -6,6 +6,7 @@ from gitmemo.checks import Check
 from gitmemo.errors import GitmemoError
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import count
+from gitmemo.store.binding import binding_of, unpushed_commits
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
 from gitmemo.sync.disputes import Dispute, find_disputes
@@ -23,7 +24,7 @@ class Team:
 
     @property
     def shared_stores(self) -> list[Store]:
-        return [store for store in self._workspace.existing_stores if store.state.read("sharing")]
+        return [store for store in self._workspace.existing_stores if binding_of(store)]
 
     def plan_share(
         self, url: str | None = None, personal: bool = False, timeout: float | None = None
@@ -40,23 +41,40 @@ class Team:
 
     def sync(self, push: bool = True, timeout: float | None = None) -> "list[SyncResult]":
         """Fetch, merge and push each shared store. One that fails does not stop the other."""
-        from gitmemo.sync.remote import Remote
-
         stores = self.shared_stores
         if not stores:
             raise GitmemoError("These memories are not shared.", "Run `gitmemo share` first.")
         results, failures = [], []
         for store in stores:
-            may_push = store.state.read("sharing") == "push"
             try:
-                results.append(Remote(store, timeout=timeout).sync(push and may_push))
+                results.append(self._sync_store(store, push, timeout))
             except GitmemoError as error:
                 failures.append(error)
-            if push and not may_push:
-                self._workspace.notify("This clone only pulls. `gitmemo share` lets it push too.")
         if failures:
             raise failures[0]
         return results
+
+    def sync_in_background(self, push: bool = True) -> None:
+        """Returns at once. Does nothing until a store is shared, or with `sync.auto` off."""
+        self._request_sync(self.shared_stores, push)
+
+    def serve_background(self) -> None:
+        """The work of the process that `sync_in_background` starts."""
+        from gitmemo.sync.automatic import serve
+
+        for store in self.shared_stores:
+            serve(store, self._sync_store)
+
+    def session_started(self) -> None:
+        """Promote the memories of merged branches, and sync. It never waits for the network."""
+        self.sync_in_background()
+
+    def announcements(self, keep: bool = False) -> list[str]:
+        """Teammates' new and changed pins and rules, for the user. Each is returned once."""
+        from gitmemo.sync.announcements import take
+
+        store = self._workspace.project_store
+        return take(store, keep) if store else []
 
     def conflicts(self) -> list[Dispute]:
         self._workspace.refresh()
@@ -90,14 +108,14 @@ class Team:
 
     def after_commit(self, store: Store) -> None:
         """Called, with the store still locked, after each commit of the user's own work."""
+        if (binding := binding_of(store)) and binding.may_push:
+            self._request_sync([store], push=True)
 
     def checks(self, deep: bool) -> list[Check]:
-        from gitmemo.sync.remote import unpushed_commits, url_of
-
         checks = [Check("sync", "warn", warning) for warning in self.warnings()]
         for store in self.shared_stores:
             unpushed = count(unpushed_commits(store), "commit")
-            checks.append(Check("remote", "pass", f"{url_of(store)}, {unpushed} to push"))
+            checks.append(Check("remote", "pass", f"{binding_of(store)}, {unpushed} to push"))
         if disputes := self.conflicts():
             detail = f"{count(len(disputes), 'dispute')} open."
             checks.append(Check("disputes", "warn", detail, "See `gitmemo conflicts`."))
@@ -108,7 +126,20 @@ class Team:
         found = [self.follow_id_change()]
         for store in self.shared_stores:
             if error := store.state.read("sync-error"):
-                from gitmemo.sync.remote import unpushed_commits
-
                 found.append(f"{count(unpushed_commits(store), 'commit')} unsynced. {error}")
         return list(filter(None, found))
+
+    def _request_sync(self, stores: list[Store], push: bool) -> None:
+        if stores and self._workspace.settings["sync.auto"]:
+            from gitmemo.sync.automatic import request
+
+            request(stores, push)
+
+    def _sync_store(self, store: Store, push: bool, timeout: float | None = None) -> "SyncResult":
+        from gitmemo.sync.remote import Remote
+
+        binding = binding_of(store)
+        assert binding
+        if push and not binding.may_push:
+            self._workspace.notify("This clone only pulls. `gitmemo share` lets it push too.")
+        return Remote(store, binding.url, timeout).sync(push and binding.may_push)
