@@ -59,6 +59,13 @@ class Memories:
 
         return Exchange(self.workspace)
 
+    def create_store(self) -> Store:
+        """Make the project's store now. The first write would otherwise."""
+        store = self.workspace.store_for("project")
+        with store.writing():
+            self._note_project()
+        return store
+
     def remember(
         self,
         text: str,
@@ -168,7 +175,10 @@ class Memories:
         memories = [self.get(item) if isinstance(item, str) else item for item in references]
         return change_each(self.workspace, operation, memories, change)
 
-    def _after_commit(self, store: Store) -> None:
+    def _note_project(self) -> None:
         if self.workspace.earlier_project() is None:
             self.workspace.note_project()
+
+    def _after_commit(self, store: Store) -> None:
+        self._note_project()
         self.team.after_commit(store)

@@ -1,0 +1,142 @@
+"""The git hooks in a code checkout: running them, and adding them beside what is there.
+
+A shell hook gains a marked block after its first line, which leaves its name, input and exit code
+alone. Any other hook moves to a folder beside the hooks folder, where its name and its relative
+paths still hold, and ours calls it.
+"""
+
+import os
+import re
+import shlex
+import sysconfig
+from contextlib import suppress
+from pathlib import Path
+
+from gitmemo.checks import Check
+from gitmemo.errors import GitmemoError
+from gitmemo.memories import Memories
+from gitmemo.shipped import shipped_text
+from gitmemo.store.local_state import replace_file
+from gitmemo.store.workspace import Workspace
+
+NAMES = ("pre-session", "post-checkout", "post-merge", "pre-push")
+_BLOCK = re.compile(rb"^# >>> gitmemo.*?^# <<< gitmemo\n", re.MULTILINE | re.DOTALL)
+_SHELL_LINE = re.compile(rb"#![^\n]*[/ ](?:ba|da|k|z)?sh(?: [^\n\r]*)?\n")
+_OURS = b"#!/bin/sh\n# gitmemo made this hook.\n"
+_CALL_KEPT = (
+    b'kept="$(cd "$(dirname "$0")" && pwd).kept/%b"; [ ! -x "$kept" ] || exec "$kept" "$@"\n'
+)
+
+
+def run(name: str) -> int:
+    with suppress(GitmemoError, OSError):
+        Memories.open(source="hook").team.sync_in_background(push=name == "pre-push")
+    return 0
+
+
+def install(workspace: Workspace, dry_run: bool = False) -> list[str]:
+    """Returns a line for each hook that changes."""
+    folder = hooks_folder(workspace)
+    # A hook runs without the user's PATH in most editors. A shared folder gets no local path.
+    scripts = None if is_shared(workspace, folder) else sysconfig.get_path("scripts")
+    lines = []
+    for name in NAMES:
+        hook = _installed_in(folder, name) or folder / name
+        content = _with_block(hook, _block(name, scripts))
+        if content != _content(hook):
+            lines.append(f"{'Would add' if dry_run else 'Added'} gitmemo to {hook}")
+            if not dry_run:
+                _write(hook, content)
+    return lines
+
+
+def uninstall(workspace: Workspace, dry_run: bool = False) -> list[str]:
+    folder = hooks_folder(workspace)
+    hooks = {name: hook for name in NAMES if (hook := _installed_in(folder, name))}
+    for name, hook in () if dry_run else hooks.items():
+        rest = _BLOCK.sub(b"", _content(hook))
+        if rest == _OURS:
+            hook.unlink()
+        elif rest == _OURS + _CALL_KEPT % name.encode():
+            _kept(folder / name).replace(hook)
+        else:
+            _replace(hook, rest)
+    for emptied in () if dry_run or not hooks else (_kept(folder / "any").parent, folder):
+        with suppress(OSError):
+            emptied.rmdir()
+    return [f"{'Would remove' if dry_run else 'Removed'} gitmemo from {h}" for h in hooks.values()]
+
+
+def checks(workspace: Workspace) -> list[Check]:
+    if workspace.checkout.root is None or workspace.is_inside_store:
+        return []
+    folder = hooks_folder(workspace)
+    if missing := [name for name in NAMES if not _installed_in(folder, name)]:
+        detail = f"{', '.join(missing)} not installed."
+        return [Check("git hooks", "warn", detail, "Run `gitmemo install git`.")]
+    return [Check("git hooks", "pass", f"in {folder}")]
+
+
+def hooks_folder(workspace: Workspace) -> Path:
+    checkout = workspace.checkout
+    if checkout.root is None or workspace.is_inside_store:
+        raise GitmemoError("Git hooks need a code checkout.", "Run this in one.")
+    folder = Path(checkout.git.text("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+    if folder.exists() and not folder.is_dir():
+        raise GitmemoError(f"core.hooksPath is {folder}, so hooks are off.", "Unset it first.")
+    return folder
+
+
+def is_shared(workspace: Workspace, folder: Path) -> bool:
+    """Whether a change there would reach teammates or other repositories."""
+    checkout = workspace.checkout
+    if folder.resolve().is_relative_to(Path(checkout.common_dir).resolve()):
+        return False
+    # husky's .husky/_ is generated and ignored.
+    probe = str(folder / NAMES[0])
+    return checkout.git.ask("--no-literal-pathspecs", "check-ignore", "--quiet", probe) is None
+
+
+def _installed_in(folder: Path, name: str) -> Path | None:
+    # pre-commit renames the hook that it finds, and goes on running it.
+    hooks = (folder / name, folder / f"{name}.legacy")
+    return next((hook for hook in hooks if _BLOCK.search(_content(hook))), None)
+
+
+def _block(name: str, scripts: str | None) -> bytes:
+    block = _BLOCK.findall(shipped_text(f"hooks/{name}").encode())[0]
+    search_path = f'PATH="$PATH":{shlex.quote(scripts)}; ' if scripts else ""
+    return bytes(block.replace(b'PATH="$PATH"; ', os.fsencode(search_path)))
+
+
+def _with_block(hook: Path, block: bytes) -> bytes:
+    content = _content(hook)
+    if _BLOCK.search(content):
+        return _BLOCK.sub(lambda _: block, content)
+    if not os.path.lexists(hook):
+        return _OURS + block
+    first_line = _SHELL_LINE.match(content)
+    if first_line and not hook.is_symlink() and os.access(hook, os.X_OK):
+        return first_line[0] + block + content[first_line.end() :]
+    return _OURS + block + _CALL_KEPT % hook.name.encode()
+
+
+def _write(hook: Path, content: bytes) -> None:
+    if content.startswith(_OURS) and os.path.lexists(hook) and not _BLOCK.search(_content(hook)):
+        _kept(hook).parent.mkdir(exist_ok=True)
+        hook.rename(_kept(hook))
+    _replace(hook, content)
+
+
+def _replace(hook: Path, content: bytes) -> None:
+    mode = hook.stat().st_mode if hook.exists() else 0o755
+    replace_file(str(hook), content)
+    hook.chmod(mode)
+
+
+def _kept(hook: Path) -> Path:
+    return hook.parent.with_name(f"{hook.parent.name}.kept") / hook.name
+
+
+def _content(hook: Path) -> bytes:
+    return hook.read_bytes() if hook.is_file() else b""
