@@ -142,6 +142,12 @@ class Memories:
 
         return read_log(self.workspace, self.get(reference) if reference else None, limit, skip)
 
+    def activity(self, days: int) -> dict[str, int]:
+        """Commits on each of the last `days` UTC days, oldest first."""
+        from gitmemo.store.history import activity
+
+        return activity(self.workspace, days)
+
     def sync(self) -> builtins.list[SyncResult]:
         return self.team.sync()
 

@@ -46,3 +46,14 @@ def test_undo_leaves_a_teammates_work_alone(a, b, shared):
     a.memories.undo()
     assert a.texts() == ["Improved"]
     assert a.memories.get(memory.id).tags == ("theirs",)
+
+
+def test_the_log_shows_a_merges_dispute_and_what_can_be_undone(a, b, shared):
+    memory = a.memories.remember("Port 80")
+    a.memories.sync(), b.memories.sync()
+    a.memories.edit(memory.id, text="Port 81"), b.memories.edit(memory.id, text="Port 82")
+    a.memories.sync(), b.memories.sync()
+    merge, *earlier = b.memories.log(memory.id)
+    assert "rivals" in merge.revisions[0].fields()
+    assert [entry.subject for entry in earlier if entry.undoable] == ["edit: Port 82"]
+    assert sum(b.memories.activity(2).values()) == 4

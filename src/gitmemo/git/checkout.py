@@ -79,6 +79,16 @@ class Checkout:
         candidates = ("origin", only, self.config.get(f"branch.{self.branch}.remote"))
         return next((name for name in candidates if name in remotes), None)
 
+    def relative(self, path: str) -> str:
+        """A path as the user typed it, from the checkout's root and with forward slashes."""
+        if self.root is None:
+            return path
+        place = os.path.realpath(path) if os.path.isabs(path) else os.path.join(self.folder, path)
+        # A file that is not here may still be named from the root.
+        if not os.path.lexists(place) and os.path.lexists(os.path.join(self.root, path)):
+            place = os.path.join(self.root, path)
+        return os.path.relpath(place, self.root).replace(os.sep, "/")
+
     def note(self, name: str, value: str) -> None:
         """Keep a value in the checkout's git config, unless that is read-only or locked."""
         if self.root and self.config.get(name) != value:

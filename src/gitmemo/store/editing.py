@@ -12,6 +12,7 @@ from gitmemo.model.memory import TEAM_SCOPES, Memory, new_id, union
 from gitmemo.model.text import count, one_line
 from gitmemo.model.types import type_of
 from gitmemo.store import rules
+from gitmemo.store.binding import binding_of
 from gitmemo.store.local_state import replace_file
 from gitmemo.store.message import new_change
 from gitmemo.store.store import Store
@@ -142,7 +143,7 @@ def _move(workspace: Workspace, old: Memory, new: Memory) -> Memory:
         unpinned = leaving.put(leaving.get(old.id)._replace(pinned=False))
         leaving.put(unpinned.forgotten(f"{MOVED} the {destination.kind} store"))
         leaving.commit("move", old.text, trailers=trailers)
-    if old.scope in TEAM_SCOPES and source.state.read("sharing"):
+    if old.scope in TEAM_SCOPES and binding_of(source):
         workspace.notify(
             "What was already shared stays in the team's history. See `gitmemo purge`."
         )

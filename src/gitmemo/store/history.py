@@ -1,21 +1,27 @@
 """Who changed what and when, field by field."""
 
 import heapq
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 from gitmemo.git import log, trees
-from gitmemo.git.log import LoggedCommit
+from gitmemo.git.log import FileChange, LoggedCommit
+from gitmemo.git.trees import Entry
 from gitmemo.model import timestamps
 from gitmemo.model.memory import Memory
 from gitmemo.store.message import trailers_of
+from gitmemo.store.snapshot import Snapshot
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
 
 _MAX_DETAILED = 20
+_DAY = 24 * 60 * 60
 _BOOKKEEPING = ("id", "updated", "resolved", "edited_by")
 _SET_AT_BIRTH = ("file", "author", "source", "branch", "commit", "created", "importance", "project")
+_NOT_THE_USERS_DOING = ("init", "sync", "repair", "promote", "config", "purge", "undo", "git")
+_BACKGROUND_SOURCES = ("hook", "capture", "bridge")
 
 
 class Revision(NamedTuple):
@@ -43,29 +49,30 @@ class Event(NamedTuple):
     store: Store
     commit: LoggedCommit
     trailers: dict[str, str]
+    is_undone: bool
 
     @property
     def operation(self) -> str:
         return self.trailers.get("Operation", "git")
 
     @property
+    def change(self) -> str:
+        return self.trailers.get("Change", "")
+
+    @property
     def subject(self) -> str:
         return self.commit.message.partition("\n")[0]
 
     @property
-    def parent(self) -> str:
-        return self.commit.parents[0] if self.commit.parents else trees.EMPTY_TREE
-
-    def paths(self) -> list[str]:
-        """The files that it changed. For a merge, those that differ from every parent."""
-        parents = self.commit.parents or (self.parent,)
-        changed = (trees.changed_paths(self.store.git, p, self.commit.oid) for p in parents)
-        return sorted(set.intersection(*changed))
-
-    def revisions(self, paths: list[str]) -> list[Revision]:
-        before = self.store.snapshot(self.parent, paths).memories
-        after = self.store.snapshot(self.commit.oid, paths).memories
-        return [Revision(id_, before.get(id_), after.get(id_)) for id_ in before | after]
+    def is_undoable(self) -> bool:
+        is_background = self.trailers.get("Source") in _BACKGROUND_SOURCES
+        return (
+            not self.is_undone
+            and self.commit.author == self.store.caller.author.email
+            and "Memory" in self.trailers
+            and self.operation not in _NOT_THE_USERS_DOING
+            and (self.operation == "dream" or not is_background)
+        )
 
 
 class LogEntry(NamedTuple):
@@ -76,6 +83,7 @@ class LogEntry(NamedTuple):
     operation: str
     source: str | None
     subject: str
+    undoable: bool
     revisions: list[Revision]
     more: int  # Changed files beyond `revisions`.
 
@@ -92,33 +100,73 @@ class LogEntry(NamedTuple):
 def events(workspace: Workspace, memory: Memory | None = None) -> Iterator[Event]:
     """This project's commits in both stores, or one memory's, newest first."""
     walks = [_walk(workspace, store, memory) for store in workspace.refresh()]
-    return heapq.merge(*walks, key=_moment, reverse=True)
+    return heapq.merge(*walks, key=lambda e: (e.commit.seconds, e.change), reverse=True)
 
 
 def read_log(workspace: Workspace, memory: Memory | None, limit: int, skip: int) -> list[LogEntry]:
-    entries = (_entry(event, memory) for event in islice(events(workspace, memory), skip, None))
-    return list(islice((entry for entry in entries if entry.revisions or not memory), limit))
+    chosen = list(islice(events(workspace, memory), skip, skip + limit))
+    return entries_of(chosen, memory, _MAX_DETAILED)
+
+
+def entries_of(
+    chosen: Sequence[Event], memory: Memory | None = None, most: int | None = None
+) -> list[LogEntry]:
+    """The events with up to `most` revisions each, in three git calls a store."""
+    entries: dict[str, LogEntry] = {}
+    for store in {event.store for event in chosen}:
+        own = {event.commit.oid: event for event in chosen if event.store is store}
+        changed = log.changed_files(store.git, list(own), _paths(store, memory))
+        wanted = {oid for files in changed.values() for f in files[:most] for oid in (f.old, f.new)}
+        contents = trees.read_blobs(store.git, wanted)
+        for oid, event in own.items():
+            files = changed.get(oid, [])
+            revisions = _revisions(store, files[:most], contents)
+            entries[oid] = _entry(event, revisions, len(files) - len(files[:most]))
+    return [entries[event.commit.oid] for event in chosen]
+
+
+def activity(workspace: Workspace, days: int) -> dict[str, int]:
+    """Commits on each of the last `days` UTC days, oldest first."""
+    today = time.time()
+    counts = {timestamps.from_seconds(today - _DAY * ago)[:10]: 0 for ago in reversed(range(days))}
+    here = workspace.project.key if workspace.project else ""
+    for store in workspace.refresh():
+        for seconds, project in log.times(store.git, days, "Project"):
+            day = timestamps.from_seconds(seconds)[:10]
+            if day in counts and project in ("", here):
+                counts[day] += 1
+    return counts
+
+
+def _paths(store: Store, memory: Memory | None) -> list[str]:
+    return sorted(store.catalog.files_of([memory.id])) if memory else []
 
 
 def _walk(workspace: Workspace, store: Store, memory: Memory | None) -> Iterator[Event]:
-    paths = sorted(store.catalog.files_of([memory.id])) if memory else []
+    paths = _paths(store, memory)
     if store.head == trees.EMPTY_TREE or (memory and not paths):
         return
     here = workspace.project.key if workspace.project else None
+    undone = set()
     for commit in log.walk(store.folder, paths):
         trailers = trailers_of(commit.message)
+        if "Undoes" in trailers:
+            undone.add(trailers["Undoes"])
         if memory or store.project or trailers.get("Project", here) == here:
-            yield Event(store, commit, trailers)
+            yield Event(store, commit, trailers, trailers.get("Change") in undone)
 
 
-def _moment(event: Event) -> tuple[int, str]:
-    return event.commit.seconds, event.trailers.get("Change", "")
+def _revisions(store: Store, files: list[FileChange], contents: dict[str, bytes]) -> list[Revision]:
+    def memories(oids: dict[str, str]) -> dict[str, Memory]:
+        entries = {path: Entry("100644", oid, contents.get(oid)) for path, oid in oids.items()}
+        return Snapshot(store.kind, entries).memories
+
+    before = memories({file.path: file.old for file in files})
+    after = memories({file.path: file.new for file in files})
+    return [Revision(id_, before.get(id_), after.get(id_)) for id_ in before | after]
 
 
-def _entry(event: Event, memory: Memory | None) -> LogEntry:
-    paths = event.paths()
-    if memory:
-        paths = sorted(event.store.catalog.files_of([memory.id]) & set(paths))
+def _entry(event: Event, revisions: list[Revision], more: int) -> LogEntry:
     return LogEntry(
         commit=event.commit.oid,
         store=event.store.kind,
@@ -127,6 +175,7 @@ def _entry(event: Event, memory: Memory | None) -> LogEntry:
         operation=event.operation,
         source=event.trailers.get("Source"),
         subject=event.subject,
-        revisions=event.revisions(paths[:_MAX_DETAILED]),
-        more=len(paths[_MAX_DETAILED:]),
+        undoable=event.is_undoable,
+        revisions=revisions,
+        more=more,
     )

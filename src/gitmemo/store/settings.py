@@ -21,7 +21,7 @@ class Setting(NamedTuple):
 SETTINGS = {
     "default_scope": Setting("project", "Scope of a new memory when none is given.", SCOPES),
     "sync.auto": Setting(True, "Sync in the background after a write and at session start."),
-    "sync.timeout": Setting(60, "Seconds that one fetch or push may take."),
+    "sync.timeout": Setting(60, "Seconds that a fetch or push may go without progress."),
     "commit.sign": Setting(False, "Sign memory commits with your git signing key."),
     "search.meaning": Setting(True, "Search by meaning as well as by words."),
     "search.model": Setting("Xenova/all-MiniLM-L6-v2", "Embedding model: a hub name or a folder."),

@@ -9,13 +9,10 @@ from gitmemo.model.memory import LIST_FIELDS, Memory
 from gitmemo.model.merge import merge_list
 from gitmemo.model.text import count
 from gitmemo.store import rules
-from gitmemo.store.history import Event, Revision, events
+from gitmemo.store.history import Event, Revision, entries_of, events
 from gitmemo.store.message import new_change
 from gitmemo.store.transaction import Transaction, transaction
 from gitmemo.store.workspace import Workspace
-
-_NOT_THE_USERS_DOING = ("init", "sync", "repair", "promote", "config", "purge", "undo", "git")
-_BACKGROUND_SOURCES = ("hook", "capture", "bridge")
 
 
 def undo(workspace: Workspace, how_many: int = 1, commit: str | None = None) -> list[str]:
@@ -36,26 +33,24 @@ def undo(workspace: Workspace, how_many: int = 1, commit: str | None = None) -> 
         writers = {store: held.enter_context(transaction(store)) for store in stores}
         # Rehearse first, so that a refusal of the third leaves the first two alone.
         rehearsals = {store: Transaction(store) for store in stores}
-        revisions = [event.revisions(event.paths()) for event in chosen]
+        revisions = [entry.revisions for entry in entries_of(chosen)]
         for event, changed in zip(chosen, revisions, strict=True):
             _revert(rehearsals[event.store], event, changed)
         for event, changed in zip(chosen, revisions, strict=True):
             writing = writers[event.store]
             _revert(writing, event, changed)
-            undoes = {"Undoes": event.trailers["Change"]}
+            undoes = {"Undoes": event.change}
             writing.commit("undo", event.subject, trailers=trailers | undoes, even_if_empty=True)
     return [operation[0].subject for operation in operations]
 
 
 def _operations(workspace: Workspace, how_many: int, commit: str | None) -> list[list[Event]]:
     """Newest first. One operation may have a commit in each store."""
-    undone: set[str] = set()
     found: dict[str, list[Event]] = {}
     wanted: list[str] = []
     for event in events(workspace):
-        change = event.trailers.get("Change", "")
-        undone.add(event.trailers.get("Undoes", ""))
-        if change in undone or not _is_own(workspace, event):
+        change = event.change
+        if not event.is_undoable:
             continue
         if len(wanted) == how_many and change not in wanted:
             break
@@ -63,16 +58,6 @@ def _operations(workspace: Workspace, how_many: int, commit: str | None) -> list
         if change not in wanted and event.commit.oid.startswith(commit or ""):
             wanted.append(change)
     return [found[change] for change in wanted]
-
-
-def _is_own(workspace: Workspace, event: Event) -> bool:
-    is_background = event.trailers.get("Source") in _BACKGROUND_SOURCES
-    return (
-        event.commit.author == workspace.author.email
-        and "Memory" in event.trailers
-        and event.operation not in _NOT_THE_USERS_DOING
-        and (event.operation == "dream" or not is_background)
-    )
 
 
 def _revert(writing: Transaction, event: Event, revisions: list[Revision]) -> None:
