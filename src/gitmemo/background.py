@@ -9,12 +9,12 @@ from gitmemo.git.process import user_environment
 OWN_COMMAND = (sys.executable, "-P", "-m", "gitmemo")
 
 
-def start(folder: str, *arguments: str) -> None:
+def start(folder: str, *arguments: str, **variables: str) -> "subprocess.Popen[bytes]":
     """Run `gitmemo ARGUMENTS` in `folder`, detached and silent."""
-    subprocess.Popen(
+    return subprocess.Popen(
         [*OWN_COMMAND, *arguments],
         cwd=folder,
-        env=user_environment(),
+        env=user_environment() | variables,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

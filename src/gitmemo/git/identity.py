@@ -30,7 +30,7 @@ class Project(NamedTuple):
 
 
 def identify(checkout: Checkout) -> Project | None:
-    if override := os.environ.get("GITMEMO_PROJECT"):
+    if override := project_override(checkout):
         return Project.from_key(override)
     if checkout.root is None:
         return None
@@ -38,6 +38,12 @@ def identify(checkout: Checkout) -> Project | None:
         return project_of_url(_without_alias(url, checkout))
     name = os.path.basename(checkout.main_root).lower()
     return Project(NO_REMOTE_HOST, f"{name}-{_short_hash(checkout.main_root)}")
+
+
+def project_override(checkout: Checkout) -> str | None:
+    """An agent's shell inherits its session's project, which another checkout must not take."""
+    chosen = os.environ.get("GITMEMO_PROJECT")
+    return None if checkout.root and chosen == os.environ.get("GITMEMO_SESSION_PROJECT") else chosen
 
 
 def remote_url(checkout: Checkout) -> str | None:
