@@ -1,0 +1,1 @@
+"""Wiring gitmemo into each agent, and taking it out again."""

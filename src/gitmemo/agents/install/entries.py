@@ -1,0 +1,108 @@
+"""The pieces that gitmemo adds to a settings file, each able to find itself again."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from gitmemo.agents.install.documents import APPEND, Document, KeyPath, lookup
+
+
+class Entry(Protocol):
+    def add_to(self, document: Document) -> None: ...
+
+    def locate(self, data: Any) -> Iterator[KeyPath]: ...
+
+
+def remove_from(document: Document, entry: Entry) -> None:
+    # One at a time: a removal moves the later items of its list.
+    while path := next(entry.locate(document.data), None):
+        document.delete(path)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table of ours, such as the MCP server's. Keys that the user added to it stay."""
+
+    path: KeyPath
+    fields: Mapping[str, object]
+    defaults: Mapping[str, object]  # fields that are the user's to change
+
+    def add_to(self, document: Document) -> None:
+        present = lookup(document.data, self.path)
+        if not isinstance(present, dict):
+            document.put(self.path, {**self.fields, **self.defaults})
+            return
+        for key, value in {**self.defaults, **present, **self.fields}.items():
+            if present.get(key) != value:
+                document.put((*self.path, key), value)
+
+    def locate(self, data: Any) -> Iterator[KeyPath]:
+        if lookup(data, self.path) is not None:
+            yield self.path
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A key in a table of permissions. A choice that the user already made stands."""
+
+    path: KeyPath
+    value: str
+
+    def add_to(self, document: Document) -> None:
+        one_answer_for_all_tools = isinstance(lookup(document.data, self.path[:-1]), str)
+        if not one_answer_for_all_tools and lookup(document.data, self.path) is None:
+            document.put(self.path, self.value)
+
+    def locate(self, data: Any) -> Iterator[KeyPath]:
+        if lookup(data, self.path) == self.value:
+            yield self.path
+
+
+@dataclass(frozen=True)
+class Item:
+    """A string in a list."""
+
+    path: KeyPath
+    value: str
+
+    def add_to(self, document: Document) -> None:
+        if not any(self.locate(document.data)):
+            document.put((*self.path, APPEND), self.value)
+
+    def locate(self, data: Any) -> Iterator[KeyPath]:
+        return (path for path, item in _children(data, self.path) if item == self.value)
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """Our item in each event's list under `hooks`: a handler, or a group around one."""
+
+    by_event: Mapping[str, Mapping[str, object]]
+    our_command: re.Pattern[str]
+
+    def add_to(self, document: Document) -> None:
+        present = [(path[1], lookup(document.data, path)) for path in self.locate(document.data)]
+        if len(present) == len(self.by_event) and dict(present) == self.by_event:
+            return
+        remove_from(document, self)
+        for event, item in self.by_event.items():
+            document.put(("hooks", event, APPEND), item)
+
+    def locate(self, data: Any) -> Iterator[KeyPath]:
+        for event, _ in _children(data, ("hooks",)):
+            for path, item in _children(data, event):
+                handlers = dict(_children(data, (*path, "hooks"))) or {path: item}
+                ours = [at for at, handler in handlers.items() if self._is_ours(handler)]
+                yield from [path] if len(ours) == len(handlers) else ours
+
+    def _is_ours(self, handler: object) -> bool:
+        return bool(self.our_command.fullmatch(str(lookup(handler, ("command",)))))
+
+
+def _children(data: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
+    parent = lookup(data, path)
+    if isinstance(parent, dict):
+        yield from (((*path, key), child) for key, child in parent.items())
+    elif isinstance(parent, list):
+        yield from (((*path, index), child) for index, child in enumerate(parent))
