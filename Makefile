@@ -6,7 +6,7 @@ READY := $(VENV)/.installed
 .PHONY: demo test check format
 
 demo: $(READY)
-	$(BIN)/python bench/demo.py
+	$(BIN)/python docs/demo.py
 
 test: $(READY)
 	$(BIN)/pytest -n auto --ignore tests/live
