@@ -24,8 +24,8 @@ class Notes:
         if original is None or original == stripped:
             return
         stripped = stripped or ""
-        head = len(os.path.commonprefix([original, stripped]))
-        tail = len(os.path.commonprefix([original[head:][::-1], stripped[head:][::-1]]))
+        head = _shared_length(original, stripped)
+        tail = _shared_length(original[head:][::-1], stripped[head:][::-1])
         middle = original[head : len(original) - tail]
         self._write(_digest(str(path)), [_digest(stripped), head, middle, len(stripped) - tail])
 
@@ -56,6 +56,10 @@ class Notes:
     def _write(self, name: str, value: object) -> None:
         make_home(self._home)
         self._state.write(name, value)
+
+
+def _shared_length(one: str, other: str) -> int:
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071 - text, not paths
 
 
 def _digest(text: str) -> str:
