@@ -1,22 +1,167 @@
 """import and export."""
 
+import json
+import os
+import shlex
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
 import click
 
 from gitmemo.cli.app import App, command
+from gitmemo.cli.filters import filter_from, filter_options
+from gitmemo.cli.options import SCOPE
+from gitmemo.exchange.importing import ImportReport, Remark
+from gitmemo.model.text import count, one_line, printable
+
+_MAX_LISTED = 20
+_WORTH_A_BAR = 200
 
 
 @command("import")
-@click.argument("path", type=click.Path(exists=True))
-def import_(app: App, path: str) -> None:
-    """Import JSON Lines."""
-    outcomes = app.memories.exchange.import_path(path)
-    app.memories.recall.index_keywords()
-    added = sum(outcome.result == "added" for outcome in outcomes)
-    app.answer({"added": added}, f"Added {added}.")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True), metavar="PATH...")
+@click.option("-s", "--scope", type=SCOPE, help="Put everything in this scope.")
+@click.option("-n", "--dry-run", is_flag=True, help="Only show what would be imported.")
+def import_(app: App, paths: tuple[str, ...], scope: str | None, dry_run: bool) -> int:
+    """Import memory from another tool, from notes or from an export.
+
+    It recognises Claude Code's memory folder, mem0, dsh-mnemo, CLAUDE.md, AGENTS.md, Cursor rules,
+    Copilot instructions, a Cline memory bank, Markdown notes and JSON Lines. Another tool's private
+    memory stays personal unless you give --scope.
+
+    \b
+    Examples:
+      gitmemo import CLAUDE.md .cursor/rules --dry-run
+      gitmemo import mem0-export.json --scope project
+    """
+    exchange = app.memories.exchange
+    report = exchange.import_path(*paths, scope=scope, dry_run=dry_run, progress=_with_bar)
+    if report.added and not dry_run:
+        app.memories.recall.index_keywords()
+    result = {
+        "added": len(report.added),
+        "present": len(report.present),
+        "skipped": report.skipped,
+        "warnings": report.warnings,
+        "dry_run": dry_run,
+    }
+    app.answer(result | {"memories": report.added}, _summary(report, dry_run))
+    if not report.understood:
+        hint = "`gitmemo import --help` lists the formats."
+        return app.fail(f"Found no memories in {', '.join(paths)}", hint)
+    return 0
 
 
 @command("export")
-def export(app: App) -> None:
-    """Export JSON Lines."""
-    for line in app.memories.exchange.export():
-        print(line)
+@click.option(
+    "-f",
+    "--format",
+    "kind",
+    type=click.Choice(["jsonl", "markdown", "agents"], case_sensitive=False),
+    help="JSON Lines (the default), a digest, or a block in AGENTS.md.",
+)
+@click.option("-o", "--output", type=click.Path(dir_okay=False), help="The file to write.")
+@filter_options
+def export(app: App, kind: str | None, output: str | None, **filters: Any) -> None:
+    """Export memories as JSON Lines, as Markdown or into AGENTS.md.
+
+    JSON Lines hold everything, retired memories too. The digest has what is recalled here. The
+    block in AGENTS.md has only the team's memories, and leaves the rest of that file alone.
+
+    \b
+    Examples:
+      gitmemo export > backup.jsonl
+      gitmemo export --format markdown --output memory.md
+      gitmemo export --format agents
+    """
+    exchange, chosen = app.memories.exchange, filter_from(filters)
+    kind = kind or _kind_of(output or "")
+    if kind == "agents":
+        checkout = app.memories.workspace.checkout
+        path = output or os.path.join(checkout.root or checkout.folder, "AGENTS.md")
+        written, omitted = exchange.write_agents_block(path, chosen)
+        rest = f"\n{count(omitted)} did not fit." if omitted else ""
+        result = {"file": path, "written": written, "omitted": omitted}
+        app.answer(result, f"Wrote {count(written)} to {path}{rest}")
+    elif kind == "markdown":
+        text = exchange.digest(chosen)
+        _deliver(app, text, output, {"text": text})
+    else:
+        lines = list(exchange.export(chosen._replace(everything=True)))
+        as_json = [json.loads(line) for line in lines] if app.wants_json else None
+        _deliver(app, "".join(f"{line}\n" for line in lines), output, as_json)
+
+
+def point_out_sources(app: App) -> None:
+    """For `init`."""
+    if sources := app.memories.exchange.sources():
+        app.say("Found memory and instructions from other tools. To bring them along:")
+        for source in sources:
+            app.say(f"  gitmemo import {shlex.quote(_short(source))}")
+        if any(os.path.isfile(os.path.join(source, "MEMORY.md")) for source in sources):
+            app.say("Or keep Claude Code's memory in step, both ways: gitmemo bridge claude")
+
+
+def _kind_of(output: str) -> str:
+    """Guessed from the name, so that `--output AGENTS.md` never replaces that file."""
+    name = os.path.basename(output).lower()
+    if name in ("agents.md", "claude.md", "gemini.md"):
+        return "agents"
+    return "markdown" if name.endswith(".md") else "jsonl"
+
+
+def _deliver(app: App, text: str, output: str | None, as_json: Any) -> None:
+    if output:
+        with open(output, "w", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+        app.answer({"file": output}, f"Wrote {output}")
+    elif app.wants_json:
+        app.answer(as_json, "")
+    else:
+        sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
+
+
+def _with_bar(items: Sequence[Any], step: str) -> Iterable[Any]:
+    if len(items) < _WORTH_A_BAR or not sys.stderr.isatty():
+        yield from items
+        return
+    every = len(items) // 100
+    with click.progressbar(
+        items, label=f"{step:8}", file=sys.stderr, update_min_steps=every
+    ) as bar:
+        yield from bar
+
+
+def _summary(report: ImportReport, dry_run: bool) -> Iterator[str]:
+    if dry_run:
+        previews = [
+            f"{memory.scope} {memory.type}: {one_line(memory.text)}" for memory in report.added
+        ]
+        yield from _listed("Would add:", previews)
+    yield from _listed("Warnings:", list(map(_placed, report.warnings)))
+    yield from _listed("Skipped:", list(map(_placed, report.skipped)))
+    verb = "Would add" if dry_run else "Added"
+    scopes = Counter(memory.scope for memory in report.added)
+    where = ", ".join(f"{number:,} {scope}" for scope, number in scopes.most_common())
+    yield (
+        f"{verb} {count(len(report.added))}{where and f' ({where})'}; "
+        f"{len(report.present):,} already there; {len(report.skipped):,} skipped."
+    )
+
+
+def _listed(heading: str, lines: list[str]) -> Iterator[str]:
+    if lines:
+        yield heading
+        yield from (f"  {line}" for line in lines[:_MAX_LISTED])
+    if len(lines) > _MAX_LISTED:
+        yield f"  and {len(lines) - _MAX_LISTED:,} more, which --json lists."
+
+
+def _placed(remark: Remark) -> str:
+    return f"{_short(remark.file)}:{remark.line}: {remark.reason}"
+
+
+def _short(path: str) -> str:
+    return path.removeprefix(os.path.join(os.getcwd(), ""))

@@ -3,20 +3,28 @@
 They are redacted where an explicit write is refused, and never bring back a forgotten text.
 """
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from gitmemo.errors import GitmemoError
 from gitmemo.model import memory_file, secrets
 from gitmemo.model.fields import string_list
-from gitmemo.model.memory import Memory
+from gitmemo.model.lookup import comparable
+from gitmemo.model.memory import Memory, derived_id
 from gitmemo.model.text import count
 from gitmemo.store import editing, rules
 from gitmemo.store.message import new_change
 from gitmemo.store.store import Store
 from gitmemo.store.transaction import Transaction, transaction
 from gitmemo.store.workspace import MOVED, Workspace
+
+# Is given the items of a long step and its name, and hands the items back one by one.
+Progress = Callable[[Sequence[Any], str], Iterable[Any]]
+
+_FIELDS = frozenset(Memory._fields)
+_GENERATED_ID = re.compile("[a-z2-7]{10}")
 
 
 class Outcome(NamedTuple):
@@ -27,74 +35,139 @@ class Outcome(NamedTuple):
     reason: str = ""
 
 
+def no_progress(items: Sequence[Any], step: str) -> Iterable[Any]:
+    return items
+
+
 def take_in(
     workspace: Workspace,
     operation: str,
     records: Iterable[Mapping[str, Any]],
     dry_run: bool = False,
+    progress: Progress = no_progress,
 ) -> list[Outcome]:
-    """One outcome a record, in order, and one commit a store. A bad record costs no good one."""
-    existing = workspace.refresh()
-    records = list(records)
-    outcomes = [_drafted(workspace, record) for record in records]
-    stores = [o.memory and workspace.store_for(o.memory.scope) for o in outcomes]
-    trailers = {"Change": new_change()}
+    """One outcome a record, in order, and one commit a store. A bad record costs no good one.
+
+    Another tool's supersessions come as `original_id` and `original_superseded_by`.
+    """
+    intake, records = Intake(workspace), list(records)
+    outcomes = [intake.draft(record) for record in progress(records, "Checking")]
+    drafts = [(n, outcome.memory) for n, outcome in enumerate(outcomes) if outcome.memory]
+    # Another tool's retired copy of a text must not stand in the way of its active one.
+    drafts.sort(key=lambda pair: not pair[1].is_active and not records[pair[0]].get("id"))
+    ids = {_original(memory, "original_id"): memory.id for _, memory in drafts}
+    stores = {workspace.store_for(scope) for scope in {memory.scope for _, memory in drafts}}
     with ExitStack() as held:
-        open_stores: dict[Store, Transaction] = {
+        open_stores = {
             store: Transaction(store) if dry_run else held.enter_context(transaction(store))
-            for store in sorted(filter(None, set(stores)), key=lambda store: store.folder)
+            for store in sorted(stores, key=lambda store: store.folder)
         }
-        forgetful = [store for store in existing if store.catalog.count("status = 'forgotten'")]
-        for position, (store, (_, memory, _)) in enumerate(zip(stores, outcomes, strict=True)):
-            if store and memory:
-                has_id = bool(records[position].get("id"))
-                outcomes[position] = _staged(
-                    workspace, open_stores[store], forgetful, memory, has_id
-                )
+        for position, memory in progress(drafts, "Saving"):
+            if "original_superseded_by" in memory.extra and memory.status == "superseded":
+                successor = ids.get(_original(memory, "original_superseded_by"))
+                memory = memory._replace(superseded_by=successor)
+            writing = open_stores[workspace.store_for(memory.scope)]
+            outcome = intake.stage(writing, memory, bool(records[position].get("id")))
+            if outcome.memory and "original_id" in memory.extra:
+                ids[_original(memory, "original_id")] = outcome.memory.id
+            if outcome.result == "added" and outcomes[position].reason:
+                outcome = outcome._replace(reason=outcomes[position].reason)
+            outcomes[position] = outcome
+        trailers = {"Change": new_change()}
         for writing in () if dry_run else open_stores.values():
-            staged = list(writing.memories.changed.values())
-            summary = staged[0].text if len(staged) == 1 else count(len(staged))
-            writing.commit(operation, summary, trailers=trailers)
+            commit(writing, operation, trailers)
     return outcomes
 
 
-def _drafted(workspace: Workspace, record: Mapping[str, Any]) -> Outcome:
-    try:
-        allowed = string_list(record["allowed_secrets"]) if "allowed_secrets" in record else ()
-        memory = editing.draft(workspace, secrets.redact(dict(record), allowed))
-    except GitmemoError as error:
-        return Outcome("skipped", reason=str(error))
-    if memory.file and not memory_file.is_standard_path(memory.file, memory.id):
-        memory = memory._replace(file="")
-    return Outcome("added", memory.activated() if memory.pinned else memory)
+def commit(writing: Transaction, operation: str, trailers: Mapping[str, str] = {}) -> None:
+    staged = list(writing.memories.changed.values())
+    summary = staged[0].text if len(staged) == 1 else count(len(staged))
+    writing.commit(operation, summary, trailers=trailers)
 
 
-def _staged(
-    workspace: Workspace, writing: Transaction, forgetful: list[Store], memory: Memory, has_id: bool
-) -> Outcome:
-    try:
-        known = writing.memories.get(memory.id) if has_id else None
-        if known and known.reason != rules.UNDONE:
-            return Outcome("present", known)
+class Intake:
+    """The two steps of `take_in`, for a caller that has a transaction of its own."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._filled = [store for store in workspace.refresh() if store.catalog.last_row]
+        self._forgetful = [s for s in self._filled if s.catalog.count("status = 'forgotten'")]
+        self._caller = f"{workspace.author.email} {workspace.project and workspace.project.key}"
+
+    def draft(self, record: Mapping[str, Any]) -> Outcome:
+        try:
+            given = {name: value for name, value in record.items() if value not in (None, [])}
+            allowed = string_list(given["allowed_secrets"]) if "allowed_secrets" in given else ()
+            redacted = secrets.redact(given, allowed)
+            memory = editing.draft(self._workspace, redacted)
+        except GitmemoError as error:
+            return Outcome("skipped", reason=str(error))
+        if blanks := [name for name in record.keys() - given - _FIELDS if _is_unknown(name)]:
+            unknown = {name: record[name] for name in sorted(blanks)}
+            memory = memory._replace(extra={**memory.extra, **unknown})
+        if not given.get("id"):
+            memory = self._with_lasting_id(memory)
+        elif memory.file and not memory_file.is_standard_path(memory.file, memory.id):
+            memory = memory._replace(file="")
+        if memory.pinned and not memory.is_active:
+            memory = memory.activated()
+        was_redacted = redacted != given and secrets.REDACTED in repr(redacted)
+        return Outcome("added", memory, "A secret in it was redacted." if was_redacted else "")
+
+    def stage(self, writing: Transaction, memory: Memory, is_exported: bool = False) -> Outcome:
+        try:
+            known = writing.memories.get(memory.id) or self._moved_away(writing.store, memory)
+            if known is None or known.reason == rules.UNDONE:
+                return self._stage_unknown(writing, memory, is_exported)
+            if not is_exported or comparable(known.text) == comparable(memory.text):
+                return Outcome("present", known)
+            if _GENERATED_ID.fullmatch(memory.id):
+                return Outcome("present", known, f"{known.id} has another text here, and keeps it.")
+            # Two files may both number their records from 1.
+            renamed = memory._replace(extra={**memory.extra, "original_id": memory.id})
+            return self.stage(writing, self._with_lasting_id(renamed))
+        except GitmemoError as error:
+            return Outcome("skipped", reason=str(error))
+
+    def _stage_unknown(self, writing: Transaction, memory: Memory, is_exported: bool) -> Outcome:
         twins = [twin for twin in writing.memories.twins(memory) if twin.reason != rules.UNDONE]
-        if any(twin.is_active for twin in twins) and memory.is_active:
+        if memory.is_active and any(twin.is_active for twin in twins):
             return Outcome("present", rules.add(writing, memory))
-        if memory.is_active and _was_forgotten(workspace, forgetful, memory):
-            return Outcome("skipped", reason="It was forgotten. `gitmemo restore` brings it back.")
-        if has_id:  # It was exported, so its key is held, or disputed, as it was there.
+        if memory.is_active and (forgotten := self._forgotten_twin(memory)):
+            reason = f"It was forgotten. `gitmemo restore {forgotten.id}` brings it back."
+            return Outcome("skipped", forgotten, reason)
+        if is_exported:  # Its key is held, or disputed, as it was where it came from.
             return Outcome("added", writing.put(memory))
-        return (
-            Outcome("present", twins[0]) if twins else Outcome("added", rules.add(writing, memory))
-        )
-    except GitmemoError as error:
-        return Outcome("skipped", reason=str(error))
+        if twins:
+            return Outcome("present", twins[0])
+        for holder in writing.memories.key_holders(memory) if memory.is_active else ():
+            if (holder.updated or "") > (memory.updated or "") and not memory.pinned:
+                memory = memory.superseded(holder.id, f"an older value for {memory.key}")
+                return Outcome("added", writing.put(memory))
+        return Outcome("added", rules.claim_key(writing, writing.put(memory)))
+
+    def _with_lasting_id(self, memory: Memory) -> Memory:
+        """The same record gets the same id, so it is known again even after an edit or a move."""
+        seed = (self._caller, memory.namespace, memory.key or "", comparable(memory.text))
+        return memory._replace(id=derived_id("\0".join(seed)), file="")
+
+    def _moved_away(self, store: Store, memory: Memory) -> Memory | None:
+        others = (other.catalog.get(memory.id) for other in self._filled if other is not store)
+        return next((m for m in others if m and m.is_active and memory.is_active), None)
+
+    def _forgotten_twin(self, memory: Memory) -> Memory | None:
+        twins = (twin for store in self._forgetful for twin in store.catalog.with_text(memory.text))
+        for twin in twins:
+            is_here = twin.namespace in (memory.namespace, *self._workspace.namespaces)
+            was_chosen = not (twin.reason or "").startswith((rules.UNDONE, MOVED))
+            if twin.status == "forgotten" and was_chosen and is_here:
+                return twin
+        return None
 
 
-def _was_forgotten(workspace: Workspace, stores: list[Store], memory: Memory) -> bool:
-    return any(
-        twin.status == "forgotten"
-        and not (twin.reason or "").startswith((rules.UNDONE, MOVED))
-        and twin.namespace in (memory.namespace, *workspace.namespaces)
-        for store in stores
-        for twin in store.catalog.with_text(memory.text)
-    )
+def _original(memory: Memory, field: str) -> tuple[str | None, str]:
+    return memory.source, str(memory.extra.get(field))
+
+
+def _is_unknown(name: str) -> bool:
+    return name.strip().lower() not in _FIELDS and name.isprintable() and len(name) <= 200

@@ -1,0 +1,44 @@
+"""Walking and writing folders that belong to the user."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from gitmemo.store.local_state import replace_file
+
+_AGENT_FOLDERS = (".claude", ".cursor", ".github", ".clinerules", ".cursorrules")
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """Its files in a fixed order, without hidden ones and without links that lead elsewhere."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(filter(_is_visible, folders))
+        for name in sorted(filter(_is_visible, names)):
+            path = Path(parent, name)
+            stays_inside = not path.is_symlink() or folder.resolve() in path.resolve().parents
+            if path.is_file() and stays_inside:
+                yield path
+
+
+def _is_visible(name: str) -> bool:
+    return name in _AGENT_FOLDERS or not (name.startswith(".") or name == "node_modules")
+
+
+def read_or_empty(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+def swap(path: Path, expected: bytes, content: bytes) -> bool:
+    """Write `content`, unless someone else has changed the file since it was read as `expected`."""
+    if read_or_empty(path) != expected:
+        return False
+    if content != expected:
+        path = path.resolve()  # A link stays a link.
+        mode = path.stat().st_mode if path.exists() else None
+        replace_file(str(path), content)
+        if mode is not None:
+            path.chmod(mode)
+    return True

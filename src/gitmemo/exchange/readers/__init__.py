@@ -1,0 +1,1 @@
+"""One reader a format. Each turns a file into records and touches no store."""

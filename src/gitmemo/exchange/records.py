@@ -1,0 +1,95 @@
+"""What a reader makes of another tool's file."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gitmemo.errors import InvalidError
+from gitmemo.model import fields as memory_fields
+from gitmemo.model.memory import Memory
+
+_BLANK = Memory("", "")
+_SYNONYMS = {
+    "created_at": "created",
+    "createdat": "created",
+    "date": "created",
+    "updated_at": "updated",
+    "updatedat": "updated",
+    "modified": "updated",
+}
+# These mean the same anywhere. Another tool's `scope`, `status` or `id` does not.
+_COMMON_FIELDS = {"title", "description", "category", "tags", "paths", "author", "pinned"}
+_COMMON_FIELDS |= {"type", "confidence", "importance", "created", "updated", "expires"}
+
+
+class Record(NamedTuple):
+    """The fields of one memory, or no fields and the reason for that."""
+
+    file: str
+    line: int
+    fields: dict[str, Any] | None = None
+    reason: str = ""
+    warnings: tuple[str, ...] = ()
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decode(path.read_bytes())
+    except OSError as error:
+        raise InvalidError(f"It cannot be read: {error.strerror}.") from None
+
+
+def decode(content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InvalidError("It is not UTF-8 text.", "Save it as UTF-8.", line=line) from None
+
+
+def take(values: dict[str, Any], *names: str) -> Any:
+    """Remove and return the first of `names` that has a value, in any letter case."""
+    spellings = {spelled.strip().lower(): spelled for spelled in values}
+    for name in names:
+        if name in spellings and (value := values.pop(spellings[name])) not in (None, ""):
+            return value
+    return None
+
+
+def carry_over(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Another tool's fields as ours. One that only shares a name with ours is kept aside."""
+    carried: dict[str, Any] = {}
+    for spelled, value in values.items():
+        name = _SYNONYMS.get(lowered := spelled.strip().lower(), lowered)
+        if name in _COMMON_FIELDS and name not in carried:
+            carried[name] = value
+        else:
+            carried[f"original_{lowered}" if lowered in Memory._fields else spelled] = value
+    return carried
+
+
+def record(path: Path, line: int, fields: Mapping[str, Any]) -> Record:
+    """A value that our format refuses is kept aside with a warning: the text matters more."""
+    values = {name: value for name, value in fields.items() if value is not None}
+    if values.get("status", "active") != "active":
+        values.pop("pinned", None)  # A pin would bring it back.
+    warnings: list[str] = []
+    while True:
+        try:
+            memory_fields.build({"text": None} | values, _BLANK)
+            return Record(str(path), line, values, warnings=tuple(warnings))
+        except InvalidError as error:
+            if error.field == "text" or error.field not in Memory._fields:
+                return Record(str(path), line, reason=str(error))
+            values[f"original_{error.field}"] = values.pop(error.field)
+            warnings.append(f"{error.message} It is kept as original_{error.field}.")
+
+
+def lines_of(text: str) -> list[str]:
+    """With their ends. Unlike str.splitlines, it breaks only where an editor would."""
+    return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
+
+
+def present(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}

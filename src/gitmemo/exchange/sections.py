@@ -1,0 +1,111 @@
+"""Splits Markdown into parts that each make sense alone."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+# A longer section is cut between its blocks, so that recall can bring just the part that matters.
+PART_LENGTH = 2000
+_CODE = ("fence", "code_block")
+
+
+class Section(NamedTuple):
+    line: int
+    title: str
+    text: str
+
+
+class _Block(NamedTuple):
+    kind: str
+    start: int
+    end: int
+    level: int = 0  # Of a heading.
+    title: str = ""
+
+
+def split(
+    markdown: str, length: int = PART_LENGTH, omit: Callable[[str], object] = lambda line: False
+) -> Iterator[Section]:
+    """Each part starts with the headings above it. Code blocks stay whole and as they are."""
+    blocks, code = _parse(markdown)
+    lines = [
+        line if n in code else None if omit(line) else line.rstrip()
+        for n, line in enumerate(markdown.split("\n"))
+    ]
+
+    def source(start: int, end: int) -> str:
+        return "\n".join(line for line in lines[start:end] if line is not None).strip("\n")
+
+    has_one_title = sum(block.level == 1 for block in blocks) == 1
+    for trail, body in _under_headings(blocks):
+        if has_one_title and len(trail) > 1 and trail[0].level == 1:
+            trail = trail[1:]
+        headings = [source(heading.start, heading.end) for heading in trail]
+        content = [(block, text) for block in body if (text := source(block.start, block.end))]
+        for start, end in _parts(content, length):
+            title = " > ".join(heading.title for heading in trail)
+            yield Section(start + 1, title, "\n\n".join([*headings, source(start, end)]))
+
+
+def code_lines(markdown: str) -> set[int]:
+    return _parse(markdown)[1]
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark").disable("inline")
+
+
+def _parse(markdown: str) -> tuple[list[_Block], set[int]]:
+    """The outermost blocks, with each list as its items, and the lines that are code."""
+    tokens = _parser().parse(markdown)
+    blocks, code = [], set[int]()
+    for position, token in enumerate(tokens):
+        if not token.map:
+            continue
+        start, end = token.map
+        if token.type in _CODE:
+            code.update(range(start, end))
+        if token.type == "heading_open" and token.level == 0:
+            title = " ".join(tokens[position + 1].content.split())
+            blocks.append(_Block("heading", start, end, int(token.tag[1]), title))
+        elif token.type == "html_block" and _is_comment(token.content):
+            continue
+        elif token.level == (token.type == "list_item_open") and "list_open" not in token.type:
+            blocks.append(_Block(token.type, start, end))
+    return [block for block in blocks if block.kind != "hr"], code
+
+
+def _is_comment(html: str) -> bool:
+    return html.lstrip().startswith("<!--") and not html.partition("-->")[2].strip()
+
+
+def _under_headings(blocks: list[_Block]) -> Iterator[tuple[list[_Block], list[_Block]]]:
+    trail: list[_Block] = []
+    body: list[_Block] = []
+    for block in blocks:
+        if block.kind == "heading":
+            yield trail, body
+            trail, body = [*(above for above in trail if above.level < block.level), block], []
+        else:
+            body.append(block)
+    yield trail, body
+
+
+def _parts(content: list[tuple[_Block, str]], length: int) -> Iterator[tuple[int, int]]:
+    start = end = size = 0
+    introduces = False
+    for block, text in content:
+        belongs_to_last = introduces or block.kind in _CODE
+        if size and size + len(text) > length and not belongs_to_last:
+            yield start, end
+            size = 0
+        start, end, size = start if size else block.start, block.end, size + len(text)
+        introduces = block.kind == "paragraph_open" and text.endswith(":")
+    if size:
+        yield start, end

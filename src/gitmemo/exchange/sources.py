@@ -1,0 +1,114 @@
+"""Recognises what a path holds, and finds the sources that belong to a checkout."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gitmemo.errors import InvalidError
+from gitmemo.exchange.claude import folder as claude_folder
+from gitmemo.exchange.files import walk
+from gitmemo.exchange.readers import claude, instructions, json_lines, json_rows, mem0, mnemo, notes
+from gitmemo.exchange.records import Record, read_text
+from gitmemo.store.intake import Progress
+from gitmemo.store.workspace import Workspace
+
+_MARKDOWN = (".md", ".markdown", ".mdx", ".txt")
+_MNEMO_KEYS = {"kind", "factkey", "usecount", "supersededby", "deletedat"}
+
+
+class Project(NamedTuple):
+    root: Path
+    names: frozenset[str]  # What other tools may call it, in lower case.
+
+
+class SourceFile(NamedTuple):
+    path: Path
+    in_claude_folder: bool = False
+
+
+def discover(checkout: str) -> list[Path]:
+    """The sources that `import` could read for this checkout."""
+    root = Path(checkout)
+    places = [claude_folder.locate(root), mnemo.default_file()]
+    places += [root / place for place in instructions.PLACES]
+    places += sorted(root.glob("mem0-export-*"))
+    return [place for place in places if place.is_file() or any(walk(place))]
+
+
+def files_in(path: Path) -> list[SourceFile]:
+    path = Path(os.path.abspath(path))
+    if not path.exists():
+        raise InvalidError(f"{path} does not exist.", "Give the path of a file or a folder.")
+    if not path.is_dir():
+        return [SourceFile(path, claude.is_index(path) or _has_claude_index(path.parent))]
+    if (path / "memory.json").is_file():
+        return [SourceFile(path / "memory.json")]  # The MEMORY.md beside it is only a copy.
+    files = list(walk(path))
+    if (path / ".git").exists() and any((path / each).exists() for each in instructions.PLACES):
+        return [SourceFile(file) for file in files if instructions.kind_of(file)]
+    folders = {file.parent for file in files if _marks_claude_folder(file)}
+    return [SourceFile(file, not folders.isdisjoint(file.parents)) for file in files]
+
+
+def read_all(path: Path, workspace: Workspace, progress: Progress) -> Iterator[Record]:
+    project = _project(workspace)
+    for source in progress(files_in(path), "Reading"):
+        yield from read(source, project)
+
+
+def read(source: SourceFile, project: Project) -> Iterator[Record]:
+    """A file that cannot be read is one skipped record, so that it costs no other."""
+    try:
+        yield from _read(source, project)
+    except InvalidError as error:
+        yield Record(str(source.path), error.line, reason=str(error))
+
+
+def _read(source: SourceFile, project: Project) -> Iterator[Record]:
+    path = source.path
+    if json_lines.is_one(path):
+        return json_lines.read(path)
+    if path.suffix.lower() in (".json", *json_lines.SUFFIXES):
+        return json_rows.read_rows(path, read_text(path), partial(_read_row, project))
+    if path.suffix.lower() not in _MARKDOWN and not instructions.kind_of(path):
+        raise InvalidError("It is not Markdown, JSON or JSON Lines.")
+    text = read_text(path)
+    if mem0.is_markdown_export(text):
+        return mem0.read_markdown(path, text)
+    if instructions.kind_of(path) and not source.in_claude_folder:
+        return instructions.read(path, text, project.root)
+    is_claudes = source.in_claude_folder or claude.is_note(text)
+    return claude.read(path, text) if is_claudes else notes.read(path, text)
+
+
+def _read_row(project: Project, path: Path, line: int, row: dict[str, Any]) -> Record:
+    keys = {name.lower() for name in row}
+    is_ours = {"scope", "status"} <= keys or path.suffix.lower() in json_lines.SUFFIXES
+    if is_ours and "text" in keys:
+        return Record(str(path), line, row)
+    if keys & _MNEMO_KEYS and "memory" not in keys:
+        return mnemo.read_entry(path, line, row, project.names)
+    return mem0.read_row(path, line, row)
+
+
+def _project(workspace: Workspace) -> Project:
+    checkout = workspace.checkout
+    root = Path(checkout.root or checkout.folder)
+    key = workspace.project.key if workspace.project else ""
+    folders = (root, checkout.folder, checkout.main_root, key)
+    return Project(root, frozenset(Path(folder).name.lower() for folder in folders))
+
+
+def _has_claude_index(folder: Path) -> bool:
+    return (folder / claude_folder.INDEX).is_file()
+
+
+def _marks_claude_folder(file: Path) -> bool:
+    if claude.is_index(file) or file.parts[-4::2] == ("projects", "memory"):
+        return True
+    try:
+        return file.suffix.lower() == ".md" and claude.is_note(read_text(file))
+    except InvalidError:
+        return False
