@@ -3,13 +3,19 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 READY := $(VENV)/.installed
 
-.PHONY: demo test check format
+.PHONY: demo test test-live bench check format
 
 demo: $(READY)
 	$(BIN)/python docs/demo.py
 
 test: $(READY)
 	$(BIN)/pytest -n auto --ignore tests/live
+
+test-live: $(READY)
+	$(BIN)/pytest -n 2 --dist loadgroup tests/live
+
+bench: $(READY)
+	$(BIN)/python bench/versus.py $(or $(NOTES),$(error Give NOTES=FILE.jsonl)) $(OPTIONS)
 
 check: $(READY)
 	$(BIN)/ruff check .

@@ -84,13 +84,14 @@ class Memories:
         reference: str,
         *,
         based_on: Memory | None = None,
+        supersedes: Sequence[str] = (),
         allow_secret: bool = False,
         **fields: Any,
     ) -> Memory:
         """Set fields; None resets one. A change since `based_on` is merged, never overwritten."""
         from gitmemo.store import editing
 
-        return editing.edit(self.workspace, reference, fields, based_on, allow_secret)
+        return editing.edit(self.workspace, reference, fields, based_on, supersedes, allow_secret)
 
     def pin(self, reference: str) -> Memory:
         return self._change("pin", [reference], lambda memory: memory._replace(pinned=True))[0]

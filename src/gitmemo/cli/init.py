@@ -4,6 +4,7 @@ import click
 
 from gitmemo.agents import git_hooks
 from gitmemo.cli.app import App, command
+from gitmemo.cli.install import offer_agents
 from gitmemo.errors import GitmemoError
 from gitmemo.git.identity import project_of_url, remote_url, without_credentials
 from gitmemo.model.text import count
@@ -32,9 +33,10 @@ def init(app: App, hooks: bool) -> None:
         _pull_from_team(app)
     if hooks:
         _install_hooks(app)
+    agents = offer_agents(app)
     is_shared = store in memories.team.shared_stores
     app.answer(
-        {"project": store.project.id, "path": store.folder, "shared": is_shared},
+        {"project": store.project.id, "path": store.folder, "shared": is_shared, "agents": agents},
         "Next:\n"
         '  gitmemo remember "Something worth keeping"\n'
         "  gitmemo share    sends your memories to the team",

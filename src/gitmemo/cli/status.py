@@ -2,6 +2,8 @@
 
 import click
 
+from gitmemo.agents import git_hooks
+from gitmemo.agents.install import health as wiring
 from gitmemo.checks import Check
 from gitmemo.cli.app import App, command, style
 
@@ -18,7 +20,9 @@ def status(app: App, deep: bool) -> int:
       gitmemo status --deep
     """
     workspace = app.memories.workspace
-    checks = app.memories.checks(deep)
+    checks = (
+        app.memories.checks(deep) + git_hooks.checks(workspace) + wiring.checks(app.memories, deep)
+    )
     app.show_notices(already_shown=True)
     project = workspace.project
     recalled, parameters = workspace.recalled_condition()

@@ -47,14 +47,11 @@ def remember(
     if not store.exists:
         _check_type(workspace, memory)
     replaced = [workspace.find(reference) for reference in supersedes]
-    if any(workspace.store_for(old.scope) is not store for old in replaced):
-        raise InvalidError("A memory can supersede only one in its own store.", "Give --scope.")
     try:
         with transaction(store) as writing:
             _check_type(workspace, memory)
             stored = rules.add(writing, memory)
-            for old in replaced:
-                writing.put(writing.get(old.id).superseded(stored.id))
+            rules.supersede(writing, replaced, stored)
             writing.commit("pin" if memory.pinned else "remember", stored.text)
     except BusyError as error:
         error.hint += f" Your text is kept in {keep_unsaved(workspace, memory.text)}"
@@ -67,6 +64,7 @@ def edit(
     reference: str,
     values: Mapping[str, Any],
     based_on: Memory | None = None,
+    supersedes: Sequence[str] = (),
     allow_secret: bool = False,
 ) -> Memory:
     """Set fields. If the memory is no longer as in `based_on`, the two edits are merged."""
@@ -74,6 +72,8 @@ def edit(
     def revised(current: Memory) -> Memory:
         base = based_on or current
         new = fields.build(values, base)
+        cleared = {name for name, value in values.items() if value is None}
+        new = new._replace(extra={n: v for n, v in new.extra.items() if n not in cleared})
         if new.scope != base.scope:
             new = _placed(workspace, new._replace(branch=workspace.branch or new.branch))
         if new.type != base.type:
@@ -87,17 +87,18 @@ def edit(
                 workspace.notify(f"{new.id} changed meanwhile. See `gitmemo conflicts`.")
         return _screened(new, allow_secret=True) if allow_secret else new
 
-    memory = workspace.find(reference)
+    memory, *replaced = map(workspace.find, [reference, *supersedes])
     store = workspace.store_for(memory.scope)
     with transaction(store) as writing:
         current = writing.get(memory.id)
         new = revised(current)
         if workspace.store_for(new.scope) is store:
             new = rules.change(writing, new)
+            rules.supersede(writing, replaced, new)
             writing.commit("edit", new.text)
             return new
         writing.check_pin(current, new)
-    return _move(workspace, current, new)
+    return _move(workspace, current, new, replaced)
 
 
 def change_each(
@@ -130,7 +131,7 @@ def keep_unsaved(workspace: Workspace, text: str) -> str:
     return path
 
 
-def _move(workspace: Workspace, old: Memory, new: Memory) -> Memory:
+def _move(workspace: Workspace, old: Memory, new: Memory, replaced: list[Memory]) -> Memory:
     """The destination commits first and under the same id, so that a retry is safe."""
     source, destination = workspace.store_for(old.scope), workspace.store_for(new.scope)
     trailers = {"Change": new_change()}
@@ -138,6 +139,7 @@ def _move(workspace: Workspace, old: Memory, new: Memory) -> Memory:
         if not arriving.memories.get(new.id):
             new = new._replace(file="")  # Its old name may spell out text that was edited away.
         moved = rules.add(arriving, new)
+        rules.supersede(arriving, replaced, moved)
         arriving.commit("move", moved.text, trailers=trailers)
     with transaction(source) as leaving:
         unpinned = leaving.put(leaving.get(old.id)._replace(pinned=False))

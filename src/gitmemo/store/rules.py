@@ -1,7 +1,7 @@
 """The rules of a namespace: one memory a text, and one holder a key."""
 
 from gitmemo.errors import InvalidError
-from gitmemo.model.memory import Memory, union
+from gitmemo.model.memory import TEAM_SCOPES, Memory, union
 from gitmemo.store.transaction import Transaction
 
 UNDONE = "undone"
@@ -43,6 +43,16 @@ def claim_key(transaction: Transaction, memory: Memory) -> Memory:
         else:
             transaction.put(holder.superseded(memory.id, f"a new value for {memory.key}"))
     return memory
+
+
+def supersede(transaction: Transaction, replaced: list[Memory], successor: Memory) -> None:
+    for old in replaced:
+        if (old.scope in TEAM_SCOPES) != (successor.scope in TEAM_SCOPES):
+            raise InvalidError(
+                f"{old.id} is in the other store, so this cannot supersede it.",
+                f"Give --scope {old.scope}, or forget it.",
+            )
+        transaction.put(transaction.get(old.id).superseded(successor.id))
 
 
 def active_twin(transaction: Transaction, memory: Memory) -> Memory | None:
