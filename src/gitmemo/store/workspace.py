@@ -5,13 +5,14 @@ from typing import Any
 
 from gitmemo.errors import GitmemoError, NotFoundError
 from gitmemo.git.checkout import Checkout
-from gitmemo.git.identity import Project, identify
+from gitmemo.git.identity import Project, identify, project_override
 from gitmemo.model import timestamps
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import SCOPES, TEAM_SCOPES, Memory, namespace
 from gitmemo.model.text import one_line
 from gitmemo.store.caller import Caller
-from gitmemo.store.home import personal_folder, project_of_folder
+from gitmemo.store.home import known_projects, personal_folder, project_of_folder
+from gitmemo.store.selection import condition_of, selections
 from gitmemo.store.store import Store
 
 MOVED = "moved to"
@@ -26,6 +27,7 @@ class Workspace(Caller):
         self.session = session or os.environ.get("GITMEMO_SESSION") or None
         self.personal_store = Store(self, None)
         self.project_store: Store | None = None
+        self._other_stores: dict[Project, Store] = {}
         self._identify()
 
     def _identify(self) -> None:
@@ -62,6 +64,14 @@ class Workspace(Caller):
             store.refresh()
         return stores
 
+    def refresh_all_projects(self) -> list[Store]:
+        """This project's stores, then every other project's on this machine."""
+        stores = self.refresh()
+        others = [self._other_store(p) for p in known_projects(self.home) if p != self.project]
+        for store in others:
+            store.refresh()
+        return stores + others
+
     def follow_checkout(self) -> None:
         if self.checkout.has_moved_on():
             self.checkout = Checkout(self.checkout.folder)
@@ -76,6 +86,17 @@ class Workspace(Caller):
         is_team = scope in TEAM_SCOPES
         return self.project_store if is_team and self.project_store else self.personal_store
 
+    def store_of(self, memory: Memory) -> Store:
+        """Its store, also if it was chosen with `all_projects`, which names its project."""
+        if memory.scope in TEAM_SCOPES and memory.project:
+            for project, store in self._other_stores.items():
+                if project.key == memory.project and store.catalog.get(memory.id):
+                    return store
+        return self.store_for(memory.scope if memory.scope in TEAM_SCOPES else "global")
+
+    def _other_store(self, project: Project) -> Store:
+        return self._other_stores.setdefault(project, Store(self, project))
+
     @property
     def namespaces(self) -> list[str]:
         """Those that are recalled here, narrowest first."""
@@ -84,27 +105,24 @@ class Workspace(Caller):
 
     def recalled_condition(self) -> tuple[str, list[Any]]:
         """SQL on a catalog for the active, unexpired memories of this branch and session."""
-        condition = (
-            "status = 'active' AND namespace IN (?, ?, ?, ?, ?) AND coalesce(expires > ?, 1)"
-        )
-        return condition, [*self.namespaces, timestamps.now()]
+        return condition_of(self, Filter(), timestamps.now())
 
     def belongs_here(self, memory: Memory) -> bool:
         """False for what the personal store keeps for other projects."""
         is_tied = memory.scope in ("personal", "session") and memory.project is not None
         return not is_tied or (self.project is not None and memory.project == self.project.key)
 
-    def select(self, chosen: Filter) -> list[Memory]:
+    def select(self, chosen: Filter, limit: int | None = None, skip: int = 0) -> list[Memory]:
         """Newest first."""
-        stores = self.refresh()
-        condition, parameters = ("1", []) if chosen.everything else self.recalled_condition()
-        found = [
-            memory
-            for store in stores
-            for memory in store.catalog.select(f"{condition} ORDER BY row DESC", parameters)
-            if chosen.matches(memory) and self.belongs_here(memory)
-        ]
-        return sorted(found, key=lambda memory: memory.created or "", reverse=True)
+        end = None if limit is None else skip + limit
+        order = f"created DESC, row DESC LIMIT {-1 if end is None else end:d}"
+        with selections(self, chosen) as selected:
+            found = [memory for selection in selected for memory in selection.memories(order=order)]
+        return sorted(found, key=lambda memory: memory.created or "", reverse=True)[skip:end]
+
+    def count(self, chosen: Filter) -> int:
+        with selections(self, chosen) as selected:
+            return sum(s.catalog.count(s.condition, s.parameters) for s in selected)
 
     def is_shadowed(self, memory: Memory) -> bool:
         """Whether a narrower namespace has its own value for the key. No pin is ever shadowed."""
@@ -167,7 +185,7 @@ class Workspace(Caller):
 
     @property
     def _notes_project(self) -> bool:
-        is_overridden = bool(os.environ.get("GITMEMO_PROJECT"))
+        is_overridden = bool(project_override(self.checkout))
         return self.checkout.root is not None and not self.is_inside_store and not is_overridden
 
 

@@ -1,0 +1,68 @@
+"""A memory's `paths`: file names, folders and patterns, read as lines of a .gitignore are."""
+
+import functools
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+_WILDCARD = r"[*?]+|\[[^\]]*\]|\\"
+# Each wildcard multiplies the time that a failing match takes, and patterns come from a remote.
+_MAX_WILDCARDS = 5
+_FILE_NAME = r"(?<![\w./@+-])[\w./@+-]{1,300}(?![\w./@+-])"
+
+
+def matching(patterns: Sequence[str], files: Collection[str]) -> list[str]:
+    """Those of `files` that the patterns cover. A later `!pattern` takes files out again."""
+    found: dict[str, None] = {}
+    for pattern in patterns:
+        for file in _matching(pattern.removeprefix("!").removeprefix("./"), files):
+            if pattern.startswith("!"):
+                found.pop(file, None)
+            else:
+                found[file] = None
+    return list(found)
+
+
+def within(patterns: Sequence[str], places: Collection[str]) -> list[str]:
+    """The places that a pattern lies in, as in a folder, or ends in, as in a file's bare name."""
+    return [
+        place
+        for place in places
+        if any(p.startswith(f"{place}/") or p.endswith(f"/{place}") for p in patterns)
+    ]
+
+
+def is_pattern(path: str) -> bool:
+    return re.search(_WILDCARD, path) is not None
+
+
+def file_names(text: str) -> list[str]:
+    """The words of a text that could name a file or a folder."""
+    words = (word.rstrip(".") for word in re.findall(_FILE_NAME, text))
+    is_name = re.compile(r"[^/]/|\.[A-Za-z]\w*$|^[A-Z][a-z]+file$").search
+    return list(dict.fromkeys(word for word in words if is_name(word) and "//" not in word))
+
+
+def _matching(pattern: str, files: Collection[str]) -> Iterable[str]:
+    # Importing pathspec takes longer than a search does, so it sees only files that could match.
+    pieces = re.split(_WILDCARD, pattern.strip("/"))
+    longest = max(pieces, key=len).strip("/")
+    name = f"/{pattern.strip('/')}/"
+    is_rooted = "/" in pattern.rstrip("/")
+    for file in (file for file in files if longest in file):
+        place = f"/{file}/"
+        is_literal = place.startswith(name) if is_rooted else name in place
+        if is_literal or (
+            1 < len(pieces) <= _MAX_WILDCARDS + 1 and _spec(pattern).match_file(file)
+        ):
+            yield file
+
+
+@functools.cache
+def _spec(pattern: str) -> Any:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines([pattern])
+    except (ValueError, re.error):
+        return GitIgnoreSpec.from_lines([])

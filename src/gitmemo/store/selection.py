@@ -1,0 +1,175 @@
+"""Turning a Filter into the catalogs to look in, and a condition on each."""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from gitmemo.errors import InvalidError
+from gitmemo.model import timestamps
+from gitmemo.model.filters import Filter
+from gitmemo.model.memory import STATUSES, Memory, namespace
+from gitmemo.store.catalog import ANCHORED, Catalog
+from gitmemo.store.store import Store
+
+if TYPE_CHECKING:
+    from gitmemo.store.workspace import Workspace
+
+FILTER_STATUSES = (*STATUSES, "expired")
+SCOPE = "substr(namespace, 1, instr(namespace || ':', ':') - 1)"
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_AUTHOR = "lower(json_extract(fields, '$.author'))"
+_SECONDS = {"h": 3600, "d": 86400, "w": 7 * 86400}
+
+_Clause = tuple[str, list[Any]]
+
+
+class Selection(NamedTuple):
+    """The chosen memories of one store."""
+
+    store: Store
+    catalog: Catalog
+    condition: str
+    parameters: list[Any]
+    label: str | None  # The project to name on each memory, when several are looked at.
+
+    def memories(self, narrower: str = "1", *parameters: Any, order: str = "") -> list[Memory]:
+        condition = f"{narrower} AND {self.condition}" + (order and f" ORDER BY {order}")
+        found = self.catalog.select(condition, [*parameters, *self.parameters])
+        return [memory._replace(project=self.label) for memory in found] if self.label else found
+
+    def anchors(self) -> list[tuple[str, list[str]]]:
+        """The id and the paths of each memory that has any."""
+        query = f"SELECT id, json_extract(fields, '$.paths') FROM memories WHERE {ANCHORED}"
+        rows = self.catalog.database.execute(f"{query} AND {self.condition}", self.parameters)
+        return [(memory_id, json.loads(paths)) for memory_id, paths in rows]
+
+    def counts(self, expression: str, joined: str = "") -> dict[str, int]:
+        """How many have each value of an SQL expression of our own."""
+        chosen = f"SELECT * FROM memories WHERE {self.condition}"
+        query = f"SELECT {expression}, count(*) FROM ({chosen}) AS memory {joined} GROUP BY 1"
+        return dict(self.catalog.database.execute(query, self.parameters).fetchall())
+
+    def narrowed(self, condition: str, parameter: str) -> "Selection":
+        return self._replace(
+            condition=f"{self.condition} AND {condition}", parameters=[*self.parameters, parameter]
+        )
+
+    def with_ids(self, ids: list[str]) -> list[Memory]:
+        return self.memories(f"id {_AMONG}", json.dumps(ids))
+
+
+@contextmanager
+def selections(workspace: "Workspace", chosen: Filter) -> Iterator[list[Selection]]:
+    stores = workspace.refresh_all_projects() if chosen.all_projects else workspace.refresh()
+    if chosen.as_of is None:
+        yield _select(
+            workspace, {store: store.catalog for store in stores}, chosen, timestamps.now()
+        )
+        return
+    from gitmemo.store.past import catalogs_as_of
+
+    with catalogs_as_of(workspace.checkout, stores, chosen.as_of) as (moment, catalogs):
+        yield _select(workspace, catalogs, chosen, moment)
+
+
+def condition_of(workspace: "Workspace", chosen: Filter, now: str) -> _Clause:
+    """SQL on a catalog for all of a filter but its `paths` and `where`."""
+    clauses = [_status(chosen, now), _place(workspace, chosen), *_fields(chosen)]
+    condition = " AND ".join(f"({sql})" for sql, _ in clauses)
+    return condition, [value for _, values in clauses for value in values]
+
+
+def moment_of(text: str, end_of_day: bool = False) -> str:
+    """A date, or an age such as 36h, 7d or 2w."""
+    if age := re.fullmatch(r"(\d{1,4}) ?([hdw])", text.strip().lower()):
+        return timestamps.from_seconds(max(0, time.time() - int(age[1]) * _SECONDS[age[2]]))
+    moment = timestamps.parse(text)
+    is_whole_day = ":" not in text and moment.endswith("T00:00:00Z")
+    return f"{moment[:10]}T23:59:59Z" if end_of_day and is_whole_day else moment
+
+
+def _select(
+    workspace: "Workspace", catalogs: dict[Store, Catalog], chosen: Filter, now: str
+) -> list[Selection]:
+    condition, parameters = condition_of(workspace, chosen, now)
+    found = []
+    for store, catalog in catalogs.items():
+        label = store.project.key if chosen.all_projects and store.project else None
+        selection = Selection(store, catalog, condition, parameters, label)
+        found.append(_sifted(workspace, selection, chosen))
+    return found
+
+
+def _status(chosen: Filter, now: str) -> _Clause:
+    if unknown := set(chosen.statuses) - set(FILTER_STATUSES):
+        raise InvalidError(f"{min(unknown)!r} is not one of {', '.join(FILTER_STATUSES)}.")
+    statuses = chosen.statuses or (FILTER_STATUSES if chosen.everything else ("active",))
+    status = "iif(status = 'active' AND expires <= ?, 'expired', status)"
+    return f"{status} {_AMONG}", [now, json.dumps(statuses)]
+
+
+def _place(workspace: "Workspace", chosen: Filter) -> _Clause:
+    if chosen.everything and chosen.all_projects:
+        return "1", []
+    if chosen.everything:
+        # The personal store also keeps memories for other projects.
+        project = "json_extract(fields, '$.project')"
+        here = workspace.project.key if workspace.project else None
+        is_untied = (
+            f"namespace IN ('project', 'global') OR namespace GLOB 'branch:*' OR {project} IS NULL"
+        )
+        return f"{is_untied} OR {project} = ?", [here]
+    names = [
+        *workspace.namespaces,
+        namespace("branch", None, chosen.branch or workspace.branch, None),
+    ]
+    elsewhere = " OR namespace GLOB 'personal:*'" if chosen.all_projects else ""
+    return f"namespace {_AMONG}{elsewhere}", [json.dumps(names)]
+
+
+def _fields(chosen: Filter) -> Iterator[_Clause]:
+    if chosen.ids is not None:
+        yield f"id {_AMONG}", [json.dumps(chosen.ids)]
+    if chosen.types:
+        yield f"type {_AMONG}", [json.dumps([name.lower() for name in chosen.types])]
+    if chosen.scopes:
+        yield f"{SCOPE} {_AMONG}", [json.dumps(chosen.scopes)]
+    for tag in chosen.tags:
+        tags = "SELECT lower(value) FROM json_each(fields, '$.tags')"
+        yield f"lower(?) IN ({tags})", [_encodable(tag)]
+    if chosen.author is not None:
+        yield f"instr({_AUTHOR} || '@', lower(?) || '@') = 1", [_encodable(chosen.author)]
+    if chosen.branch is not None:
+        yield "json_extract(fields, '$.branch') = ?", [_encodable(chosen.branch)]
+    if chosen.pinned is not None:
+        yield "pinned = ?", [chosen.pinned]
+    if chosen.since is not None:
+        yield "created >= ?", [moment_of(chosen.since)]
+    if chosen.until is not None:
+        yield "created <= ?", [moment_of(chosen.until, end_of_day=True)]
+
+
+def _sifted(workspace: "Workspace", selection: Selection, chosen: Filter) -> Selection:
+    """Apply the tests that SQL cannot make, and choose by id what passes them."""
+    if not chosen.paths and chosen.where is None:
+        return selection
+    from gitmemo.model import conditions, paths
+
+    holds = conditions.predicate({} if chosen.where is None else chosen.where)
+    places = [workspace.checkout.relative(path) for path in chosen.paths]
+    ids = [
+        memory.id
+        for memory in selection.memories(ANCHORED if places else "1")
+        if holds(memory)
+        and (
+            not places or paths.matching(memory.paths, places) or paths.within(memory.paths, places)
+        )
+    ]
+    return selection._replace(condition=f"id {_AMONG}", parameters=[json.dumps(ids)])
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()
