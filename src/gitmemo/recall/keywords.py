@@ -1,39 +1,147 @@
-"""The FTS5 index, which follows a store's catalog."""
+"""The FTS5 index, which follows a store's catalog. It finds candidates; scoring.py orders them."""
 
-import re
+import itertools
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
+from gitmemo.model.memory import Memory
+from gitmemo.recall.passages import passages, searchable_text
+from gitmemo.recall.terms import is_minor, terms
 from gitmemo.store.catalog import Catalog, to_memory
 
-_IDEOGRAPHS = "[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
+PASSAGE_BREAK = "|"
+# Raise it whenever terms or passages are made differently.
+_VERSION = 1
+_SMALL_BACKLOG = 200
+_ENOUGH_MATCHES = 600
+_TABLES = """
+    DROP TABLE IF EXISTS vocabulary;
+    DROP TABLE IF EXISTS words;
+    DROP TABLE IF EXISTS contents;
+    CREATE TABLE contents (row INTEGER PRIMARY KEY, content INTEGER);
+    CREATE INDEX by_content ON contents (content);
+    CREATE VIRTUAL TABLE words USING fts5(terms, tokenize = "ascii tokenchars '+#'");
+    CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row)
+"""
+_CANDIDATES = """
+    SELECT id, content, (SELECT terms FROM words WHERE rowid = row),
+        type, importance, confidence, coalesce(updated, created), pinned
+    FROM contents CROSS JOIN memories USING (row)
+"""
 
 
-def terms(text: str) -> str:
-    """FTS5 does not split unspaced scripts, so they are fed to it as pairs of characters."""
-    if text.isascii():
-        return text
-    return re.sub(_IDEOGRAPHS, lambda run: f" {' '.join(_pairs(run[0]))} ", text)
+class Candidate(NamedTuple):
+    id: str
+    content: int  # Names what the memory says, whatever its other fields.
+    terms: str  # Each between spaces, with PASSAGE_BREAK between passages.
+    type: str
+    importance: float
+    confidence: float
+    updated: str | None
+    pinned: bool
 
 
-def _pairs(run: str) -> list[str]:
-    return [run[start : start + 2] for start in range(max(len(run) - 1, 1))]
+class Keywords:
+    """The index of the memories that meet a condition. Term counts are of all memories."""
 
+    def __init__(
+        self, catalog: Catalog, condition: str = "1", parameters: Sequence[Any] = ()
+    ) -> None:
+        self.catalog = catalog
+        self._condition = condition
+        self._parameters = parameters
+        self.size = follow(catalog)
 
-def match_expression(query: str) -> str:
-    return " OR ".join(f'"{word}"' for word in dict.fromkeys(re.findall(r"\w+", terms(query))))
+    def frequency(self, term: str) -> int:
+        found = self.catalog.database.execute("SELECT doc FROM vocabulary WHERE term = ?", (term,))
+        return int((found.fetchone() or (0,))[0])
 
+    def matching(self, terms: Sequence[str], limit: int) -> list[Candidate]:
+        """The best matches for any of the terms, which never hold a quotation mark."""
+        best = f"""
+            SELECT words.rowid FROM words CROSS JOIN memories ON row = words.rowid
+            WHERE words MATCH ? AND {self._condition} ORDER BY bm25(words), id LIMIT {limit:d}
+        """
+        expression = " OR ".join(f'"{term}"' for term in terms)
+        return self._candidates(f"row IN ({best})", expression) if terms else []
 
-def follow(catalog: Catalog) -> None:
-    if catalog.meta("keywords") == catalog.last_row:
-        return
-    with catalog.writing() as database:
-        database.execute(
-            "CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(terms, tokenize=porter)"
+    def with_contents(self, contents: Sequence[int]) -> list[Candidate]:
+        among = f"content IN (SELECT value FROM json_each(?)) AND {self._condition}"
+        return self._candidates(among, json.dumps(contents)) if contents else []
+
+    def contents(self) -> list[int]:
+        query = "SELECT json_group_array(content) FROM memories CROSS JOIN contents USING (row)"
+        found = self.catalog.database.execute(f"{query} WHERE {self._condition}", self._parameters)
+        return list(json.loads(found.fetchone()[0]))
+
+    def _candidates(self, condition: str, parameter: str) -> list[Candidate]:
+        query = f"{_CANDIDATES} WHERE {condition}"
+        return list(
+            map(
+                Candidate._make,
+                self.catalog.database.execute(query, (parameter, *self._parameters)),
+            )
         )
-        database.execute("DELETE FROM words WHERE rowid IN (SELECT row FROM dropped)")
+
+
+def follow(catalog: Catalog) -> int:
+    """Index what changed in the catalog. Returns how many memories the index holds."""
+    version, last_row, size = catalog.meta("keywords", (0, 0, 0))
+    is_pruned = not catalog.database.execute("SELECT 1 FROM dropped LIMIT 1").fetchone()
+    if (version, last_row) == (_VERSION, catalog.last_row) and is_pruned:
+        return int(size)
+    with catalog.writing() as database:
+        version, last_row, _ = catalog.meta("keywords", (0, 0, 0))
+        if version != _VERSION:
+            last_row = 0
+            for statement in _TABLES.split(";"):
+                database.execute(statement)
+        database.execute("DELETE FROM words WHERE rowid IN dropped")
+        database.execute("DELETE FROM contents WHERE row IN dropped")
         database.execute("DELETE FROM dropped")
-        query = "SELECT row, text, fields FROM memories WHERE row > ?"
-        for row, text, fields in database.execute(query, (catalog.meta("keywords", 0),)).fetchall():
-            memory = to_memory(text, fields)
-            words = terms(" ".join([memory.title or "", text, *memory.tags]))
-            database.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (row, words))
-        catalog.set_meta("keywords", catalog.last_row)
+        added = database.execute(
+            "SELECT row, text, fields FROM memories WHERE row > ?", (last_row,)
+        )
+        while batch := added.fetchmany(2000):
+            memories = {row: to_memory(text, fields) for row, text, fields in batch}
+            words = ((row, _indexed_terms(memory)) for row, memory in memories.items())
+            database.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", words)
+            contents = ((row, content_of(memory)) for row, memory in memories.items())
+            database.executemany("INSERT INTO contents VALUES (?, ?)", contents)
+        size = catalog.count()
+        catalog.set_meta("keywords", (_VERSION, catalog.last_row, size))
+    return size
+
+
+def sharing_words(
+    catalog: Catalog, condition: str, parameters: Sequence[Any], memory: Memory, limit: int
+) -> list[Memory]:
+    if catalog.last_row - catalog.meta("keywords", (0, 0, 0))[1] > _SMALL_BACKLOG:
+        return []
+    keywords = Keywords(catalog, f"id != ? AND {condition}", [memory.id, *parameters])
+    said = [term for term in dict.fromkeys(terms(memory.text[:1000])) if not is_minor(term)]
+    counts = {term: keywords.frequency(term) for term in said}
+    itself = int(catalog.get(memory.id) is not None)
+    shared = sorted((term for term in said if counts[term] > itself), key=counts.__getitem__)
+    found = keywords.matching(rarest(shared, counts.__getitem__), limit)
+    return [other for candidate in found if (other := catalog.get(candidate.id))]
+
+
+def rarest(by_rarity: list[str], frequency: Callable[[str], int]) -> list[str]:
+    """Common terms add little to a score and most of the time, so they are left out if possible."""
+    matches = itertools.accumulate(map(frequency, by_rarity))
+    return by_rarity[: max(1, sum(count <= _ENOUGH_MATCHES for count in matches))]
+
+
+def content_of(memory: Memory) -> int:
+    from hashlib import blake2b
+
+    digest = blake2b(searchable_text(memory).encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+def _indexed_terms(memory: Memory) -> str:
+    first, *others = passages(searchable_text(memory))
+    labelled = " ".join([first, *memory.tags, memory.key or "", *memory.paths])
+    return PASSAGE_BREAK.join(f" {' '.join(terms(passage))} " for passage in (labelled, *others))

@@ -1,72 +1,253 @@
-"""`Memories.recall`: search and context."""
+"""`Memories.recall`: search, context, the index, and what the code says about memories."""
 
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from gitmemo.checks import Check
+from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import one_line
-from gitmemo.recall import keywords
-from gitmemo.store.catalog import to_memory
+from gitmemo.model.text import count
+from gitmemo.recall import search
+from gitmemo.recall.hits import BUDGET, Context, Hit
+from gitmemo.recall.meaning import Meaning, Progress
+from gitmemo.recall.request import Rank, Request, Response
+from gitmemo.store.selection import Selection, selections
 from gitmemo.store.workspace import Workspace
 
+# A hook runs on every prompt, so each part is imported when it is first used.
+if TYPE_CHECKING:
+    from gitmemo.recall.embedder import Vectors
+    from gitmemo.recall.overview import Section, Stats, Week
+    from gitmemo.recall.ranker import Ranker
+    from gitmemo.recall.staleness import Stale
 
-class Hit(NamedTuple):
-    memory: Memory
-    score: float
+__all__ = ["Context", "Hit", "Recall"]
 
-    def to_json(self) -> dict[str, Any]:
-        return self.memory.to_json() | {"score": self.score}
-
-
-class Context(NamedTuple):
-    text: str
-    standing: list[Memory]
-    recalled: list[Memory]
-    omitted: list[str]
-
-    def to_json(self) -> dict[str, Any]:
-        return self._asdict() | {
-            "standing": [memory.to_json() for memory in self.standing],
-            "recalled": [memory.to_json() for memory in self.recalled],
-        }
+_MAX_LIMIT = 1_000_000
+_STALENESS_SECONDS = 0.5
+_EVERY_ACTIVE = Filter()
 
 
 class Recall:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self.meaning = Meaning(workspace)
+        # Replace it to rank in another process, and fall back on `rank_here`.
+        self.ranker: Rank = self.rank_here
 
-    def search(self, query: str, limit: int, chosen: Filter) -> list[Hit]:
-        hits = []
-        expression = keywords.match_expression(query)
-        for store in self._workspace.refresh() if expression else ():
-            keywords.follow(store.catalog)
-            condition, parameters = self._workspace.recalled_condition()
-            rows = store.catalog.database.execute(
-                "SELECT text, fields, -rank FROM words JOIN memories ON row = words.rowid "
-                f"WHERE words MATCH ? AND {condition} ORDER BY rank",
-                (expression, *parameters),
-            )
-            hits += [Hit(to_memory(text, fields), score) for text, fields, score in rows]
-        hits = [
-            h
-            for h in hits
-            if chosen.matches(h.memory) and not self._workspace.is_shadowed(h.memory)
+    def rank_here(self, request: Request) -> Response:
+        return self._local_ranker(request)
+
+    def search(self, query: str, limit: int = 10, chosen: Filter = _EVERY_ACTIVE) -> list[Hit]:
+        """An id or a citation is looked up. No query gives the most important recent memories."""
+        if limit < 1:
+            raise InvalidError("The limit must be at least 1.")
+        limit = min(limit, _MAX_LIMIT)
+        if chosen == _EVERY_ACTIVE and (memory := search.named(self._workspace, query)):
+            return self._marked([search.by_id(memory)])
+        with selections(self._workspace, chosen) as selected:
+            hits = search.cited(selected, query) or self._found(selected, query, limit, chosen)
+        if chosen._replace(types=(), tags=(), paths=()) == _EVERY_ACTIVE:
+            hits = self._unshadowed(hits)
+        return hits[:limit] if chosen.as_of else self._marked(hits[:limit])
+
+    def similar(
+        self, text: str, limit: int = 5, chosen: Filter = _EVERY_ACTIVE, by_meaning: bool = True
+    ) -> list[Hit]:
+        """The nearest neighbours of a text. A score is a cosine, or else the share of its words."""
+        with selections(self._workspace, chosen) as selected:
+            workspace = self._workspace
+            return search.ranked(
+                workspace, self.ranker, selected, "similar", text, limit, by_meaning
+            )[:limit]
+
+    def sharing_words(self, memory: Memory, limit: int) -> list[Memory]:
+        """Others that have its rarest words. It is quick, and gives up on a backlog."""
+        from gitmemo.recall.keywords import sharing_words
+
+        condition = self._workspace.recalled_condition()
+        catalogs = (store.catalog for store in self._workspace.existing_stores)
+        return [
+            m for catalog in catalogs for m in sharing_words(catalog, *condition, memory, limit)
         ]
-        return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
-    def context(self, prompt: str | None, warnings: list[str]) -> Context:
-        memories = self._workspace.select(Filter())
-        standing = sorted((m for m in memories if m.is_standing), key=lambda m: not m.pinned)
-        hits = self.search(prompt, 6, Filter()) if prompt else []
-        recalled = [hit.memory for hit in hits if not hit.memory.is_standing]
-        lines = [f"- {one_line(m.text, 500)} {m.citation}" for m in standing + recalled]
-        return Context("\n".join(lines + warnings), standing, recalled, [])
+    def context(
+        self,
+        prompt: str | None = None,
+        warnings: Sequence[str] = (),
+        *,
+        budget: int = BUDGET,
+        paths: Sequence[str] = (),
+        standing: bool = True,
+        exclude: Collection[str] = (),
+        include: Sequence[Memory] = (),
+        filter: Filter = _EVERY_ACTIVE,
+        explain: bool = False,
+    ) -> Context:
+        """What an agent should be told, in at most `budget` bytes.
+
+        `paths` are files in play. Without `standing`, it holds only what is relevant. `exclude`
+        names memories that the agent has seen, and `include` goes first among the relevant.
+        """
+        from gitmemo.recall import context
+
+        workspace = self._workspace
+        with selections(workspace, filter) as everything:
+            selected = context.without(everything, exclude)
+            hits = search.weighed(include, included=1.0) + self._relevant(
+                selected, prompt, paths, standing
+            )
+            always = context.standing_memories(workspace, selected) if standing else []
+            disputes = context.disagreements(workspace, selected) if standing else []
+        hits = search.distinct(self._unshadowed(hits))[: context.RANKED]
+        return context.compose(always, disputes, hits, warnings, budget, self._reasons, explain)
+
+    def index(self, progress: Progress | None = None) -> int:
+        """Bring search wholly up to date, downloading the model if need be.
+
+        Returns how many memories were embedded.
+        """
+        self._workspace.refresh()
+        self.index_keywords()
+        self.meaning.fetch()
+        return self.meaning.embed_backlog(progress)
 
     def index_keywords(self) -> None:
         """Make the last write searchable now, and not at the next search."""
+        from gitmemo.recall.keywords import follow
+
         for store in self._workspace.existing_stores:
-            keywords.follow(store.catalog)
+            follow(store.catalog)
+
+    def vectors(
+        self, memories: Sequence[Memory], progress: Progress | None = None
+    ) -> Vectors | None:
+        """A unit row for each stored memory, embedding what is new. None without a model.
+
+        Scripts that the model cannot read are left out, so a row may be all zeros.
+        """
+        return self.meaning.vectors(memories, progress)
+
+    def stale(self, memories: Sequence[Memory] | None = None) -> list[Stale]:
+        """Of these, or of all recalled here, those whose files or identifiers have changed."""
+        from gitmemo.recall.staleness import find_stale
+
+        self._workspace.follow_checkout()
+        if memories is None:
+            memories = self._workspace.select(_EVERY_ACTIVE)
+        return find_stale(self._workspace, memories)
+
+    def confirm(self, reference: str) -> Memory:
+        """Say that a memory is true of the code at HEAD. Its paths follow renames."""
+        from gitmemo.store.editing import change_each
+
+        memory = self._workspace.find(reference)
+        return change_each(self._workspace, "confirm", [memory], self.confirmed)[0]
+
+    def confirmed(self, memory: Memory) -> Memory:
+        """As `confirm` would store it."""
+        from gitmemo.recall.staleness import followed
+
+        head = self._workspace.checkout.commit
+        if head is None or self._workspace.is_inside_store:
+            raise GitmemoError("There is no commit here to anchor it to.", "Run this in the code.")
+        paths = next(map(followed, self.stale([memory])), memory.paths)
+        return memory._replace(commit=head[:12], paths=paths)
+
+    def tour(self, by: str = "type", chosen: Filter = _EVERY_ACTIVE) -> list[Section]:
+        """The project's knowledge by "type" or by "category", the most important first."""
+        from gitmemo.recall.overview import tour
+
+        return tour(self._workspace.select(chosen), by, self.meaning)
+
+    def stats(self) -> Stats:
+        from gitmemo.recall.overview import stats
+
+        return stats(self._workspace)
+
+    def weekly(self) -> Week:
+        """What the last seven days' commits did."""
+        from gitmemo.recall.overview import week
+
+        return week(self._workspace)
 
     def checks(self, deep: bool) -> list[Check]:
-        return [Check("search", "pass", "by keywords")]
+        checks = [self.meaning.check(), *self._overflow()]
+        if deep:
+            stale = self.stale()
+            detail = f"{count(len(stale))} possibly stale."
+            checks.append(
+                Check("code", "warn", detail, "Run `gitmemo verify`.")
+                if stale
+                else Check("code", "pass", detail)
+            )
+        return checks
+
+    @cached_property
+    def _local_ranker(self) -> Ranker:
+        from gitmemo.recall.ranker import Ranker
+
+        return Ranker()
+
+    def _found(
+        self, selected: list[Selection], query: str, limit: int, chosen: Filter
+    ) -> list[Hit]:
+        if not query.strip():
+            return search.foremost(selected, limit)
+        if by_id := search.cited(selected, f"memo:{query}") if search.is_whole_id(query) else []:
+            return by_id
+        if chosen.as_of is None:
+            return search.ranked(self._workspace, self.ranker, selected, "search", query, limit)
+        try:  # These catalogs are about to be deleted, so no ranker may keep them open.
+            return search.ranked(self._workspace, self.rank_here, selected, "search", query, limit)
+        finally:
+            self._local_ranker.close()
+
+    def _relevant(
+        self, selected: list[Selection], prompt: str | None, paths: Sequence[str], is_opening: bool
+    ) -> list[Hit]:
+        from gitmemo.recall import context
+
+        asked = (prompt or "").strip()
+        has_no_subject = not asked and not paths
+        if has_no_subject and not is_opening:
+            return []
+        by_file = context.anchored(self._workspace, selected, asked, paths)
+        if has_no_subject:
+            return by_file + search.foremost(selected, context.RANKED, "NOT standing")
+        if not asked:
+            return by_file
+        by_text = search.ranked(
+            self._workspace, self.ranker, selected, "prompt", asked, context.RANKED
+        )
+        return search.cited(selected, asked) + context.blended(by_text, by_file)
+
+    def _unshadowed(self, hits: list[Hit]) -> list[Hit]:
+        return [hit for hit in hits if not self._workspace.is_shadowed(hit.memory)]
+
+    def _marked(self, hits: list[Hit]) -> list[Hit]:
+        reasons = self._reasons([hit.memory for hit in hits])
+        return [hit._replace(stale=reasons.get(hit.memory.id)) for hit in hits]
+
+    def _reasons(self, memories: Sequence[Memory]) -> dict[str, str]:
+        if not any(memory.commit for memory in memories):
+            return {}
+        from gitmemo.recall.staleness import find_stale
+
+        return {
+            s.memory.id: s.reason for s in find_stale(self._workspace, memories, _STALENESS_SECONDS)
+        }
+
+    def _overflow(self) -> list[Check]:
+        from gitmemo.recall import context
+        from gitmemo.recall.layout import Layout
+
+        with selections(self._workspace, _EVERY_ACTIVE) as selected:
+            standing = context.standing_memories(self._workspace, selected)
+        cut = len(standing) - len(Layout(BUDGET, {}).page(standing, [], [], 0, []).whole)
+        detail = f"overflow: {cut:,} of {count(len(standing), 'standing memory')} do not fit whole."
+        return [Check("context", "warn", detail, "Unpin or shorten some.")] if cut else []

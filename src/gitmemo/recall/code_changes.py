@@ -1,0 +1,118 @@
+"""What has happened to the code between a commit and HEAD, as git tells it."""
+
+import subprocess
+import time
+from collections.abc import Collection
+from functools import cached_property
+from typing import NamedTuple
+
+from gitmemo.git.process import Git, decode
+
+# A partial clone would otherwise fetch what it lacks.
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+_GREP = ("-c", "grep.lineNumber=0", "-c", "grep.column=0", "grep", "-I", "--no-color")
+_MAX_ARGUMENTS = 200
+
+
+class UnknownError(Exception):
+    """This clone lacks the commit or its files."""
+
+
+class OutOfTimeError(Exception):
+    """git did not answer by the deadline."""
+
+
+class Change(NamedTuple):
+    new_path: str | None  # None if it was deleted.
+    lines_removed: int
+
+
+class Code:
+    """A checkout's history, seen from its root. `deadline` is on the monotonic clock."""
+
+    def __init__(self, root: str, head: str, deadline: float | None) -> None:
+        self.head = head
+        self._git = Git(root)
+        self._deadline = deadline
+        self._since: dict[str, Since] = {}
+
+    def since(self, commit: str) -> "Since":
+        return self._since.setdefault(commit, Since(self, commit))
+
+    def ask(self, *arguments: str) -> str:
+        process = self._git.start(*arguments, env=_OFFLINE)
+        try:
+            output, errors = process.communicate(
+                timeout=self._deadline and self._deadline - time.monotonic()
+            )
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.communicate()
+            raise OutOfTimeError from None
+        if process.returncode > 1 or (process.returncode and errors):  # 1 is also "found nothing".
+            raise UnknownError
+        return decode(output)
+
+    def words_in(
+        self, commit: str, words: Collection[str], files: Collection[str] = ()
+    ) -> set[str]:
+        """Which of the words the files have. With none or very many, all files are searched."""
+        patterns = [argument for word in words for argument in ("-e", word)]
+        among = files if len(files) <= _MAX_ARGUMENTS else ()
+        found = self.ask(*_GREP, "-Fwoh", *patterns, commit, "--", *among) if words else ""
+        return set(found.split("\n")) & set(words)
+
+    def count_lines(self, commit: str, files: list[str]) -> dict[str, int]:
+        """Of the first few hundred files, which speak for the rest."""
+        listing = self.ask(*_GREP, "-cz", "", commit, "--", *files[:_MAX_ARGUMENTS])
+        records = (line.rpartition("\0") for line in listing.split("\n"))
+        return {name.removeprefix(f"{commit}:"): int(lines) for name, _, lines in records if name}
+
+
+class Since:
+    """The difference between one commit and HEAD."""
+
+    def __init__(self, code: Code, commit: str) -> None:
+        self.code = code
+        self.commit = commit
+
+    @cached_property
+    def base(self) -> str:
+        """The last commit that HEAD shares with it."""
+        if base := self.code.ask("merge-base", self.commit, self.code.head).strip():
+            return base
+        raise UnknownError
+
+    @cached_property
+    def files(self) -> list[str]:
+        return self.code.ask("ls-tree", "-r", "-z", "--name-only", self.commit).split("\0")[:-1]
+
+    @cached_property
+    def changes(self) -> dict[str, Change]:
+        """By each file's old path. Added files are left out."""
+        options = (
+            "-r",
+            "-z",
+            "-M",
+            "--raw",
+            "--numstat",
+            "--ignore-all-space",
+            "--diff-filter=DMRT",
+        )
+        records = iter(
+            self.code.ask("diff-tree", *options, self.commit, self.code.head).split("\0")
+        )
+        changes = {}
+        for record in filter(None, records):
+            if record.startswith(":"):
+                status, old = record.split()[-1][0], next(records)
+                changes[old] = Change(
+                    next(records) if status == "R" else None if status == "D" else old, 0
+                )
+                continue
+            _, removed, old = record.split("\t", 2)
+            if not old:
+                old, _ = next(records), next(records)
+            if old in changes and removed.isdigit():
+                changes[old] = changes[old]._replace(lines_removed=int(removed))
+        return changes

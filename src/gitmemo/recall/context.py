@@ -1,0 +1,125 @@
+"""Choosing what an agent is told: the standing memories, disputes, and what is relevant."""
+
+import json
+from collections.abc import Callable, Collection, Sequence
+
+from gitmemo.errors import InvalidError
+from gitmemo.model.memory import Memory
+from gitmemo.model.types import SESSION_NOTE_TYPES
+from gitmemo.recall import search
+from gitmemo.recall.hits import LEAST_BUDGET, Context, Hit
+from gitmemo.recall.layout import Disagreement, Layout, Page
+from gitmemo.store.catalog import ANCHORED
+from gitmemo.store.selection import Selection
+from gitmemo.store.workspace import Workspace
+from gitmemo.sync.disputes import find_disputes
+
+MAX_RECALLED = 6
+# More are ranked than are shown, since some will be in the context already, as standing.
+RANKED = 2 * MAX_RECALLED
+_MOST_THAT_FIT = 150
+_ANCHOR_SCORE = 1.0
+
+FindStale = Callable[[Sequence[Memory]], dict[str, str]]
+
+
+def without(selected: list[Selection], ids: Collection[str]) -> list[Selection]:
+    """Less those memories, and less session notes, which are for resuming only."""
+    return [
+        selection.narrowed(
+            "id NOT IN (SELECT value FROM json_each(?))", json.dumps(list(ids))
+        ).narrowed(
+            "(pinned OR type NOT IN (SELECT value FROM json_each(?)))",
+            json.dumps(SESSION_NOTE_TYPES),
+        )
+        for selection in selected
+    ]
+
+
+def standing_memories(workspace: Workspace, selected: list[Selection]) -> list[Memory]:
+    """Pins first. Among equals, the newest have the first claim on the room."""
+    found = [m for selection in selected for m in selection.memories("standing")]
+    found.sort(key=lambda memory: (memory.updated or "", memory.id), reverse=True)
+    found.sort(key=lambda memory: (not memory.pinned, -memory.importance))
+    return [memory for memory in found if not workspace.is_shadowed(memory)]
+
+
+def disagreements(workspace: Workspace, selected: list[Selection]) -> list[Disagreement]:
+    return [
+        Disagreement(dispute.ids, dispute.versions)
+        for dispute in find_disputes(workspace)
+        if any(len(selection.with_ids(dispute.ids)) == len(dispute.ids) for selection in selected)
+    ]
+
+
+def anchored(
+    workspace: Workspace, selected: list[Selection], prompt: str, files: Sequence[str]
+) -> list[Hit]:
+    """The memories about the files in play. Naming one exactly beats a wide pattern."""
+    if not any(selection.catalog.count(ANCHORED) for selection in selected):
+        return []
+    from gitmemo.model import paths
+    from gitmemo.recall.anchors import files_in_play
+
+    files, hits = files_in_play(workspace.checkout, prompt, files), []
+    for selection in selected if files else ():
+        matched = {
+            memory_id: found
+            for memory_id, patterns in selection.anchors()
+            if (found := paths.matching(patterns, files) or paths.within(patterns, files))
+        }
+        for memory in selection.with_ids(list(matched)):
+            is_exact = not set(memory.paths).isdisjoint(matched[memory.id])
+            (hit,) = search.weighed([memory], path=_ANCHOR_SCORE * (1 if is_exact else 0.8))
+            hits.append(hit._replace(matched=matched[memory.id]))
+    return sorted(hits, key=lambda hit: (-hit.score, hit.memory.id))
+
+
+def blended(by_text: list[Hit], by_file: list[Hit]) -> list[Hit]:
+    """Those with both kinds of evidence, then each kind in turn, so that both get in."""
+    anchors = {hit.memory.id for hit in by_file}
+    ranks = [(-1 if hit.memory.id in anchors else n, hit) for n, hit in enumerate(by_text)]
+    return [hit for _, hit in sorted([*ranks, *enumerate(by_file)], key=lambda pair: pair[0])]
+
+
+def compose(
+    standing: list[Memory],
+    disputes: list[Disagreement],
+    hits: list[Hit],
+    notices: Sequence[str],
+    budget: int,
+    find_stale: FindStale,
+    explain: bool,
+) -> Context:
+    if budget < LEAST_BUDGET:
+        raise InvalidError(f"A context needs a budget of at least {LEAST_BUDGET} bytes.")
+    stale = find_stale([*(hit.memory for hit in hits), *standing[:_MOST_THAT_FIT]])
+    page = Layout(budget, stale).page(standing, disputes, hits, MAX_RECALLED, notices)
+    shown = {memory.id for memory in page.whole + page.shortened}
+    recalled = [hit.memory for hit in page.recalled]
+    present = shown | {memory.id for memory in recalled}
+    wanted = [*standing, *(hit.memory for hit in hits[:MAX_RECALLED])]
+    omitted = list(dict.fromkeys(memory.id for memory in wanted if memory.id not in present))
+    return Context(
+        page.text,
+        [memory for memory in standing if memory.id in shown],
+        recalled,
+        omitted,
+        stale,
+        _explanation(page, omitted) if explain else None,
+    )
+
+
+def _explanation(page: Page, omitted: list[str]) -> dict[str, str]:
+    def standing(memory: Memory) -> str:
+        return f"standing, as {'a pin' if memory.pinned else f'a {memory.type}'}"
+
+    return (
+        {memory.id: standing(memory) for memory in page.whole}
+        | {
+            memory.id: f"{standing(memory)}; cut to a line for lack of room"
+            for memory in page.shortened
+        }
+        | {hit.memory.id: f"recalled, {hit.explanation}" for hit in page.recalled}
+        | dict.fromkeys(omitted, "left out for lack of room")
+    )

@@ -1,0 +1,132 @@
+"""Turning text into vectors with a local ONNX sentence model."""
+
+import functools
+import os
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
+
+from gitmemo.errors import GitmemoError
+from gitmemo.model.text import one_line
+from gitmemo.recall import model_files
+from gitmemo.recall.terms import UNSPACED
+
+Vectors = NDArray[np.float32]
+
+# Raise it whenever a text's passages or vectors are made differently.
+_VERSION = 1
+_MAX_TOKENS = 384
+_OTHER_ALPHABETS = "\u0370-\u0dff\u10a0-\u10ff"
+_UNRELATED = (
+    "The build cache is cleared every night.",
+    "Her violin needs a new string.",
+    "Which river is the longest?",
+    "Passwords are hashed with a salt.",
+)
+_USUAL_COSINE = 0.1
+
+
+class ModelError(GitmemoError):
+    """The model's files cannot be used."""
+
+
+class Embedder:
+    """Safe to share between threads."""
+
+    def __init__(self, folder: str, weights: str) -> None:
+        tokenizer = Tokenizer.from_file(os.path.join(folder, model_files.TOKENIZER))
+        tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=_MAX_TOKENS)
+        self._tokenizer = tokenizer.compile()
+        self._session = _open_session(weights)
+        self._inputs = [node.name for node in self._session.get_inputs()]
+        identity = f"{_VERSION} {os.path.basename(folder)} {os.path.getsize(weights)}"
+        self.name = f"{crc32(os.fsencode(identity)):08x}"
+
+    def readable(self, text: str) -> str:
+        """Without the scripts that the model does not know: it finds all text in them alike."""
+        if text.isascii():
+            return text
+        text = unicodedata.normalize("NFKC", text.encode(errors="replace").decode())
+        return re.sub(f"[{self._unread_scripts}]+", " ", text) if self._unread_scripts else text
+
+    def embed(self, text: str, weigh: Callable[[str], float] | None = None) -> Vectors:
+        """A unit vector, or zeros for text with nothing readable. `weigh` stresses some words.
+
+        Texts are never batched: a quantised model's result depends on the rest of the batch.
+        """
+        text = self.readable(text)
+        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": ids * 0}
+        tokens = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+        weights = self._token_weights(text, weigh) if weigh else []
+        if len(weights) != len(tokens):
+            weights = [1] * len(tokens)
+        pooled: Vectors = np.array(weights, np.float32) @ tokens
+        return unit(pooled * any(map(str.isalnum, text)))
+
+    def baseline(self) -> float:
+        """How much more alike than usual this model finds texts that have nothing in common."""
+        vectors = np.array([self.embed(text) for text in _UNRELATED])
+        cosines = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
+        return max(0.0, min(0.9, float(cosines.mean()) - _USUAL_COSINE))
+
+    def _token_weights(self, text: str, weigh: Callable[[str], float]) -> list[float]:
+        weights = []
+        for word in text.split()[:_MAX_TOKENS]:
+            if pieces := len(self._tokenizer.encode(word, add_special_tokens=False)):
+                weights += [weigh(word) / pieces**0.5] * pieces
+        return [0, *weights, 0]  # The marks of start and end.
+
+    @functools.cached_property
+    def _unread_scripts(self) -> str:
+        """An English vocabulary lacks most Chinese characters, and spells Russian by the letter."""
+        chinese, russian = "数据库", "работа"
+        restored = self._tokenizer.decode(self._tokenizer.encode(chinese)).replace(" ", "")
+        pieces = len(self._tokenizer.encode(russian, add_special_tokens=False))
+        return UNSPACED * (restored != chinese) + _OTHER_ALPHABETS * (pieces > len(russian) / 2)
+
+
+@functools.lru_cache(maxsize=1)
+def load(folder: str) -> Embedder:
+    try:
+        return Embedder(folder, model_files.weights_in(folder) or "")
+    except Exception as error:  # Neither library's errors have a narrower common base.
+        message = f"The model in {folder} cannot be loaded: {one_line(str(error), 200)}"
+        raise ModelError(message, "Run `gitmemo index`.") from None
+
+
+def optimise(weights: str, target: str) -> None:
+    """Do once the rewriting of the graph that would otherwise slow every load."""
+    try:
+        _open_session(weights, save_as=target)
+    except Exception as error:
+        raise ModelError(f"{weights} is no usable model: {one_line(str(error), 200)}") from None
+
+
+def unit(vectors: Vectors) -> Vectors:
+    """Scale each vector, in place, to a length of 1."""
+    vectors /= np.maximum(np.sqrt(np.einsum("...i,...i", vectors, vectors)), 1e-9)[..., None]
+    return vectors
+
+
+def _open_session(weights: str, save_as: str = "") -> Any:
+    # onnxruntime reports its use to its makers, unless this is set before it loads.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    levels = onnxruntime.GraphOptimizationLevel
+    is_optimised = os.path.basename(weights) == model_files.OPTIMISED
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = (
+        levels.ORT_DISABLE_ALL if is_optimised else levels.ORT_ENABLE_EXTENDED
+    )
+    options.optimized_model_filepath = save_as
+    options.log_severity_level = 4
+    options.intra_op_num_threads = 1  # Its threads and numpy's would spin against each other.
+    return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])

@@ -1,0 +1,121 @@
+"""The memories as a whole: a tour for a newcomer, counts, and a digest of the week."""
+
+import itertools
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gitmemo.errors import InvalidError
+from gitmemo.model import timestamps
+from gitmemo.model.filters import Filter
+from gitmemo.model.memory import Memory
+from gitmemo.model.types import SESSION_NOTE_TYPES, TYPES
+from gitmemo.recall.categories import CATEGORIES, nearest_categories
+from gitmemo.recall.meaning import Meaning
+from gitmemo.recall.search import weighed
+from gitmemo.store.selection import FILTER_STATUSES, SCOPE, Selection, moment_of, selections
+from gitmemo.store.workspace import Workspace
+
+_AGES = {
+    "under a week": "7d",
+    "under a month": "30d",
+    "under 3 months": "91d",
+    "under a year": "365d",
+}
+_WEEK = 7 * 86400
+
+
+class Section(NamedTuple):
+    name: str
+    memories: list[Memory]
+
+
+class Stats(NamedTuple):
+    total: int  # The active memories that are recalled here. All but by_status is of those.
+    pinned: int
+    by_type: dict[str, int]
+    by_scope: dict[str, int]
+    by_author: dict[str, int]
+    by_tag: dict[str, int]
+    by_age: dict[str, int]
+    by_status: dict[str, int]  # Of all the project's memories, on any branch.
+
+
+class Week(NamedTuple):
+    since: str
+    commits: int
+    by_operation: dict[str, int]
+    by_author: dict[str, int]
+    added: list[Memory]
+    changed: list[Memory]
+    retired: list[Memory]
+
+
+def tour(memories: list[Memory], by: str, meaning: Meaning) -> list[Section]:
+    if by not in ("type", "category"):
+        raise InvalidError("A tour is by type or by category.")
+    lasting = [hit.memory for hit in weighed(memories) if hit.memory.type not in SESSION_NOTE_TYPES]
+    lasting.sort(key=lambda memory: not memory.pinned)
+    sections: dict[str, list[Memory]] = defaultdict(list)
+    sections.update({name: [] for name in (TYPES if by == "type" else CATEGORIES)})
+    uncategorised = [memory for memory in lasting if by == "category" and not memory.category]
+    guesses = iter(nearest_categories(uncategorised, meaning))
+    for memory in lasting:
+        sections[memory.type if by == "type" else memory.category or next(guesses)].append(memory)
+    return [Section(name, members) for name, members in sections.items() if members]
+
+
+def stats(workspace: Workspace) -> Stats:
+    ages = " ".join(
+        f"WHEN created > '{moment_of(age)}' THEN '{name}'" for name, age in _AGES.items()
+    )
+    with selections(workspace, Filter()) as selected:
+        by_age = _summed(selected, f"CASE {ages} ELSE 'older' END")
+        return Stats(
+            total=sum(by_age.values()),
+            pinned=workspace.count(Filter(pinned=True)),
+            by_type=_summed(selected, "type"),
+            by_scope=_summed(selected, SCOPE),
+            by_author=_summed(selected, "coalesce(json_extract(fields, '$.author'), 'unknown')"),
+            by_tag=_summed(selected, "tag.value", ", json_each(memory.fields, '$.tags') AS tag"),
+            by_age={name: by_age[name] for name in (*_AGES, "older") if name in by_age},
+            by_status={
+                status: number
+                for status in FILTER_STATUSES
+                if (number := workspace.count(Filter(everything=True, statuses=(status,))))
+            },
+        )
+
+
+def week(workspace: Workspace) -> Week:
+    from gitmemo.store.history import events
+
+    start = time.time() - _WEEK
+    recent = list(
+        itertools.takewhile(lambda event: event.commit.seconds > start, events(workspace))
+    )
+    since = timestamps.from_seconds(start)
+    before = {
+        memory.id: memory for memory in workspace.select(Filter(everything=True, as_of=since))
+    }
+    current = workspace.select(Filter(everything=True))
+    differing = [m for m in current if m != before.get(m.id) and m.type not in SESSION_NOTE_TYPES]
+    return Week(
+        since=since,
+        commits=len(recent),
+        by_operation=_counted(event.operation for event in recent),
+        by_author=_counted(event.commit.author for event in recent),
+        added=[memory for memory in differing if memory.is_active and memory.id not in before],
+        changed=[memory for memory in differing if memory.is_active and memory.id in before],
+        retired=[memory for memory in differing if not memory.is_active],
+    )
+
+
+def _summed(selected: list[Selection], expression: str, joined: str = "") -> dict[str, int]:
+    counts = (Counter(selection.counts(expression, joined)) for selection in selected)
+    return dict(sum(counts, Counter()).most_common())
+
+
+def _counted(names: Iterable[str]) -> dict[str, int]:
+    return dict(Counter(names).most_common())

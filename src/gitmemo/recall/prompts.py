@@ -1,0 +1,90 @@
+"""Finding what a prompt asks about, among its pleasantries, logs and stack traces."""
+
+import itertools
+import re
+from typing import NamedTuple
+
+from gitmemo.recall.terms import is_minor, terms
+
+MAX_PROMPT_LENGTH = 20_000
+_SHORT_PROMPT = 200
+_LONG_CLAUSE = 160
+_SHORT_OPENING = 3
+
+# How much better than usual a part must match. Among many, one may match a memory by chance.
+_ASIDE_DOUBT = 0.02
+_ERROR_DOUBT = 0.15
+
+_STACK_FRAME = r"""(?mx)
+    ^[ \t]*(?:
+        File\ "[^"\n]*",\ line\ \d+.*(?:\n[ \t]{4}.*)*         # Python, with the quoted source
+      | (?:at|from)\ .*(?::\d+|\)$).*                          # JavaScript, Java, C#, Ruby, Rust
+      | (?:\#?\d+:?\ +)?\S+:\d+(?::in\ .*|\ .?0x\w+)?$         # Go, Ruby, native code
+      | [\w./*()]+\((?:0x.*|\.\.\.)?\)$ | goroutine\ \d+.* | exit\ (?:status|code)\ \d+$
+      | Traceback\ \(most\ recent.* | During\ handling\ of\ the\ above.*
+      | \.\.\.\ \d+\ more$ | ```\w*$
+    )
+"""
+_ERROR_LINE = r"""(?mx)
+    ^[ \t]*(?:E\ +|Uncaught\ |Caused\ by:\ |Exception\ in\ thread\ "[^"\n]*"\ )?
+    (?:[\w.$:]*(?:Error|Exception)|panic|fatal|error|ERROR|FATAL)(?:\ ?\[\w+\])?(?::.*|$)
+"""
+_CLAUSE_END = r"(?<=[.!?;:])\s+|(?<=[。！？；])|\s[-–—]+\s|\n|\s(?=[Hh]ow (?:do|can|to) )"
+_MISSING_STOP = r"(?<=[^\s,] )[A-Z][a-z']*\b"
+
+
+class Topic(NamedTuple):
+    text: str
+    doubt: float = 0.0
+
+
+def topics(prompt: str) -> list[Topic]:
+    """The parts of a prompt worth a search each. "Yes, go ahead" has none."""
+    prose, errors = ends(prompt), []
+    if "\n" in prose:
+        prose = re.sub(_STACK_FRAME, "", prose.replace("\r\n", "\n"))
+        prose, errors = re.sub(_ERROR_LINE, "", prose), re.findall(_ERROR_LINE, prose)
+    found = _prose_topics(prose.strip())
+    doubt = _ERROR_DOUBT if found else 0
+    found += [Topic(error.strip()[: 2 * _LONG_CLAUSE], doubt) for error in errors]
+    return list(dict.fromkeys(found))
+
+
+def ends(prompt: str) -> str:
+    """People write before or after what they paste, so a huge prompt loses its middle."""
+    half = MAX_PROMPT_LENGTH // 2
+    return prompt if len(prompt) <= 2 * half else f"{prompt[:half]}\n{prompt[-half:]}"
+
+
+def _prose_topics(prose: str) -> list[Topic]:
+    sentences = re.split(_CLAUSE_END, re.sub(_MISSING_STOP, _with_stop, prose))
+    clauses = [_from_subject(part) for sentence in sentences for part in _shortened(sentence)]
+    clauses = list(filter(None, clauses))
+    if len(clauses) <= 1:
+        return list(map(Topic, clauses))
+    whole = [Topic(prose)] if len(prose) <= _SHORT_PROMPT else []
+    return whole + [Topic(clause, _ASIDE_DOUBT) for clause in clauses]
+
+
+def _with_stop(word: re.Match[str]) -> str:
+    """A capital on a word such as "The" or "Please" starts a sentence, full stop or not."""
+    return f"\n{word[0]}" if _says_nothing(word[0]) else word[0]
+
+
+def _from_subject(clause: str) -> str:
+    """Without a long opening such as "OK, what I need now is to". Empty if that is all there is."""
+    words = clause.split()
+    rest = list(itertools.dropwhile(_says_nothing, words))
+    return " ".join(words if rest and len(words) - len(rest) <= _SHORT_OPENING else rest)
+
+
+def _says_nothing(word: str) -> bool:
+    return all(is_minor(term) or (term.isdigit() and len(term) < 3) for term in terms(word))
+
+
+def _shortened(clause: str) -> list[str]:
+    """A run-on clause, cut at its commas and then into pieces."""
+    if len(clause) <= _LONG_CLAUSE:
+        return [clause]
+    piece = rf"\S[^,，]{{0,{_LONG_CLAUSE}}}(?:[,，]|(?!\S))|\S{{1,{_LONG_CLAUSE}}}"
+    return re.findall(piece, clause)

@@ -1,0 +1,174 @@
+"""Ranking the memories of several stores together. It reads catalogs and never touches git."""
+
+from __future__ import annotations
+
+import functools
+from _thread import RLock  # The threading module adds a millisecond to every hook.
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from gitmemo.errors import GitmemoError
+from gitmemo.recall import scoring
+from gitmemo.recall.keywords import Candidate, Keywords, rarest
+from gitmemo.recall.prompts import Topic, topics
+from gitmemo.recall.request import Ranked, Request, Response, Source
+from gitmemo.recall.scoring import Query, Score
+from gitmemo.recall.terms import terms
+from gitmemo.recall.weighing import weights_of
+from gitmemo.store.catalog import Catalog
+
+# Ranking by words alone must not load numpy.
+if TYPE_CHECKING:
+    from gitmemo.recall.embedder import Embedder
+    from gitmemo.recall.matrix import Comparison
+    from gitmemo.recall.vectors import VectorCache
+
+_MAX_QUERY_LENGTH = 2000
+_MAX_TOPICS = 24
+_SPARE_CANDIDATES = 14
+_SMALL_STORE = 1000
+
+
+class _Index(NamedTuple):
+    keywords: Keywords
+    vectors: VectorCache | None
+
+
+class Ranker:
+    """Keeps the model and the vectors loaded between requests. Threads may share it."""
+
+    def __init__(self) -> None:
+        self._lock = RLock()
+        self._catalogs: dict[str, Catalog] = {}
+        self._caches: dict[tuple[str, str], VectorCache] = {}
+
+    def __call__(self, request: Request) -> Response:
+        with self._lock:
+            embedder, problem = _embedder_for(request)
+            indexes = [self._index(source, embedder) for source in request["sources"]]
+            backlog = sum(
+                index.vectors.catch_up(index.keywords.catalog, request["allowance"])
+                for index in indexes
+                if index.vectors
+            )
+            ranked = _Ranking(request, indexes, embedder).best()
+            return Response(ranked=ranked, backlog=backlog, problem=problem)
+
+    def _vectors(self, folder: str, embedder: Embedder) -> VectorCache:
+        from gitmemo.recall.vectors import VectorCache
+
+        key = (folder, embedder.name)
+        if key not in self._caches or self._caches[key].was_deleted:
+            self._caches[key] = VectorCache(folder, embedder)
+        return self._caches[key]
+
+    def close(self) -> None:
+        while self._catalogs:
+            self._catalogs.popitem()[1].database.close()
+
+    def _index(self, source: Source, embedder: Embedder | None) -> _Index:
+        path = source["catalog"]
+        if path not in self._catalogs or self._catalogs[path].was_deleted:
+            self._catalogs[path] = Catalog(path)
+        keywords = Keywords(self._catalogs[path], source["condition"], source["parameters"])
+        return _Index(keywords, self._vectors(source["vectors"], embedder) if embedder else None)
+
+
+class _Ranking:
+    def __init__(self, request: Request, indexes: list[_Index], embedder: Embedder | None) -> None:
+        self._request = request
+        self._indexes = indexes
+        self._embedder = embedder
+        self._wanted = request["limit"] + _SPARE_CANDIDATES
+        # Counts are pooled: a word is not rare just because one of the stores is small.
+        self._size = sum(index.keywords.size for index in indexes)
+        self._frequency = functools.cache(
+            lambda term: sum(index.keywords.frequency(term) for index in indexes)
+        )
+
+    def best(self) -> list[Ranked]:
+        is_gated = self._request["kind"] == "prompt"
+        found = [
+            self._ranked(source, candidate, score, topic.doubt)
+            for topic, query in self._queries()
+            for source, candidate, score in self._scored(query)
+            if not is_gated or score.relevance >= scoring.threshold(self._size) + topic.doubt
+        ]
+        distinct: dict[tuple[int, str], Ranked] = {}
+        for ranked in sorted(found, key=lambda ranked: (-ranked["score"], ranked["id"])):
+            distinct.setdefault((ranked["source"], ranked["id"]), ranked)
+        return list(distinct.values())[: self._request["limit"]]
+
+    def _queries(self) -> list[tuple[Topic, Query]]:
+        text = self._request["text"]
+        asked = (
+            topics(text) if self._request["kind"] == "prompt" else [Topic(text[:_MAX_QUERY_LENGTH])]
+        )
+        queries = [(topic, Query(topic.text, self._frequency, self._size)) for topic in asked]
+        if len(queries) <= _MAX_TOPICS:
+            return queries
+        middle = sorted(queries[2:-2], key=lambda pair: -pair[1].share_of(pair[1].known_terms()))
+        return [*queries[:2], *queries[-2:], *middle][:_MAX_TOPICS]
+
+    def _scored(self, query: Query) -> Iterator[tuple[int, Candidate, Score]]:
+        comparisons, trust = self._compare(query)
+        for source, (index, comparison) in enumerate(zip(self._indexes, comparisons, strict=True)):
+            found = self._by_words(index.keywords, query) + self._by_meaning(
+                index.keywords, comparison
+            )
+            for candidate in {candidate.id: candidate for candidate in found}.values():
+                similarity = comparison.similarity(candidate.content) if comparison else None
+                if score := query.score(candidate, similarity, trust):
+                    yield source, candidate, score
+
+    def _compare(self, query: Query) -> tuple[list[Comparison | None], float]:
+        """The query beside each store's vectors, and the share of it that the model could read."""
+        readable = self._embedder.readable(query.text) if self._embedder else ""
+        if not self._embedder or not any(map(str.isalnum, readable)):
+            return [None] * len(self._indexes), 0
+        weigh = None if self._request["kind"] == "similar" else query.word_weight
+        vector = self._embedder.embed(readable, weigh)
+        comparisons = [cache.compare(vector) if cache else None for _, cache in self._indexes]
+        return comparisons, query.share_of(terms(readable))
+
+    def _by_words(self, keywords: Keywords, query: Query) -> list[Candidate]:
+        known = query.known_terms()
+        rare = known if keywords.size <= _SMALL_STORE else rarest(known, self._frequency)
+        found = keywords.matching(rare, self._wanted)
+        if len(found) < self._request["limit"] and rare != known:
+            return found + keywords.matching(known, self._wanted)
+        return found
+
+    def _by_meaning(self, keywords: Keywords, comparison: Comparison | None) -> list[Candidate]:
+        if comparison is None:
+            return []
+        nearest = comparison.nearest(self._wanted)
+        found = keywords.with_contents(nearest)
+        if len(found) < self._request["limit"] and len(nearest) == self._wanted:
+            return keywords.with_contents(comparison.nearest(self._wanted, keywords.contents()))
+        return found
+
+    def _ranked(self, source: int, candidate: Candidate, score: Score, doubt: float) -> Ranked:
+        parts = score.parts() | weights_of(candidate, self._request["today"])
+        parts |= {"aside": -doubt} if doubt else {}
+        if self._request["kind"] == "similar":
+            parts = {"likeness": score.likeness}
+        return Ranked(
+            source=source,
+            id=candidate.id,
+            score=sum(parts.values()),
+            parts=parts,
+            matched=list(score.matched),
+            passage=score.passage,
+        )
+
+
+def _embedder_for(request: Request) -> tuple[Embedder | None, str | None]:
+    if request["model"] is None:
+        return None, None
+    from gitmemo.recall.embedder import load
+
+    try:
+        return load(request["model"]), None
+    except GitmemoError as error:
+        return None, str(error)

@@ -1,0 +1,197 @@
+"""Telling, without a model, whether the code has moved on from what a memory says."""
+
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from gitmemo.model import paths
+from gitmemo.model.memory import Memory
+from gitmemo.model.text import one_line
+from gitmemo.recall.code_changes import Code, OutOfTimeError, Since, UnknownError
+from gitmemo.store.local_state import LocalState
+from gitmemo.store.workspace import Workspace
+
+_HEAVY_SHARE = 0.5
+_HEAVY_LINES = 3
+_MAX_IDENTIFIERS = 20
+_MAX_REMEMBERED = 500
+_NAME = r"(?<![\w/-])[A-Za-z_]\w{2,}(?![\w/-])"
+_CODE_SHAPE = r"[a-z0-9]_[a-z]|[A-Z0-9]_[A-Z]|^[a-z]{2,}[A-Z]"
+
+
+class Finding(NamedTuple):
+    kind: str  # deleted, renamed, changed or gone.
+    subject: str  # One of the memory's paths, or an identifier.
+    reason: str
+    new_paths: tuple[str, ...] = ()
+
+
+class Stale(NamedTuple):
+    memory: Memory
+    findings: list[Finding]
+
+    @property
+    def reason(self) -> str:
+        return one_line("; ".join(finding.reason for finding in self.findings), 200)
+
+    def to_json(self) -> dict[str, Any]:
+        return self.memory.to_json() | {"stale": self.reason}
+
+
+def find_stale(
+    workspace: Workspace, memories: Iterable[Memory], seconds: float | None = None
+) -> list[Stale]:
+    """Whatever cannot be told, or not within `seconds`, does not count as stale."""
+    checkout = workspace.checkout
+    memories = [memory for memory in memories if _is_checkable(workspace, memory)]
+    if not memories or not checkout.root or not checkout.commit:
+        return []
+    code = Code(checkout.root, checkout.commit, seconds and time.monotonic() + seconds)
+    notes = _Notes(workspace.store_of(memories[0]).state, checkout.commit)
+    found = (Stale(m, notes.findings(code, m) or _missing(workspace, code, m)) for m in memories)
+    stale = [entry for entry in found if entry.findings]
+    notes.save()
+    return stale
+
+
+def followed(stale: Stale) -> tuple[str, ...]:
+    """The memory's paths, with renames followed and deleted files left out."""
+    moved = {f.subject: f.new_paths for f in stale.findings if f.kind in ("renamed", "deleted")}
+    return tuple(
+        dict.fromkeys(new for path in stale.memory.paths for new in moved.get(path, [path]))
+    )
+
+
+def identifiers(text: str) -> list[str]:
+    """Names in backticks, and those that are code by their shape. File names are not among them."""
+    quoted = " ".join(re.findall(r"(?<!`)`([^`\s]{3,80}(?:\([^`\n]*\))?)`(?!`)", text))
+    quoted_names = re.findall(_NAME, re.sub(r"\S*\.[a-z]{1,4}(?!\S)", "", quoted))
+    shaped = (
+        name
+        for name in re.findall(rf"{_NAME}(?!\.[a-z]{{1,4}}\b)", text)
+        if re.search(_CODE_SHAPE, name)
+    )
+    return list(dict.fromkeys([*quoted_names, *shaped]))[:_MAX_IDENTIFIERS]
+
+
+class _Notes:
+    """Findings stay true until HEAD or the memory changes, so they are worked out once."""
+
+    def __init__(self, state: LocalState, head: str) -> None:
+        self._state = state
+        self._head = head
+        self._known: dict[str, Any] | None = None
+        self._is_changed = False
+
+    def findings(self, code: Code, memory: Memory) -> list[Finding]:
+        if self._head.startswith(memory.commit or ""):
+            return []
+        names = identifiers(memory.text)
+        if not memory.paths and not names:
+            return []
+        if self._known is None:
+            self._known = self._state.read("staleness", {})
+        key = repr((self._head, memory.commit, memory.paths, names))
+        if key not in self._known:
+            try:
+                self._known[key] = _findings(code.since(memory.commit or ""), memory, names)
+            except (UnknownError, OutOfTimeError):
+                return []  # A fetch, or more time, may yet tell.
+            self._is_changed = True
+        return [Finding(*finding) for finding in self._known[key]]
+
+    def save(self) -> None:
+        if self._known and self._is_changed:
+            self._state.write("staleness", dict(list(self._known.items())[-_MAX_REMEMBERED:]))
+
+
+def _is_checkable(workspace: Workspace, memory: Memory) -> bool:
+    here = workspace.project.key if workspace.project else None
+    is_of_code = memory.project in (None, here) and not workspace.is_inside_store
+    return is_of_code and bool(re.fullmatch("[0-9a-f]{7,64}", memory.commit or ""))
+
+
+def _findings(since: Since, memory: Memory, names: list[str]) -> list[Finding]:
+    if not since.changes:
+        return []
+    found = [*_file_findings(since, memory), *_gone(since, names)]
+    if found and not since.base.startswith(since.commit):
+        # It was written on another line of history. What this line never had, it has not lost.
+        earlier = since.code.since(since.base)
+        also = {f.subject for f in (*_file_findings(earlier, memory), *_gone(earlier, names))}
+        return [finding for finding in found if finding.subject in also]
+    return found
+
+
+def _file_findings(since: Since, memory: Memory) -> Iterator[Finding]:
+    for path in memory.paths:
+        if not (touched := paths.matching([path], since.changes)):
+            continue
+        files = paths.matching([path], since.files)
+        new_paths = {old: new for old in touched if (new := since.changes[old].new_path)}
+        if len(touched) == len(files) and not new_paths:
+            if not paths.matching([path], since.code.since(since.code.head).files):
+                yield Finding("deleted", path, f"{path} was deleted")
+                continue
+        elif len(touched) == len(files) and not paths.matching([path], list(new_paths.values())):
+            moved = _moved(path, new_paths)
+            yield Finding("renamed", path, f"{path} was renamed to {', '.join(moved)}", moved)
+            continue
+        if (
+            2 * len(touched) >= len(files)
+            and (share := _share_rewritten(since, files)) >= _HEAVY_SHARE
+        ):
+            yield Finding("changed", path, f"{path} changed heavily ({share:.0%} of its lines)")
+
+
+def _share_rewritten(since: Since, files: list[str]) -> float:
+    lines = since.code.count_lines(since.commit, files)
+    removed = sum(since.changes[file].lines_removed for file in lines if file in since.changes)
+    return removed / sum(lines.values()) if removed >= _HEAVY_LINES else 0
+
+
+def _moved(path: str, new_paths: dict[str, str]) -> tuple[str, ...]:
+    """The pattern under its folder's new name, if the files moved together. Else the files."""
+    old, new = next(iter(new_paths.items()))
+    for kept in range(old.count("/"), 0, -1):
+        before, after = ("/".join(name.split("/")[:-kept]) for name in (old, new))
+        if before and f"{path.lstrip('/')}/".startswith(f"{before}/"):
+            renamed = (after + path.lstrip("/").removeprefix(before)).lstrip("/")
+            if renamed and len(paths.matching([renamed], list(new_paths.values()))) == len(
+                new_paths
+            ):
+                return (renamed,)
+    return tuple(new_paths.values())
+
+
+def _gone(since: Since, names: list[str]) -> Iterator[Finding]:
+    """Names that the code had at the commit, and now has nowhere."""
+    shrunk = {old: change.new_path for old, change in since.changes.items() if change.lines_removed}
+    if not names or not shrunk:
+        return
+    code = since.code
+    missing = code.words_in(since.commit, names, shrunk)
+    if successors := list(filter(None, shrunk.values())):
+        missing -= code.words_in(code.head, missing, successors)  # Cheaper than all files.
+    missing -= code.words_in(code.head, missing)
+    for name in sorted(missing):
+        yield Finding("gone", name, f"{name} is no longer in the code")
+
+
+def _missing(workspace: Workspace, code: Code, memory: Memory) -> list[Finding]:
+    """Files that were deleted and not yet committed."""
+    root = workspace.checkout.root or ""
+    named = (path for path in memory.paths if not paths.is_pattern(path))
+    absent = [path for path in named if not os.path.lexists(f"{root}/{path}")]
+    try:
+        if not absent or not code.since(memory.commit or "").base:
+            return []
+        deleted = code.ask(
+            "diff", "--name-only", "-z", "--no-renames", "--diff-filter=D", "HEAD", "--", *absent
+        )
+    except (UnknownError, OutOfTimeError):
+        return []
+    gone = (path for path in absent if paths.matching([path], deleted.split("\0")))
+    return [Finding("deleted", path, f"{path} was deleted") for path in gone]

@@ -1,0 +1,87 @@
+"""Turning text into the terms of the keyword index, the same way for memories and queries."""
+
+import functools
+import re
+import unicodedata
+
+import Stemmer
+
+# Thai, Japanese and Chinese have no spaces between words. Korean glues particles to its nouns.
+UNSPACED = "\u0e01-\u0e4e\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3"
+_EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
+_LANGUAGE_SUFFIX = r"(?:\+\+|#(?!\w))?"  # C++ and C# are not C.
+# The wide pattern takes milliseconds to compile, which ASCII text need not pay.
+_ASCII_WORD = rf"[A-Za-z0-9]+{_LANGUAGE_SUFFIX}"
+_ANY_WORD = rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+{_LANGUAGE_SUFFIX}|[{_EMOJI}]"
+_IDENTIFIER_PART = r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
+_WITHOUT_ACCENTS = dict.fromkeys(range(0x300, 0x370)) | str.maketrans("øłđı", "oldi")
+
+_FUNCTION_WORDS = """
+    a about above after again all also am an and any anything are aren as at be because been before
+    being below between both but by can cannot could couldn d did didn do does doesn doing don down
+    during each few for from further had has have having he her here hers him his how i if in into
+    is isn it its just ll m me might more most must my no nor not now of off on once only or other
+    our out over own re s same shall she should so some something such t than that the their them
+    then there these they this those through to too under until up us ve very was we were what when
+    where whether which while who whom why will with would you your
+    а в где для же за и из или как какой когда ли мне мы на не нет но о по почему с у что это я
+"""
+# What people say to an agent whatever the subject is.
+_SMALL_TALK = """
+    actually agreed ahead alright anyway awesome basically btw carry continue cool done exactly
+    figure fine go good great hello help hey hi hmm idea know let lgtm like look maybe need nice
+    nope ok okay perfect please proceed question quick really right sorry sounds sure tell thank
+    thanks thing think try want way well wonder work yeah yep yes да давай спасибо хорошо
+"""
+# Characters that mark grammar or small talk in Chinese, and the kana that do in Japanese.
+_MINOR_CHARACTERS = frozenset("的了是吗呢吧怎么什哪何请我你好谢继续はがをにのでとかすまい")
+# Past forms that a stemmer cannot trace to their verb.
+_IRREGULAR = """
+    begin:began:begun break:broke:broken bring:brought build:built buy:bought catch:caught
+    choose:chose:chosen come:came draw:drew:drawn drive:drove:driven eat:ate:eaten feel:felt
+    find:found fly:flew:flown forget:forgot:forgotten freeze:froze:frozen get:got:gotten
+    give:gave:given go:went:gone grow:grew:grown hang:hung hear:heard hide:hid:hidden hold:held
+    keep:kept know:knew:known lead:led lose:lost make:made mean:meant meet:met pay:paid run:ran
+    say:said see:saw:seen sell:sold send:sent show:shown speak:spoke:spoken spend:spent
+    take:took:taken teach:taught tell:told think:thought throw:threw:thrown win:won
+    write:wrote:written
+"""
+_VERB_OF = {form: verb.split(":")[0] for verb in _IRREGULAR.split() for form in verb.split(":")}
+
+
+def terms(text: str) -> list[str]:
+    """In reading order, so that neighbours in the text are neighbours in the list."""
+    if text.isascii():
+        words = re.findall(_ASCII_WORD, text)
+    else:
+        words = re.findall(_ANY_WORD, unicodedata.normalize("NFKC", text))
+    return [term for word in words for term in _word_terms(word)]
+
+
+def is_minor(term: str) -> bool:
+    """Whether a term says little about the subject, however rare it is among the memories."""
+    return term in _minor_terms() or not _MINOR_CHARACTERS.isdisjoint(term)
+
+
+@functools.cache
+def _minor_terms() -> frozenset[str]:
+    return frozenset(map(_stem, (_FUNCTION_WORDS + _SMALL_TALK).split()))
+
+
+@functools.lru_cache(maxsize=50_000)
+def _word_terms(word: str) -> tuple[str, ...]:
+    if not word.isascii() and re.match(f"[{UNSPACED}]", word):
+        return (*word, *(word[start : start + 2] for start in range(len(word) - 1)))
+    is_camel_case = word.isascii() and word[1:] != word[1:].lower()
+    parts = re.findall(_IDENTIFIER_PART, word) if is_camel_case else []
+    return tuple(filter(None, map(_stem, [word, *parts] if len(parts) > 1 else [word])))
+
+
+def _stem(word: str) -> str:
+    # A stemmer keeps state, so threads cannot share one. Making one is cheap.
+    word = word.casefold()
+    if "а" <= word[0] <= "ё":
+        return str(Stemmer.Stemmer("russian", 0).stemWord(word))
+    if not word.isascii():
+        word = unicodedata.normalize("NFD", word).translate(_WITHOUT_ACCENTS)
+    return str(Stemmer.Stemmer("english", 0).stemWord(_VERB_OF.get(word, word)))

@@ -1,0 +1,171 @@
+"""One store's vectors, cached by content: a memory that says the same is never embedded again."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import numpy as np
+
+from gitmemo.model.memory import Memory
+from gitmemo.recall.embedder import Embedder, Vectors
+from gitmemo.recall.keywords import content_of
+from gitmemo.recall.matrix import Comparison, Matrix
+from gitmemo.recall.meaning import Progress
+from gitmemo.recall.passages import passages, searchable_text
+from gitmemo.store.catalog import Catalog, discard
+
+_SCHEMA = """
+PRAGMA synchronous = OFF;
+CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS vectors (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, content INTEGER UNIQUE, passages INTEGER, data BLOB
+);
+"""
+_BATCH = 128
+_MAX_THREADS = 8
+
+
+class VectorCache:
+    """A vector for each passage, in a file of bytes and in a matrix that follows the file."""
+
+    def __init__(self, folder: str, embedder: Embedder) -> None:
+        os.makedirs(folder, exist_ok=True)
+        self.path = os.path.join(folder, f"{embedder.name}.db")
+        self._embedder = embedder
+        try:
+            self._database = self._open()
+        except sqlite3.OperationalError:
+            raise  # Locked, read-only or out of space: the file itself is sound.
+        except sqlite3.DatabaseError:
+            discard(self.path)
+            self._database = self._open()
+        self._inode = os.stat(self.path).st_ino
+        if self._meta("baseline") is None:
+            self._set_meta("baseline", embedder.baseline())
+        self.baseline = float(self._meta("baseline") or 0)
+        self.matrix = Matrix()
+        self._last_loaded = 0
+
+    def _open(self) -> sqlite3.Connection:
+        database = sqlite3.connect(self.path, 60, check_same_thread=False)
+        database.executescript(_SCHEMA)
+        return database
+
+    @property
+    def was_deleted(self) -> bool:
+        return not os.path.exists(self.path) or os.stat(self.path).st_ino != self._inode
+
+    def compare(self, query: Vectors) -> Comparison | None:
+        return Comparison(self.matrix, query, self.baseline) if self.matrix.contents else None
+
+    def backlog(self, catalog: Catalog) -> dict[int, int]:
+        """Each content that has no vectors, with a catalog row that holds it. Newest first."""
+        self._load()
+        generation, last_row = catalog.meta("generation"), catalog.last_row
+        noted, done_row = json.loads(self._meta("done") or '["", 0]')
+        done_row = done_row if noted == generation else 0
+        query = "SELECT content, row FROM contents WHERE row > ? ORDER BY row DESC"
+        rows = (
+            catalog.database.execute(query, (done_row,)).fetchall() if done_row < last_row else []
+        )
+        missing = {content: row for content, row in rows if content not in self.matrix.positions}
+        if rows and not missing:
+            self._set_meta("done", json.dumps([generation, rows[0][1]]))
+        return missing
+
+    def catch_up(
+        self, catalog: Catalog, allowance: int | None = None, progress: Progress | None = None
+    ) -> int:
+        """Embed the backlog, or `allowance` passages of it. Returns how many memories are left."""
+        backlog = self.backlog(catalog)
+        if not backlog:
+            return 0
+        rows = json.dumps(list(backlog.values())[:allowance])
+        memories = catalog.select(
+            "row IN (SELECT value FROM json_each(?)) ORDER BY row DESC", [rows]
+        )
+        self._embed(memories if allowance is None else _affordable(memories, allowance), progress)
+        return len(self.backlog(catalog))
+
+    def wholes(self, memories: Sequence[Memory], progress: Progress | None) -> Vectors:
+        """One vector for each memory."""
+        self._load()
+        contents = list(map(content_of, memories))
+        pairs = zip(memories, contents, strict=True)
+        self._embed(
+            [memory for memory, content in pairs if content not in self.matrix.positions], progress
+        )
+        return self.matrix.wholes(contents)
+
+    def prune(self, contents: Sequence[int]) -> None:
+        """Drop the vectors of all other contents, and those of other models."""
+        with self._database:
+            others = "content NOT IN (SELECT value FROM json_each(?))"
+            gone = self._database.execute(
+                f"DELETE FROM vectors WHERE {others}", [json.dumps(contents)]
+            )
+        if gone.rowcount:
+            self.matrix, self._last_loaded = Matrix(), 0
+        folder, own = os.path.split(self.path)
+        for name in os.listdir(folder):
+            if not name.startswith(own):
+                with suppress(OSError):
+                    os.unlink(os.path.join(folder, name))
+
+    def _embed(self, memories: Sequence[Memory], progress: Progress | None) -> None:
+        """Each batch is saved when done. What another process saved meanwhile is skipped."""
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
+            for start in range(0, len(memories), _BATCH):
+                batch = {content_of(memory): memory for memory in memories[start : start + _BATCH]}
+                new = {c: memory for c, memory in batch.items() if c not in self.matrix.positions}
+                embedded = pool.map(self._embed_passages, new.values())
+                rows = [
+                    (c, len(parts), b"".join(parts)) for c, parts in zip(new, embedded, strict=True)
+                ]
+                with self._database:
+                    self._database.executemany(
+                        "INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?, ?)", rows
+                    )
+                self._load()
+                if progress:
+                    progress(min(start + _BATCH, len(memories)), len(memories))
+
+    def _embed_passages(self, memory: Memory) -> list[bytes]:
+        return [
+            _quantised(self._embedder.embed(part)) for part in passages(searchable_text(memory))
+        ]
+
+    def _load(self) -> None:
+        query = (
+            "SELECT number, content, passages, data FROM vectors WHERE number > ? ORDER BY number"
+        )
+        if rows := self._database.execute(query, (self._last_loaded,)).fetchall():
+            numbers, contents, counts, blobs = zip(*rows, strict=True)
+            vectors = np.frombuffer(b"".join(blobs), np.int8).reshape(sum(counts), -1)
+            self.matrix.extend(contents, counts, vectors)
+            self._last_loaded = numbers[-1]
+
+    def _meta(self, name: str) -> str | None:
+        found = self._database.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
+        return str(found[0]) if found else None
+
+    def _set_meta(self, name: str, value: str | float) -> None:
+        with self._database:
+            self._database.execute("REPLACE INTO meta VALUES (?, ?)", (name, value))
+
+
+def _affordable(memories: Sequence[Memory], allowance: int) -> list[Memory]:
+    chosen = []
+    for memory in memories:
+        if (cost := len(passages(searchable_text(memory)))) <= allowance:
+            chosen.append(memory)
+            allowance -= cost
+    return chosen
+
+
+def _quantised(vector: Vectors) -> bytes:
+    """A byte for each dimension. The scale is not kept, since vectors are of length 1."""
+    return bytes(np.rint(vector * 127 / max(np.abs(vector).max(), 1e-9)).astype(np.int8))
