@@ -17,6 +17,7 @@ from gitmemo.sync.team import Team
 # A hook runs on every prompt, so each part is imported when it is first used.
 if TYPE_CHECKING:
     from gitmemo.checks import Check
+    from gitmemo.dream.dreams import Dreams
     from gitmemo.exchange.exchange import Exchange
     from gitmemo.recall.recall import Context, Hit, Recall
     from gitmemo.store.history import LogEntry
@@ -65,6 +66,12 @@ class Memories:
         with store.writing():
             self._note_project()
         return store
+
+    @cached_property
+    def dreams(self) -> Dreams:
+        from gitmemo.dream.dreams import Dreams
+
+        return Dreams(self.workspace, self.recall)
 
     def remember(
         self,
@@ -167,7 +174,7 @@ class Memories:
         """The state of each part. `deep` also tests them, over the network too."""
         from gitmemo.store.health import store_checks
 
-        parts = (self.team, self.recall)
+        parts = (self.team, self.recall, self.dreams)
         return store_checks(self.workspace, deep) + [c for part in parts for c in part.checks(deep)]
 
     def take_notices(self) -> builtins.list[str]:

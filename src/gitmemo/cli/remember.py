@@ -24,3 +24,5 @@ def remember(app: App, text: tuple[str, ...], **fields: Any) -> None:
     """
     memory = app.memories.remember(read_text(" ".join(text)), **given(fields))
     app.answer(memory, acknowledgement("Pinned" if fields["pinned"] else "Remembered", memory))
+    for related in app.memories.dreams.related(memory):
+        app.say(str(related))

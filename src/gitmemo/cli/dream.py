@@ -1,0 +1,127 @@
+"""dream."""
+
+import time
+from collections.abc import Iterator, Sequence
+from string import ascii_lowercase
+
+import click
+
+from gitmemo.cli.app import App, command, style
+from gitmemo.dream import report
+from gitmemo.dream.apply import summarise
+from gitmemo.dream.decisions import check_decision
+from gitmemo.dream.proposals import Decision, Progress, Review
+from gitmemo.errors import GitmemoError
+from gitmemo.model.text import count
+
+_LOOKS = {"- ": "red", "+ ": "green", "Me": "bold", "Pr": "bold", "Re": "bold"}
+_SECONDS_BETWEEN_REPORTS = 3
+_WHOLE_TEXT = 4_000
+
+
+@command("dream", asks=True)
+@click.option("--dry-run", is_flag=True, help="Only show the plan.")
+@click.option("--auto", is_flag=True, help="For a scheduler: as --yes, but never a large prune.")
+@click.option("--model", is_flag=True, help="Ask your language model for advice on the reviews.")
+@click.option(
+    "--limit", type=click.IntRange(0), default=20, show_default=True, help="Reviews to print."
+)
+@click.option("--if-due", is_flag=True, hidden=True)
+def dream(app: App, dry_run: bool, auto: bool, model: bool, limit: int, if_due: bool) -> None:
+    """Merge duplicates, review contradictions, and prune what has run out.
+
+    It shows its plan and asks. --yes makes the merges and prunes, and leaves the reviews for
+    later. `gitmemo undo` takes a dream back.
+
+    \b
+    Examples:
+      gitmemo dream --dry-run
+      gitmemo dream --model
+    """
+    if dry_run and auto:
+        raise click.UsageError("Choose --dry-run or --auto, not both.")
+    dreams = app.memories.dreams
+    if if_due:
+        return dreams.dream_if_due()
+    plan = dreams.plan(_progress(app))
+    if model:
+        plan = dreams.advise(plan)
+    if dry_run:
+        return app.answer(plan, _coloured(report.lines(plan, limit)), page=True)
+    walks = app.is_interactive and not (auto or app.says_yes)
+    shown = plan._replace(reviews=()) if walks and plan.reviews else plan
+    if (walks or not app.wants_json) and (any(shown) or shown is plan):
+        text = _coloured(report.lines(shown, limit))
+        app.say(text) if app.wants_json else app.answer(None, text)
+    decisions = list(_walk(app, plan.reviews)) if walks else []
+    if not auto and (lines := [*plan.merges, *plan.prunes, *decisions]):
+        app.confirm(f"Apply {summarise(lines)}?")
+    outcome = dreams.apply_unasked(plan) if auto else dreams.apply(plan, decisions)
+    for sentence in outcome.skipped:
+        app.warn(sentence)
+    done = f"Applied {outcome.summary}. `gitmemo undo` takes that back." if outcome.done else ""
+    app.answer(outcome.of(plan), done)
+
+
+def _walk(app: App, reviews: Sequence[Review]) -> Iterator[Decision]:
+    retired: set[str] = set()
+    for number, review in enumerate(reviews, 1):
+        if not retired.isdisjoint(review.ids):
+            continue
+        app.say(style(f"\n{number} of {count(len(reviews), 'review')}", "dim"))
+        app.say(_coloured(report.review_lines(review, _WHOLE_TEXT)))
+        answer = _ask(app, review)
+        if answer == "quit":
+            return
+        if isinstance(answer, Decision):
+            retired.update(memory.id for memory in answer.retired)
+            yield answer
+
+
+def _ask(app: App, review: Review) -> Decision | str:
+    """A decision that passes the checks, or "skip" or "quit"."""
+    ready = _ready_answers(review)
+    rewrite = "rewrite" if review.kind == "stale" else "merge"
+    choices = click.Choice([*ready, rewrite, "skip", "quit"], case_sensitive=False)
+    while True:
+        question = "Still true?" if review.kind == "stale" else "Keep which?"
+        answer: str = click.prompt(question, "skip", type=choices, err=True)
+        if answer in ("skip", "quit"):
+            return answer
+        decision = ready.get(answer) or Decision(review, text=click.prompt("New text", err=True))
+        try:
+            check_decision(app.memories.workspace, decision)
+        except GitmemoError as error:
+            app.fail(error.message, error.hint)
+        else:
+            return decision
+
+
+def _ready_answers(review: Review) -> dict[str, Decision]:
+    if review.kind == "stale":
+        return {"keep": Decision(review, review.ids), "forget": Decision(review)}
+    letters = zip(ascii_lowercase, review.ids, strict=False)
+    answers = {letter: Decision(review, (id_,)) for letter, id_ in letters}
+    answers["both" if len(review.ids) == 2 else "all"] = Decision(review, review.ids)
+    if review.advice:
+        answers["model"] = Decision(review, review.advice.keep, review.advice.text)
+    return answers
+
+
+def _coloured(lines: Iterator[str]) -> str:
+    return "\n".join(
+        style(line, _LOOKS[line[:2]]) if line[:2] in _LOOKS else line for line in lines
+    )
+
+
+def _progress(app: App) -> Progress:
+    """Silent for a short job."""
+    reported = time.monotonic()
+
+    def show(done: int, total: int) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
+            reported = time.monotonic()
+            app.say(f"Compared {done:,} of {count(total)}…")
+
+    return show

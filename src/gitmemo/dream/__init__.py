@@ -1,0 +1,1 @@
+"""Consolidation: merging duplicates, raising contradictions and pruning what has run out."""

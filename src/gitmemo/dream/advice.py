@@ -1,0 +1,91 @@
+"""A language model's verdicts on reviews. They are proposals: nothing here changes a memory."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from gitmemo.dream.claims import read_claim
+from gitmemo.dream.decisions import check_decision
+from gitmemo.dream.proposals import Advice, Decision, Review
+from gitmemo.errors import GitmemoError
+from gitmemo.llm import LanguageModel, ModelError
+from gitmemo.model import secrets
+from gitmemo.model.text import one_line
+from gitmemo.shipped import shipped_text
+from gitmemo.store.workspace import Workspace
+
+MOST_REVIEWS = 40
+_REVIEWS_A_CALL = 10
+_LONGEST_TEXT = 2_000
+
+
+def advise(workspace: Workspace, model: LanguageModel, reviews: Sequence[Review]) -> list[Review]:
+    """The reviews, the first of them with advice. A model that fails costs only its advice."""
+    advised = list(reviews)
+    asked = [at for at, review in enumerate(reviews) if _is_askable(review)][:MOST_REVIEWS]
+    for start in range(0, len(asked), _REVIEWS_A_CALL):
+        batch = dict(enumerate(asked[start : start + _REVIEWS_A_CALL], 1))
+        try:
+            answers = _ask(model, {number: reviews[at] for number, at in batch.items()})
+        except ModelError as error:
+            workspace.notify(str(error))
+            break
+        for number, at in batch.items():
+            advice = _checked(workspace, reviews[at], answers.get(str(number), {}))
+            advised[at] = reviews[at]._replace(advice=advice)
+            if advice is None:
+                workspace.notify(
+                    "Some of the model's advice was missing or unusable, and is left out."
+                )
+    return advised
+
+
+def _is_askable(review: Review) -> bool:
+    return review.kind != "stale" and all(len(m.text) <= _LONGEST_TEXT for m in review.memories)
+
+
+def _ask(model: LanguageModel, reviews: dict[int, Review]) -> dict[str, dict[str, Any]]:
+    shown = ("id", "text", "pinned", "confidence", "updated")
+    material = [
+        {
+            "review": number,
+            "memories": [{name: getattr(m, name) for name in shown} for m in review.memories],
+        }
+        for number, review in reviews.items()
+    ]
+    answers = model.ask_json(
+        shipped_text("templates/prompts/dream.md"),
+        json.dumps(secrets.redact(material), ensure_ascii=False, indent=1),
+    )
+    listed = answers if isinstance(answers, list) else [answers]
+    return {str(answer.get("review")): answer for answer in listed if isinstance(answer, dict)}
+
+
+def _checked(workspace: Workspace, review: Review, answer: dict[str, Any]) -> Advice | None:
+    verdict, keep, text = answer.get("verdict"), answer.get("keep"), answer.get("text")
+    if verdict == "distinct":
+        decision = Decision(review, review.ids)
+    elif verdict not in ("duplicate", "contradiction"):
+        return None
+    elif isinstance(text, str) and text and not _invents_particulars(text, review):
+        decision = Decision(review, text=text)
+    elif keep in review.ids:
+        decision = Decision(review, (keep,))
+    else:
+        return None
+    try:
+        check_decision(workspace, decision)
+    except GitmemoError:
+        return None
+    return Advice(
+        verdict, one_line(str(answer.get("reason") or ""), 200), decision.keep, decision.text
+    )
+
+
+def _invents_particulars(text: str, review: Review) -> bool:
+    """Whether a rewrite has a value or code that no memory has, or is mostly other words."""
+    claim = read_claim(text)
+    known = frozenset().union(*(read_claim(memory.text).terms for memory in review.memories))
+    return not claim.values | claim.code <= known or 2 * len(claim.terms & known) <= len(
+        claim.terms
+    )

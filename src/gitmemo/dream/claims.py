@@ -1,0 +1,145 @@
+"""Reads a text as a claim: its terms, its values, and what it affirms or denies."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from gitmemo.dream import english
+
+# Scripts written without spaces give one word for each character.
+_WORD = re.compile(
+    r"[<>=!~]=|=(?!>)|(?<![\w>=-])[<>](?=\s*\d|\s)|(?<=\w)[<>](?=\d)|[~^](?=\d)|[,;:.!?](?!\S)|[\n(),，。；]"
+    r"|-{0,2}[^\W⺀-鿿]+(?:[-./:'@+][^\W⺀-鿿]+)*[+#]*|\w"
+)
+_QUANTITY = re.compile(r"v?(-?\d[\d.:/-]*)([a-z]*)")
+_BREAKS = frozenset(",;:.!?()\n，。；")
+
+
+class Word(NamedTuple):
+    stem: str
+    written: str
+    is_term: bool = False
+    is_value: bool = False
+
+
+class Claim(NamedTuple):
+    words: tuple[Word, ...]
+    terms: frozenset[str]
+    values: frozenset[str]
+    prose: frozenset[str]
+    code: frozenset[str]
+    command: str
+    affirmed: frozenset[str]
+    denials: tuple[frozenset[str], ...]
+
+    def spell(self, stems: frozenset[str]) -> str:
+        """The given terms as the text wrote them."""
+        return " ".join(dict.fromkeys(word.written for word in self.words if word.stem in stems))
+
+
+def read_claim(text: str) -> Claim:
+    words: list[Word] = []
+    prose: set[str] = set()
+    code: set[str] = set()
+    parts = text.replace("’", "'").replace("```", "`").split("`")
+    for at, part in enumerate(parts):
+        if at % 2:
+            found = [_code_word(word) for word in _WORD.findall(part) if word not in _BREAKS]
+            found = found or [Word(part, part, True)]
+        else:
+            found = _read_prose(part)
+        (code if at % 2 else prose).update([word.stem for word in found if word.is_term])
+        words += found
+    terms = frozenset(prose | code)
+    values = frozenset([word.stem for word in words if word.is_value])
+    commands = [span for span in parts[1::2] if " " in span and span[0].isalpha()]
+    command = commands[-1] if commands else ""
+    polarity = _polarity(words, terms)
+    return Claim(tuple(words), terms, values, frozenset(prose), frozenset(code), command, *polarity)
+
+
+def _read_prose(text: str) -> list[Word]:
+    words: list[Word] = []
+    for written in _WORD.findall(text):
+        if words and words[-1].is_value and (unit := english.UNITS.get(written.lower())):
+            words.append(Word(unit, written, True, True))
+        else:
+            words += _prose_words(written)
+    return words
+
+
+@lru_cache(maxsize=50_000)
+def _code_word(written: str) -> Word:
+    word = _prose_words(written)[0]
+    return word if word.is_term else Word(f"`{written}`", written, True)
+
+
+@lru_cache(maxsize=50_000)
+def _prose_words(written: str) -> tuple[Word, ...]:
+    folded = written.lower()
+    if quantity := _QUANTITY.fullmatch(english.NUMBERS.get(folded, folded)):
+        number, unit = quantity.groups()
+        amount = Word(number, written, True, True)
+        return (
+            (amount, Word(english.UNITS.get(unit, unit), written, True, True))
+            if unit
+            else (amount,)
+        )
+    if folded[0] in "<>~^" or folded in ("==", "!=") or folded in english.NAMED_VALUES:
+        return (Word(english.stem(folded), written, True, True),)
+    if folded in english.PREFERENCES:
+        return (Word(english.stem("use"), written, True),)
+    if folded[0] == "-":
+        return (Word(written, written, True),)
+    return tuple(
+        Word(part, part) if part in _GRAMMAR else Word(english.stem(part), written, True)
+        for part in english.expand(folded)
+    )
+
+
+_DENYING = english.NEGATIONS | english.CONTRASTS | {"over"}
+_GRAMMAR = english.FUNCTION_WORDS | _BREAKS | _DENYING
+_CLAUSE_ENDS = _BREAKS | (english.CONJUNCTIONS - {"and", "or"})
+
+
+def _polarity(
+    words: list[Word], terms: frozenset[str]
+) -> tuple[frozenset[str], tuple[frozenset[str], ...]]:
+    """The terms of the affirming clauses together, and those of each denying clause."""
+    if not any(word.stem in _DENYING for word in words):
+        return terms, ()
+    affirmed: set[str] = set()
+    denials = []
+    for clause, denies in _clauses(words):
+        stems = frozenset(word.stem for word in clause if word.is_term)
+        if not denies:
+            affirmed |= stems
+        elif stems:
+            denials.append(stems)
+    return frozenset(affirmed), tuple(denials)
+
+
+def _clauses(words: list[Word]) -> list[tuple[list[Word], bool]]:
+    clauses = []
+    clause: list[Word] = []
+    denies = False
+    for word in words:
+        turns_down = _turns_down(word, clause)
+        if denies and word.stem in ("without", "unless", "until"):
+            denies = False  # "Never deploy without tests" asks for tests.
+        elif turns_down or word.stem in _CLAUSE_ENDS:
+            clauses.append((clause, denies))
+            clause, denies = [], turns_down
+        else:
+            denies = denies or word.stem in english.NEGATIONS
+            clause.append(word)
+    return [*clauses, (clause, denies)]
+
+
+def _turns_down(word: Word, clause: list[Word]) -> bool:
+    """Whether the word opens a rejected option, as in "tabs not spaces" or "prefer X over Y"."""
+    if word.stem == "over":
+        return any(earlier.written.lower() in english.PREFERENCES for earlier in clause[-8:])
+    if clause and word.stem in english.NEGATIONS:
+        return clause[-1].stem == "and" or (word.stem == "not" and clause[-1].is_term)
+    return word.stem in english.CONTRASTS

@@ -1,0 +1,146 @@
+"""`Memories.dreams`: planning a dream, applying it, and having it happen by itself."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from gitmemo import background
+from gitmemo.checks import Check
+from gitmemo.dream.gate import Gate
+from gitmemo.errors import BusyError, GitmemoError, InvalidError
+from gitmemo.model.filters import Filter
+from gitmemo.model.memory import Memory
+from gitmemo.model.text import count, one_line
+from gitmemo.model.types import SESSION_NOTE_TYPES
+from gitmemo.store.workspace import Workspace
+
+# A session start and `remember` come through here, so the rest is imported when it is used.
+if TYPE_CHECKING:
+    from gitmemo.dream.apply import Outcome
+    from gitmemo.dream.hints import Related
+    from gitmemo.dream.proposals import Decision, Plan, Progress
+    from gitmemo.recall.recall import Recall
+
+# So that `--auto` is of use in a store of a few memories.
+_FEW_PRUNES = 5
+
+
+class Dreams:
+    def __init__(self, workspace: Workspace, recall: Recall) -> None:
+        self._workspace = workspace
+        self._recall = recall
+
+    def plan(self, progress: Progress = lambda done, total: None) -> Plan:
+        """What a dream would do, on every branch. It changes no memory."""
+        from gitmemo.dream.gathering import gather_plan
+
+        return gather_plan(self._workspace, self._recall, progress)
+
+    def advise(self, plan: Plan) -> Plan:
+        """With the configured language model's advice on the first reviews."""
+        from gitmemo.dream.advice import advise
+        from gitmemo.llm import LanguageModel
+
+        model = LanguageModel.configured(self._workspace.settings)
+        if model is None:
+            hint = "Choose one, as in `gitmemo config llm.provider claude`."
+            raise GitmemoError("No language model is set.", hint)
+        return plan._replace(reviews=advise(self._workspace, model, plan.reviews))
+
+    def apply(self, plan: Plan, decisions: Sequence[Decision] = ()) -> Outcome:
+        """Make the plan's merges and prunes. What changed since it was made is skipped."""
+        from gitmemo.dream.apply import apply
+
+        outcome = apply(self._workspace, [*plan.merges, *plan.prunes, *decisions])
+        if self._has_memories:
+            Gate(self._workspace).reset()
+        return outcome
+
+    def apply_unasked(self, plan: Plan, always_allowed: int = _FEW_PRUNES) -> Outcome:
+        """As `apply`, less what someone has brought back and any prune of over a fifth."""
+        from gitmemo.dream.unattended import hold_back
+
+        safe, held = hold_back(self._workspace, plan, always_allowed)
+        outcome = self.apply(safe)
+        return outcome._replace(skipped=[*held, *outcome.skipped])
+
+    def decide(
+        self,
+        ids: Sequence[str],
+        keep: str | None = None,
+        both: bool = False,
+        text: str | None = None,
+    ) -> Outcome:
+        """Settle the open review of these memories: keep one, keep all, or give a new text."""
+        from gitmemo.dream.apply import apply
+        from gitmemo.dream.proposals import Decision
+
+        if (keep is not None) + both + (text is not None) != 1:
+            raise InvalidError("Choose one of: a memory to keep, both, or new text.")
+        wanted = {self._workspace.find(reference).id for reference in ids}
+        review = next((r for r in self.plan().reviews if wanted == set(r.ids)), None)
+        if review is None:
+            raise InvalidError("No open review has exactly those ids.", "Plan the dream again.")
+        kept = review.ids if both else () if keep is None else (self._workspace.find(keep).id,)
+        return apply(self._workspace, [Decision(review, kept, text)])
+
+    def related(self, memory: Memory) -> list[Related]:
+        """The few recalled memories that one just saved resembles or contradicts."""
+        from gitmemo.dream import hints
+
+        candidates = [
+            other
+            for other, _ in self._recall.search(memory.text[:300], hints.CANDIDATES, Filter())
+            if other.id != memory.id and other.type not in SESSION_NOTE_TYPES
+        ]
+        return hints.find_related(memory, candidates)
+
+    def session_started(self) -> str | None:
+        """Count the session and start a dream if one is due. Returns the last one's notice."""
+        if not self._workspace.settings["dream.auto"] or not self._has_memories:
+            return None
+        gate = Gate(self._workspace)
+        notice = gate.take_notice()
+        gate.count(self._workspace.session)
+        if gate.is_due:
+            background.start(self._workspace.checkout.folder, "dream", "--if-due")
+        return notice
+
+    def dream_if_due(self) -> None:
+        """The automatic dream."""
+        gate = Gate(self._workspace)
+        with suppress(BusyError), gate.locked():
+            if not gate.is_due:
+                return
+            gate.reset()  # First, so that one that fails is not tried again at every session.
+            try:
+                plan = self.plan()
+                notice = _notice(plan, self.apply_unasked(plan, always_allowed=0))
+            except (GitmemoError, OSError) as error:
+                notice = f"The automatic dream failed: {error}"
+            if notice:
+                gate.leave_notice(one_line(notice, 400))
+
+    def checks(self, deep: bool = False) -> list[Check]:
+        if not self._workspace.settings["dream.auto"]:
+            return [Check("dream", "pass", "only when you run `gitmemo dream`")]
+        return [Check("dream", "pass", Gate(self._workspace).describe())]
+
+    @property
+    def _has_memories(self) -> bool:
+        recalled = self._workspace.recalled_condition()
+        return any(
+            store.kind == "project" or store.catalog.select(f"{recalled[0]} LIMIT 1", recalled[1])
+            for store in self._workspace.existing_stores
+        )
+
+
+def _notice(plan: Plan, outcome: Outcome) -> str:
+    sentences = list(outcome.skipped[:1])
+    if outcome.done:
+        sentences.insert(0, f"A dream made {outcome.summary}; `gitmemo log` lists them.")
+    if plan.reviews:
+        sentences.append(f"`gitmemo dream` has {count(len(plan.reviews), 'review')} to decide.")
+    return " ".join(sentences)

@@ -1,0 +1,139 @@
+"""Decides whether two texts certainly say the same thing.
+
+Only presentation is ignored: case and spacing in prose, Markdown, articles, contractions and the
+closing full stop. Code, quotations, numbers, identifiers and word order must match exactly.
+"""
+
+import re
+import textwrap
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+from gitmemo.dream import english
+
+_MARKUP = (
+    r"(?m)(```[^`]*```|`[^`\n]+`)"
+    r"|(?<![\w*/.])(\*{1,3})(?=[\w`])([^*\n]+)(?<![\s/])\2(?![\w*/]|\.\w)"
+    r"|(?<![\w/.])(_|__(?=\w+ ))(?=[^\W_])([^_\n]+)(?<!\s)\4(?![\w/]|\.\w)"
+    r"|(?:^[-*]|\A\#{1,6}|\A>) +(?=[^\W\d]|[`*])"
+)
+_PIECE = (
+    r"```[^\n`]*\n(?P<block>[^`]*)```|`(?P<span>[^`\n]+)`"
+    r"""|(?P<quote>"[^"\n]*"|(?<!\w)'[^'\n]*'(?!\w))|(?P<indent>\n[ \t]+)"""
+    r"""|(?<=[`"'])(?P<stop>[.!])(?!\S)|[^\s`]+|`"""
+)
+_STRAIGHT_QUOTES = str.maketrans("‘’“”。", "''\"\".")
+# "A few" and "few" are near opposites.
+_NEVER_AFTER_ARTICLE = (english.FUNCTION_WORDS - {"very"}) | {"few", "not", "then", "before"}
+_LONGEST_UNIT = 4
+
+
+class Token(NamedTuple):
+    folded: str
+    written: str
+    exact: bool
+
+
+def fingerprint(text: str) -> str:
+    """Texts with different fingerprints are never certain duplicates."""
+    return " ".join([token.folded for token in _tokens(text)])
+
+
+def same_statement(first: str, second: str) -> bool:
+    ours, theirs = _tokens(first), _tokens(second)
+    if [token.folded for token in ours] != [token.folded for token in theirs]:
+        return False
+    cased = not any(text.islower() or text.isupper() for text in (first, second))
+    previous = ""
+    for one, other in zip(ours, theirs, strict=True):
+        if one.written != other.written and _case_matters(one, other, previous, cased):
+            return False
+        previous = one.written
+    return bool(ours) or first == second
+
+
+def _case_matters(one: Token, other: Token, previous: str, cased: bool) -> bool:
+    if one.exact or other.exact:
+        return True
+    if one.folded in english.FUNCTION_WORDS or one.folded in english.NEGATIONS:
+        return False
+    if len(one.folded) == 1 or (previous[-1:].isdigit() and len(one.folded) <= _LONGEST_UNIT):
+        return True  # A key or a unit: g and G, Mb and MB.
+    spellings = (one.written, other.written)
+    if cased and any(word.isupper() for word in spellings):
+        return True  # DEBUG and debug, where both writers chose their capitals.
+    return not any(word.islower() or word.isupper() or word.istitle() for word in spellings)
+
+
+def _tokens(text: str) -> list[Token]:
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_STRAIGHT_QUOTES)
+    tokens: list[Token] = []
+    for piece in re.finditer(_PIECE, _without_markup(text.strip())):
+        if piece.lastgroup is None:
+            tokens += _prose(piece[0])
+        elif piece.lastgroup == "stop":
+            tokens += _marks(piece[0])
+        else:
+            tokens += _verbatim(piece.lastgroup, piece[piece.lastgroup])
+    if tokens and tokens[-1].folded in (".", "!") and not tokens[-1].exact:
+        tokens.pop()
+    return [
+        token
+        for at, token in enumerate(tokens)
+        if token.folded not in english.ARTICLES or not _is_article(tokens, at)
+    ]
+
+
+def _without_markup(text: str) -> str:
+    return re.sub(_MARKUP, lambda found: found[1] or found[3] or found[5] or "", text)
+
+
+def _verbatim(kind: str, text: str) -> list[Token]:
+    if kind == "block":
+        text = textwrap.dedent(text).strip("\n")
+    # Spacing counts in indentation, in a block of code and between quotation marks.
+    whole = kind in ("quote", "indent") or any(mark in text for mark in "\n\"'")
+    return [Token(part.lower(), part, True) for part in ([text] if whole else text.split())]
+
+
+@lru_cache(maxsize=50_000)
+def _prose(chunk: str) -> tuple[Token, ...]:
+    """Split a run of non-blank characters into a word and the punctuation around it."""
+    if chunk in (".", "!"):
+        return (Token(chunk, chunk, True),)  # As in `git add .`
+    word = chunk[:-1] if chunk[-1] in ".,;:!?" and not chunk.endswith("..") else chunk
+    if "(" not in word[1:]:
+        word = word.removeprefix("(").removesuffix(")")
+    before, _, after = chunk.partition(word) if word else (chunk, "", "")
+    return (*_marks(before), *_word(word), *_marks(after))
+
+
+def _marks(punctuation: str) -> list[Token]:
+    return [Token(mark, mark, False) for mark in punctuation]
+
+
+def _word(word: str) -> list[Token]:
+    if not word:
+        return []
+    folded = word.lower()
+    if len(parts := english.expand(folded)) > 1:
+        return [Token(part, part, False) for part in parts]
+    is_camel_case = word[0].islower() and not word.islower()
+    is_plain = word[0] != "-" and word.replace("-", "").replace("'", "").isalpha()
+    return [Token(folded, word, is_camel_case or not is_plain)]
+
+
+def _is_article(tokens: list[Token], at: int) -> bool:
+    """Tell "a cache" from the names in "plan A" and "copy a to b"."""
+    token = tokens[at]
+    if token.exact or at + 1 == len(tokens):
+        return False
+    following = tokens[at + 1]
+    if token.folded != "a":
+        return True
+    opens_sentence = at == 0 or tokens[at - 1].folded in ".:!?"
+    if token.written == "A" and not opens_sentence and not following.written.isupper():
+        return False
+    return following.folded[0].isalnum() and following.folded not in _NEVER_AFTER_ARTICLE

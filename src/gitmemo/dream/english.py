@@ -1,0 +1,105 @@
+"""The closed word classes that comparing two statements relies on."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+ARTICLES = _words("a an the")
+COPULAS = _words("am is are was were be been being")
+AUXILIARIES = COPULAS | _words(
+    "do does did has have had can could will would shall should may might must"
+)
+CONJUNCTIONS = _words("and or but so because while whereas though although")
+PREPOSITIONS = _words("= of to in on at by for from with into onto as via through per about than")
+PRONOUNS = _words(
+    "i we you he she it they me us him her them my our your his its their this that these those "
+    "there which who what some any someone somebody something one"
+)
+EMPHASIS = _words("always please also just very really ever now currently still longer anymore")
+FUNCTION_WORDS = (
+    ARTICLES | AUXILIARIES | CONJUNCTIONS | PREPOSITIONS | PRONOUNS | EMPHASIS
+) | _words("的 了 要 是")
+
+NEGATIONS = _words(
+    "no not never nobody none nothing neither nor avoid forbidden prohibited banned disallowed "
+    "不 没 别 勿 禁"
+)
+# What follows one of these is the option that was turned down.
+CONTRASTS = _words("without instead rather")
+PREFERENCES = _words("prefer prefers preferred favor favors favour favours choose chose")
+# What follows one of these is the option that was taken.
+CHOICES = PREFERENCES | _words("use uses using with via on in =")
+# Verbs that tie a subject to its value and say little else.
+LIGHT_VERBS = _words("use run listen set require need get keep live")
+
+# Without "one", which is more often a pronoun.
+_COUNTING = "two three four five six seven eight nine ten eleven twelve"
+NUMBERS = {word: str(number) for number, word in enumerate(_COUNTING.split(), 2)}
+NUMBERS |= {"zero": "0", "twice": "2"}
+UNITS = {
+    spelling: spellings.split()[0]
+    for spellings in (
+        "ms millisecond milliseconds",
+        "s sec secs second seconds",
+        "min m mins minute minutes",
+        "h hr hrs hour hours",
+        "d day days",
+        "week weeks",
+        "month months",
+        "year years",
+        "kb kib",
+        "mb mib",
+        "gb gib",
+        "tb tib",
+    )
+    for spelling in spellings.split()
+}
+NAMED_VALUES = _words(
+    "true false monday tuesday wednesday thursday friday saturday sunday "
+    "mondays tuesdays wednesdays thursdays fridays saturdays sundays "
+    "january february april june july august september october november december "
+    "hourly daily nightly weekly monthly yearly"
+)
+
+OPPOSITES = (
+    "enable/disable on/off allow/deny allow/block allow/forbid allow/reject accept/reject "
+    "include/exclude add/remove keep/delete keep/remove keep/drop open/close start/stop show/hide "
+    "before/after above/below first/last inside/outside up/down into/out more/less more/fewer "
+    "least/most min/max minimum/maximum increase/decrease ascending/descending high/low "
+    "required/optional mandatory/optional public/private internal/external sync/async "
+    "synchronous/asynchronous local/remote manual/automatic manually/automatically "
+    "uppercase/lowercase single/double absolute/relative pass/fail succeed/fail fast/slow "
+    "faster/slower big/small large/small long/short old/new full/empty near/far like/dislike "
+    "supported/deprecated"
+)
+NEGATIVE_PREFIXES = ("un", "non", "non-", "dis", "in", "im")
+
+_CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not", "let's": "let us"}
+_CLITICS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "'m": "am"}
+
+
+def expand(word: str) -> list[str]:
+    """Spell out a lower-case contraction; any other word comes back alone."""
+    if word in _CONTRACTIONS:
+        return _CONTRACTIONS[word].split()
+    if "'" not in word:
+        return [word]
+    if word.endswith("'s") and word[:-2] in PRONOUNS:
+        return [word[:-2], "is"]
+    for clitic, full in _CLITICS.items():
+        if word.endswith(clitic) and word != clitic:
+            return [word.removesuffix(clitic), full]
+    return [word]
+
+
+def stem(word: str) -> str:
+    """Drop a regular inflection, so that `caches`, `cached` and `caching` meet."""
+    word = word.removesuffix("'s")
+    for suffix, ending in (("ies", "y"), ("ied", "y"), ("ing", ""), ("ed", ""), ("s", "")):
+        if word.endswith(suffix) and len(word) >= len(suffix) + 2 and not word.endswith("ss"):
+            word = word.removesuffix(suffix) + ending
+            break
+    if len(word) > 2 and (word[-1] == "e" or word[-1] == word[-2]):
+        return word[:-1]
+    return word

@@ -1,0 +1,55 @@
+"""When a memory has run out."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from gitmemo.dream.english import FUNCTION_WORDS, stem
+from gitmemo.model import timestamps
+from gitmemo.model.memory import Memory
+from gitmemo.model.text import count
+
+LOW_CONFIDENCE = 0.3
+# Code, a number, a path, a dotted or cased name, a flag, or a capital inside a sentence.
+_IDENTIFIER = r"[`\d_/\\]|\w\.\w|\w[A-Z]|(?<!\w)--?\w|[\w,] +[A-Z]\w"
+_IN_ANY_PROJECT = "src lib test doc readme license main index util config code app file git md"
+
+
+class PruneRules(NamedTuple):
+    now: str
+    retention_days: Callable[[Memory], int | None]
+    project_terms: Callable[[], frozenset[str]]
+
+    def reason(self, memory: Memory) -> str | None:
+        """Why the memory should be pruned, if it should."""
+        if memory.pinned or memory.rivals:
+            return None
+        if memory.has_expired(self.now):
+            return f"expired on {(memory.expires or '')[:10]}"
+        days, touched = self.retention_days(memory), memory.updated or memory.created
+        if (
+            days
+            and touched
+            and timestamps.to_seconds(self.now) - timestamps.to_seconds(touched) > days * 86_400
+        ):
+            return (
+                f"untouched since {touched[:10]}; type {memory.type} is kept {count(days, 'day')}"
+            )
+        if (
+            memory.confidence < LOW_CONFIDENCE
+            and not memory.is_standing
+            and not self._is_particular(memory)
+        ):
+            return f"confidence {memory.confidence:g}, and nothing particular to the project"
+        return None
+
+    def _is_particular(self, memory: Memory) -> bool:
+        text = "\n".join(filter(None, (memory.title, memory.description, memory.text)))
+        is_anchored = memory.paths or memory.key or re.search(_IDENTIFIER, text)
+        return bool(is_anchored or terms_in([text]) & self.project_terms())
+
+
+def terms_in(texts: Iterable[str]) -> frozenset[str]:
+    """The words of texts or file names, less those that say nothing about one project."""
+    words = {word for text in texts for word in re.findall(r"[^\W\d_]{3,}", text.lower())}
+    return frozenset(map(stem, words - FUNCTION_WORDS)) - set(map(stem, _IN_ANY_PROJECT.split()))

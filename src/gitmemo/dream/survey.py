@@ -1,0 +1,118 @@
+"""Compares a set of memories with each other, and after that only the ones that changed."""
+
+import io
+import zipfile
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from hashlib import blake2b
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gitmemo import __version__
+from gitmemo.dream import neighbours
+from gitmemo.dream.claims import Claim, read_claim
+from gitmemo.dream.compare import compare
+from gitmemo.dream.duplicates import fingerprint
+from gitmemo.dream.neighbours import Matrix
+from gitmemo.dream.proposals import Pair, Progress, Survey
+from gitmemo.model.memory import Memory
+from gitmemo.store.local_state import replace_file
+
+_ROW = np.dtype(
+    [("digest", "u8"), ("fingerprint", "u8"), ("words", "i1", neighbours.WORD_DIMENSIONS)]
+)
+_LINK = np.dtype([("later", "i4"), ("earlier", "i4"), ("nearness", "f4")])
+_CLAIMS_HELD = 20_000
+
+
+class Findings(NamedTuple):
+    """What one survey leaves for the next. It holds no text, so a purge need not know of it."""
+
+    rows: NDArray[np.void] = np.empty(0, _ROW)
+    links: NDArray[np.void] = np.empty(0, _LINK)
+    used_meaning: bool = False
+
+    @classmethod
+    def load(cls, path: str) -> "Findings":
+        try:
+            with np.load(path) as saved:
+                return cls(saved["rows"], saved["links"], bool(saved["used_meaning"]))
+        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+            return cls()
+
+    def save(self, path: str) -> None:
+        content = io.BytesIO()
+        np.savez(content, rows=self.rows, links=self.links, used_meaning=self.used_meaning)
+        replace_file(path, content.getvalue())
+
+
+def take_survey(
+    memories: Sequence[Memory],
+    meanings_of: Callable[[Sequence[Memory]], Matrix | None],
+    earlier: Findings,
+    progress: Progress,
+) -> tuple[Survey, Findings]:
+    claim_of = lru_cache(_CLAIMS_HELD)(read_claim)
+    ordered, rows, links, known = _carry_over(memories, earlier, claim_of)
+    meanings = meanings_of(ordered)
+    used_meaning = meanings is not None
+    if used_meaning != earlier.used_meaning:
+        links, known = links[:0], 0
+    vectors = neighbours.blend(rows["words"], meanings)
+    del meanings
+
+    pairs, kept = [], []
+
+    def judge(later: int, other: int, nearness: float) -> None:
+        first, second = ordered[other], ordered[later]
+        if finding := compare(claim_of(first.text), claim_of(second.text), nearness):
+            pairs.append(Pair(first, second, finding))
+            kept.append((later, other, nearness))
+
+    for link in links.tolist():
+        judge(*link)
+    namespaces = np.unique([memory.namespace for memory in ordered], return_inverse=True)[1]
+    pinned = np.array([memory.pinned for memory in ordered])
+    for row, near in neighbours.nearest_earlier(vectors, namespaces, pinned, known):
+        for other, nearness in near:
+            judge(row, other, nearness)
+        progress(row + 1 - known, len(ordered) - known)
+    findings = Findings(rows, np.array(kept, _LINK), used_meaning)
+    return Survey(_lookalikes(ordered, rows), pairs), findings
+
+
+def _carry_over(
+    memories: Sequence[Memory], earlier: Findings, claim_of: Callable[[str], Claim]
+) -> tuple[list[Memory], NDArray[np.void], NDArray[np.void], int]:
+    """The memories, unchanged ones first; their rows; the links that hold; how many are known."""
+    by_digest = {
+        _digest(f"{__version__} {m.id} {m.namespace} {m.pinned} {m.text}"): m for m in memories
+    }
+    is_unchanged = np.isin(earlier.rows["digest"], np.fromiter(by_digest, np.uint64))
+    unchanged = [by_digest.pop(digest) for digest in earlier.rows["digest"][is_unchanged].tolist()]
+    rows = np.empty(len(unchanged) + len(by_digest), _ROW)
+    rows[: len(unchanged)] = earlier.rows[is_unchanged]
+    for row, (digest, memory) in enumerate(by_digest.items(), len(unchanged)):
+        words = np.frombuffer(neighbours.count_words(claim_of(memory.text).terms), np.int8)
+        rows[row] = digest, _digest(f"{memory.namespace} {fingerprint(memory.text)}"), words
+    links = earlier.links[
+        is_unchanged[earlier.links["later"]] & is_unchanged[earlier.links["earlier"]]
+    ]
+    new_row = np.cumsum(is_unchanged) - 1
+    for end in ("later", "earlier"):
+        links[end] = new_row[links[end]]
+    return [*unchanged, *by_digest.values()], rows, links, len(unchanged)
+
+
+def _lookalikes(memories: Sequence[Memory], rows: NDArray[np.void]) -> list[list[Memory]]:
+    alike = defaultdict(list)
+    for memory, print_ in zip(memories, rows["fingerprint"].tolist(), strict=True):
+        alike[print_].append(memory)
+    return [group for group in alike.values() if len(group) > 1]
+
+
+def _digest(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest())
