@@ -8,7 +8,7 @@ import click
 
 from gitmemo.cli.app import App, command, style
 from gitmemo.dream import report
-from gitmemo.dream.apply import summarise
+from gitmemo.dream.apply import Line, summarise
 from gitmemo.dream.decisions import check_decision
 from gitmemo.dream.proposals import Decision, Progress, Review
 from gitmemo.errors import GitmemoError
@@ -54,7 +54,8 @@ def dream(app: App, dry_run: bool, auto: bool, model: bool, limit: int, if_due: 
         text = _coloured(report.lines(shown, limit))
         app.say(text) if app.wants_json else app.answer(None, text)
     decisions = list(_walk(app, plan.reviews)) if walks else []
-    if not auto and (lines := [*plan.merges, *plan.prunes, *decisions]):
+    lines: list[Line] = [*plan.merges, *plan.prunes, *decisions]
+    if lines and not auto:
         app.confirm(f"Apply {summarise(lines)}?")
     outcome = dreams.apply_unasked(plan) if auto else dreams.apply(plan, decisions)
     for sentence in outcome.skipped:

@@ -71,20 +71,13 @@ class _Staging:
     def add(self, line: Line) -> None:
         try:
             changes = list(self._changes(line, [self._current(memory) for memory in line.memories]))
-            for memory, _ in changes:  # Rehearsed, so that a line is staged whole or not at all.
-                rehearsal = Transaction(self._writer(memory).store)
-                rehearsal.put(memory)
-            for memory, _ in changes:
-                writing = self._writer(memory)
-                if writing.memories.get(memory.id) and memory.is_active:
-                    self._check_place(writing, memory)
+            for memory, _ in changes[1:]:  # Rehearsed, so that no line is half staged.
+                Transaction(self._writer(memory).store).put(memory)
+            for memory, why in changes:
+                self._put(memory, why)
         except GitmemoError as error:
             self.skipped.append(f"Skipped {', '.join(ids_of(line.memories))}: {error.message}")
             return
-        for memory, why in changes:
-            writing = self._writer(memory)
-            writing.put(memory)
-            self._details[writing].append(f'{memory.id} {why}: "{one_line(memory.text, 60)}"')
         for writing in {self._writer(memory) for memory, _ in changes}:
             self._lines[writing].append(line)
         self.done.append(line)
@@ -106,11 +99,14 @@ class _Staging:
             raise GitmemoError(f"{planned.id} is already retired.")
         return current
 
-    def _check_place(self, writing: Transaction, memory: Memory) -> None:
-        if writing.get(memory.id).namespace != memory.namespace and (
-            rules.active_twin(writing, memory) or writing.memories.key_holders(memory)
-        ):
-            raise GitmemoError("the project has its own memory with that text or key.")
+    def _put(self, memory: Memory, why: str) -> None:
+        writing = self._writer(memory)
+        old = writing.memories.get(memory.id)
+        if old and old.namespace != memory.namespace:
+            rules.change(writing, memory)  # It meets the texts and keys of its new namespace.
+        else:
+            writing.put(memory)
+        self._details[writing].append(f'{memory.id} {why}: "{one_line(memory.text, 60)}"')
 
     def _changes(self, line: Line, current: list[Memory]) -> Iterator[Change]:
         first, *others = current
