@@ -174,7 +174,7 @@ class Memories:
         """The state of each part. `deep` also tests them, over the network too."""
         from gitmemo.store.health import store_checks
 
-        parts = (self.team, self.recall, self.dreams)
+        parts = (self.team, self.recall, self.dreams, self.exchange)
         return store_checks(self.workspace, deep) + [c for part in parts for c in part.checks(deep)]
 
     def take_notices(self) -> builtins.list[str]:
