@@ -82,9 +82,11 @@ class Memories:
         **fields: Any,
     ) -> Memory:
         """Save a memory with any fields of the format. The same text twice is one memory."""
+        from gitmemo.recall.anchors import with_named_files
         from gitmemo.store import editing
 
-        return editing.remember(self.workspace, {**fields, "text": text}, supersedes, allow_secret)
+        values = with_named_files(self.workspace, {**fields, "text": text})
+        return editing.remember(self.workspace, values, supersedes, allow_secret)
 
     def edit(
         self,
@@ -130,9 +132,14 @@ class Memories:
     def get(self, reference: str) -> Memory:
         return self.workspace.find(reference)
 
-    def list(self, filter: Filter = _EVERY_ACTIVE) -> builtins.list[Memory]:
+    def list(
+        self, filter: Filter = _EVERY_ACTIVE, limit: int | None = None, skip: int = 0
+    ) -> builtins.list[Memory]:
         """Newest first."""
-        return self.workspace.select(filter)
+        return self.workspace.select(filter, limit, skip)
+
+    def count(self, filter: Filter = _EVERY_ACTIVE) -> int:
+        return self.workspace.count(filter)
 
     def search(
         self, query: str, limit: int = 10, filter: Filter = _EVERY_ACTIVE, **options: Any

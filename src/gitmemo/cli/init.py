@@ -5,6 +5,7 @@ import click
 from gitmemo.agents import git_hooks
 from gitmemo.cli.app import App, command
 from gitmemo.cli.exchange import point_out_sources
+from gitmemo.cli.index import offer_model
 from gitmemo.cli.install import offer_agents
 from gitmemo.errors import GitmemoError
 from gitmemo.git.identity import project_of_url, remote_url, without_credentials
@@ -35,6 +36,7 @@ def init(app: App, hooks: bool) -> None:
     if hooks:
         _install_hooks(app)
     agents = offer_agents(app)
+    offer_model(app)
     point_out_sources(app)
     is_shared = store in memories.team.shared_stores
     app.answer(

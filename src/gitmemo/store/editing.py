@@ -110,7 +110,7 @@ def change_each(
     """Apply `change` to the memories as they now are. If one is refused, none changes."""
     by_store: dict[Store, dict[str, Memory]] = defaultdict(dict)
     for memory in memories:
-        by_store[workspace.store_for(memory.scope)][memory.id] = memory
+        by_store[workspace.store_of(memory)][memory.id] = memory
     trailers, results = {"Change": new_change()}, []
     with ExitStack() as held:
         staged: list[tuple[Transaction, str]] = []
