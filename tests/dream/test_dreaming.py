@@ -179,6 +179,16 @@ def test_a_memory_of_a_deleted_branch_is_reviewed(a):
     assert a.memories.get(memory.id).scope == "project"
 
 
+def test_a_stale_memory_is_reviewed_until_it_is_confirmed(a):
+    a.commit({"app/rates.py": "def convert_rate():\n    return 1\n"})
+    memory = a.memories.remember("`convert_rate` rounds down", paths=["app/rates.py"])
+    a.commit({"app/rates.py": "def exchange():\n    return 2\n"})
+    [review] = a.memories.dreams.plan().reviews
+    assert (review.kind, review.ids) == ("stale", (memory.id,))
+    a.memories.dreams.decide(review.ids, keep=memory.id)
+    assert a.memories.dreams.plan().reviews == []
+
+
 def test_a_later_plan_follows_edits_and_survives_a_damaged_cache(a):
     memories = a.memories
     first, second = memories.remember(PORT_80), memories.remember(PORT_8080)

@@ -9,6 +9,8 @@ from gitmemo.dream.surroundings import is_orphan, live_branches
 from gitmemo.errors import InvalidError, PinnedError
 from gitmemo.model import fields, secrets, timestamps
 from gitmemo.model.memory import TEAM_SCOPES, Memory, new_id, union
+from gitmemo.recall.recall import Recall
+from gitmemo.store.binding import binding_of
 from gitmemo.store.caller import AGENT_SOURCES
 from gitmemo.store.workspace import Workspace
 
@@ -29,10 +31,13 @@ def check_decision(workspace: Workspace, decision: Decision) -> None:
     if text is not None:
         secrets.refuse(fields.build({"text": text}, review.memories[0]).text)
     if workspace.source in AGENT_SOURCES and any(
-        memory.is_standing and memory.scope in TEAM_SCOPES for memory in decision.retired
+        memory.is_standing
+        and memory.scope in TEAM_SCOPES
+        and binding_of(workspace.store_for(memory.scope))
+        for memory in decision.retired
     ):
         raise InvalidError(
-            "An agent cannot replace a rule or pitfall of the project.",
+            "An agent cannot replace a rule or pitfall that the team shares.",
             "Ask the user to run `gitmemo dream`.",
         )
 
@@ -86,10 +91,7 @@ def _kept_apart(memories: Sequence[Memory]) -> Iterator[Change]:
 def _reaffirmed(workspace: Workspace, memory: Memory) -> Change:
     if is_orphan(memory, live_branches(workspace)):
         return memory._replace(scope="project"), "kept for the whole project, as its branch is gone"
-    commit = workspace.checkout.commit
-    return memory._replace(
-        commit=commit[:12] if commit else memory.commit
-    ), "confirmed as still true"
+    return Recall(workspace).confirmed(memory), "confirmed as still true"
 
 
 def _rewritten(workspace: Workspace, text: str, replaced: Sequence[Memory]) -> Memory:

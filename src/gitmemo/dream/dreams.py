@@ -10,7 +10,6 @@ from gitmemo import background
 from gitmemo.checks import Check
 from gitmemo.dream.gate import Gate
 from gitmemo.errors import BusyError, GitmemoError, InvalidError
-from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import count, one_line
 from gitmemo.model.types import SESSION_NOTE_TYPES
@@ -92,8 +91,8 @@ class Dreams:
 
         candidates = [
             other
-            for other, _ in self._recall.search(memory.text[:300], hints.CANDIDATES, Filter())
-            if other.id != memory.id and other.type not in SESSION_NOTE_TYPES
+            for other in self._recall.sharing_words(memory, hints.CANDIDATES)
+            if other.type not in SESSION_NOTE_TYPES
         ]
         return hints.find_related(memory, candidates)
 

@@ -23,6 +23,8 @@ _PIECE = (
     r"""|(?P<quote>"[^"\n]*"|(?<!\w)'[^'\n]*'(?!\w))|(?P<indent>\n[ \t]+)"""
     r"""|(?<=[`"'])(?P<stop>[.!])(?!\S)|[^\s`]+|`"""
 )
+# Without one, indentation is only how a paragraph was wrapped.
+_SIGN_OF_NESTING = r"[:{\[(>]\n|\n[ \t]*[-*\d]|```"
 _STRAIGHT_QUOTES = str.maketrans("‘’“”。", "''\"\".")
 # "A few" and "few" are near opposites.
 _NEVER_AFTER_ARTICLE = (english.FUNCTION_WORDS - {"very"}) | {"few", "not", "then", "before"}
@@ -69,6 +71,8 @@ def _case_matters(one: Token, other: Token, previous: str, cased: bool) -> bool:
 def _tokens(text: str) -> list[Token]:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_STRAIGHT_QUOTES)
+    if "\n" in text and not re.search(_SIGN_OF_NESTING, text):
+        text = re.sub(r"\n\s+", "\n", text)
     tokens: list[Token] = []
     for piece in re.finditer(_PIECE, _without_markup(text.strip())):
         if piece.lastgroup is None:
@@ -136,4 +140,6 @@ def _is_article(tokens: list[Token], at: int) -> bool:
     opens_sentence = at == 0 or tokens[at - 1].folded in ".:!?"
     if token.written == "A" and not opens_sentence and not following.written.isupper():
         return False
+    if re.fullmatch(r"[a-z]+[^sui]s", following.written):
+        return False  # A verb follows, as in "A calls B".
     return following.folded[0].isalnum() and following.folded not in _NEVER_AFTER_ARTICLE

@@ -1,5 +1,7 @@
 """The closed word classes that comparing two statements relies on."""
 
+from gitmemo.recall.terms import terms
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -94,12 +96,6 @@ def expand(word: str) -> list[str]:
 
 
 def stem(word: str) -> str:
-    """Drop a regular inflection, so that `caches`, `cached` and `caching` meet."""
+    """The stem of a lower-case word. An identifier stays whole."""
     word = word.removesuffix("'s")
-    for suffix, ending in (("ies", "y"), ("ied", "y"), ("ing", ""), ("ed", ""), ("s", "")):
-        if word.endswith(suffix) and len(word) >= len(suffix) + 2 and not word.endswith("ss"):
-            word = word.removesuffix(suffix) + ending
-            break
-    if len(word) > 2 and (word[-1] == "e" or word[-1] == word[-2]):
-        return word[:-1]
-    return word
+    return next(iter(terms(word)), word) if word.isalpha() else word

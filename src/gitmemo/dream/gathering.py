@@ -5,7 +5,7 @@ from functools import cache
 from gitmemo.dream import surroundings
 from gitmemo.dream.gate import Gate
 from gitmemo.dream.plan import is_comparable, make_plan
-from gitmemo.dream.proposals import Plan, Progress, Survey
+from gitmemo.dream.proposals import Plan, Progress, Review, Survey
 from gitmemo.dream.prunes import PruneRules
 from gitmemo.dream.survey import Findings, take_survey
 from gitmemo.model import timestamps
@@ -30,7 +30,17 @@ def gather_plan(workspace: Workspace, recall: Recall, progress: Progress) -> Pla
         lambda memory: settings[workspace.store_for(memory.scope)].retention_days(memory.type),
         cache(lambda: surroundings.project_terms(workspace)),
     )
-    stale = {review.ids: review for review in surroundings.orphan_reviews(workspace, memories)}
+    # The code of another branch is not here to check against.
+    here = [
+        memory
+        for memory in memories
+        if memory.scope != "branch" or memory.branch == workspace.branch
+    ]
+    stale = {
+        found.memory.id: Review((found.memory,), "stale", found.reason)
+        for found in recall.stale(here)
+    }
+    stale |= {review.ids[0]: review for review in surroundings.orphan_reviews(workspace, memories)}
     survey = _survey(workspace, recall, list(filter(is_comparable, memories)), progress)
     return make_plan(memories, survey, rules, list(stale.values()))
 
@@ -41,6 +51,8 @@ def _survey(
     if len(memories) < 2:
         return Survey([], [])
     path = Gate(workspace).state.path("survey.npz")
-    survey, findings = take_survey(memories, lambda _: None, Findings.load(path), progress)
+    survey, findings = take_survey(
+        memories, lambda some: recall.vectors(some, progress), Findings.load(path), progress
+    )
     findings.save(path)
     return survey

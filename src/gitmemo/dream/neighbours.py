@@ -26,13 +26,13 @@ def count_words(terms: Iterable[str]) -> bytes:
 
 
 def blend(word_counts: NDArray[np.int8], meanings: Matrix | None) -> Matrix:
-    """Unit vectors in which words and meaning weigh the same."""
+    """Unit vectors in which words and meaning weigh the same, or words alone count."""
     parts: list[NDArray[np.generic]] = (
         [word_counts] if meanings is None else [word_counts, meanings]
     )
     vectors = np.concatenate(parts, axis=1, dtype=np.float32)
-    for part in np.hsplit(vectors, [WORD_DIMENSIONS]):
-        lengths = np.sqrt(np.einsum("ij,ij->i", part, part) * len(parts))
+    for part in (*np.hsplit(vectors, [WORD_DIMENSIONS]), vectors):
+        lengths = np.sqrt(np.einsum("ij,ij->i", part, part))
         part /= np.maximum(lengths, 1e-6)[:, None]
     return vectors
 

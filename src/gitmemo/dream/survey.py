@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gitmemo import __version__
 from gitmemo.dream import neighbours
 from gitmemo.dream.claims import Claim, read_claim
 from gitmemo.dream.compare import compare
@@ -21,6 +20,8 @@ from gitmemo.dream.proposals import Pair, Progress, Survey
 from gitmemo.model.memory import Memory
 from gitmemo.store.local_state import replace_file
 
+# Raise it whenever a rule for reading or comparing texts changes.
+_VERSION = 1
 _ROW = np.dtype(
     [("digest", "u8"), ("fingerprint", "u8"), ("words", "i1", neighbours.WORD_DIMENSIONS)]
 )
@@ -89,7 +90,7 @@ def _carry_over(
 ) -> tuple[list[Memory], NDArray[np.void], NDArray[np.void], int]:
     """The memories, unchanged ones first; their rows; the links that hold; how many are known."""
     by_digest = {
-        _digest(f"{__version__} {m.id} {m.namespace} {m.pinned} {m.text}"): m for m in memories
+        _digest(f"{_VERSION} {m.id} {m.namespace} {m.pinned} {m.text}"): m for m in memories
     }
     is_unchanged = np.isin(earlier.rows["digest"], np.fromiter(by_digest, np.uint64))
     unchanged = [by_digest.pop(digest) for digest in earlier.rows["digest"][is_unchanged].tolist()]

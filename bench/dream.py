@@ -1,0 +1,100 @@
+"""How often dream is right, and what planning costs.
+
+python bench/dream.py DATA pairs     PAWS, SICK and the model-labelled developer sentences
+python bench/dream.py DATA top       the first 50 reviews of 10,000 notes, to be labelled
+python bench/dream.py DATA speed     time and memory, at --notes notes
+
+DATA holds pairs/paws.jsonl, pairs/sick.jsonl and scale/notes.jsonl.gz.
+With GITMEMO_SEARCH_MEANING=0 it measures dream on words alone.
+"""
+
+import argparse
+import itertools
+import shutil
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import numpy as np
+from harness import milliseconds, print_table, read_notes, scratch_project
+
+from gitmemo.dream import report
+
+DEVELOPER_PAIRS = Path(__file__).parent.parent / "tests/dream/developer_pairs.jsonl"
+OUTCOMES = ("merged", "contradiction", "similar", "not raised")
+
+
+def indexed(project, notes):
+    project.load(notes)
+    project.run("index")
+    return project.open()
+
+
+def judge_pairs(pairs):
+    """What dream makes of each pair, with all the sentences in one namespace."""
+    texts = dict.fromkeys(pair[side].strip() for pair in pairs for side in "ab")
+    with scratch_project() as project:
+        memories = indexed(project, [{"text": text} for text in texts])
+        heirs = {memory.text: memory.id for memory in memories.list()}
+        plan = memories.dreams.plan()
+    for merge in plan.merges:
+        heirs.update((twin.text, merge.memories[0].id) for twin in merge.retired)
+    kinds = {
+        ids: review.kind for review in plan.reviews for ids in itertools.permutations(review.ids, 2)
+    }
+    for pair in pairs:
+        first, second = (heirs[pair[side].strip()] for side in "ab")
+        yield "merged" if first == second else kinds.get((first, second), "not raised")
+
+
+def pairs(data, _):
+    rows = []
+    for path in (data / "pairs/paws.jsonl", data / "pairs/sick.jsonl", DEVELOPER_PAIRS):
+        labelled = read_notes(path)
+        counts = defaultdict(Counter)
+        # The developer sentences reuse one another, so each pair is planned by itself.
+        stores = [[pair] for pair in labelled] if path == DEVELOPER_PAIRS else [labelled]
+        for store in stores:
+            for pair, outcome in zip(store, judge_pairs(store), strict=True):
+                counts[pair["label"]][outcome] += 1
+        for label, found in sorted(counts.items()):
+            shares = (f"{found[outcome] / found.total():.1%}" for outcome in OUTCOMES)
+            rows.append((path.stem, label, found.total(), *shares))
+    print_table(("set", "label", "pairs", *OUTCOMES), rows)
+
+
+def top(data, count):
+    with scratch_project() as project:
+        plan = indexed(project, read_notes(data / "scale/notes.jsonl.gz", count)).dreams.plan()
+    for number, review in enumerate(plan.reviews[:50], 1):
+        print(number, "\n".join(report.review_lines(review, 300)))
+    print(report.totals(plan))
+
+
+def speed(data, count):
+    with scratch_project() as project:
+        memories = indexed(project, read_notes(data / "scale/notes.jsonl.gz", count))
+        vectors = np.random.default_rng(0).random((10_000, 384), np.float32)
+        other = vectors.copy()  # With itself, numpy would work out only half of the product.
+        product = min(milliseconds(np.matmul, vectors, other.T) for _ in range(3))
+        product *= (count / len(vectors)) ** 2
+        peak = project.peak_megabytes("dream", "--dry-run", "--json")
+        shutil.rmtree(project.root / "home/dreams")
+        first = milliseconds(project.run, "dream", "--dry-run", "--json")
+        for number in range(10):
+            memories.remember(f"The queue of worker {number} is drained every night")
+        project.run("index")
+        later = milliseconds(project.run, "dream", "--dry-run", "--json")
+    times = (f"{taken / 1000:.2f} s ({taken / product:.2f}×)" for taken in (product, first, later))
+    header = ("notes", "all-pairs product", "first plan", "after 10 changes", "peak")
+    print_table(header, [(count, *times, f"{peak:.0f} MB")])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("measure", choices=("pairs", "top", "speed"))
+    parser.add_argument("--notes", type=int, default=10_000)
+    options = parser.parse_args()
+    {"pairs": pairs, "top": top, "speed": speed}[options.measure](options.data, options.notes)

@@ -1,0 +1,80 @@
+import os
+import sys
+
+import pytest
+
+from gitmemo.llm import LanguageModel, ModelError
+from gitmemo.store.settings import Settings
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="The stand-in agent is a script.")
+
+
+@pytest.fixture
+def configured(model, tmp_path):
+    return LanguageModel.configured(Settings(str(tmp_path)))
+
+
+@pytest.fixture
+def agent(tmp_path, monkeypatch):
+    """Makes a Python script the only `claude` on the PATH."""
+
+    def install(source):
+        (tmp_path / "claude").write_text(f"#!{sys.executable}\nimport os, sys, time\n{source}")
+        (tmp_path / "claude").chmod(0o755)
+        return LanguageModel("claude")
+
+    monkeypatch.setenv("PATH", str(tmp_path))
+    return install
+
+
+def test_no_model_is_used_until_one_is_chosen(tmp_path):
+    assert LanguageModel.configured(Settings(str(tmp_path))) is None
+
+
+def test_a_server_gets_instructions_and_material_apart(model, configured, monkeypatch):
+    monkeypatch.setenv("GITMEMO_LLM_API_KEY", "dummy")
+    model.answer = '<think>[a]</think> Here: {"ok": [1]} Anything else?'
+    assert configured.ask_json("Judge", "部署") == {"ok": [1]}
+    [(path, authorization, body)] = model.requests
+    assert (path, authorization) == ("/v1/chat/completions", "Bearer dummy")
+    assert [message["content"] for message in body["messages"]] == ["Judge", "部署"]
+
+
+def test_a_server_that_fails_or_stalls_is_an_error(model, configured):
+    model.status = 500
+    with pytest.raises(ModelError, match="500"):
+        configured.ask("Judge", "this")
+    model.may_answer.clear()
+    with pytest.raises(ModelError, match="no answer within"):
+        configured.ask("Judge", "this", timeout=0.1)
+
+
+def test_a_nested_process_asks_nothing(model, configured, monkeypatch):
+    monkeypatch.setenv("GITMEMO_NESTED", "1")
+    with pytest.raises(ModelError):
+        configured.ask("Judge", "this")
+    assert model.requests == []
+
+
+@posix_only
+def test_an_agent_runs_nested_in_an_empty_folder_and_sees_no_file_mention(agent):
+    script = "text = input(); print(os.environ['GITMEMO_NESTED'], os.listdir(), '@' in text, text)"
+    assert agent(script).ask("See @notes.txt", "") == "1 [] False See @notes.txt"
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("script", "timeout", "message"),
+    [
+        ("sys.exit('Please log in')", 60, "exited with 1: Please log in"),
+        ("os.fork(); time.sleep(600)", 0.3, "no answer within"),
+    ],
+)
+def test_an_agent_that_fails_or_stalls_is_an_error(agent, script, timeout, message):
+    with pytest.raises(ModelError, match=message):
+        agent(script).ask("Judge", "this", timeout)
+
+
+def test_a_missing_agent_is_named(agent):
+    with pytest.raises(ModelError, match="codex is not on the PATH"):
+        LanguageModel("codex").ask("Judge", "this")

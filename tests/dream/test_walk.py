@@ -1,0 +1,32 @@
+import io
+
+import pytest
+from world import FAKE_TOKEN
+
+from gitmemo.cli.app import App
+from gitmemo.cli.main import run
+
+OLD, NEW = "The proxy listens on port 80", "The proxy listens on port 8080"
+
+
+@pytest.mark.parametrize(
+    ("typed", "left"),
+    [
+        (["A", "y"], [NEW]),
+        (["b", "y"], [OLD]),
+        (["both", "y"], [OLD, NEW]),
+        (
+            ["merge", f"Use {FAKE_TOKEN}", "merge", "It listens on both", "y"],
+            ["It listens on both"],
+        ),
+        (["what?", ""], [OLD, NEW]),
+        (["a", "n"], [OLD, NEW]),
+        (["quit"], [OLD, NEW]),
+    ],
+)
+def test_answers(a, monkeypatch, typed, left):
+    a.memories.remember(OLD), a.memories.remember(NEW)
+    monkeypatch.setattr(App, "is_interactive", True)
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed) + "\n"))
+    assert run(["dream"], a.memories) == ("n" in typed)
+    assert a.texts() == left
