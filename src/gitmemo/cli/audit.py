@@ -12,6 +12,7 @@ from gitmemo.errors import GitmemoError
 from gitmemo.git.process import user_environment
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import count, one_line
+from gitmemo.store import scaffold
 
 if TYPE_CHECKING:
     from gitmemo.store.history import LogEntry, Revision
@@ -72,6 +73,7 @@ def git(app: App, personal: bool, arguments: tuple[str, ...]) -> int:
     store = app.memories.workspace.store_for("global" if personal else "project")
     if not store.exists:
         raise GitmemoError("There is no store yet.", "Run `gitmemo init` or `gitmemo remember`.")
+    scaffold.configure(store.git_folder)
     finished = subprocess.run(
         ["git", "-C", store.folder, *arguments],
         env=user_environment(),

@@ -49,7 +49,7 @@ SECTIONS = {
     },
     "Serve": {"hook": "serve", "mcp": "serve", "ui": "ui"},
 }
-_FOR_PROGRAMS = {"merge-driver": "merge_driver"}
+_FOR_PROGRAMS = {"merge-driver": "merge_driver", "repack": "repack"}
 _MODULES = {name: module for s in (*SECTIONS.values(), _FOR_PROGRAMS) for name, module in s.items()}
 
 

@@ -1,13 +1,15 @@
 """Reading commits' files."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from gitmemo.git.process import Git, split_records
 from gitmemo.model.memory_file import MAX_FILE_BYTES
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-_MAX_PATHS_AS_ARGUMENTS = 200
+REGULAR = "100644"
+_MAX_PATHS_AS_ARGUMENTS = 100  # Windows allows a command 32,000 characters.
+_REFUSED_ON_WINDOWS = frozenset('\\:"<>|?*')
 
 
 class Entry(NamedTuple):
@@ -28,14 +30,21 @@ def read_files(git: Git, commit: str, paths: Collection[str] | None = None) -> d
         return {}
     is_few = paths is not None and len(paths) <= _MAX_PATHS_AS_ARGUMENTS
     named = paths if paths and is_few and all(map(is_safe_path, paths)) else ()
+    # Sizes cost a look at each blob, so they are listed only if every file listed is wanted.
+    with_sizes = ["--long"] if named or paths is None else []
     wanted = None if paths is None else set(paths)
     entries: dict[str, Entry] = {}
-    for record in split_records(git.run("ls-tree", "-r", "-z", commit, "--", *named)):
+    sizes: dict[str, int] = {}
+    for record in split_records(git.run("ls-tree", "-r", "-z", *with_sizes, commit, "--", *named)):
         description, _, path = record.partition("\t")
         if wanted is None or path in wanted:
-            mode, _, oid = description.split()
+            mode, _, oid, *size = description.split()
             entries[path] = Entry(mode, oid)
-    contents = read_blobs(git, {entry.oid for entry in entries.values() if entry.is_regular})
+            if size and size[0].isdecimal():
+                sizes[oid] = int(size[0])
+    if not with_sizes:
+        sizes = _blob_sizes(git, {entry.oid for entry in entries.values()})
+    contents = _read_sized(git, sizes, MAX_FILE_BYTES)
     return {
         path: Entry(entry.mode, entry.oid, contents.get(entry.oid) if entry.is_regular else None)
         for path, entry in entries.items()
@@ -44,12 +53,21 @@ def read_files(git: Git, commit: str, paths: Collection[str] | None = None) -> d
 
 def read_blobs(git: Git, oids: Collection[str], limit: int = MAX_FILE_BYTES) -> dict[str, bytes]:
     """The content of each blob of at most `limit` bytes."""
+    return _read_sized(git, _blob_sizes(git, oids), limit)
+
+
+def _blob_sizes(git: Git, oids: Collection[str]) -> dict[str, int]:
     if not oids:
         return {}
     listing = git.text("cat-file", "--batch-check", "--buffer", stdin="\n".join(oids).encode())
     described = (line.split() for line in listing.splitlines())
-    sizes = {words[0]: int(words[2]) for words in described if words[1] == "blob"}
+    return {words[0]: int(words[2]) for words in described if words[1] == "blob"}
+
+
+def _read_sized(git: Git, sizes: Mapping[str, int], limit: int) -> dict[str, bytes]:
     sizes = {oid: size for oid, size in sizes.items() if size <= limit}
+    if not sizes:
+        return {}
     output = git.run("cat-file", "--batch=", "--buffer", stdin="\n".join(sizes).encode())
     contents, position = {}, 0
     for oid, size in sizes.items():
@@ -79,13 +97,20 @@ def is_ancestor(git: Git, old: str, new: str) -> bool:
 
 
 def is_safe_path(path: str) -> bool:
-    """Whether a path from a remote stays inside the store and out of the way of its folders."""
+    """Whether a path stays inside the store, on any system, and clear of the store's own names."""
     parts = path.lower().split("/")
     takes_folder_name = parts[0] == "memories" and len(path) <= len("memories/x")
+    takes_settings_name = parts[0] == "gitmemo.yaml" and path != "gitmemo.yaml"
     return (
         path.isprintable()
         and not takes_folder_name
-        and not any(character in path for character in '\\:"')
+        and not takes_settings_name
+        and _REFUSED_ON_WINDOWS.isdisjoint(path)
         and len(path.encode()) < 250
         and not any(part.rstrip(". ") in ("", ".git", "git~1") for part in parts)
     )
+
+
+def folders_of(path: str) -> list[str]:
+    """Those that lead to it, outermost first."""
+    return [path[:position] for position, character in enumerate(path) if character == "/"]

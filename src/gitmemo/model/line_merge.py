@@ -3,6 +3,7 @@
 Unlike git's, it joins edits to neighbouring lines, which are most edits in a short memory.
 """
 
+import re
 from collections import Counter
 from difflib import SequenceMatcher
 
@@ -25,6 +26,15 @@ def merge_lines(base: str, ours: str, theirs: str) -> str | None:
         merged += [*lines[position:start], *replacement]
         position, last_start = end, start
     return "\n".join(merged + lines[position:])
+
+
+def marker_line(text: str) -> int | None:
+    """Where git's own merge left a conflict. One in a code block is being talked about."""
+    opening = re.search("^<{7} ", text, re.MULTILINE)
+    if not opening or text.count("```", 0, opening.start()) % 2:
+        return None
+    is_closed = re.search("^>{7} ", text[opening.end() :], re.MULTILINE)
+    return text.count("\n", 0, opening.start()) + 1 if is_closed else None
 
 
 def _edits(base: list[str], text: str) -> set[_Edit]:

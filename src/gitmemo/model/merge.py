@@ -1,6 +1,6 @@
 """The three-way merge of memories. It is pure, and the same whichever side is "ours".
 
-The numbers are the cases of docs/architecture.md, which the tests also carry.
+The numbers are the cases of docs/merging.md, which the tests also carry.
 """
 
 from collections.abc import Mapping
@@ -14,8 +14,10 @@ from gitmemo.model.memory import LIST_FIELDS, Memory, Rival, union
 from gitmemo.model.memory_file import render
 from gitmemo.model.settle import settle
 from gitmemo.model.text import clean
+from gitmemo.model.types import type_of
 
 DELETED = "its file was deleted"
+_PLACE = ("scope", "project", "branch", "session")
 _ABSENT: Any = object()
 
 
@@ -29,7 +31,7 @@ def merge_all(
 
     Case 8 needs no code: two active holders of one key are the dispute.
     """
-    ours, theirs = _with_deletions(base, ours), _with_deletions(base, theirs)
+    ours, theirs = with_deletions(base, ours), with_deletions(base, theirs)
     merged = Overlay(beneath=unchanged)
     for memory_id in sorted({*ours, *theirs}):
         if memory_id in ours and memory_id in theirs:
@@ -54,14 +56,24 @@ def merge_memory(base: Memory, ours: Memory, theirs: Memory) -> Memory:
         for name in LIST_FIELDS
     }  # 2
     life = _surviving_status(base, later, earlier)
+    place = earlier if later.namespace == base.namespace != earlier.namespace else later
+    if place.namespace != merged.namespace:  # A scope and what it is tied to move together.
+        merged = merged._replace(**{name: getattr(place, name) for name in _PLACE})
     return _merge_text(merged, base, later, earlier)._replace(
         **lists,
         extra=merge_mapping(base.extra, later.extra, earlier.extra),
+        importance=_merge_importance(merged.type, base, later, earlier),
         updated=later.updated,
         status=life.status,
         superseded_by=life.superseded_by,
         reason=life.reason,
     )
+
+
+def common_version(one: Memory, two: Memory) -> Memory:
+    """A base for two versions that have none: what they agree on, and otherwise the default."""
+    fields = zip(one, two, Memory(one.id, ""), strict=True)
+    return Memory._make(first if first == second else default for first, second, default in fields)
 
 
 def merge_mapping(
@@ -78,9 +90,21 @@ def merge_mapping(
     return merged
 
 
-def _with_deletions(base: Mapping[str, Memory], side: Mapping[str, Memory]) -> dict[str, Memory]:
+def with_deletions(base: Mapping[str, Memory], side: Mapping[str, Memory]) -> dict[str, Memory]:
     deleted = (memory for memory in base.values() if memory.id not in side)
     return {**side, **{memory.id: as_deleted(memory) for memory in deleted}}
+
+
+def adopted(memory: Memory, author: str | None, moment: str) -> Memory:
+    """A hand-made memory, with the origin that its header does not give."""
+    if memory.author and memory.created:
+        return memory
+    return memory._replace(
+        author=memory.author or author,
+        source=memory.source or "hand",
+        created=memory.created or moment,
+        updated=memory.updated or moment,
+    )
 
 
 def as_deleted(memory: Memory) -> Memory:
@@ -94,6 +118,15 @@ def _recency(memory: Memory) -> tuple[str, bytes, str]:
 
 def _merge_value(base: Any, preferred: Any, other: Any) -> Any:
     return other if preferred == base else preferred
+
+
+def _merge_importance(merged_type: str, *versions: Memory) -> float:
+    """One that nobody set goes on following the type."""
+    chosen = (
+        None if m.importance == type_of(m.type).importance else m.importance for m in versions
+    )
+    importance: float | None = _merge_value(*chosen)
+    return type_of(merged_type).importance if importance is None else importance
 
 
 def merge_list(

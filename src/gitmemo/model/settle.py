@@ -15,12 +15,12 @@ def settle(
     for memory in list(result.changed.values()):
         if memory.pinned and not memory.is_active:
             result.set(memory.activated())
-    _mend_chains(result, sides, unchanged)
+    mend_chains(result, sides, unchanged)
     for memory_id in sorted(result.changed):
         _merge_twins(result, result.changed[memory_id])
 
 
-def _mend_chains(
+def mend_chains(
     result: Overlay, sides: Sequence[Mapping[str, Memory]], unchanged: Lookup | None
 ) -> None:
     """Case 9: a fact that each side kept must not be lost between them."""
@@ -48,5 +48,7 @@ def _merge_twins(result: Overlay, memory: Memory) -> None:
             survivor = survivor.absorbing(other)
             if other.is_standing and not survivor.is_standing:
                 survivor = survivor._replace(type=other.type, importance=other.importance)
+            if survivor.expires and (other.expires is None or other.expires > survivor.expires):
+                survivor = survivor._replace(expires=other.expires)
             result.set(survivor)
             result.set(other.superseded(survivor.id, SAME_TEXT)._replace(pinned=False))

@@ -3,7 +3,7 @@
 from gitmemo.errors import GitError
 from gitmemo.git import trees
 from gitmemo.model.memory import Memory
-from gitmemo.model.merge import as_deleted
+from gitmemo.model.merge import with_deletions
 from gitmemo.store import team_settings
 from gitmemo.store.snapshot import Snapshot
 from gitmemo.store.store import Store
@@ -14,16 +14,20 @@ def update_catalog(store: Store, scan: Scan) -> None:
     """Read again only the files that may have changed. The caller holds the store's lock."""
     catalog = store.catalog
     paths = _stale_paths(store, scan)
+    repaired = _repaired_after_plain_git(store, scan.head)
+    repaired_paths = [memory.file for memory in repaired.values()]
+    paths = None if paths is None else paths.union(repaired_paths)
     committed = store.snapshot(scan.head, paths)
     if paths is not None and (namesakes := catalog.files_of(committed.memories) - paths):
         paths |= namesakes
         committed = store.snapshot(scan.head, paths)
-    memories = _deleted_with_plain_git(store, scan, paths) | committed.memories
+    memories = committed.memories | repaired
     with catalog.writing():
         catalog.replace(paths, map(_in_force, memories.values()), committed.problems)
         _note_settings(store, committed)
         if scan.dirty:
             _overlay_hand_edits(store, scan)
+        catalog.set_meta("repaired", repaired_paths)
         catalog.set_meta("scan", scan)
 
 
@@ -36,18 +40,25 @@ def _stale_paths(store: Store, scan: Scan) -> set[str] | None:
         changed = trees.changed_paths(store.git, last.head, scan.head)
     except GitError:
         return None  # History was rewritten, and that commit is gone.
-    return {*changed, *last.dirty, *scan.dirty, *store.catalog.problems()}
+    overlaid = {*last.dirty, *store.catalog.meta("repaired", ()), *store.catalog.problems()}
+    return {*changed, *scan.dirty, *overlaid}
 
 
-def _deleted_with_plain_git(store: Store, scan: Scan, paths: set[str] | None) -> dict[str, Memory]:
-    """They count as the next write will put them back."""
-    settled = store.last_settled(scan)
+def _repaired_after_plain_git(store: Store, head: str) -> dict[str, Memory]:
+    """Memories count at once as the next write will put them."""
+    if store.journal.is_at(head):
+        return {}
+    from gitmemo.store.plain_commits import PlainCommits, last_settled
+
+    settled = last_settled(store, head)
     if settled is None:
         return {}
-    changed = trees.changed_paths(store.git, settled, scan.head)
-    changed = changed if paths is None else changed & paths
-    gone = changed - trees.read_files(store.git, scan.head, changed).keys()
-    return {m.id: as_deleted(m) for m in store.snapshot(settled, gone).memories.values()}
+    plain = PlainCommits(store, settled, head)
+    paths = trees.changed_paths(store.git, settled, head) | plain.paths
+    present = store.snapshot(head, paths)
+    gone = store.snapshot(settled, paths - present.entries.keys()).memories
+    memories = with_deletions(gone, plain.amended(present.memories))
+    return {id_: m for id_, m in memories.items() if m != present.memories.get(id_)}
 
 
 def _overlay_hand_edits(store: Store, scan: Scan) -> None:

@@ -1,23 +1,25 @@
 """What the uncommitted changes to a store's files mean."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from gitmemo.errors import InvalidError
+from gitmemo.errors import GitError, InvalidError
 from gitmemo.git.commits import Change
-from gitmemo.git.trees import Entry
+from gitmemo.git.trees import REGULAR, Entry
 from gitmemo.model import memory_file, secrets, timestamps
+from gitmemo.model.line_merge import marker_line
 from gitmemo.model.lookup import Overlay
 from gitmemo.model.memory import Memory
-from gitmemo.model.merge import as_deleted, merge_memory
+from gitmemo.model.merge import adopted, as_deleted, merge_memory
 from gitmemo.model.settle import settle
 from gitmemo.model.text import count
-from gitmemo.store import team_settings
-from gitmemo.store.snapshot import Snapshot, duplicate_of
+from gitmemo.store import file_merge, team_settings
+from gitmemo.store.snapshot import Snapshot, content_for, duplicate_of
 
 if TYPE_CHECKING:
     from gitmemo.store.store import Store
 
-MISSING = Entry("100644", "")
+MISSING = Entry(REGULAR, "")
 MANY_DELETIONS = "memories/"  # The name under which unconfirmed deletions are a problem.
 
 
@@ -29,7 +31,9 @@ class HandEdits:
 
     def __init__(self, store: "Store", head: str, dirty: set[str]) -> None:
         self._store = store
+        self._head = head
         self._dirty = dirty
+        self._bases = store.journal.bases
         committed = store.snapshot(head, dirty)
         self.disk = Snapshot(store.kind, store.worktree.read_all(dirty), before=committed)
         if copied := store.catalog.files_of(self.disk.memories) - dirty:
@@ -71,16 +75,23 @@ class HandEdits:
         for memory in [*self.deleted, *self.edited.values()]:
             if memory.pinned and (memory.id not in self.edited or not memory.is_active):
                 self._store.caller.notify(f"Put {memory.id} back: it is pinned. Unpin it first.")
+        drawn_in = {m.file for m in result.changed.values()} - self._dirty
+        forms = (self.disk, committed, self._store.snapshot(self._head, drawn_in))
         changes = self._other_files()
-        changed = []
-        for memory in result.changed.values():
-            old = committed.memories.get(memory.id)
-            content = self._store.content_for(memory, self.disk, committed)
-            if old is None or old.file != memory.file or content != self._normal_form(old):
-                changes |= {old.file: None} if old else {}
+        changed, waiting = [], list(result.changed.values())
+        while waiting:
+            memory = waiting.pop()
+            old, content = committed.memories.get(memory.id), content_for(memory, *forms)
+            if memory.rivals and file_merge.is_overfull(memory, content):
+                *parts, note = file_merge.without_last_rival(memory)
+                waiting += parts
+                self._store.caller.notify(note)
+            elif old is None or old.file != memory.file or content != self._normal_form(old):
+                if old:
+                    changes.setdefault(old.file, None)
                 changes[memory.file] = content
                 changed.append(memory)
-        return changes, changed
+        return dict(sorted(changes.items(), key=lambda change: change[1] is not None)), changed
 
     def handled_files(self) -> dict[str, Entry]:
         """What was on disk at each path that the commit takes care of."""
@@ -98,8 +109,11 @@ class HandEdits:
         if not new and path not in self._committed.entries:
             raise InvalidError("It is outside memories/, so it is no memory.", "Move it there.")
         before = self._committed.entries.get(path)
+        text = _text(self.disk.entries[path])
+        if before and (line := marker_line(text)) and not marker_line(_text(before)):
+            raise InvalidError("It holds git's conflict markers.", "Remove them.", line=line)
         known = secrets.fingerprints(_text(before)) + (new.allowed_secrets if new else ())
-        if found := secrets.find(_text(self.disk.entries[path]), known):
+        if found := secrets.find(text, known):
             raise InvalidError(
                 f"It holds what looks like a secret ({found[0].kind}), so it is not committed.",
                 f"Remove it. For a false alarm, add 'allowed_secrets: [{found[0].fingerprint}]'.",
@@ -115,17 +129,17 @@ class HandEdits:
             return memory
         me, now = self._store.caller.author.email, timestamps.now()
         if old is None:
-            return memory._replace(
-                author=memory.author or me,
-                source=memory.source or "hand",
-                created=memory.created or now,
-                updated=memory.updated or now,
-            )
-        if made_on := self._store.worktree.bases.get(memory.file):
-            base = self._store.snapshot(made_on, [memory.file]).memories.get(memory.id)
-            mine = memory.revising(base, me, now) if base else memory
-            return merge_memory(base or Memory(memory.id, ""), mine, old)
+            return adopted(memory, me, now)
+        if memory.file in self._bases:
+            base = self._version_edited(memory)
+            return merge_memory(base, memory.revising(base, me, now), old)
         return memory.revising(old, me, now)
+
+    def _version_edited(self, memory: Memory) -> Memory:
+        """If that is unreadable, or a purge took it, whatever differs is a dispute."""
+        with suppress(GitError, KeyError):
+            return self._store.snapshot(self._bases[memory.file], [memory.file]).memories[memory.id]
+        return Memory(memory.id, "")
 
     def _are_many(self, deletions: int) -> bool:
         return deletions >= 10 or (deletions >= 4 and deletions * 2 > self._store.catalog.count())

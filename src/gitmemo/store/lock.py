@@ -11,6 +11,8 @@ from contextlib import contextmanager
 
 from gitmemo.errors import BusyError
 
+LONG_WAIT = 120.0
+
 if sys.platform == "win32":
     import msvcrt
 

@@ -5,12 +5,14 @@ from collections.abc import Collection, Mapping
 from gitmemo.errors import InvalidError
 from gitmemo.git import trees
 from gitmemo.git.process import Git
-from gitmemo.git.trees import Entry
+from gitmemo.git.trees import REGULAR, Entry
 from gitmemo.model import memory_file
-from gitmemo.model.memory import TEAM_SCOPES, Memory
+from gitmemo.model.memory import TEAM_SCOPES, Memory, derived_id
 from gitmemo.model.text import one_line
 from gitmemo.store import team_settings
 from gitmemo.store.team_settings import TeamSettings
+
+_ASIDE = "renamed/"
 
 
 class Snapshot:
@@ -38,6 +40,13 @@ class Snapshot:
         cls, git: Git, kind: str, commit: str, paths: Collection[str] | None = None
     ) -> "Snapshot":
         return cls(kind, trees.read_files(git, commit, paths))
+
+    @classmethod
+    def of_blobs(
+        cls, kind: str, oids: Mapping[str, str], contents: Mapping[str, bytes]
+    ) -> "Snapshot":
+        """`oids` is by path, and `contents` by oid."""
+        return cls(kind, {p: Entry(REGULAR, oid, contents.get(oid)) for p, oid in oids.items()})
 
     def content_of(self, memory: Memory) -> bytes:
         return self.entries[memory.file].content or b""
@@ -77,10 +86,31 @@ class Snapshot:
                 self.report(second.file, duplicate_of(first))
 
 
-def _claim(memory: Memory, known: Mapping[str, Memory]) -> tuple[bool, bool, int, str]:
+def content_for(memory: Memory, *snapshots: Snapshot) -> bytes:
+    """The file for `memory`: the one in the first of `snapshots` that has it, rewritten."""
+    for snapshot in snapshots:
+        if old := snapshot.memories.get(memory.id):
+            return memory_file.rewrite(snapshot.content_of(old), old, memory)
+    return memory_file.render(memory)
+
+
+def aside(path: str) -> str:
+    """A safe name for a file that cannot keep its own, the same on every clone."""
+    name = f"{_ASIDE}{derived_id(path)}"
+    return f"memories/{name}.md" if memory_file.is_memory_path(path) else name
+
+
+def _claim(memory: Memory, known: Mapping[str, Memory]) -> tuple[bool, bool, bool, int, str]:
     """Of two files with one id, the lesser is the memory, on every clone alike."""
-    is_standard = memory_file.is_standard_path(memory.file, memory.id)
-    return memory.file not in known, not is_standard, len(memory.file), memory.file
+    path = memory.file
+    is_standard = memory_file.is_standard_path(path, memory.id)
+    return (
+        path not in known,
+        path.startswith(f"memories/{_ASIDE}"),
+        not is_standard,
+        len(path),
+        path,
+    )
 
 
 def duplicate_of(holder: Memory) -> InvalidError:

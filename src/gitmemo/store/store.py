@@ -1,35 +1,32 @@
 """One git repository of memories: keeping its branch, its files and its catalog in step."""
 
 import os
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from gitmemo.errors import BusyError, GitmemoError
-from gitmemo.git import trees
 from gitmemo.git.commits import BRANCH, Change, write_commit
 from gitmemo.git.identity import Project
 from gitmemo.git.process import Git
-from gitmemo.git.trees import EMPTY_TREE, Entry
-from gitmemo.model import memory_file
+from gitmemo.git.trees import EMPTY_TREE, REGULAR, Entry
 from gitmemo.model.memory import Memory
-from gitmemo.store import catalog, home
+from gitmemo.store import home
 from gitmemo.store.caller import Caller
 from gitmemo.store.catalog import Catalog
+from gitmemo.store.freshness import CatalogKeeper
+from gitmemo.store.journal import Journal
 from gitmemo.store.local_state import LocalState
-from gitmemo.store.lock import file_lock
+from gitmemo.store.lock import LONG_WAIT, file_lock
 from gitmemo.store.message import Message, new_change
 from gitmemo.store.snapshot import Snapshot
 from gitmemo.store.team_settings import TeamSettings
 from gitmemo.store.worktree import Scan, Worktree
 
-_WRITER_WAIT = 120.0
-_READER_WAIT = 1.0
+if TYPE_CHECKING:
+    from gitmemo.store.following import Follower
+
 _MAX_REPORTED = 5
-# Looking at every file costs more than a search does, so a large store does it once a second.
-_LARGE_STORE = 500
-_RESCAN_SECONDS = 0.9
 
 
 class Store:
@@ -45,19 +42,26 @@ class Store:
             else home.personal_folder(caller.home)
         )
         self.git = Git(self.folder)
-        self.state = LocalState(os.path.join(self.folder, ".git", "gitmemo"))
-        self.worktree = Worktree(self.git, self.state)
-        self._fresh_until = 0.0
+        self.git_folder = os.path.join(self.folder, ".git")
+        self.state = LocalState(os.path.join(self.git_folder, "gitmemo"))
+        self.worktree = Worktree(self.git)
+        self.journal = Journal(self.git_folder, self.state)
+        self._keeper = CatalogKeeper(self)
         self._is_locked = False
 
     @property
     def exists(self) -> bool:
-        return os.path.isdir(os.path.join(self.folder, ".git"))
+        return os.path.isdir(self.git_folder)
 
     @cached_property
+    def files(self) -> "Follower":
+        from gitmemo.store.following import Follower
+
+        return Follower(self.git, self.worktree, self.journal, self.caller.notify)
+
+    @property
     def catalog(self) -> Catalog:
-        os.makedirs(self.state.folder, exist_ok=True)
-        return Catalog(self.state.path("index.db"))
+        return self._keeper.catalog
 
     @property
     def scan(self) -> Scan | None:
@@ -71,43 +75,36 @@ class Store:
         return scan.head if scan else EMPTY_TREE
 
     @property
+    def dirty_paths(self) -> set[str]:
+        scan = self.scan
+        return set(scan.dirty if scan else ())
+
+    @property
     def settings(self) -> TeamSettings:
         return TeamSettings(*self.catalog.meta("settings", ())) if self.exists else TeamSettings()
 
     def snapshot(self, commit: str, paths: Collection[str] | None = None) -> Snapshot:
         return Snapshot.of_commit(self.git, self.kind, commit, paths)
 
-    def last_settled(self, scan: Scan) -> str | None:
-        """Our last commit, if plain git has added others to it."""
-        journal = self.worktree.journal
-        if journal is None or journal.commit == scan.head:
-            return None
-        return journal.commit if trees.is_ancestor(self.git, journal.commit, scan.head) else None
-
     def refresh(self) -> None:
         """Make the catalog reflect the files, hand edits included. Commits nothing."""
-        self._drop_deleted_catalog()
-        if not self._is_known_fresh() and not self._is_current(self.worktree.scan()):
-            try:
-                with self.locked(_READER_WAIT if self.scan else _WRITER_WAIT):
-                    self._catch_up()
-            except BusyError:
-                return  # A long write is under way; the catalog has the store as it was before.
+        self._keeper.update_for_reading()
         self.settings.check_format()
-        self._report_problems()
+        self.report_problems()
+
+    def catch_up(self) -> None:
+        """Read back what changed while the lock was held."""
+        self._keeper.catch_up()
 
     def discard_catalog(self) -> None:
-        if "catalog" in self.__dict__:
-            self.__dict__.pop("catalog").database.close()
-        catalog.discard(self.state.path("index.db"))
-        self._fresh_until = 0.0
+        self._keeper.discard()
 
     @contextmanager
-    def locked(self, wait: float = _WRITER_WAIT) -> Iterator[None]:
+    def locked(self, wait: float = LONG_WAIT) -> Iterator[None]:
         if self._is_locked:
             yield
             return
-        with file_lock(os.path.join(self.folder, ".git", "gitmemo-write"), wait) as descriptor:
+        with file_lock(os.path.join(self.git_folder, "gitmemo-write"), wait) as descriptor:
             self._is_locked = True
             self.git.held_locks.append(descriptor)
             try:
@@ -119,24 +116,23 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the lock on a store that exists, is up to date, and has its hand edits committed."""
-        if not self.exists:
-            from gitmemo.store.scaffold import create_repository
+        from gitmemo.store import packing, scaffold
 
+        if not self.exists:
             home.make_home(self.caller.home)
-            create_repository(self.folder)
-        self._drop_deleted_catalog()
+            scaffold.create_repository(self.folder)
         with self.locked():
-            scan = self.worktree.scan()
-            if not self._is_current(scan):
-                scan = self._catch_up()
+            scaffold.configure(self.git_folder)
+            scan = self._keeper.update_for_writing()
             self.settings.check_format()
-            self._check_branch(scan)
-            if scan.dirty or self.worktree.journal != (scan.head, False):
+            is_on_course = scan.branch == BRANCH and self.journal.is_at(scan.head)
+            if scan.dirty or self.worktree.is_merging or not is_on_course:
                 from gitmemo.store.adoption import adopt_outside_changes
 
                 adopt_outside_changes(self, scan)
-            self._report_problems()
+            self.report_problems()
             yield
+        packing.start_if_due(self.folder, self.state)
 
     def commit(
         self,
@@ -146,16 +142,16 @@ class Store:
         seen: Mapping[str, Entry] = {},
     ) -> None:
         """Commit files as they are, then read them back. For memories, use a Transaction."""
-        self.move_branch(lambda: self._write_commit(changes, message, parents), seen)
+        self.move_branch(lambda: self.write_commit(changes, message, parents), seen)
 
     def move_branch(self, move: Callable[[], str], seen: Mapping[str, Entry] = {}) -> None:
         """Run `move`, which returns the branch's new commit, and have all else follow."""
         old = self.head
-        self.worktree.begin_write(old)
-        new = move()
-        self.worktree.follow(old, new, seen)
-        self.worktree.record(new)
-        self._catch_up()
+        with self.journal.writing(old):
+            new = move()
+            self.files.follow(old, new, seen)
+            self.journal.record(new)
+        self.catch_up()
 
     def commit_known(
         self,
@@ -167,84 +163,38 @@ class Store:
         """Commit the files of `memories`, which need not be read back."""
         scan = self.scan
         assert scan
-        self.worktree.begin_write(scan.head)
-        new = self._write_commit(after, message)
-        entries = {path: Entry("100644", "", content) for path, content in after.items()}
-        kept = self.worktree.apply(scan.head, before, entries)
-        is_plain = not kept and scan.dirty.keys().isdisjoint(after)
-        if is_plain:
+        with self.journal.writing(scan.head):
+            new = self.write_commit(after, message)
+            entries = {path: Entry(REGULAR, "", content) for path, content in after.items()}
+            kept = self.files.apply(scan.head, before, entries)
+            self.journal.record(new)
+        if kept or not scan.dirty.keys().isdisjoint(after):
+            self.catch_up()
+        else:
             with self.catalog.writing():
                 self.catalog.replace(before, memories, {})
                 self.catalog.set_meta("scan", scan._replace(head=new))
-        self.worktree.record(new)
-        if not is_plain:
-            self._catch_up()
+
+    def write_commit(
+        self, changes: Mapping[str, Change], message: Message, parents: Sequence[str] | None = None
+    ) -> str:
+        """This moves only the branch: call it as the `move` of `move_branch`."""
+        caller = self.caller
+        trailers = {"Source": caller.source, "Change": new_change()}
+        if self.project is None and caller.project:
+            trailers["Project"] = caller.project.key
+        message = message._replace(trailers={**trailers, **message.trailers})
+        text = message.format(skip_ci=not self.settings.ci)
+        return write_commit(self.git, parents or [self.head], changes, caller.author, text)
 
     def announce_commit(self) -> None:
         """Say that the user's own work was just committed."""
         for listener in self.caller.after_commit:
             listener(self)
 
-    def content_for(self, memory: Memory, *snapshots: Snapshot) -> bytes:
-        """The file for `memory`: its present one, in `snapshots` or else on disk, rewritten."""
-        for snapshot in snapshots:
-            if old := snapshot.memories.get(memory.id):
-                return memory_file.rewrite(snapshot.content_of(old), old, memory)
-        old = self.catalog.get(memory.id)
-        if old is None:
-            return memory_file.render(memory)
-        entry = None if old.file in self.catalog.problems() else self.worktree.read(old.file)
-        entry = entry or trees.read_files(self.git, self.head, [old.file])[old.file]
-        return memory_file.rewrite(entry.content or b"", old, memory)
-
-    def _write_commit(
-        self, changes: Mapping[str, Change], message: Message, parents: Sequence[str] | None = None
-    ) -> str:
-        caller = self.caller
-        trailers = {"Source": caller.source, "Change": new_change()}
-        if self.project is None and caller.project:
-            trailers["Project"] = caller.project.key
-        text = message._replace(trailers={**trailers, **message.trailers}).format(
-            not self.settings.ci
-        )
-        return write_commit(self.git, parents or [self.head], changes, caller.author, text)
-
-    def _catch_up(self) -> Scan:
-        from gitmemo.store.cataloguing import update_catalog
-
-        self.worktree.recover()
-        scan = self.worktree.scan()
-        if scan != self.scan:
-            update_catalog(self, scan)
-        return scan
-
-    def _is_current(self, scan: Scan) -> bool:
-        if self.catalog.last_row > _LARGE_STORE:
-            self._fresh_until = time.monotonic() + _RESCAN_SECONDS
-        journal = self.worktree.journal
-        return not (journal and journal.is_writing) and scan == self.scan
-
-    def _is_known_fresh(self) -> bool:
-        """Other gitmemo processes keep the catalog current, so only hand edits can be missed."""
-        return time.monotonic() < self._fresh_until
-
-    def _drop_deleted_catalog(self) -> None:
-        if "catalog" in self.__dict__ and self.catalog.was_deleted:
-            self.__dict__.pop("catalog").database.close()
-            self._fresh_until = 0.0
-
-    def _report_problems(self) -> None:
+    def report_problems(self) -> None:
         problems = list(self.catalog.problems().values())
         for problem in problems[:_MAX_REPORTED]:
             self.caller.notify(problem)
         if len(problems) > _MAX_REPORTED:
             self.caller.notify("More files have problems. `gitmemo status` lists them all.")
-
-    def _check_branch(self, scan: Scan) -> None:
-        if scan.branch != BRANCH:
-            raise GitmemoError(
-                f"The store at {self.folder} is not on its branch.",
-                f"Finish what git began there, then run `gitmemo git switch {BRANCH}`.",
-            )
-        if os.path.exists(os.path.join(self.folder, ".git", "MERGE_HEAD")):
-            raise GitmemoError("A git merge in the store is half done.", "Run `gitmemo sync`.")

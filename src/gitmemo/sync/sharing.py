@@ -6,6 +6,7 @@ from gitmemo.errors import GitmemoError, RemoteError
 from gitmemo.git import trees
 from gitmemo.git.commits import BRANCH, BRANCH_REF
 from gitmemo.git.identity import absolute_url, remote_url, without_credentials
+from gitmemo.git.revisions import blobs_by_path
 from gitmemo.git.transport import Transport
 from gitmemo.model.lookup import comparable
 from gitmemo.model.memory import Memory
@@ -14,7 +15,6 @@ from gitmemo.store.binding import Binding, bind, binding_of
 from gitmemo.store.snapshot import Snapshot
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
-from gitmemo.sync.merging import blobs_by_path
 from gitmemo.sync.remote import Remote, SyncResult
 
 _PREVIEW_REF = "refs/gitmemo/preview"
@@ -112,7 +112,7 @@ def _drop_unused_first_commit(store: Store, theirs: str) -> None:
 
 
 def _leftovers(store: Store, theirs: str | None) -> list[Memory]:
-    versions = blobs_by_path(store, store.head, [f"^{theirs}"] if theirs else [])
+    versions = blobs_by_path(store.git, store.head, theirs or trees.EMPTY_TREE)
     retired = {memory.file for memory in store.catalog.select("status = 'forgotten'")}
     revised = {path: oids for path, oids in versions.items() if len(oids) > 1 or path in retired}
     contents = trees.read_blobs(store.git, {oid for oids in revised.values() for oid in oids})

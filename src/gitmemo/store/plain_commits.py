@@ -1,0 +1,96 @@
+"""What commits made without gitmemo leave undone: in a host's web editor, or by `git pull`."""
+
+import time
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from gitmemo.git import trees
+from gitmemo.git.revisions import Revision, since_last_with_trailer
+from gitmemo.git.trees import EMPTY_TREE
+from gitmemo.model import timestamps
+from gitmemo.model.lookup import Overlay
+from gitmemo.model.memory import Memory, Rival
+from gitmemo.model.merge import adopted, with_deletions
+from gitmemo.model.settle import mend_chains
+from gitmemo.model.text import one_line
+from gitmemo.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from gitmemo.store.store import Store
+
+
+def last_settled(store: "Store", head: str) -> str | None:
+    """Where our own last write joins the branch, if plain git has since added to it."""
+    position = store.journal.position
+    if position is None or position.commit == head:
+        return None
+    base = trees.merge_base(store.git, position.commit, head)
+    return None if base in (head, EMPTY_TREE) else base
+
+
+class PlainCommits:
+    """Those from `known` to `tip`. One that gitmemo has built on was put right at that time."""
+
+    def __init__(self, store: "Store", known: str, tip: str) -> None:
+        self._store = store
+        self._edits: list[tuple[Revision, Memory | None, Memory]] = []
+        self._stranded: dict[str, Memory] = {}
+        commits = since_last_with_trailer(store.git, "Operation", tip, known)
+        self._read_edits([commit for commit in commits if len(commit.parents) < 2])
+        for commit in commits:
+            if len(commit.parents) > 1:
+                self._stranded |= self._stranded_by(commit)
+
+    @property
+    def paths(self) -> set[str]:
+        """Files that need amending although they may not have changed."""
+        return {memory.file for memory in self._stranded.values()}
+
+    def amended(self, memories: Mapping[str, Memory]) -> dict[str, Memory]:
+        """The memories of `tip`, as gitmemo would have written them."""
+        result = dict(memories)
+        for commit, before, after in self._edits:
+            if after.id in result:
+                result[after.id] = _credited(result[after.id], commit, before, after)
+        for memory_id in self._stranded.keys() & result.keys():
+            if result[memory_id].superseded_by == self._stranded[memory_id].superseded_by:
+                result[memory_id] = result[memory_id].activated()
+        return result
+
+    def _read_edits(self, commits: list[Revision]) -> None:
+        oids = {oid for c in commits for change in c.changes for oid in (change.old, change.new)}
+        contents, kind = trees.read_blobs(self._store.git, oids), self._store.kind
+        for commit in commits:
+            old = Snapshot.of_blobs(kind, {c.path: c.old for c in commit.changes}, contents)
+            new = Snapshot.of_blobs(kind, {c.path: c.new for c in commit.changes}, contents)
+            self._edits += [(commit, old.memories.get(m.id), m) for m in new.memories.values()]
+
+    def _stranded_by(self, merge: Revision) -> dict[str, Memory]:
+        """Case 9, which a merge driver cannot see: it is shown one file at a time."""
+        store, git = self._store, self._store.git
+        base = trees.merge_base(git, *merge.parents[:2])
+        paths = {path for p in merge.parents for path in trees.changed_paths(git, base, p)}
+        ancestors = store.snapshot(base, paths).memories
+        merged, *sides = (
+            with_deletions(ancestors, store.snapshot(commit, paths).memories)
+            for commit in (merge.oid, *merge.parents)
+        )
+        result = Overlay(merged.values(), store.catalog)
+        mend_chains(result, sides, store.catalog)
+        return {m.id: m for m in merged.values() if m != result.changed[m.id] and m.superseded_by}
+
+
+def _credited(memory: Memory, commit: Revision, before: Memory | None, after: Memory) -> Memory:
+    """With the author and time of a commit that changed it from `before` to `after`."""
+    author = one_line(commit.author, 200) or None
+    moment = timestamps.from_seconds(min(commit.seconds, time.time()))
+    if before is None:
+        return adopted(memory, author, moment)
+    if after != before and after.updated == before.updated:
+        memory = memory._replace(updated=max(moment, memory.updated or ""))
+    if after.text == before.text or after.edited_by != before.edited_by:
+        return memory
+    if memory.text == after.text:
+        return memory._replace(edited_by=None if author == memory.author else author)
+    rivals = (Rival(r.text, author) if r.text == after.text else r for r in memory.rivals)
+    return memory._replace(rivals=tuple(rivals))
