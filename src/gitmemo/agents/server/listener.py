@@ -1,0 +1,69 @@
+"""The private socket. It only ranks: writes and the environment stay with the caller."""
+
+import json
+import os
+import socket
+import threading
+from contextlib import suppress
+
+from gitmemo.agents.ranking import (
+    ACCEPT_SECONDS,
+    ACCEPTED,
+    is_private,
+    socket_folder,
+    socket_prefix,
+)
+from gitmemo.recall.ranker import Ranker
+from gitmemo.recall.request import Request, Response
+from gitmemo.store.workspace import Workspace
+
+
+class Listener:
+    """One ranker, for the server's own tools and for other processes."""
+
+    def __init__(self) -> None:
+        self._ranker = Ranker()
+        self._ranking = threading.Lock()
+        self._path: str | None = None
+
+    def rank(self, request: Request) -> Response:
+        with self._ranking:
+            return self._ranker(request)
+
+    def open(self, workspace: Workspace) -> None:
+        """Listen, unless it does already or cannot: callers then rank for themselves."""
+        folder = socket_folder(workspace.home)
+        path = os.path.join(folder, f"{socket_prefix(workspace)}{os.getpid()}")
+        if not os.path.isdir(workspace.home) or (path == self._path and os.path.exists(path)):
+            return
+        with suppress(OSError):
+            os.makedirs(folder, mode=0o700, exist_ok=True)
+            if is_private(folder):
+                self.close()
+                with suppress(FileNotFoundError):
+                    os.unlink(path)  # Of a killed server that had our process id.
+                listening = socket.create_server(path, family=socket.AF_UNIX)
+                self._path = path
+                os.chmod(path, 0o600)
+                threading.Thread(target=self._serve, args=[listening], daemon=True).start()
+
+    def close(self) -> None:
+        if self._path:
+            with suppress(FileNotFoundError):
+                os.unlink(self._path)
+
+    def _serve(self, listening: socket.socket) -> None:
+        while True:
+            connection, _ = listening.accept()
+            # A caller that gets no answer does the work, and so meets any fault itself.
+            with connection, suppress(Exception):
+                self._answer(connection)
+
+    def _answer(self, connection: socket.socket) -> None:
+        connection.settimeout(ACCEPT_SECONDS)
+        with connection.makefile("rb") as incoming:
+            request = json.loads(incoming.readline())
+        with self._ranking:
+            connection.sendall(ACCEPTED)  # It fails if the caller has given up waiting.
+            response = self._ranker(request)
+        connection.sendall(json.dumps(response).encode())

@@ -1,0 +1,118 @@
+"""review."""
+
+from typing import Any
+
+import click
+
+from gitmemo.agents import review as inbox
+from gitmemo.cli.app import App, command, style
+from gitmemo.cli.display import acknowledgement, indented
+from gitmemo.cli.options import given, read_text
+from gitmemo.errors import GitmemoError
+from gitmemo.model.memory import TEAM_SCOPES, Memory
+from gitmemo.model.text import count, one_line
+
+_VERBS = {"promote": "Promoted", "edit": "Edited", "keep": "Kept personal", "drop": "Dropped"}
+_KEYS = {action[0]: action for action in (*_VERBS, "skip", "quit")}
+
+
+@command("review", asks=True)
+@click.argument("action", required=False, type=click.Choice(list(_VERBS)))
+@click.argument("references", metavar="[ID]...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Act on all that are waiting.")
+@click.option("--text", help="New text. With -, it is read from standard input.")
+@click.option("-t", "--type", help="New type, such as rule.")
+@click.option("-s", "--scope", type=click.Choice(TEAM_SCOPES), help="Where to promote it.")
+def review(
+    app: App, action: str | None, references: tuple[str, ...], everything: bool, **fields: Any
+) -> None:
+    """Decide on captured memories and on the rules that agents proposed.
+
+    They stay personal until you promote them to the team. In a terminal, plain `review` goes
+    through them one by one; elsewhere it lists them.
+
+    \b
+    Examples:
+      gitmemo review
+      gitmemo review promote k3f9 --type rule
+      gitmemo review drop --all
+    """
+    fields = given(fields)
+    _check_usage(action, references, everything, fields)
+    if "text" in fields:
+        fields["text"] = read_text(fields["text"])
+    if action is None:
+        return _go_through(app, inbox.pending(app.memories))
+    chosen = inbox.pending(app.memories) if everything else list(map(app.memories.get, references))
+    if everything and chosen:
+        app.say("\n".join(_described(app, memory) for memory in chosen))
+        app.confirm(f"{action.capitalize()} {count(len(chosen))}?")
+    done = [_decide(app, action, memory, fields) for memory in chosen]
+    app.answer(done, [acknowledgement(_VERBS[action], m) for m in done] or "Nothing to review.")
+
+
+def _check_usage(
+    action: str | None, references: tuple[str, ...], everything: bool, fields: dict[str, Any]
+) -> None:
+    if action is None and everything:
+        raise click.UsageError("Say what to do with them: promote, keep or drop.")
+    if action and bool(references) == everything:
+        raise click.UsageError(f"Give the ids to {action}, or --all.")
+    if fields and action != "promote" and (action != "edit" or "scope" in fields):
+        raise click.UsageError("--text and --type go with promote or edit, --scope with promote.")
+    if "text" in fields and len(references) != 1:
+        raise click.UsageError("--text is for one memory.")
+
+
+def _go_through(app: App, waiting: list[Memory]) -> None:
+    if app.wants_json or app.says_yes or not app.is_interactive or not waiting:
+        lines = [_described(app, memory) for memory in waiting]
+        hint = "Decide with `gitmemo review promote|edit|keep|drop ID`."
+        return app.answer(waiting, [*lines, hint] if waiting else "Nothing to review.", page=True)
+    for memory in waiting:
+        if not _ask_about(app, memory):
+            return
+
+
+def _ask_about(app: App, memory: Memory) -> bool:
+    """False if the user has had enough."""
+    while True:
+        app.say(_described(app, memory))
+        question = "[p]romote to the team, [e]dit, [k]eep personal, [d]rop, [s]kip, [q]uit"
+        choices = click.Choice(list(_KEYS), case_sensitive=False)
+        action = _KEYS[click.prompt(question, "s", type=choices, show_choices=False, err=True)]
+        if action not in _VERBS:
+            return action == "skip"
+        try:
+            memory = _decide(app, action, memory, {})
+        except GitmemoError as error:
+            app.fail(error.message, error.hint)
+            continue
+        app.say(acknowledgement(_VERBS[action], memory) + "\n")
+        if action != "edit":
+            return True
+
+
+def _decide(app: App, action: str, memory: Memory, fields: dict[str, Any]) -> Memory:
+    if action == "promote":
+        return inbox.promote(app.memories, memory.id, **fields)
+    if action != "edit":
+        return (inbox.keep if action == "keep" else inbox.drop)(app.memories, memory.id)
+    if not fields and not app.is_interactive:
+        raise GitmemoError("Cannot open an editor without a terminal.", "Give --text or --type.")
+    fields = fields or {"text": click.edit(memory.text, extension=".md") or memory.text}
+    return app.memories.edit(memory.id, based_on=memory, **fields)
+
+
+def _described(app: App, memory: Memory) -> str:
+    """All that promoting it would tell the team's agents."""
+    origin = "captured" if memory.source == "capture" else "proposed by an agent"
+    label = style(f"({memory.type}, {origin}, {(memory.created or '')[:10]})", "dim")
+    shown = ("title", "description", "key", "expires")
+    details = [f"{name}: {value}" for name in shown if (value := getattr(memory, name))]
+    details += [f"path: {path}" for path in memory.paths]
+    for old in inbox.replaced_by(app.memories, memory):
+        kind = "pin" if old.pinned else old.type
+        details.append(f'in place of the {kind} "{one_line(old.text)}" {old.citation}')
+    body = indented("\n".join([memory.text, *(style(detail, "dim") for detail in details)]))
+    return f"{style(memory.id, 'yellow')}  {label}\n{body}"
