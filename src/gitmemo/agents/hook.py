@@ -1,20 +1,71 @@
-"""`gitmemo hook NAME`."""
+"""`gitmemo hook NAME`. It always exits 0: any other status can block or discard an agent's turn."""
 
+import json
 import sys
-from contextlib import suppress
 
-from gitmemo.errors import GitmemoError
+from gitmemo.agents import hosts, is_nested
+from gitmemo.agents.failures import logged
+from gitmemo.agents.ranking import use_server
+from gitmemo.errors import InvalidError
 from gitmemo.memories import Memories
+from gitmemo.model.text import one_line
 
-_PULL_SECONDS = 2.0
+_GIT_HOOKS = ("post-checkout", "post-merge", "pre-push")
 
 
 def run_hook(arguments: list[str]) -> int:
-    if arguments[0] != "pre-session":
-        print(f"Error: There is no hook '{arguments[0]}'.", file=sys.stderr)
+    name = arguments[0]
+    if is_nested():
         return 0
-    memories = Memories.open(source="hook")
-    with suppress(GitmemoError):
-        memories.team.sync(push=False, timeout=_PULL_SECONDS)
-    print(memories.context().text)
+    with logged(f"hook {one_line(name, 20)}"):
+        if name in hosts.NAMES:
+            _answer(name)
+        elif name in _GIT_HOOKS:
+            from gitmemo.agents.git_hooks import run
+
+            run(name)
+        elif name == "pre-session":
+            from gitmemo.agents.pre_session import print_context
+
+            print_context(as_json="--json" in arguments)
+        elif name == "pull":  # This and the next are the hooks' own background jobs.
+            from gitmemo.agents.pre_session import pull
+
+            pull()
+        elif name == "capture":
+            from gitmemo.agents.capture.job import capture_waiting
+
+            capture_waiting(use_server(Memories.open(source="capture")))
+        else:
+            known = ", ".join((*hosts.NAMES, "pre-session", *_GIT_HOOKS))
+            print(f"Error: There is no hook '{one_line(name)}'. Try {known}.", file=sys.stderr)
     return 0
+
+
+def _answer(name: str) -> None:
+    if sys.stdin is None or sys.stdin.isatty():
+        print(f"This reads an event of {name}, as JSON, from standard input.", file=sys.stderr)
+        return
+    payload = _parsed(sys.stdin.buffer.read())
+    host = hosts.host_named("cursor" if "cursor_version" in payload else name)
+    event = host.read(payload)
+    if not event.kind or (event.kind == "tool" and not (event.paths or event.failure)):
+        return
+    memories = Memories.open(event.folder, source="hook", session=event.session)
+    if not memories.workspace.existing_stores and not memories.workspace.earlier_project():
+        return
+    memories.workspace.begin_refresh()  # git looks for hand edits while the rest loads.
+    from gitmemo.agents.responder import Responder
+
+    if answer := host.answer(event, Responder(use_server(memories), host, event).respond()):
+        print(json.dumps(answer), flush=True)
+
+
+def _parsed(content: bytes) -> dict[str, object]:
+    try:
+        payload = json.loads(content) if content.strip() else {}
+    except ValueError as error:
+        raise InvalidError(f"The event is not JSON: {error}.") from None
+    if not isinstance(payload, dict):
+        raise InvalidError("The event is not a JSON object.")
+    return payload

@@ -1,0 +1,95 @@
+"""What to tell an agent at each point of a session, without saying anything twice."""
+
+import json
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from gitmemo.agents.sessions import State
+from gitmemo.memories import Memories
+from gitmemo.model.filters import Filter
+from gitmemo.model.memory import Memory
+from gitmemo.recall.hits import Context
+from gitmemo.store.store import Store
+
+_TOOL_BUDGET = 3000  # A turn may read dozens of files.
+_MAX_CITED = 10
+
+
+class Briefing:
+    """`state` holds what this agent has in its context. The stores must be freshly refreshed."""
+
+    def __init__(self, memories: Memories, state: State) -> None:
+        self._memories = memories
+        self._stores = memories.workspace.existing_stores
+        self._state = state
+
+    @property
+    def has_opened(self) -> bool:
+        return "standing" in self._state
+
+    def opening(
+        self, prompt: str | None = None, notes: Sequence[Memory] = (), known: Collection[str] = ()
+    ) -> Context:
+        """For an empty context. The host itself tells the agent the memories in `known`."""
+        shown = self._with_ids(known)
+        self._state.update(standing=self._standing(), shown=shown, reminded=[], prompts=0)
+        return self._noted(self._memories.context(prompt, exclude=shown, include=notes))
+
+    def news(self, prompt: str | None) -> str:
+        """Standing memories that came, changed or went, and what is relevant and not yet shown."""
+        before, standing = self._state["standing"], self._standing()
+        self._state.update(standing=standing, prompts=self._state["prompts"] + 1)
+        unchanged = {memory_id for memory_id, _ in standing.items() & before.items()}
+        has_arrivals = len(unchanged) < len(standing)
+        seen = self._seen() | (unchanged if has_arrivals else set())
+        gone = sorted(before.keys() - standing.keys())
+        notices = [f"No longer standing: {_citations(gone)}"] if gone else []
+        recall = self._memories.recall
+        return self._noted(
+            recall.context(prompt, notices, standing=has_arrivals, exclude=seen)
+        ).text
+
+    def on_files(self, paths: Sequence[str]) -> str:
+        context = self._memories.recall.context(
+            paths=paths, standing=False, exclude=self._seen(), budget=_TOOL_BUDGET
+        )
+        return self._noted(context).text
+
+    def on_failure(self, failure: str) -> str:
+        """Pitfalls are standing, so one was likely shown long ago. It is worth one reminder."""
+        reminded = self._state.get("reminded", [])
+        pitfalls = Filter(types=("pitfall",))
+        context = self._memories.recall.context(
+            failure, standing=False, exclude=reminded, filter=pitfalls, budget=_TOOL_BUDGET
+        )
+        self._state["reminded"] = reminded + [memory.id for memory in context.recalled]
+        return self._noted(context).text
+
+    def _seen(self) -> set[str]:
+        """Those that were shown, and still read the same."""
+        shown = self._state.get("shown", {})
+        return {memory_id for memory_id, _ in self._with_ids(shown).items() & shown.items()}
+
+    def _noted(self, context: Context) -> Context:
+        ids = [memory.id for memory in context.standing + context.recalled]
+        self._state["shown"] = self._state.get("shown", {}) | self._with_ids(ids)
+        return context
+
+    def _standing(self) -> dict[str, str]:
+        recalled, parameters = self._memories.workspace.recalled_condition()
+        return versions(self._stores, f"standing AND {recalled}", parameters)
+
+    def _with_ids(self, ids: Collection[str]) -> dict[str, str]:
+        condition = "status = 'active' AND id IN (SELECT value FROM json_each(?))"
+        return versions(self._stores, condition, [json.dumps(list(ids))]) if ids else {}
+
+
+def versions(stores: Sequence[Store], condition: str, parameters: Sequence[Any]) -> dict[str, str]:
+    """By id, a mark that changes when the memory's text, pin or dispute does."""
+    query = f"SELECT id, pinned || has_rivals || digest FROM memories WHERE {condition}"
+    return dict(row for s in stores for row in s.catalog.database.execute(query, parameters))
+
+
+def _citations(ids: Sequence[str]) -> str:
+    more = f" and {len(ids) - _MAX_CITED} more" if len(ids) > _MAX_CITED else ""
+    return " ".join(f"[memo:{memory_id}]" for memory_id in ids[:_MAX_CITED]) + more

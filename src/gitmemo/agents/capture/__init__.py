@@ -1,0 +1,1 @@
+"""Keeping what a session taught, without being told to."""

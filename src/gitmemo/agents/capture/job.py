@@ -1,0 +1,164 @@
+"""The background job: reads idle sessions past their watermarks, and saves what lasts."""
+
+import re
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from gitmemo.agents.capture import requests, transcript
+from gitmemo.agents.capture.proposals import Proposal, propose
+from gitmemo.agents.failures import logged
+from gitmemo.agents.hosts import host_named
+from gitmemo.agents.hosts.host import Message
+from gitmemo.agents.review import AMENDS, PROPOSED_SCOPE
+from gitmemo.agents.sessions import Sessions, State
+from gitmemo.errors import BusyError
+from gitmemo.llm import LanguageModel
+from gitmemo.memories import Memories
+from gitmemo.model.memory import TEAM_SCOPES, Memory
+from gitmemo.recall.anchors import with_named_files
+from gitmemo.store.editing import change_each
+from gitmemo.store.intake import take_in
+from gitmemo.store.local_state import LocalState
+from gitmemo.store.lock import file_lock
+
+# In characters. A small local model has room for about this much.
+_PER_CALL = 24_000
+_MAX_BACKLOG = 10 * _PER_CALL
+
+
+def capture_waiting(memories: Memories) -> None:
+    """One job runs at a time. It looks again when it is done, so a second need not wait."""
+    sessions, done = Sessions(memories.workspace), set[tuple[str, int]]()
+    while waiting := [turn for turn in _idle_turns(sessions) if turn not in done]:
+        try:
+            with sessions.locked("capture", wait=0.2):
+                for session, _ in waiting:
+                    with logged("capture"):
+                        _Capture(memories, sessions, session).run()
+        except BusyError:
+            return
+        done.update(waiting)
+    sessions.drop_old()
+
+
+def _idle_turns(sessions: Sessions) -> list[tuple[str, int]]:
+    """Longest waiting first."""
+    heard = {session: sessions.read(session, "heard") for session in sessions.having("heard")}
+    turns = [(session, part["changed"]) for session, part in heard.items() if part.get("is_idle")]
+    return sorted(turns, key=lambda turn: turn[1])
+
+
+class _Capture:
+    def __init__(self, memories: Memories, sessions: Sessions, session: str) -> None:
+        self._memories = memories
+        self._workspace = memories.workspace
+        self._sessions = sessions
+        self._session = session
+        self._heard = sessions.read(session, "heard")
+
+    def run(self) -> None:
+        if not self._heard.get("is_idle"):
+            return
+        model = LanguageModel.configured(self._workspace.settings)
+        backlog = self._read_on(keeps_backlog=model is not None)
+        while model and backlog and self._may_call():
+            backlog = self._distil(model, backlog)
+        with self._sessions.editing(self._session, "heard") as heard:
+            if not backlog and heard.get("changed") == self._heard["changed"]:
+                heard.clear()
+
+    def _read_on(self, keeps_backlog: bool) -> list[Message]:
+        """Save the user's plain requests. Returns all that the model has yet to see."""
+        mark, path = self._sessions.read(self._session, "mark"), self._heard.get("transcript")
+        noted = self._heard.get("messages", [])
+        messages, offset = (
+            _messages(noted),
+            mark.get("offset", 0) if mark.get("path") == path else 0,
+        )
+        if path:
+            messages, offset = transcript.read(host_named(self._heard["host"]), path, offset)
+        self._save([Proposal({"text": text}) for text in requests.asked_for(messages)], messages)
+        backlog = _messages(mark.get("backlog", [])) + messages if keeps_backlog else []
+        backlog = _leading(backlog[::-1], _MAX_BACKLOG)[::-1]
+        self._mark({"path": path, "offset": offset, "backlog": backlog})
+        with self._sessions.editing(self._session, "heard") as heard:
+            heard["messages"] = [m for m in heard.get("messages", []) if m not in noted]
+        return backlog
+
+    def _distil(self, model: LanguageModel, backlog: list[Message]) -> list[Message]:
+        batch = _leading(backlog, _PER_CALL)
+        self._save(propose(self._memories, model, batch), batch)
+        self._mark({"backlog": backlog[len(batch) :]})
+        return backlog[len(batch) :]
+
+    def _may_call(self) -> bool:
+        """The limit covers all projects, and counts a call that fails."""
+        state, pause = LocalState(self._workspace.home), self._workspace.settings["capture.minutes"]
+        with file_lock(state.path("capture-called.lock"), wait=5):
+            if abs(time.time() - state.read("capture-called", 0)) < 60 * pause:
+                return False
+            state.write("capture-called", time.time())
+        return True
+
+    def _save(self, proposals: Sequence[Proposal], messages: Sequence[Message]) -> None:
+        saved = requests.already_saved(messages)
+        fresh = [p for p in proposals if not self._is_known(p.values["text"], saved)]
+        if not fresh:
+            return
+        outcomes = take_in(self._workspace, "capture", map(self._record, fresh))
+        successors = {
+            old.id: outcome.memory.id
+            for (_, old), outcome in zip(fresh, outcomes, strict=True)
+            if old and _is_ours_to_retire(old) and outcome.memory and outcome.result == "added"
+        }
+        outdated = [self._memories.get(memory_id) for memory_id in successors]
+        change_each(
+            self._workspace,
+            "capture",
+            outdated,
+            lambda m: m.superseded(successors[m.id]) if _is_ours_to_retire(m) else m,
+        )
+
+    def _record(self, proposal: Proposal) -> dict[str, Any]:
+        values, old = proposal
+        commit = self._workspace.checkout.commit
+        record = dict(with_named_files(self._workspace, values)) | {
+            "scope": "personal",
+            PROPOSED_SCOPE: "project",
+            "session": self._session,
+            "branch": self._heard["branch"],
+            "commit": commit and commit[:12],
+        }
+        if old and old.scope in TEAM_SCOPES and not old.pinned:
+            record[AMENDS] = old.id
+        return record | {"key": old.key} if old and not old.is_standing else record
+
+    def _is_known(self, text: str, saved: Sequence[str]) -> bool:
+        near = [hit.memory.text for hit in self._memories.recall.similar(text, by_meaning=False)]
+        return _words(text) in map(_words, [*saved, *near])
+
+    def _mark(self, changes: State) -> None:
+        with self._sessions.editing(self._session, "mark") as mark:
+            mark.update(changes)
+
+
+def _is_ours_to_retire(memory: Memory) -> bool:
+    return memory.scope == "personal" and memory.is_active and not memory.is_standing
+
+
+def _messages(rows: list[Any]) -> list[Message]:
+    return [Message(*row) for row in rows]
+
+
+def _leading(messages: list[Message], room: int) -> list[Message]:
+    """As many as fit, and at least one."""
+    for position, message in enumerate(messages):
+        room -= 50 + len(message.text) + sum(len(text) for _, text in message.tools)
+        if room < 0:
+            return messages[: position or 1]
+    return messages
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[\w+#]+", text.casefold())
