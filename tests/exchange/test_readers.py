@@ -110,7 +110,7 @@ def test_a_bad_file_is_named_and_costs_no_other(read):
     assert skipped(records) == [
         ("a.md", 2, "The header has no closing '---' line."),
         ("b.md", 2, "It is not UTF-8 text. Save it as UTF-8."),
-        ("d.md", 1, "Bad text: it is empty. Say what to remember."),
+        ("d.md", 1, "It has no text."),
     ]
 
 

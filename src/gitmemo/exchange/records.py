@@ -72,12 +72,14 @@ def carry_over(values: Mapping[str, Any]) -> dict[str, Any]:
 def record(path: Path, line: int, fields: Mapping[str, Any]) -> Record:
     """A value that our format refuses is kept aside with a warning: the text matters more."""
     values = {name: value for name, value in fields.items() if value is not None}
+    if not str(values.get("text", "")).strip():
+        return Record(str(path), line, reason="It has no text.")
     if values.get("status", "active") != "active":
         values.pop("pinned", None)  # A pin would bring it back.
     warnings: list[str] = []
     while True:
         try:
-            memory_fields.build({"text": None} | values, _BLANK)
+            memory_fields.build(values, _BLANK)
             return Record(str(path), line, values, warnings=tuple(warnings))
         except InvalidError as error:
             if error.field == "text" or error.field not in Memory._fields:

@@ -48,7 +48,10 @@ def files_in(path: Path) -> list[SourceFile]:
     files = list(walk(path))
     if (path / ".git").exists() and any((path / each).exists() for each in instructions.PLACES):
         return [SourceFile(file) for file in files if instructions.kind_of(file)]
-    folders = {file.parent for file in files if _marks_claude_folder(file)}
+    folders: set[Path] = set()
+    for file in files:
+        if file.parent not in folders and _marks_claude_folder(file):
+            folders.add(file.parent)
     return [SourceFile(file, not folders.isdisjoint(file.parents)) for file in files]
 
 

@@ -20,6 +20,9 @@ def read_entry(path: Path, line: int, entry: dict[str, Any], projects: Collectio
         return Record(str(path), line, reason="It is a sample that dsh-mnemo planted.")
     scope, _, owner = str(take(entry, "scope") or "global").strip().partition(":")
     scope = scope.lower()
+    if scope not in ("global", "project", "session"):
+        reason = f"Its scope '{one_line(scope, 40)}' is not global, project:NAME or session:ID."
+        return Record(str(path), line, reason=reason)
     if scope == "project" and owner and owner.lower() not in projects:
         reason = f"It belongs to the project in '{one_line(owner)}'. Import it from that folder."
         return Record(str(path), line, reason=reason)
