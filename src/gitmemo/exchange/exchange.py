@@ -66,7 +66,8 @@ class Exchange:
         """Put the team's memories in the file. Returns how many fitted, and how many did not."""
         from gitmemo.exchange import agents_block
 
-        return agents_block.write(os.fspath(path), self._workspace.select(filter))
+        memories = self._workspace.select(filter._replace(all_projects=False))
+        return agents_block.write(os.fspath(path), memories)
 
     @property
     def is_bridged(self) -> bool:

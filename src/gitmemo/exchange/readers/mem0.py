@@ -43,7 +43,9 @@ def read_markdown(path: Path, text: str) -> Iterator[Record]:
             continue
         metadata = present(**loose_header.read_fields(block[1].split("\n")))
         row = {name: take(metadata, name) for name in ("id", "created_at", "categories")}
-        yield read_row(path, line, row | {"memory": text[block.end() : end].rstrip(), "metadata": metadata})
+        yield read_row(
+            path, line, row | {"memory": text[block.end() : end].rstrip(), "metadata": metadata}
+        )
 
 
 def read_row(path: Path, line: int, row: dict[str, Any]) -> Record:
