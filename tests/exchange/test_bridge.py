@@ -1,3 +1,4 @@
+import random
 import shutil
 import time
 
@@ -258,3 +259,40 @@ def test_once_on_it_runs_in_the_background(claude):
         time.sleep(0.1)
     assert claude.clone.texts() == ["later"]
     assert "Already in step." in claude.clone.run("bridge", "claude").stdout
+
+
+def test_undo_passes_over_the_bridges_work(claude):
+    claude.memories.remember("Typed", scope="personal")
+    claude.note()
+    claude.memories.undo()
+    assert claude.clone.texts() == [LINES]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_order_of_edits_loses_a_line_or_leaks_one(claude, seed):
+    chance, words = random.Random(seed), {"Claude": [], "gitmemo": []}
+    pairs = [(claude.note("a\nb\nc").id, "deploy.md")]
+    team, name = claude.mirror("x\ny\nz")
+    pairs.append((team.id, name))
+
+    def with_new_line(text, side):
+        lines = text.split("\n")
+        words[side].append(f"{side} {len(words[side])}.")
+        lines.insert(chance.randint(0, len(lines)), words[side][-1])
+        return "\n".join(lines)
+
+    for _ in range(14):
+        (memory_id, name), step = chance.choice(pairs), chance.random()
+        if step < 0.35:
+            header, body = claude.read(name).split("---\n\n")
+            claude.write(name, f"{header}---\n\n{with_new_line(body.strip(), 'Claude')}\n")
+        elif step < 0.7:
+            text = claude.memories.get(memory_id).text
+            claude.memories.edit(memory_id, text=with_new_line(text, "gitmemo"))
+        else:
+            claude.run()
+    claude.run()
+    kept = str([(memory.text, memory.rivals) for memory in claude.memories.list()])
+    assert [word for word in words["Claude"] + words["gitmemo"] if word not in kept] == []
+    assert "Claude" not in claude.memories.get(team.id).text
+    assert len(claude.memories.list()) <= 3

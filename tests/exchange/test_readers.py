@@ -49,6 +49,7 @@ def test_a_claude_note_arrives_whole(read):
     assert (note.scope, note.created) == ("personal", "2026-02-03T04:05:06Z")
     assert note.extra == {
         "original_scope": "project",
+        "proposed_scope": "project",
         "owner": "see #4",
         "metadata": {"type": "user", "modified": "2026-02-03T04:05:06.789Z"},
     }

@@ -13,7 +13,7 @@ from gitmemo.errors import InvalidError
 from gitmemo.model import header
 from gitmemo.model.fields import MAX_NESTING
 
-FIELD = re.compile(r"""["']?(\w[\w .-]*?)["']?[ \t]*:(?:[ \t]+(.*)|$)""")
+FIELD = re.compile(r"""["']?(\w[\w .-]{0,199}?)["']?[ \t]*:(?:[ \t]+(.*)|$)""")
 _KNOWN = "name|title|description|type|metadata|tags|date|created|id|globs|alwaysApply|applyTo|paths"
 _OPENING = re.compile(
     rf"\s*(?:---[ \t]*\n(?=\s*(?:#.*\n\s*)*(?:[\"']?\w[\w.-]*[\"']?[ \t]*:\s|---))"

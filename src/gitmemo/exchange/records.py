@@ -10,6 +10,7 @@ from gitmemo.model import fields as memory_fields
 from gitmemo.model.memory import Memory
 
 _BLANK = Memory("", "")
+_OURS = {*Memory._fields, "amends", "proposed_scope"}
 _SYNONYMS = {
     "created_at": "created",
     "createdat": "created",
@@ -65,7 +66,7 @@ def carry_over(values: Mapping[str, Any]) -> dict[str, Any]:
         if name in _COMMON_FIELDS and name not in carried:
             carried[name] = value
         else:
-            carried[f"original_{lowered}" if lowered in Memory._fields else spelled] = value
+            carried[f"original_{lowered}" if lowered in _OURS else spelled] = value
     return carried
 
 

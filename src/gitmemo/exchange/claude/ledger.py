@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from gitmemo.errors import InvalidError, NotFoundError
-from gitmemo.exchange.readers.claude import SOURCE
+from gitmemo.exchange.readers.claude import OWN_FIELDS
 from gitmemo.model import timestamps
 from gitmemo.model.fields import build
 from gitmemo.model.lookup import comparable
@@ -39,7 +39,7 @@ class Ledger:
 
     def commit(self) -> None:
         if "_writing" in self.__dict__:
-            intake.commit(self._writing, "bridge")
+            intake.commit(self._writing, "bridge", {"Source": "bridge"})
 
     def get(self, memory_id: str) -> Memory | None:
         if memory_id in self.changed:
@@ -120,11 +120,11 @@ class Ledger:
     def _new_draft(self, memory: Memory) -> Memory:
         kept = ("text", "type", "title", "description", "category", "key", "tags", "paths")
         fields = {name: getattr(memory, name) for name in kept}
-        draft = self._intake.draft(fields | {"scope": "personal", "source": SOURCE}).memory
+        draft = self._intake.draft(fields | OWN_FIELDS).memory
         assert draft
         key = None if memory.scope == "personal" else draft.key
         return draft._replace(
-            id=new_id(), key=key, extra={AMENDS: memory.id}, updated=timestamps.now()
+            id=new_id(), key=key, extra={**draft.extra, AMENDS: memory.id}, updated=timestamps.now()
         )
 
     def _put(self, memory: Memory) -> Memory:

@@ -15,14 +15,14 @@ from gitmemo.exchange.records import Record, carry_over, present, record, take
 from gitmemo.model.text import clean, one_line
 from gitmemo.model.types import TYPES
 
-SOURCE = "claude-code"
 KINDS = {
     "user": "preference",
     "feedback": "convention",
     "project": "fact",
     "reference": "reference",
 }
-_OWN = {"scope": "personal", "source": SOURCE}
+# `gitmemo review` offers what has a proposed scope.
+OWN_FIELDS = {"scope": "personal", "proposed_scope": "project", "source": "claude-code"}
 
 
 def is_index(path: Path) -> bool:
@@ -50,7 +50,7 @@ def read(path: Path, text: str) -> Iterator[Record]:
 
 def as_record(path: Path, line: int, fields: dict[str, Any]) -> Record:
     modified = present(updated=metadata(fields).get("modified"))
-    return record(path, line, dated(path, modified | fields) | _OWN)
+    return record(path, line, dated(path, modified | fields) | OWN_FIELDS)
 
 
 def note_fields(text: str) -> dict[str, Any]:
