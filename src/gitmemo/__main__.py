@@ -7,7 +7,8 @@ from contextlib import suppress
 from gitmemo.errors import GitmemoError
 from gitmemo.memories import Memories
 
-_READS_AT_ONCE = ("search", "context", "list", "show", "remember", "pin", "unpin", "forget")
+_RANKS = ("search", "context", "remember")
+_READS_AT_ONCE = (*_RANKS, "list", "show", "pin", "unpin", "forget")
 
 
 def main() -> int:
@@ -28,6 +29,10 @@ def main() -> int:
         with suppress(GitmemoError, OSError):  # The command meets it again, and reports it.
             memories = Memories.open(source="cli")
             memories.workspace.begin_refresh()  # git looks for hand edits while click loads.
+            if command in _RANKS:
+                from gitmemo.agents.ranking import use_server
+
+                use_server(memories)
 
     from gitmemo.cli.main import run
 

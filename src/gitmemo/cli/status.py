@@ -2,7 +2,7 @@
 
 import click
 
-from gitmemo.agents import git_hooks
+from gitmemo.agents import git_hooks, health
 from gitmemo.agents.install import health as wiring
 from gitmemo.checks import Check
 from gitmemo.cli.app import App, command, style
@@ -20,9 +20,8 @@ def status(app: App, deep: bool) -> int:
       gitmemo status --deep
     """
     workspace = app.memories.workspace
-    checks = (
-        app.memories.checks(deep) + git_hooks.checks(workspace) + wiring.checks(app.memories, deep)
-    )
+    checks = app.memories.checks(deep) + git_hooks.checks(workspace)
+    checks += wiring.checks(app.memories, deep) + health.checks(app.memories, deep)
     app.show_notices(already_shown=True)
     project = workspace.project
     recalled, parameters = workspace.recalled_condition()
