@@ -21,6 +21,8 @@ def projects(app: App, action: str, source: str | None) -> None:
     """
     team = app.memories.team
     if action == "list":
+        if source:
+            raise click.UsageError("FROM goes with move.")
         known = team.projects()
         lines = (
             f"{'*' if p.current else ' '} {p.host}/{p.id}  {count(p.memories)}"
@@ -33,3 +35,5 @@ def projects(app: App, action: str, source: str | None) -> None:
     moved = team.move_project(source)
     app.show_notices(already_shown=True)
     app.answer({"moved": moved}, f"Moved {count(moved)}.")
+    for warning in team.warnings():
+        app.warn(warning)

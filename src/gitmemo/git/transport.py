@@ -1,91 +1,112 @@
-"""Fetching and pushing the memory branch: never a prompt, always a deadline."""
+"""Fetching and pushing the memory branch, and saying why that failed."""
 
 import os
-import signal
-import subprocess
+import re
+from contextlib import suppress
 
 from gitmemo.errors import RemoteError
 from gitmemo.git.checkout import Checkout
 from gitmemo.git.commits import BRANCH, BRANCH_REF
 from gitmemo.git.identity import without_credentials
-from gitmemo.git.process import Git, decode
-from gitmemo.git.trees import resolve
+from gitmemo.git.process import Git
+from gitmemo.git.unattended import Deadline, as_environment, run_unattended
 from gitmemo.model.text import one_line
 
-TRACKING_REF = f"refs/remotes/origin/{BRANCH}"
 _BORROWED_SETTINGS = ("core.sshcommand", "credential.", "http.", "url.", "ssh.")
-_NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
-_LOST_RACE = ("fetch first", "non-fast-forward", "cannot lock ref", "failed to update ref")
+_LISTS = (".extraheader", ".helper")
+_LOST_RACE = (
+    "fetch first|non-fast-forward|stale info|cannot lock ref|failed to update ref|old value"
+)
+_NOISE = re.compile(
+    r"(remote: )?\s*($|hint:|To |From |Done$|error: failed to push some refs|Total \d|"
+    r"(Enumerating|Counting|Compressing|Writing|Receiving|Unpacking) objects|"
+    r"Delta compression|Resolving deltas|Please make sure you have|and the repository exists)"
+)
+_FIXES = (
+    ("host key verification", "Connect once with ssh, and accept the host's key."),
+    (
+        "could not read (username|password)|authentication failed|permission denied \\(",
+        "gitmemo never prompts: put your credentials in a git credential helper or ssh-agent.",
+    ),
+    (
+        "unverified commit|unsigned|verified signature|signed commit|must be signed",
+        "The remote wants signed commits: run `gitmemo config commit.sign true`.",
+    ),
+    (
+        "protected|force.push|denying non-fast",
+        f"Ask for the protection of the branch {BRANCH} to be lifted.",
+    ),
+    (
+        "error: 403|denied|not authorized|not allowed to|read.only",
+        "Ask for write access, or only pull: `gitmemo share --pull-only`.",
+    ),
+    (
+        "not found|does not appear to be a git repo",
+        "If the repository has moved, run `gitmemo share URL`.",
+    ),
+)
+
+
+class LostRaceError(RemoteError):
+    """The branch was not where the push expected it."""
 
 
 class Transport:
     """The way from a store to one URL, with the code checkout's transport settings."""
 
-    def __init__(self, git: Git, url: str, checkout: Checkout, timeout: float) -> None:
+    def __init__(self, git: Git, url: str, checkout: Checkout, deadline: Deadline) -> None:
         self.url = without_credentials(url)
         self._git = git
-        self._timeout = timeout
+        self._deadline = deadline
+        # `includeIf gitdir:` does not reach the store, so these are passed on.
+        borrowed = [pair for pair in checkout.settings if pair[0].startswith(_BORROWED_SETTINGS)]
+        # The store reads the global ones too. An empty value keeps a list from being doubled.
+        settings = [(name, "") for name in dict(borrowed) if name.endswith(_LISTS)] + borrowed
         # A token is borrowed from the checkout's remote for each call, and so never stored.
         known = [url, *checkout.remotes.values()]
-        with_token = next((u for u in known if u != self.url == without_credentials(u)), None)
-        # `includeIf gitdir:` does not reach the store, so these are passed on.
-        settings = [pair for pair in checkout.settings if pair[0].startswith(_BORROWED_SETTINGS)]
-        if with_token:
+        if with_token := next((u for u in known if u != self.url == without_credentials(u)), None):
             settings.append((f"url.{with_token}.insteadof", self.url))
-        self._environment = _NO_PROMPTS | _as_environment(settings)
+        self._environment = as_environment(settings)
 
-    def fetch(self, into: str = TRACKING_REF) -> str | None:
-        """The remote branch's commit, or None if the remote has no such branch."""
+    def fetch(self, into: str) -> bool:
+        """False if the remote has no such branch. No other process may be using the ref `into`."""
+        with suppress(FileNotFoundError):
+            os.unlink(f"{self._git.folder}/.git/{into}.lock")  # A killed fetch left it.
         options = ("--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
-        failure = self._run("fetch", "--quiet", *options, "--", self.url, f"+{BRANCH_REF}:{into}")
-        if failure is None:
-            return resolve(self._git, into)
-        if "couldn't find remote ref" in failure:
-            return None
-        raise self._error("fetch from", failure)
-
-    def push(self, commit: str) -> bool:
-        """False if someone else pushed first."""
-        options = ("--porcelain", "--no-verify", "--no-follow-tags", "--no-signed")
-        failure = self._run("push", *options, "--", self.url, f"{commit}:{BRANCH_REF}")
-        if failure is None or any(sign in failure for sign in _LOST_RACE):
+        failure = self._run("fetch", *options, "--", self.url, f"+{BRANCH_REF}:{into}")
+        if failure is None or "couldn't find remote ref" in failure:
             return failure is None
-        raise self._error("push to", failure)
+        raise RemoteError(*self._explained("fetch from", failure))
 
-    def _run(self, *arguments: str) -> str | None:
-        """What git said, if it failed."""
-        process = self._git.start(*arguments, env=self._environment, detach=True)
-        try:
-            output, errors = process.communicate(timeout=self._timeout)
-        except subprocess.TimeoutExpired:
-            return f"no answer in {self._timeout:.3g} seconds"
-        finally:
-            if process.returncode is None:
-                _stop(process)
-        return decode(errors + output) if process.returncode else None
+    def push(self, commit: str, replacing: str | None = None) -> None:
+        """With `replacing`, history is rewritten, provided that the branch is still there."""
+        options = ["--porcelain", "--no-verify", "--no-follow-tags", "--no-signed"]
+        options += [f"--force-with-lease={BRANCH_REF}:{replacing}"] if replacing else []
+        failure = self._run("push", *options, "--", self.url, f"{commit}:{BRANCH_REF}")
+        if failure is not None:
+            error = LostRaceError if re.search(_LOST_RACE, failure) else RemoteError
+            raise error(*self._explained("push to", failure))
 
-    def _error(self, action: str, failure: str) -> RemoteError:
-        cause = one_line(without_credentials(failure).removeprefix("fatal: "), 300)
-        return RemoteError(
-            f"Could not {action} {self.url}: {cause}",
-            "Your memories are committed locally. Run `gitmemo sync` once that is fixed.",
+    def check_push(self, commit: str) -> None:
+        """Raises if this user may not write. A branch's own rules show only in a real push."""
+        refspec = f"+{commit}:{BRANCH_REF}"
+        if failure := self._run("push", "--dry-run", "--no-verify", "--", self.url, refspec):
+            raise RemoteError(*self._explained("push to", failure))
+
+    def _run(self, command: str, *arguments: str) -> str | None:
+        """What git said, if it failed. Its progress reports show that it is not stuck."""
+        line = (command, "--progress", *arguments)
+        return run_unattended(self._git, line, self._environment, self._deadline).failure
+
+    def _explained(self, action: str, failure: str) -> tuple[str, str]:
+        lines = [
+            line for line in without_credentials(failure).splitlines() if not _NOISE.match(line)
+        ]
+        words = (re.sub(r"^(remote: |fatal: |error: |!\t\S+\t)+", "", line) for line in lines)
+        cause = " ".join(words)
+        said = cause.replace(self.url, "")
+        fix = next((fix for sign, fix in _FIXES if re.search(sign, said, re.IGNORECASE)), "")
+        return (
+            f"Could not {action} {self.url}: {one_line(cause, 300).rstrip('.')}.",
+            f"{fix} Your memories are committed locally; `gitmemo sync` tries again.".lstrip(),
         )
-
-
-def _stop(process: "subprocess.Popen[bytes]") -> None:
-    """End git and the ssh or helper that it started. On SIGTERM, git removes its lock files."""
-    if os.name == "posix":
-        os.killpg(process.pid, signal.SIGTERM)
-    else:
-        process.terminate()
-    with process:
-        pass
-
-
-def _as_environment(settings: list[tuple[str, str]]) -> dict[str, str]:
-    """Unlike -c, the environment is hidden from other users."""
-    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    environment = {"GIT_CONFIG_COUNT": str(first + len(settings))}
-    for number, (name, value) in enumerate(settings, first):
-        environment |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
-    return environment

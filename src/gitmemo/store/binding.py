@@ -1,5 +1,8 @@
 """Which remote a store is shared through. Its git config says so, and plain git reads that too."""
 
+import os
+import time
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -9,6 +12,8 @@ from gitmemo.store.store import Store
 
 TRACKING_REF = f"refs/remotes/origin/{BRANCH}"
 SYNCED_REF = "refs/gitmemo/synced"  # The remote's commit that was last merged or pushed.
+FETCHED_REF = "refs/gitmemo/fetched"
+_LONGEST_GIT_LOCK = 5.0  # git holds one for milliseconds, and itself gives up after one second.
 _URL = "remote.origin.url"
 _MODE = "gitmemo.sharing"
 
@@ -45,21 +50,37 @@ def bind(store: Store, binding: Binding) -> None:
         earlier = binding_of(store)
         if earlier and earlier.url != binding.url:
             unbind(store)
+        _outwait(f"{store.folder}/.git/config.lock")
         for name, value in settings.items():
             store.git.run("config", "--", name, value)
-        store.state.delete("binding")
+        for name in ("binding", "was-shared-at", *([] if binding.may_push else ["push-error"])):
+            store.state.delete(name)
 
 
 def unbind(store: Store) -> None:
     with store.locked():
         for name in (_MODE, _URL):
             store.git.ask("config", "--unset-all", name)
-        for ref in (SYNCED_REF, TRACKING_REF):
-            store.git.run("update-ref", "-d", ref)
-        for name in ("binding", "sync-error"):
+        set_refs(store, dict.fromkeys((SYNCED_REF, TRACKING_REF, FETCHED_REF)))
+        for name in ("binding", "fetch-error", "push-error", "synced-at", "was-shared-at"):
             store.state.delete(name)
 
 
-def unpushed_commits(store: Store) -> int:
-    known = ("--ignore-missing", "--not", SYNCED_REF, TRACKING_REF)
-    return int(store.git.text("rev-list", "--count", "--no-merges", BRANCH_REF, *known))
+def set_refs(store: Store, targets: Mapping[str, str | None]) -> None:
+    """None deletes a ref. The caller holds the store's lock."""
+    for name in (*targets, *(["packed-refs"] if None in targets.values() else [])):
+        # Only we write our own refs, and our git holds the store's lock: their holder is dead.
+        _outwait(f"{store.folder}/.git/{name}.lock", is_ours=name.startswith("refs/gitmemo/"))
+    lines = (f"update {ref} {oid}\n" if oid else f"delete {ref}\n" for ref, oid in targets.items())
+    store.git.run("update-ref", "--stdin", stdin="".join(lines).encode())
+
+
+def _outwait(lock: str, is_ours: bool = False) -> None:
+    """Wait for a git lock file to go, and remove one that a killed git left."""
+    with suppress(FileNotFoundError):
+        end = time.monotonic() + _LONGEST_GIT_LOCK
+        while not is_ours and time.monotonic() < end:
+            if time.time() - os.path.getmtime(lock) > _LONGEST_GIT_LOCK:
+                break
+            time.sleep(0.02)
+        os.unlink(lock)

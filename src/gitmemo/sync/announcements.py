@@ -9,6 +9,7 @@ from gitmemo.store.local_state import LocalState
 from gitmemo.store.store import Store
 
 _MAX_SHOWN = 10
+_NOTICES = "sync-notices"
 
 
 def note_arrivals(
@@ -21,8 +22,23 @@ def note_arrivals(
             _pending(store).write(after.id, ["new" if is_new else "changed", theirs])
 
 
+def note_notices(store: Store, notices: list[str]) -> None:
+    """Keep what a background sync had to say. Broken files are reported by every command."""
+    problems = set(store.catalog.problems().values())
+    if news := [notice for notice in notices if notice not in problems]:
+        kept = dict.fromkeys([*store.state.read(_NOTICES, []), *news])
+        store.state.write(_NOTICES, list(kept)[-_MAX_SHOWN:])
+
+
 def take(store: Store, keep: bool) -> list[str]:
-    """One line each, pins first. With `keep`, they are announced again next time."""
+    """One line each. With `keep`, they are announced again next time."""
+    notices = store.state.read(_NOTICES, [])
+    if notices and not keep:
+        store.state.delete(_NOTICES)
+    return [*_take_orders(store, keep), *notices]
+
+
+def _take_orders(store: Store, keep: bool) -> list[str]:
     pending = _pending(store)
     names = os.listdir(pending.folder) if os.path.isdir(pending.folder) else []
     ids = [name.removesuffix(".json") for name in names if name.endswith(".json")]

@@ -12,6 +12,7 @@ from gitmemo import background
 from gitmemo.errors import BusyError, GitmemoError
 from gitmemo.store.lock import file_lock
 from gitmemo.store.store import Store
+from gitmemo.sync.announcements import note_notices
 
 _PULL, _PUSH = "pull-wanted", "push-wanted"
 _WORKER_LOCK = "background.lock"
@@ -38,6 +39,7 @@ def serve(store: Store, sync: Callable[[Store, bool], object]) -> None:
                 with suppress(GitmemoError):  # Sync has noted it for `status` and the context.
                     if pull or push:
                         sync(store, push)
+                note_notices(store, store.caller.take_notices())
         except BusyError:
             return
 

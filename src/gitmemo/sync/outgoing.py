@@ -1,38 +1,97 @@
-"""The last check for secrets, over every commit that a push would send."""
+"""The commits that a push would send: the last check for secrets, and their signatures."""
 
-import re
+from collections.abc import Iterator
+from itertools import chain
 
-from gitmemo.errors import SecretError
+from gitmemo.errors import GitError, SecretError
 from gitmemo.git import trees
+from gitmemo.git.commits import blobs_in
+from gitmemo.git.unattended import Deadline
 from gitmemo.model import secrets
+from gitmemo.model.secrets import Secret
 from gitmemo.model.text import one_line
+from gitmemo.store.binding import SYNCED_REF
 from gitmemo.store.store import Store
+from gitmemo.sync.scrubbing import move_to
 
-_ANY_SIZE = 1 << 40
+ANY_SIZE = 1 << 40
+_IN_MESSAGE = "a commit message"
+_WRITER_PATIENCE = 10.0
 
 
 def refuse_outgoing_secrets(store: Store, synced: str | None, head: str) -> int:
     """Returns the number of outgoing commits. Plain git may have made some of them."""
-    outgoing = [head, *([f"^{synced}"] if synced else [])]
-    listing = store.git.text("rev-list", "--objects", "--filter=object:type=blob", *outgoing)
-    paths = dict(line.split(" ", 1) for line in listing.split("\n") if " " in line)
-    found = {
-        secret.fingerprint: (paths[oid], secret)
-        for oid, content in trees.read_blobs(store.git, paths, _ANY_SIZE).items()
-        for secret in secrets.find(content.decode(errors="replace"))
-    }
-    messages = store.git.text("rev-list", "--format=%B%x00", *outgoing)
-    found = {s.fingerprint: ("a commit message", s) for s in secrets.find(messages)} | found
-    for fingerprint, (path, secret) in found.items():
-        if not _is_cleared(store, synced, path, fingerprint):
-            memory_id = re.sub(r".*-|\.md$", "", path) if path.startswith("memories/") else "ID"
-            raise SecretError(
-                f"Nothing was pushed: {one_line(path, 250)} has or had what looks like a secret "
-                f"({secret.kind}).",
-                f"Run `gitmemo purge {memory_id}`, or for a false alarm "
-                f"`gitmemo edit {memory_id} --allow-secret`.",
+    messages = _messages(store, synced, head)
+    for path, secret in _secrets(store, synced, head, messages):
+        memory = next(iter(store.catalog.select("file = ?", (one_line(path, 250),))), None)
+        hint = "Run `gitmemo purge --secrets`."
+        if memory:
+            hint = (
+                f"Run `gitmemo purge {memory.id}`, or for a false alarm "
+                f"`gitmemo edit {memory.id} --allow-secret`."
             )
+        where = memory.id if memory else one_line(secrets.redact(path), 250)
+        raise SecretError(
+            f"Nothing was pushed: {where} has or had what looks like a secret ({secret.kind}).",
+            hint,
+        )
     return messages.count("\0")
+
+
+def outgoing_secrets(store: Store, synced: str | None) -> list[tuple[str, Secret]]:
+    """Each with its file's path."""
+    return list(_secrets(store, synced, store.head, _messages(store, synced, store.head)))
+
+
+def rehearse(store: Store, deadline: Deadline) -> None:
+    """Raise whatever would stop a push before it reaches the network."""
+    from gitmemo.git.signing import signed
+
+    head = store.head
+    refuse_outgoing_secrets(store, trees.resolve(store.git, SYNCED_REF), head)
+    if store.caller.settings["commit.sign"]:
+        with store.locked():
+            signed(store.git, store.caller.checkout, head, [f"{head}^@"], deadline)
+
+
+def sign_outgoing(store: Store, synced: str | None, deadline: Deadline) -> str:
+    """Sign what was committed before signing was on, or while the key was locked."""
+    from gitmemo.git.signing import signed
+
+    with store.writing():
+        excluded = [synced] if synced else []
+        move_to(store, signed(store.git, store.caller.checkout, store.head, excluded, deadline))
+        return store.head
+
+
+def sign_last_commit(store: Store) -> None:
+    """A key that does not work costs no write. It stops the push."""
+    from gitmemo.git.signing import signed
+
+    head, deadline = store.head, Deadline(_WRITER_PATIENCE)
+    try:
+        move_to(store, signed(store.git, store.caller.checkout, head, [f"{head}^@"], deadline))
+    except GitError as error:
+        store.caller.notify(f"Saved, but not yet signed. {error}")
+
+
+def _messages(store: Store, synced: str | None, head: str) -> str:
+    return store.git.text("rev-list", "--format=%B%x00", head, *([f"^{synced}"] if synced else []))
+
+
+def _secrets(
+    store: Store, synced: str | None, head: str, messages: str
+) -> Iterator[tuple[str, Secret]]:
+    paths = blobs_in(store.git, head, [synced] if synced else [])
+    contents = trees.read_blobs(store.git, paths, ANY_SIZE)
+    texts = ((paths[oid], content.decode(errors="replace")) for oid, content in contents.items())
+    seen = set()
+    for path, text in chain(texts, [(_IN_MESSAGE, messages)]):
+        for secret in secrets.find(text):
+            is_quote = path == _IN_MESSAGE and secret.fingerprint in seen
+            seen.add(secret.fingerprint)
+            if not is_quote and not _is_cleared(store, synced, path, secret.fingerprint):
+                yield path, secret
 
 
 def _is_cleared(store: Store, synced: str | None, path: str, fingerprint: str) -> bool:

@@ -1,19 +1,23 @@
 """Carrying memories over when a checkout's project id changes."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from gitmemo.errors import GitmemoError
-from gitmemo.git.commits import BRANCH_REF
-from gitmemo.git.identity import NO_REMOTE_HOST, Project
+from gitmemo.git.identity import NO_REMOTE_HOST, Project, project_of_url
+from gitmemo.git.transport import Transport
 from gitmemo.git.trees import resolve
-from gitmemo.store import rules
-from gitmemo.store.binding import binding_of
+from gitmemo.store.binding import binding_of, set_refs
 from gitmemo.store.configuring import set_team_setting
 from gitmemo.store.home import known_projects
 from gitmemo.store.store import Store
+from gitmemo.store.tombstones import Tombstones
 from gitmemo.store.transaction import transaction
 from gitmemo.store.workspace import Workspace
 from gitmemo.sync.merging import merge_commit
+from gitmemo.sync.promotion import put_in_namespace
+from gitmemo.sync.remote import syncing, usual_deadline
+from gitmemo.sync.scrubbing import want_scrub
 
 _MOVING_REF = "refs/gitmemo/moving"
 _OF_PROJECT = "json_extract(fields, '$.project') = ?"
@@ -48,10 +52,10 @@ def follow_id_change(workspace: Workspace, earlier: Project) -> str | None:
         workspace.note_project()
         return None
     binding = binding_of(workspace.store_for("project"))
-    would_publish = binding and binding.may_push
-    if earlier.host == NO_REMOTE_HOST and not would_publish:
-        move_project(workspace, earlier.key)
-        return None
+    if earlier.host == NO_REMOTE_HOST and not (binding and binding.may_push):
+        with suppress(GitmemoError, OSError):  # `projects move` meets it again, and reports it.
+            move_project(workspace, earlier.key)
+            return None
     return (
         f"This checkout's memories are under its earlier id, {earlier.key}. "
         "`gitmemo projects move` brings them here."
@@ -64,7 +68,8 @@ def move_project(workspace: Workspace, source: str | None) -> int:
     The old store stays, since other checkouts or teammates may still use it.
     """
     target = workspace.store_for("project")
-    earlier = _named(workspace, source) if source else workspace.earlier_project()
+    noted = workspace.earlier_project()
+    earlier = _named(workspace, source) if source else noted
     if earlier is None or earlier == workspace.project or not _has_memories(workspace, earlier):
         raise GitmemoError(
             "There are no memories of another project to move.",
@@ -74,38 +79,66 @@ def move_project(workspace: Workspace, source: str | None) -> int:
     old = Store(workspace, earlier)
     moved = _merge_store(old, target) if old.exists else 0
     moved += _move_personal(workspace.personal_store, earlier, target.project)
-    workspace.note_project()
+    if noted in (None, earlier):
+        workspace.note_project()
     return moved
 
 
 def _named(workspace: Workspace, name: str) -> Project:
     known = [project for project in known_projects(workspace.home) if project != workspace.project]
-    matches = [project for project in known if project.id == name.lower()]
-    return matches[0] if len(matches) == 1 else Project.from_key(name)
+    matches = [project for project in known if project.id == name.strip().strip("/").lower()]
+    if len(matches) > 1:
+        keys = ", ".join(project.key for project in matches)
+        raise GitmemoError(f"Several projects have that id: {keys}", "Give the host too.")
+    return matches[0] if matches else Project.from_key(name)
 
 
 def _has_memories(workspace: Workspace, project: Project) -> bool:
     store, personal = Store(workspace, project), workspace.personal_store
     for existing in filter(lambda candidate: candidate.exists, (store, personal)):
         existing.refresh()
-    return (store.exists and store.catalog.last_row > 0) or (
+    return (store.exists and (store.catalog.last_row > 0 or binding_of(store) is not None)) or (
         personal.exists and personal.catalog.count(_OF_PROJECT, (project.key,)) > 0
     )
 
 
 def _merge_store(old: Store, target: Store) -> int:
     assert target.project
-    with old.writing():
-        pass
-    with target.writing():
+    for store in (old, target):
+        with store.writing():
+            pass
+    deadline = usual_deadline(target)
+    with syncing(target, deadline), target.writing():
         project_id = target.settings.project
-        target.git.run("fetch", "--quiet", "--no-tags", old.folder, f"+{BRANCH_REF}:{_MOVING_REF}")
-        arrivals = merge_commit(target, resolve(target.git, _MOVING_REF) or target.head)
-        target.git.run("update-ref", "-d", _MOVING_REF)
+        Transport(target.git, old.folder, target.caller.checkout, deadline).fetch(_MOVING_REF)
+        theirs = _without_purged(target, resolve(target.git, _MOVING_REF) or target.head)
+        arrivals = merge_commit(target, theirs)
+        set_refs(target, {_MOVING_REF: None})
         set_team_setting(target, "project", project_id)
+        if arrivals:
+            target.announce_commit()
+    _note_sharing(old, target)
     old.state.write("moved-to", target.project.key)
     target.state.delete("moved-to")
     return sum(arrival.after.is_active for arrival in arrivals)
+
+
+def _without_purged(target: Store, theirs: str) -> str:
+    """The old store may still have what was purged from this one."""
+    if not (purged := Tombstones.of(target)):
+        return theirs
+    from gitmemo.sync.erasure import Erasure, History
+
+    want_scrub(target)
+    return Erasure(History(target, theirs, [target.head]), purged.ids, purged.has_text).apply()
+
+
+def _note_sharing(old: Store, target: Store) -> None:
+    """The new remote may have other readers, so sharing goes on only once the user says so."""
+    binding = binding_of(old)
+    if binding and not binding_of(target):
+        was_code_remote = project_of_url(binding.url) == old.project
+        target.state.write("was-shared-at", "" if was_code_remote else binding.url)
 
 
 def _move_personal(store: Store, old: Project, new: Project) -> int:
@@ -114,10 +147,6 @@ def _move_personal(store: Store, old: Project, new: Project) -> int:
     with transaction(store) as writing:
         memories = store.catalog.select(_OF_PROJECT, (old.key,))
         for memory in memories:
-            moved = writing.put(memory._replace(project=new.key))
-            twin = rules.active_twin(writing, moved)
-            if twin and moved.is_active and not moved.pinned:
-                writing.put(twin.absorbing(moved))
-                writing.put(moved.superseded(twin.id, "same text"))
+            put_in_namespace(writing, writing.get(memory.id)._replace(project=new.key))
         writing.commit("repair", f"{old.key} is now {new.key}")
     return sum(memory.is_active for memory in memories)

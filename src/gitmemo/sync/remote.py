@@ -1,21 +1,32 @@
-"""A store's binding to its remote, and the fetch, merge, push loop."""
+"""The fetch, merge, push loop. The store is locked only while merging, never across the network."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from gitmemo.errors import GitmemoError, RemoteError
+from gitmemo.errors import BusyError, GitmemoError, RemoteError
 from gitmemo.git import trees
-from gitmemo.git.transport import Transport
-from gitmemo.store.binding import SYNCED_REF, TRACKING_REF
-from gitmemo.store.lock import file_lock
+from gitmemo.git.commits import BRANCH
+from gitmemo.git.transport import LostRaceError, Transport
+from gitmemo.git.unattended import Deadline
+from gitmemo.model import timestamps
+from gitmemo.store import team_settings, tombstones
+from gitmemo.store.binding import FETCHED_REF, SYNCED_REF, TRACKING_REF, set_refs, unbind
+from gitmemo.store.lock import LONG_WAIT, file_lock
 from gitmemo.store.store import Store
+from gitmemo.store.tombstones import Tombstones
 from gitmemo.sync.announcements import note_arrivals
 from gitmemo.sync.merging import Arrival, merge_commit
-from gitmemo.sync.outgoing import refuse_outgoing_secrets
+from gitmemo.sync.outgoing import refuse_outgoing_secrets, sign_outgoing
+from gitmemo.sync.scrubbing import scrub
+
+WayOn = Literal["restore", "accept"]
+"""After the remote's history was rewritten: push the old one back, or take the new one."""
+
 
 _PUSH_ATTEMPTS = 60
+_ATTEMPTS_WITH_NO_RIVAL = 5
 
 
 class SyncResult(NamedTuple):
@@ -28,64 +39,175 @@ class SyncResult(NamedTuple):
         return self._asdict() | {"received": [arrival.after.id for arrival in self.received]}
 
 
-class Remote:
-    def __init__(self, store: Store, url: str, timeout: float | None = None) -> None:
-        self._store = store
-        self._timeout = timeout or store.caller.settings["sync.timeout"]
-        self._transport = Transport(store.git, url, store.caller.checkout, self._timeout)
+def usual_deadline(store: Store) -> Deadline:
+    return Deadline(store.caller.settings["sync.timeout"] or 1)
 
-    def sync(self, push: bool) -> SyncResult:
-        """The store is locked only while merging, never across the network."""
-        received: list[Arrival] = []
-        with self._attempt():
-            for attempt in range(_PUSH_ATTEMPTS):
-                received += self._pull()
-                sent = self._push() if push else 0
-                if sent is not None:
-                    return SyncResult(self._store.kind, self._transport.url, received, sent)
-                _back_off(attempt)
-            raise RemoteError("Others kept pushing first.", "Run `gitmemo sync` again.")
+
+@contextmanager
+def syncing(store: Store, deadline: Deadline) -> Iterator[None]:
+    """One process at a time fetches into a store, or prunes its objects."""
+    with file_lock(f"{store.git_folder}/gitmemo-sync", deadline.within(LONG_WAIT)):
+        yield
+        scrub(store)
+
+
+class Remote:
+    """Use it while `syncing` the store."""
+
+    def __init__(self, store: Store, url: str, deadline: Deadline) -> None:
+        self._store = store
+        self._deadline = deadline
+        self.transport = Transport(store.git, url, store.caller.checkout, deadline)
+        self.tip: str | None = None  # The remote's commit, as of the last pull or push.
+        self._received: dict[str, Arrival] = {}
+        self._sent = 0
+
+    @property
+    def result(self) -> SyncResult:
+        received = list(self._received.values())
+        return SyncResult(self._store.kind, self.transport.url, received, self._sent)
+
+    def pull(self, way_on: WayOn | None = None) -> None:
+        store = self._store
+        with self._recorded("fetch"):
+            exists = self.transport.fetch(FETCHED_REF)
+            refs = _read_refs(store)
+            self.tip = theirs = refs.get(FETCHED_REF) if exists else None
+            synced = refs.get(SYNCED_REF)
+            with store.locked(self._deadline.within(LONG_WAIT)), store.writing():
+                if theirs is None:
+                    self._meet_no_branch(synced, way_on)
+                elif theirs != synced:
+                    self._take(synced, theirs, way_on, refs.get(TRACKING_REF))
+                elif theirs != store.head:
+                    self._merge(theirs)  # Plain git may have reset the branch.
+
+    def push(self) -> None:
+        """Call it after `pull`."""
+        with self._recorded("push"):
+            self.until_accepted(self._push_once)
+
+    def until_accepted(self, push: Callable[[], None]) -> None:
+        """Each time that someone else pushes first, pull and run `push` again."""
+        unexplained = 0
+        for attempt in range(_PUSH_ATTEMPTS):
+            try:
+                return push()
+            except LostRaceError:
+                if unexplained == _ATTEMPTS_WITH_NO_RIVAL:
+                    raise  # The branch does not move, so the server has a fault of its own.
+            before = self.tip
+            _back_off(attempt)
+            self.pull()
+            unexplained = unexplained + 1 if self.tip == before else 0
+        raise RemoteError("Others kept pushing first.", "Run `gitmemo sync` again.")
+
+    def _push_once(self) -> None:
+        store = self._store
+        head = store.head
+        if head == self.tip:
+            return
+        if store.caller.settings["commit.sign"]:
+            head = sign_outgoing(store, self.tip, self._deadline)
+        sent = refuse_outgoing_secrets(store, self.tip, head)
+        self.transport.push(head)
+        self.tip, self._sent = head, sent
+        with store.locked():
+            set_refs(store, dict.fromkeys((SYNCED_REF, TRACKING_REF, FETCHED_REF), head))
+
+    def _meet_no_branch(self, synced: str | None, way_on: WayOn | None) -> None:
+        if synced and way_on is None:
+            from gitmemo.sync.rewrites import rewritten
+
+            raise rewritten(self.transport.url, is_deleted=True)
+        if synced and way_on == "accept":
+            unbind(self._store)
+            self._store.caller.notify("These memories stay here, and are no longer shared.")
+        elif synced:
+            set_refs(self._store, dict.fromkeys((SYNCED_REF, TRACKING_REF, FETCHED_REF)))
+
+    def _take(
+        self, synced: str | None, theirs: str, way_on: WayOn | None, tracked: str | None
+    ) -> None:
+        store = self._store
+        is_linear = synced is None or trees.is_ancestor(store.git, synced, theirs)
+        if synced is None or (way_on and not is_linear):
+            check_branch(store, theirs, self.transport.url)
+        if not is_linear or store.git.ask("ls-tree", theirs, tombstones.FOLDER):
+            self._follow(synced, theirs, is_linear, way_on)
+        if synced and is_linear and tracked != synced:  # Plain git pulled, and announced nothing.
+            note_arrivals(store, _changes(store, synced, theirs), theirs)
+        self._merge(theirs)
+        set_refs(store, {SYNCED_REF: theirs, TRACKING_REF: theirs})
+
+    def _follow(
+        self, synced: str | None, theirs: str, is_linear: bool, way_on: WayOn | None
+    ) -> None:
+        from gitmemo.sync import rewrites
+
+        store = self._store
+        purged = rewrites.new_tombstones(store, synced or store.head, theirs)
+        if (purged and rewrites.follow_purge(store, synced, theirs, purged)) or is_linear:
+            return
+        if way_on is None:
+            raise rewrites.rewritten(self.transport.url, is_deleted=False)
+        if way_on == "accept" and synced:
+            rewrites.accept(store, synced, theirs)
+            note_arrivals(store, _changes(store, synced, theirs), theirs)
+        if purged:
+            rewrites.follow_purge(store, None, theirs, purged)
+
+    def _merge(self, theirs: str) -> None:
+        store = self._store
+        arrivals = merge_commit(store, theirs)
+        note_arrivals(store, arrivals, theirs)
+        self._received |= {arrival.after.id: arrival for arrival in arrivals}
+        for memory_id in sorted(self._received.keys() & Tombstones.of(store).ids):
+            store.caller.notify(
+                f"{memory_id} was purged, but has been pushed back. "
+                f"Run `gitmemo purge {memory_id}` again."
+            )
 
     @contextmanager
-    def _attempt(self) -> Iterator[None]:
+    def _recorded(self, stage: str) -> Iterator[None]:
+        """For `status` and the context. A pull that works does not hide a push that did not."""
         state = self._store.state
-        with file_lock(state.path("sync.lock"), wait=self._timeout):
-            try:
-                yield
-            except GitmemoError as error:
-                state.write("sync-error", str(error))
-                raise
-            state.delete("sync-error")
+        try:
+            yield
+        except GitmemoError as error:
+            if not isinstance(error, BusyError):
+                state.write(f"{stage}-error", [error.message, error.hint])
+            raise
+        state.delete(f"{stage}-error")
+        state.write("synced-at", timestamps.now())
 
-    def _pull(self) -> list[Arrival]:
-        store = self._store
-        theirs = self._transport.fetch()
-        synced = trees.resolve(store.git, SYNCED_REF)
-        if synced and not (theirs and trees.is_ancestor(store.git, synced, theirs)):
-            raise RemoteError(
-                f"The history of the memories at {self._transport.url} was rewritten or deleted.",
-                "Nothing here was changed.",
-            )
-        with store.writing():
-            if theirs is None or theirs == synced == store.head:
-                return []
-            received = merge_commit(store, theirs)
-            note_arrivals(store, received, theirs)
-            store.git.run("update-ref", SYNCED_REF, theirs)
-            return received
 
-    def _push(self) -> int | None:
-        """How many commits were sent, or None if someone else pushed first."""
-        store = self._store
-        head, synced = store.head, trees.resolve(store.git, SYNCED_REF)
-        if head == synced:
-            return 0
-        sent = refuse_outgoing_secrets(store, synced, head)
-        if not self._transport.push(head):
-            return None
-        updates = f"update {SYNCED_REF} {head}\nupdate {TRACKING_REF} {head}\n"
-        store.git.run("update-ref", "--stdin", stdin=updates.encode())
-        return sent
+def check_branch(store: Store, commit: str, url: str) -> str | None:
+    """Refuse a branch that is not this kind of store. Returns the project that it is for."""
+    settings = store.snapshot(commit, [team_settings.FILE]).settings
+    if settings:
+        settings.check_format()
+    if settings is None or settings.kind != store.kind:
+        kind = "personal" if store.project else "a project's"
+        holds = f"holds {kind} memories" if settings else f"has no valid {team_settings.FILE}"
+        raise RemoteError(
+            f"The branch {BRANCH} at {url} {holds}.",
+            "Delete or rename that branch, or share through another repository.",
+        )
+    return settings.project
+
+
+def _read_refs(store: Store) -> dict[str, str]:
+    wanted = (FETCHED_REF, SYNCED_REF, TRACKING_REF)
+    listing = store.git.text("for-each-ref", "--format=%(refname) %(objectname)", *wanted)
+    return dict(line.split() for line in listing.splitlines())
+
+
+def _changes(store: Store, old: str, new: str) -> list[Arrival]:
+    """What others did between two of the remote's commits."""
+    paths = trees.changed_paths(store.git, old, new)
+    before, after = (store.snapshot(commit, paths).memories for commit in (old, new))
+    return [Arrival(before.get(memory.id), memory) for memory in after.values()]
 
 
 def _back_off(attempt: int) -> None:

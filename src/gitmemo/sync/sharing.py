@@ -1,126 +1,130 @@
 """Starting to share a store: what it would mean, then doing it."""
 
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
-from gitmemo.errors import GitmemoError, RemoteError
+from gitmemo.errors import GitmemoError
 from gitmemo.git import trees
 from gitmemo.git.commits import BRANCH, BRANCH_REF
-from gitmemo.git.identity import absolute_url, remote_url, without_credentials
-from gitmemo.git.revisions import blobs_by_path
+from gitmemo.git.identity import absolute_url, project_of_url, remote_url, without_credentials
 from gitmemo.git.transport import Transport
-from gitmemo.model.lookup import comparable
+from gitmemo.git.unattended import Deadline
 from gitmemo.model.memory import Memory
-from gitmemo.store import team_settings
-from gitmemo.store.binding import Binding, bind, binding_of
-from gitmemo.store.snapshot import Snapshot
+from gitmemo.store.binding import SYNCED_REF, Binding, bind, binding_of, set_refs
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
-from gitmemo.sync.remote import Remote, SyncResult
+from gitmemo.sync.remote import Remote, SyncResult, check_branch, syncing, usual_deadline
+from gitmemo.sync.scrubbing import move_to
 
 _PREVIEW_REF = "refs/gitmemo/preview"
 
 
-class SharePlan(NamedTuple):
-    store: Store
-    url: str  # May hold a token. Show `safe_url`.
-    memories: int
-    remote_commit: str | None  # Set if there is a branch to join.
-    other_project: str | None  # Set if that branch belongs to another project.
-    leftovers: list[Memory]  # Texts that were forgotten or edited away, and would be sent too.
+class SharePlan:
+    """Making one looks at the remote. Nothing is sent."""
+
+    def __init__(self, store: Store, url: str, deadline: Deadline) -> None:
+        self.store = store
+        self.url = url  # May hold a token. Show `safe_url`.
+        self.safe_url = without_credentials(url)
+        with store.writing():
+            self.memories = store.catalog.count("status = 'active'")
+        self.remote_commit: str | None = None  # Set if there is a branch to join.
+        with syncing(store, deadline):
+            if Transport(store.git, url, store.caller.checkout, deadline).fetch(_PREVIEW_REF):
+                self.remote_commit = trees.resolve(store.git, _PREVIEW_REF)
+        self.other_project = self._other_project()
+        self.earlier = _working_binding(store)
+
+    @cached_property
+    def leftovers(self) -> list[Memory]:
+        """A version of each text that was forgotten or edited away, and would be sent too."""
+        from gitmemo.sync.leftovers import find_leftovers
+
+        is_shared = self.earlier == Binding(self.safe_url, may_push=True)
+        return [] if is_shared else find_leftovers(self.store, self.remote_commit)
 
     @property
-    def safe_url(self) -> str:
-        return without_credentials(self.url)
+    def loses_token(self) -> bool:
+        """Whether the URL holds a token that later syncs will not find in the checkout."""
+        remotes = self.store.caller.checkout.remotes.values()
+        return self.url != self.safe_url and self.url not in remotes
 
     def to_json(self) -> dict[str, Any]:
         return {"url": self.safe_url, "branch": BRANCH, "memories": self.memories}
+
+    def _other_project(self) -> str | None:
+        """The project that the branch is for, unless it is this one, under any of its ids."""
+        store, theirs = self.store, self.remote_commit
+        project = check_branch(store, theirs, self.safe_url) if theirs else None
+        if theirs is None or store.project is None or project in (None, store.project.id):
+            return None
+        is_related = trees.merge_base(store.git, store.head, theirs) != trees.EMPTY_TREE
+        return None if is_related else project
 
 
 def plan_share(
     workspace: Workspace, url: str | None, personal: bool, timeout: float | None = None
 ) -> SharePlan:
-    """Look at the remote. Nothing is sent."""
     store = workspace.personal_store if personal else workspace.store_for("project")
     url = absolute_url(url, workspace.checkout.folder) if url else _default_url(workspace, store)
-    if personal and without_credentials(url) == without_credentials(
-        remote_url(workspace.checkout) or ""
-    ):
-        raise GitmemoError("That is the code's remote, which the team reads.", "Use a private one.")
-    with store.writing():
-        pass
-    timeout = timeout or workspace.settings["sync.timeout"]
-    theirs = Transport(store.git, url, workspace.checkout, timeout).fetch(into=_PREVIEW_REF)
-    store.git.run("update-ref", "-d", _PREVIEW_REF)
-    project = _project_of_branch(store, theirs, url) if theirs else None
-    is_other = store.project is not None and project not in (None, store.project.id)
-    return SharePlan(
-        store,
-        url,
-        store.catalog.count("status = 'active'"),
-        theirs,
-        project if is_other else None,
-        [] if (binding := binding_of(store)) and binding.may_push else _leftovers(store, theirs),
-    )
+    if personal and project_of_url(url) in map(project_of_url, _team_urls(workspace)):
+        raise GitmemoError("That is a remote which the team reads.", "Use a private repository.")
+    return SharePlan(store, url, Deadline(timeout) if timeout else usual_deadline(store))
 
 
-def share(plan: SharePlan, may_push: bool = True) -> SyncResult:
-    store = plan.store
-    bind(store, Binding(plan.safe_url, may_push))
-    if plan.remote_commit:
-        _drop_unused_first_commit(store, plan.remote_commit)
-    return Remote(store, plan.url).sync(push=may_push)
+def share(plan: SharePlan, may_push: bool, purge_leftovers: bool) -> SyncResult:
+    """If it fails, a remote that worked before stays. Otherwise `sync` tries this one again."""
+    store, deadline = plan.store, usual_deadline(plan.store)
+    with syncing(store, deadline):
+        if purge_leftovers and plan.leftovers:
+            from gitmemo.sync.leftovers import erase_leftovers
+
+            erase_leftovers(store, plan.remote_commit, plan.leftovers)
+        synced = trees.resolve(store.git, SYNCED_REF)
+        bind(store, Binding(plan.safe_url, may_push))
+        if plan.remote_commit:
+            _drop_unused_first_commit(store, plan.remote_commit)
+        remote = Remote(store, plan.url, deadline)
+        try:
+            remote.pull()
+            if may_push:
+                remote.push()
+        except GitmemoError as error:
+            if plan.earlier and plan.earlier.url != plan.safe_url:
+                with store.locked():
+                    bind(store, plan.earlier)
+                    set_refs(store, {SYNCED_REF: synced})
+                error.hint = f"They are still shared through {plan.earlier.url}"
+            raise
+    return remote.result
+
+
+def _working_binding(store: Store) -> Binding | None:
+    return binding_of(store) if trees.resolve(store.git, SYNCED_REF) else None
 
 
 def _default_url(workspace: Workspace, store: Store) -> str:
-    if binding := binding_of(store):
-        return binding.url
-    url = remote_url(workspace.checkout) if store.project else None
-    if url is None:
-        whose = (
-            "This checkout has no remote" if store.project else "Personal memories have no remote"
-        )
-        raise GitmemoError(f"{whose} to share through.", "Give the URL of a repository.")
-    return url
+    binding = binding_of(store)
+    known = (binding and binding.url) or store.state.read("was-shared-at")
+    if url := known or (remote_url(workspace.checkout) if store.project else None):
+        return str(url)
+    whose = "This checkout has no remote" if store.project else "Personal memories have no remote"
+    raise GitmemoError(f"{whose} to share through.", "Give the URL of a repository.")
 
 
-def _project_of_branch(store: Store, commit: str, url: str) -> str | None:
-    settings = store.snapshot(commit, [team_settings.FILE]).settings
-    if settings:
-        settings.check_format()
-    if settings is None or settings.kind != store.kind:
-        holds = (
-            f"holds {settings.kind} memories" if settings else f"has no valid {team_settings.FILE}"
-        )
-        raise RemoteError(
-            f"The branch {BRANCH} at {without_credentials(url)} {holds}.",
-            "Share through another repository.",
-        )
-    return settings.project
+def _team_urls(workspace: Workspace) -> list[str]:
+    checkout = workspace.checkout
+    if workspace.is_inside_store:
+        return []
+    urls = [absolute_url(url, checkout.main_root) for url in checkout.remotes.values()]
+    binding = binding_of(workspace.project_store) if workspace.project_store else None
+    return [*urls, binding.url] if binding else urls
 
 
 def _drop_unused_first_commit(store: Store, theirs: str) -> None:
     """A new store starts from the team's first commit, and so has nothing to push."""
-
-    def move() -> str:
-        root = store.git.text("rev-list", "--max-parents=0", "--first-parent", theirs)
-        store.git.run("update-ref", BRANCH_REF, root)
-        return root
-
     with store.writing():
         if store.git.text("rev-list", "--count", BRANCH_REF) == "1" and not store.catalog.last_row:
-            store.move_branch(move)
-
-
-def _leftovers(store: Store, theirs: str | None) -> list[Memory]:
-    versions = blobs_by_path(store.git, store.head, theirs or trees.EMPTY_TREE)
-    retired = {memory.file for memory in store.catalog.select("status = 'forgotten'")}
-    revised = {path: oids for path, oids in versions.items() if len(oids) > 1 or path in retired}
-    contents = trees.read_blobs(store.git, {oid for oids in revised.values() for oid in oids})
-    found: dict[str, Memory] = {}
-    for path, oids in revised.items():
-        for oid in oids:
-            entry = trees.Entry("100644", oid, contents.get(oid))
-            for memory in Snapshot(store.kind, {path: entry}).memories.values():
-                if all(m.status == "forgotten" for m in store.catalog.with_text(memory.text)):
-                    found[comparable(memory.text)] = memory
-    return list(found.values())
+            root = store.git.text("rev-list", "--max-parents=0", "--first-parent", theirs)
+            if not store.snapshot(root).memories:  # Any that it has must arrive, to be announced.
+                move_to(store, root)

@@ -1,55 +1,94 @@
-"""`Memories.team`: sharing, syncing and disputes."""
+"""`Memories.team`: sharing, syncing, disputes and purging."""
 
+from __future__ import annotations
+
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from gitmemo.checks import Check
 from gitmemo.errors import GitmemoError
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import count
-from gitmemo.store.binding import binding_of, unpushed_commits
+from gitmemo.store.binding import Binding, binding_of, unbind
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
 from gitmemo.sync.disputes import Dispute, find_disputes
 
 # Hooks and single writes pass through here, so the merge is imported only where it is used.
 if TYPE_CHECKING:
+    from gitmemo.git.unattended import Deadline
     from gitmemo.sync.projects import ProjectSummary
-    from gitmemo.sync.remote import SyncResult
+    from gitmemo.sync.purge import PurgePlan
+    from gitmemo.sync.remote import SyncResult, WayOn
     from gitmemo.sync.sharing import SharePlan
+    from gitmemo.sync.state import SyncState
+
+_PROMOTION_SECONDS = 0.3
 
 
 class Team:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._is_pushing = False
 
     @property
     def shared_stores(self) -> list[Store]:
-        return [store for store in self._workspace.existing_stores if binding_of(store)]
+        return list(self._bindings)
+
+    @property
+    def _bindings(self) -> dict[Store, Binding]:
+        stores = self._workspace.existing_stores
+        return {store: binding for store in stores if (binding := binding_of(store))}
 
     def plan_share(
         self, url: str | None = None, personal: bool = False, timeout: float | None = None
-    ) -> "SharePlan":
+    ) -> SharePlan:
         """What `share` would send, and where. With no URL, through the code's own remote."""
         from gitmemo.sync.sharing import plan_share
 
         return plan_share(self._workspace, url, personal, timeout)
 
-    def share(self, plan: "SharePlan", may_push: bool = True) -> "SyncResult":
+    def share(
+        self, plan: SharePlan, may_push: bool = True, purge_leftovers: bool = False
+    ) -> SyncResult:
         from gitmemo.sync.sharing import share
 
-        return share(plan, may_push)
+        return share(plan, may_push, purge_leftovers)
 
-    def sync(self, push: bool = True, timeout: float | None = None) -> "list[SyncResult]":
-        """Fetch, merge and push each shared store. One that fails does not stop the other."""
-        stores = self.shared_stores
-        if not stores:
+    def stop_sharing(self, personal: bool = False) -> None:
+        """The memories stay, here and on the remote."""
+        store = self._workspace.store_for("global" if personal else "project")
+        if not binding_of(store) and store.state.read("was-shared-at") is None:
+            raise GitmemoError("These memories are not shared.")
+        unbind(store)
+
+    def sync(
+        self, push: bool = True, timeout: float | None = None, way_on: WayOn | None = None
+    ) -> list[SyncResult]:
+        """Fetch, merge and push each shared store. One that fails does not stop the other.
+
+        `timeout` bounds all waiting, for the network and for locks, over both stores.
+        """
+        from gitmemo.git.unattended import Deadline
+
+        deadline = Deadline.after(timeout) if timeout else None
+        self._workspace.follow_checkout()
+        bindings = self._bindings
+        if self._workspace.project_store not in bindings:
+            self._promote(deadline)
+        if not bindings:
             raise GitmemoError("These memories are not shared.", "Run `gitmemo share` first.")
         results, failures = [], []
-        for store in stores:
+        for store, binding in bindings.items():
+            if push and not binding.may_push:
+                self._workspace.notify("This clone only pulls. `gitmemo share` lets it push too.")
             try:
-                results.append(self._sync_store(store, push, timeout))
+                if deadline is None or deadline.within(1):
+                    results.append(self._sync_store(store, push, deadline, way_on))
             except GitmemoError as error:
                 failures.append(error)
+        for failure in failures[1:]:
+            self._workspace.notify(str(failure))
         if failures:
             raise failures[0]
         return results
@@ -67,14 +106,19 @@ class Team:
 
     def session_started(self) -> None:
         """Promote the memories of merged branches, and sync. It never waits for the network."""
+        from gitmemo.git.unattended import Deadline
+
+        self._promote(Deadline.after(_PROMOTION_SECONDS))
         self.sync_in_background()
 
     def announcements(self, keep: bool = False) -> list[str]:
-        """Teammates' new and changed pins and rules, for the user. Each is returned once."""
+        """For the user: teammates' new and changed pins and rules, and what a background sync did.
+
+        Each is returned once, unless `keep` is set.
+        """
         from gitmemo.sync.announcements import take
 
-        store = self._workspace.project_store
-        return take(store, keep) if store else []
+        return [line for store in self._workspace.existing_stores for line in take(store, keep)]
 
     def conflicts(self) -> list[Dispute]:
         self._workspace.refresh()
@@ -87,7 +131,30 @@ class Team:
 
         return resolve(self._workspace, reference, keep, both, text)
 
-    def projects(self) -> "list[ProjectSummary]":
+    def plan_purge(self, reference: str) -> PurgePlan:
+        """What `purge` would erase. Show its `warning` first."""
+        from gitmemo.sync.purge import plan_purge
+
+        return plan_purge(self._workspace, reference)
+
+    def purge(self, target: str | PurgePlan) -> PurgePlan:
+        """Erase a memory from all history, the remote's included. It cannot be undone."""
+        from gitmemo.sync.purge import purge
+
+        plan = self.plan_purge(target) if isinstance(target, str) else target
+        purge(plan)
+        self.sync_in_background()
+        return plan
+
+    def purge_secrets(self) -> int:
+        """Redact the secrets in unpushed commits. Returns how many there were."""
+        from gitmemo.sync.purge import redact_unpushed
+
+        redacted = sum(map(redact_unpushed, self._workspace.existing_stores))
+        self.sync_in_background()
+        return redacted
+
+    def projects(self) -> list[ProjectSummary]:
         from gitmemo.sync.projects import list_projects
 
         return list_projects(self._workspace)
@@ -108,14 +175,28 @@ class Team:
 
     def after_commit(self, store: Store) -> None:
         """Called, with the store still locked, after each commit of the user's own work."""
-        if (binding := binding_of(store)) and binding.may_push:
+        if self._workspace.settings["commit.sign"]:
+            from gitmemo.sync.outgoing import sign_last_commit
+
+            sign_last_commit(store)
+        if not self._is_pushing and (binding := binding_of(store)) and binding.may_push:
             self._request_sync([store], push=True)
 
+    def states(self) -> list[SyncState]:
+        """One for each shared store. It needs no network."""
+        from gitmemo.sync.state import state_of
+
+        return [state_of(store, binding) for store, binding in self._bindings.items()]
+
     def checks(self, deep: bool) -> list[Check]:
-        checks = [Check("sync", "warn", warning) for warning in self.warnings()]
-        for store in self.shared_stores:
-            unpushed = count(unpushed_commits(store), "commit")
-            checks.append(Check("remote", "pass", f"{binding_of(store)}, {unpushed} to push"))
+        from gitmemo.sync.state import check_remote, check_state
+
+        checks = [Check("project", "warn", warning) for warning in self._id_warnings()]
+        checks += map(check_state, self.states())
+        if not checks:
+            checks.append(Check("sync", "pass", "Not shared.", "`gitmemo share` starts that."))
+        if deep:
+            checks += [check_remote(store, binding) for store, binding in self._bindings.items()]
         if disputes := self.conflicts():
             detail = f"{count(len(disputes), 'dispute')} open."
             checks.append(Check("disputes", "warn", detail, "See `gitmemo conflicts`."))
@@ -123,10 +204,16 @@ class Team:
 
     def warnings(self) -> list[str]:
         """What the user and the agent should know about the state of sharing."""
+        from gitmemo.sync.state import failure_of, last_error, state_of
+
+        failing = [state_of(*pair) for pair in self._bindings.items() if last_error(pair[0])]
+        return self._id_warnings() + [f"{failure_of(state)} {state.fix}" for state in failing]
+
+    def _id_warnings(self) -> list[str]:
         found = [self.follow_id_change()]
-        for store in self.shared_stores:
-            if error := store.state.read("sync-error"):
-                found.append(f"{count(unpushed_commits(store), 'commit')} unsynced. {error}")
+        store = self._workspace.project_store
+        if store and store.state.read("was-shared-at") is not None:
+            found.append("These memories have not synced since they moved. Run `gitmemo share`.")
         return list(filter(None, found))
 
     def _request_sync(self, stores: list[Store], push: bool) -> None:
@@ -135,11 +222,41 @@ class Team:
 
             request(stores, push)
 
-    def _sync_store(self, store: Store, push: bool, timeout: float | None = None) -> "SyncResult":
-        from gitmemo.sync.remote import Remote
+    def _sync_store(
+        self,
+        store: Store,
+        push: bool,
+        deadline: Deadline | None = None,
+        way_on: WayOn | None = None,
+    ) -> SyncResult:
+        from gitmemo.sync.remote import Remote, syncing, usual_deadline
 
-        binding = binding_of(store)
-        assert binding
-        if push and not binding.may_push:
-            self._workspace.notify("This clone only pulls. `gitmemo share` lets it push too.")
-        return Remote(store, binding.url, timeout).sync(push and binding.may_push)
+        deadline = deadline or usual_deadline(store)
+        with syncing(store, deadline):
+            binding = binding_of(store)
+            if binding is None:
+                raise GitmemoError("These memories are no longer shared.")
+            remote = Remote(store, binding.url, deadline)
+            self._is_pushing = push and binding.may_push
+            try:
+                try:
+                    remote.pull(way_on)
+                finally:
+                    if store.project:
+                        self._promote(deadline)
+                if self._is_pushing and binding_of(store):
+                    remote.push()
+            finally:
+                self._is_pushing = False
+        return remote.result
+
+    def _promote(self, deadline: Deadline | None) -> None:
+        store = self._workspace.project_store
+        if store is None or not store.exists or self._workspace.is_inside_store:
+            return
+        waiting = store.catalog.select("namespace GLOB 'branch:*' AND status = 'active'")
+        if waiting and self._workspace.checkout.root:
+            from gitmemo.sync.promotion import promote
+
+            with suppress(GitmemoError):  # They are promoted the next time.
+                promote(store, waiting, deadline)

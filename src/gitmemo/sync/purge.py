@@ -1,0 +1,229 @@
+"""Erasing a memory from all history.
+
+The remote's history is rewritten first, and this clone then follows as a teammate's does. So a
+push that is refused changes nothing, and after a crash the next sync finishes the job.
+"""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from gitmemo.errors import GitmemoError, PinnedError, RemoteError
+from gitmemo.git import trees
+from gitmemo.git.commits import write_commit
+from gitmemo.git.rewriting import SCRATCH_REF, Draft, File, rewrite, set_scratch
+from gitmemo.git.signing import signed
+from gitmemo.model import secrets
+from gitmemo.model.lookup import comparable
+from gitmemo.model.memory import Memory
+from gitmemo.model.text import count
+from gitmemo.store.binding import SYNCED_REF, TRACKING_REF, binding_of
+from gitmemo.store.home import known_projects
+from gitmemo.store.message import Message, new_change
+from gitmemo.store.store import Store
+from gitmemo.store.tombstones import new_tombstone
+from gitmemo.store.workspace import Workspace
+from gitmemo.sync.erasure import Erasure, History, texts_in
+from gitmemo.sync.outgoing import ANY_SIZE, outgoing_secrets
+from gitmemo.sync.remote import Remote, syncing, usual_deadline
+from gitmemo.sync.rewrites import OWN_PURGE
+from gitmemo.sync.scrubbing import move_to, want_scrub
+
+_OUT_OF_REACH = (
+    "The remote's history is rewritten, and each teammate's store follows at its next sync. It "
+    "cannot reach clones and forks of that repository, which carry the branch, nor the host's "
+    "caches and backups. If it is a secret, revoke it."
+)
+
+
+class PurgePlan(NamedTuple):
+    memories: dict[Store, list[Memory]]  # The one that was named, and those with the same text.
+    is_pushed: bool
+    only_secrets: bool  # Its shared versions are clean, so only unpushed commits are rewritten.
+    quoted_in: list[str]  # The ids of other memories that contain its text.
+
+    @property
+    def ids(self) -> list[str]:
+        return list(dict.fromkeys(m.id for found in self.memories.values() for m in found))
+
+    @property
+    def warning(self) -> str:
+        if self.only_secrets:
+            return (
+                f"This redacts the secret in {self.ids[0]} from your unpushed commits, for good. "
+                "What was already shared of that memory stays; purge it again to erase that too."
+            )
+        lines = [f"This erases {', '.join(self.ids)} from all history, and cannot be undone."]
+        if len(self.ids) > 1:
+            lines.append("They have the same text.")
+        lines.append(_OUT_OF_REACH if self.is_pushed else "It was never pushed.")
+        if self.quoted_in:
+            lines.append(f"These quote its text, and stay: {', '.join(self.quoted_in[:20])}")
+        return " ".join(lines)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"ids": self.ids, "pushed": self.is_pushed, "only_secrets": self.only_secrets}
+
+
+def plan_purge(workspace: Workspace, reference: str) -> PurgePlan:
+    """It needs no network, and changes nothing."""
+    memory = workspace.find(reference)
+    home = workspace.store_for(memory.scope)
+    if _is_pushed(home, [memory]) and any(
+        path == memory.file for path, _ in outgoing_secrets(home, _synced(home))
+    ):
+        return PurgePlan({home: [memory]}, is_pushed=False, only_secrets=True, quoted_in=[])
+    found = {
+        store: namesakes
+        for store in (*workspace.existing_stores, *_earlier_stores(workspace))
+        if (namesakes := _same(workspace, store, memory, home))
+    }
+    for store in workspace.existing_stores:
+        for pinned in (other for other in found.get(store, ()) if other.pinned):
+            raise PinnedError(
+                f"{pinned.id} is pinned, so it cannot be purged.",
+                f"Run `gitmemo unpin {pinned.id}` first.",
+            )
+    ids = {other.id for namesakes in found.values() for other in namesakes}
+    quoting = home.catalog.select("instr(text, ?)", (memory.text.strip(),))
+    is_pushed = any(_is_pushed(store, namesakes) for store, namesakes in found.items())
+    return PurgePlan(found, is_pushed, False, [m.id for m in quoting if m.id not in ids])
+
+
+def purge(plan: PurgePlan) -> None:
+    # The shared store goes first: it is the one that may be refused.
+    for store in sorted(plan.memories, key=lambda store: binding_of(store) is None):
+        if plan.only_secrets:
+            redact_unpushed(store)
+        else:
+            _purge_in(store, plan.memories[store])
+
+
+def erase_unpushed(
+    store: Store, shared: str | None, ids: Collection[str], texts: Collection[str], named: bool
+) -> None:
+    """Rewrite the commits that `shared` lacks. The tombstone lists the ids only if `named`."""
+    with store.writing():
+        history = History(store, store.head, [shared] if shared else [])
+        texts = {*texts, *_doomed_texts(history, ids)}
+        erasure = Erasure(history, ids, texts.__contains__)
+        tip = _with_tombstone(store, erasure.apply(), ids if named else (), texts)
+        want_scrub(store)
+        move_to(store, tip, erasure.dropped)
+
+
+def redact_unpushed(store: Store) -> int:
+    """Replace the secrets that stop a push, in unpushed commits. Returns how many there were."""
+    with syncing(store, usual_deadline(store)), store.writing():
+        synced = _synced(store)
+        leaks = {secret.fingerprint for _, secret in outgoing_secrets(store, synced)}
+        if not leaks:
+            return 0
+
+        def redacted(text: str) -> str:
+            return str(secrets.redact(text, set(secrets.fingerprints(text)) - leaks))
+
+        history = History(store, store.head, [synced] if synced else [])
+        cleaned = {
+            oid: clean.encode()
+            for oid, content in trees.read_blobs(store.git, history.paths, ANY_SIZE).items()
+            if (clean := redacted(text := content.decode(errors="replace"))) != text
+        }
+
+        def revise(draft: Draft) -> Draft:
+            files = [f and File(f.path, cleaned.get(str(f.blob), f.blob)) for f in draft.files]
+            return draft._replace(message=redacted(draft.message), files=files)
+
+        tip = rewrite(store.git, history.tip, history.excluded, revise)
+        want_scrub(store)
+        move_to(store, tip)
+    return len(leaks)
+
+
+def _purge_in(store: Store, memories: list[Memory]) -> None:
+    ids = {memory.id for memory in memories}
+    binding, deadline = binding_of(store), usual_deadline(store)
+    with syncing(store, deadline):
+        if binding and _is_pushed(store, memories):
+            if not binding.may_push:
+                raise GitmemoError(
+                    "This clone only pulls, and the remote has that memory.",
+                    "Run `gitmemo share` first.",
+                )
+            remote = Remote(store, binding.url, deadline)
+            remote.pull()
+            remote.until_accepted(lambda: _replace_remote(store, remote, ids))
+            remote.pull()
+        else:
+            erase_unpushed(store, _synced(store), ids, (), named=True)
+
+
+def _replace_remote(store: Store, remote: Remote, ids: set[str]) -> None:
+    theirs = remote.tip
+    assert theirs
+    with store.writing():
+        history = History(store, theirs)
+        texts = _doomed_texts(history, ids) | _doomed_texts(
+            History(store, store.head, [theirs]), ids
+        )
+        tip = _with_tombstone(store, Erasure(history, ids, texts.__contains__).apply(), ids, texts)
+        if store.caller.settings["commit.sign"]:
+            tip = signed(store.git, store.caller.checkout, tip, [theirs], usual_deadline(store))
+    store.state.write(OWN_PURGE, tip)
+    try:
+        remote.transport.push(tip, replacing=theirs)
+    except RemoteError as error:
+        raise type(error)(
+            f"Nothing was purged. {error.message}",
+            "A purge needs the right to force-push the branch gitmemo. Run it again once it can.",
+        ) from None
+
+
+def _doomed_texts(history: History, ids: Collection[str]) -> set[str]:
+    """Whatever these memories ever said, except what another memory says now."""
+    with_text = history.store.catalog.with_text
+    return {t for t in history.texts_of(ids) if all(other.id in ids for other in with_text(t))}
+
+
+def _with_tombstone(store: Store, tip: str, ids: Collection[str], texts: Collection[str]) -> str:
+    trailers = {"Source": store.caller.source, "Change": new_change()}
+    summary = count(len(ids)) if ids else "text that was forgotten or edited away"
+    message = Message("purge", summary, ids=sorted(ids), trailers=trailers)
+    text, files = message.format(not store.settings.ci), new_tombstone(ids, texts)
+    set_scratch(store.git, tip)
+    return write_commit(store.git, [tip], files, store.caller.author, text, SCRATCH_REF)
+
+
+def _same(workspace: Workspace, store: Store, memory: Memory, home: Store) -> list[Memory]:
+    """A memory that moved is in two stores. Purging a private note leaves the team's twin alone."""
+    namesakes = list(filter(None, [store.catalog.get(memory.id)]))
+    twins = store.catalog.with_text(memory.text) if store is home or namesakes else []
+    return namesakes + [m for m in twins if m.id != memory.id and workspace.belongs_here(m)]
+
+
+def _earlier_stores(workspace: Workspace) -> list[Store]:
+    """The copies that `projects move` left on this machine, unless another team has them."""
+    stores = [Store(workspace, project) for project in known_projects(workspace.home)]
+    key = workspace.project.key if workspace.project else ""
+    left = [s for s in stores if s.state.read("moved-to") == key and not binding_of(s)]
+    for store in left:
+        store.refresh()
+    return left
+
+
+def _synced(store: Store) -> str | None:
+    return trees.resolve(store.git, SYNCED_REF)
+
+
+def _is_pushed(store: Store, memories: list[Memory]) -> bool:
+    """Plain git may have pushed or pulled it, and a rival has no file of its own."""
+    if binding_of(store) is None:
+        return False
+    known = ("--ignore-missing", SYNCED_REF, TRACKING_REF)
+    paths = [memory.file for memory in memories]
+    if store.git.text("rev-list", "-1", "--full-history", *known, "--", *paths):
+        return True
+    synced = _synced(store)
+    if synced is None or not any(memory.resolved for memory in memories):
+        return False
+    texts = {comparable(memory.text) for memory in memories}
+    return any(texts & texts_in(m) for m in History(store, synced).versions.values())

@@ -1,0 +1,88 @@
+"""The state of sharing, for `status`, the context and the web page."""
+
+from typing import NamedTuple
+
+from gitmemo.checks import Check
+from gitmemo.errors import GitmemoError
+from gitmemo.model.text import count
+from gitmemo.store.binding import FETCHED_REF, SYNCED_REF, TRACKING_REF, Binding
+from gitmemo.store.store import Store
+
+_DEEP_SECONDS = 10.0
+
+
+class SyncState(NamedTuple):
+    """What is known without the network."""
+
+    store: str
+    url: str
+    may_push: bool
+    ahead: int  # Commits to push.
+    behind: int  # Commits fetched and not merged.
+    synced: str | None
+    error: str | None
+    fix: str
+
+
+def state_of(store: Store, binding: Binding) -> SyncState:
+    def commits(tip: str, *known: str) -> int:
+        options = ("--count", "--no-merges", "--ignore-missing")
+        return int(store.git.text("rev-list", *options, tip, "--not", *known))
+
+    error, fix = last_error(store) or (None, "")
+    ahead, behind = commits("HEAD", SYNCED_REF, TRACKING_REF), commits(FETCHED_REF, "HEAD")
+    return SyncState(store.kind, *binding, ahead, behind, store.state.read("synced-at"), error, fix)
+
+
+def last_error(store: Store) -> list[str] | None:
+    """Its message and its hint."""
+    error: list[str] | None = store.state.read("fetch-error") or store.state.read("push-error")
+    return error
+
+
+def failure_of(state: SyncState) -> str:
+    unsynced = f"{count(state.ahead, 'commit')} of {state.store} memories unsynced. "
+    return f"{unsynced if state.ahead else ''}{state.error}"
+
+
+def check_state(state: SyncState) -> Check:
+    if state.error:
+        return Check("sync", "warn", failure_of(state), state.fix)
+    detail = f"{state.url}, {count(state.ahead, 'commit')} to push, last synced {state.synced}."
+    if state.may_push:
+        return Check("sync", "pass", detail if state.synced else detail.partition(", last")[0])
+    unshared = f"{count(state.ahead, 'commit')} of yours not shared"
+    detail = f"This clone only pulls from {state.url}, with {unshared}."
+    return Check("sync", "warn" if state.ahead else "pass", detail, "`gitmemo share` sends yours.")
+
+
+def check_remote(store: Store, binding: Binding) -> Check:
+    """Fetch, and rehearse a push. Nothing is merged or sent."""
+    from gitmemo.git.transport import Transport
+    from gitmemo.sync import outgoing
+    from gitmemo.sync.remote import syncing, usual_deadline
+
+    deadline = usual_deadline(store)
+    deadline = deadline._replace(patience=min(deadline.patience, _DEEP_SECONDS))
+    transport = Transport(store.git, binding.url, store.caller.checkout, deadline)
+    try:
+        with syncing(store, deadline):
+            _check_history(store, binding, transport.fetch(FETCHED_REF))
+            if binding.may_push:
+                outgoing.rehearse(store, deadline)
+                transport.check_push(store.head)
+    except GitmemoError as error:
+        return Check("remote", "fail", error.message, error.hint)
+    access = "read and written" if binding.may_push else "read"
+    return Check("remote", "pass", f"{binding.url} can be {access}.")
+
+
+def _check_history(store: Store, binding: Binding, has_branch: bool) -> None:
+    from gitmemo.git import trees
+    from gitmemo.sync.rewrites import new_tombstones, rewritten
+
+    synced = trees.resolve(store.git, SYNCED_REF)
+    if synced is None or (has_branch and trees.is_ancestor(store.git, synced, FETCHED_REF)):
+        return
+    if not (has_branch and new_tombstones(store, synced, FETCHED_REF)):
+        raise rewritten(binding.url, is_deleted=not has_branch)
