@@ -145,3 +145,19 @@ def test_a_teammates_text_cannot_pull_a_file_into_the_prompt(claude, a):
     assert "FIRST-FILE" in request
     assert "SECOND-FILE" not in request
     assert request.count("Still visible") == 2
+
+
+def test_the_hooks_run_the_bridge_and_repeat_nothing_that_it_shows(claude, a):
+    claude.gitmemo("install", "claude", "--no-capture")
+    folder = Path(bridge(claude)["folder"])
+    a.memories.remember("SHORT-PIN stands", pinned=True)
+    a.memories.remember(f"{'A long pin. ' * 20}LONG-PIN-END", pinned=True)
+
+    write = call("Write", folder / "deploy.md", content=f"{NOTE}Ship on Mondays.\n")
+    first = claude.ask("Take a note", write, "Done.", arguments=MAY_WRITE)
+    assert "SHORT-PIN" in first.requests[0]
+    assert "Ship on Mondays." in a.texts()
+    assert "SHORT-PIN" in (folder / "MEMORY.md").read_text()
+
+    [request] = claude.ask("Which pin stands?").requests
+    assert (request.count("SHORT-PIN"), request.count("LONG-PIN-END")) == (1, 1)
