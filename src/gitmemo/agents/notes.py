@@ -27,7 +27,7 @@ def track(workspace: Workspace, work: State, event: Event) -> None:
     if event.reply:
         work["reply"] = _excerpt(event.reply, 700)
     if event.is_edit:
-        edited = [*work.get("files", ()), *event.paths]
+        edited = [*work.get("files", ()), *map(workspace.checkout.relative, event.paths)]
         work["files"] = list(dict.fromkeys(edited))[-_MAX_FILES:]
     if work != before:
         work.update(is_saved=False, branch=workspace.branch)

@@ -66,7 +66,7 @@ class Responder:
 
     def _context(self, told: State) -> str:
         event, briefing = self._event, Briefing(self._memories, told)
-        if event.kind == "compacted" or (event.kind == "start" and not self._keeps_context):
+        if event.kind == "start" and not self._keeps_context:
             told.pop("standing", None)
         if event.source == "clear":
             told.pop("is_off", None)
@@ -101,8 +101,11 @@ class Responder:
         return self._event.source == "resume" and self._host.keeps_context_on_resume
 
     def _left_off(self) -> list[Memory]:
-        is_continued = self._event.source in ("resume", "compact")
-        return notes.left_off(self._workspace, self._event.session, is_continued)
+        event = self._event
+        is_continued = event.source in ("resume", "compact") or event.kind == "subagent"
+        found = notes.left_off(self._workspace, event.session, is_continued)
+        # The host has just put its summary into the context itself.
+        return [n for n in found if (event.source, n.type) != ("compact", "compact_summary")]
 
     def _keep_notes(self) -> None:
         event, sessions = self._event, self._sessions
@@ -115,6 +118,7 @@ class Responder:
                 notes.save_state(self._memories, previous or "", at_once=True)
         elif event.kind in ("stop", "end"):
             notes.save_state(self._memories, event.session, at_once=event.kind == "end")
+            sessions.drop_old()
         elif event.kind == "compacted":
             notes.save_summary(self._memories, event.session, event.summary)
 

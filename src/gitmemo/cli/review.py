@@ -106,8 +106,9 @@ def _decide(app: App, action: str, memory: Memory, fields: dict[str, Any]) -> Me
 
 def _described(app: App, memory: Memory) -> str:
     """All that promoting it would tell the team's agents."""
-    origin = "captured" if memory.source == "capture" else "proposed by an agent"
-    label = style(f"({memory.type}, {origin}, {(memory.created or '')[:10]})", "dim")
+    origin = "proposed by an agent" if memory.source == "mcp" else "captured"
+    kind = f"pinned {memory.type}" if memory.pinned else memory.type
+    label = style(f"({kind}, {origin}, {(memory.created or '')[:10]})", "dim")
     shown = ("title", "description", "key", "expires")
     details = [f"{name}: {value}" for name in shown if (value := getattr(memory, name))]
     details += [f"path: {path}" for path in memory.paths]

@@ -39,7 +39,6 @@ def capture_waiting(memories: Memories) -> None:
         except BusyError:
             return
         done.update(waiting)
-    sessions.drop_old()
 
 
 def _idle_turns(sessions: Sessions) -> list[tuple[str, int]]:

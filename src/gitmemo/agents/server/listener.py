@@ -24,6 +24,7 @@ class Listener:
     def __init__(self) -> None:
         self._ranker = Ranker()
         self._ranking = threading.Lock()
+        self._opening = threading.Lock()
         self._path: str | None = None
 
     def rank(self, request: Request) -> Response:
@@ -34,9 +35,9 @@ class Listener:
         """Listen, unless it does already or cannot: callers then rank for themselves."""
         folder = socket_folder(workspace.home)
         path = os.path.join(folder, f"{socket_prefix(workspace)}{os.getpid()}")
-        if not os.path.isdir(workspace.home) or (path == self._path and os.path.exists(path)):
-            return
-        with suppress(OSError):
+        with self._opening, suppress(OSError):
+            if not os.path.isdir(workspace.home) or (path == self._path and os.path.exists(path)):
+                return
             os.makedirs(folder, mode=0o700, exist_ok=True)
             if is_private(folder):
                 self.close()

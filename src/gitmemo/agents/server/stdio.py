@@ -72,13 +72,13 @@ class _Service:
         self._tools = {} if is_nested() else TOOLS
         self._reading = threading.Lock()
         self._warm: Memories | None = None
+        with suppress(*_EXPECTED):  # The first call meets it again, and reports it.
+            self._warm = self._open() if self._tools else None
 
     async def list_tools(self, _: ServerRequestContext[Any], __: Any) -> types.ListToolsResult:
         definitions = [_definition(*item) for item in self._tools.items()]
-        if self._tools and self._warm is None:
-            warming = threading.Timer(_ANSWER_FIRST_SECONDS, self._warm_up)
-            warming.daemon = True
-            warming.start()
+        if self._tools:
+            threading.Timer(_ANSWER_FIRST_SECONDS, self._warm_up).start()
         return types.ListToolsResult(tools=definitions)
 
     async def call_tool(
@@ -96,10 +96,16 @@ class _Service:
         tool = self._tools[call.name]
         arguments = tool.arguments.model_validate(call.arguments or {})
         if not tool.is_read_only:  # It may wait for a lock or the network; searches must not.
-            return _run(tool, self._open(), arguments, meta)
+            return self._run(tool, self._open(), arguments, meta)
         with self._reading:
             self._warm = self._warm or self._open()
-            return _run(tool, self._warm, arguments, meta)
+            return self._run(tool, self._warm, arguments, meta)
+
+    def _run(self, tool: Tool, memories: Memories, arguments: Any, meta: Mapping[str, Any]) -> str:
+        memories.workspace.session = _session(memories, meta)
+        text = tool.run(memories, arguments)
+        self._listener.open(memories.workspace)  # The first write makes the folder that it needs.
+        return "\n".join([text, *(f"Note: {notice}" for notice in memories.take_notices())])
 
     def _open(self) -> Memories:
         memories = use_server(Memories.open(self._folder, source="mcp"), self._listener.rank)
@@ -108,15 +114,9 @@ class _Service:
 
     def _warm_up(self) -> None:
         """Load the model while the user is still typing the first prompt."""
-        with self._reading, suppress(*_EXPECTED):  # The first call meets it again, and reports it.
-            self._warm = self._warm or self._open()
-            self._warm.recall.similar("warm up", limit=1)
-
-
-def _run(tool: Tool, memories: Memories, arguments: Any, meta: Mapping[str, Any]) -> str:
-    memories.workspace.session = _session(memories, meta)
-    text = tool.run(memories, arguments)
-    return "\n".join([text, *(f"Note: {notice}" for notice in memories.take_notices())])
+        with self._reading, suppress(*_EXPECTED):
+            if self._warm:
+                self._warm.recall.similar("warm up", limit=1)
 
 
 def _session(memories: Memories, meta: Mapping[str, Any]) -> str | None:
