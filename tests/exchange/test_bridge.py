@@ -296,3 +296,16 @@ def test_no_order_of_edits_loses_a_line_or_leaks_one(claude, seed):
     assert [word for word in words["Claude"] + words["gitmemo"] if word not in kept] == []
     assert "Claude" not in claude.memories.get(team.id).text
     assert len(claude.memories.list()) <= 3
+
+
+def test_a_purged_memory_leaves_the_folder_and_does_not_come_back(claude, tmp_path):
+    note, (team, name) = claude.note("Embarrassing note"), claude.mirror("Embarrassing fact")
+    (tmp_path / "backup.jsonl").write_text(claude.clone.run("export").stdout)
+    claude.replace(name, "\nEmbarrassing fact", "\nEmbarrassing fact, edited")
+    for memory in (note, team):
+        claude.clone.run("purge", memory.id, "--yes")
+    claude.memories = claude.clone.memories
+    assert claude.run().problems == [f"{claude.folder / 'deploy.md'}: It was purged."]
+    assert len(claude.memories.exchange.import_path(tmp_path / "backup.jsonl").skipped) == 2
+    assert (claude.clone.texts(), list(claude.folder.glob("team-*"))) == ([], [])
+    assert not any("Embarrassing" in p.read_text() for p in claude.clone.home.glob("bridge/*/*"))

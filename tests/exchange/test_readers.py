@@ -247,3 +247,8 @@ def test_a_link_out_of_the_folder_is_not_followed(read, tmp_path):
     (tmp_path / "private.md").write_text("Outside")
     (tmp_path / "app/b.md").symlink_to(tmp_path / "private.md")
     assert [m.text for m in memories(read({}))] == ["Inside"]
+
+
+def test_instructions_beside_a_memory_index_are_still_instructions(read):
+    [memory] = memories(read({"MEMORY.md": "Notes", "CLAUDE.md": "Be brief"}, at="CLAUDE.md"))
+    assert memory.source == "instructions"

@@ -42,7 +42,8 @@ def files_in(path: Path) -> list[SourceFile]:
     if not path.exists():
         raise InvalidError(f"{path} does not exist.", "Give the path of a file or a folder.")
     if not path.is_dir():
-        return [SourceFile(path, claude.is_index(path) or _has_claude_index(path.parent))]
+        has_index = path.with_name(claude_folder.INDEX).is_file() and not instructions.kind_of(path)
+        return [SourceFile(path, has_index or _marks_claude_folder(path))]
     if (path / "memory.json").is_file():
         return [SourceFile(path / "memory.json")]  # The MEMORY.md beside it is only a copy.
     files = list(walk(path))
@@ -82,8 +83,7 @@ def _read(source: SourceFile, project: Project) -> Iterator[Record]:
         return mem0.read_markdown(path, text)
     if instructions.kind_of(path) and not source.in_claude_folder:
         return instructions.read(path, text, project.root)
-    is_claudes = source.in_claude_folder or claude.is_note(text)
-    return claude.read(path, text) if is_claudes else notes.read(path, text)
+    return claude.read(path, text) if source.in_claude_folder else notes.read(path, text)
 
 
 def _read_row(project: Project, path: Path, line: int, row: dict[str, Any]) -> Record:
@@ -102,10 +102,6 @@ def _project(workspace: Workspace) -> Project:
     key = workspace.project.key if workspace.project else ""
     folders = (root, checkout.folder, checkout.main_root, key)
     return Project(root, frozenset(Path(folder).name.lower() for folder in folders))
-
-
-def _has_claude_index(folder: Path) -> bool:
-    return (folder / claude_folder.INDEX).is_file()
 
 
 def _marks_claude_folder(file: Path) -> bool:

@@ -9,14 +9,14 @@ from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from gitmemo.errors import GitmemoError
-from gitmemo.model import memory_file, secrets
-from gitmemo.model.fields import string_list
+from gitmemo.model import fields, memory_file, secrets
 from gitmemo.model.lookup import comparable
 from gitmemo.model.memory import Memory, derived_id
 from gitmemo.model.text import count
 from gitmemo.store import editing, rules
 from gitmemo.store.message import new_change
 from gitmemo.store.store import Store
+from gitmemo.store.tombstones import Tombstones
 from gitmemo.store.transaction import Transaction, transaction
 from gitmemo.store.workspace import MOVED, Workspace
 
@@ -24,6 +24,7 @@ from gitmemo.store.workspace import MOVED, Workspace
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 
 _FIELDS = frozenset(Memory._fields)
+_PLACING = ("type", "scope", "project", "branch", "session")
 _GENERATED_ID = re.compile("[a-z2-7]{10}")
 
 
@@ -92,23 +93,30 @@ class Intake:
         self._workspace = workspace
         self._filled = [store for store in workspace.refresh() if store.catalog.last_row]
         self._forgetful = [s for s in self._filled if s.catalog.count("status = 'forgotten'")]
+        self.purged = Tombstones.of(*workspace.existing_stores)
+        self._blanks: dict[str, Memory] = {}
         self._caller = f"{workspace.author.email} {workspace.project and workspace.project.key}"
 
     def draft(self, record: Mapping[str, Any]) -> Outcome:
         try:
             given = {name: value for name, value in record.items() if value not in (None, [])}
-            allowed = string_list(given["allowed_secrets"]) if "allowed_secrets" in given else ()
+            allowed = (
+                fields.string_list(given["allowed_secrets"]) if "allowed_secrets" in given else ()
+            )
             redacted = secrets.redact(given, allowed)
-            memory = editing.draft(self._workspace, redacted)
+            memory = self._built(redacted)
         except GitmemoError as error:
             return Outcome("skipped", reason=str(error))
         if blanks := [name for name in record.keys() - given - _FIELDS if _is_unknown(name)]:
             unknown = {name: record[name] for name in sorted(blanks)}
             memory = memory._replace(extra={**memory.extra, **unknown})
-        if not given.get("id"):
-            memory = self._with_lasting_id(memory)
-        elif memory.file and not memory_file.is_standard_path(memory.file, memory.id):
-            memory = memory._replace(file="")
+        memory_id = memory.id or self._lasting_id(memory)
+        file = (
+            memory.file
+            if memory.file and memory_file.is_standard_path(memory.file, memory_id)
+            else ""
+        )
+        memory = memory._replace(id=memory_id, file=file, updated=memory.updated or memory.created)
         if memory.pinned and not memory.is_active:
             memory = memory.activated()
         was_redacted = redacted != given and secrets.REDACTED in repr(redacted)
@@ -124,12 +132,31 @@ class Intake:
             if _GENERATED_ID.fullmatch(memory.id):
                 return Outcome("present", known, f"{known.id} has another text here, and keeps it.")
             # Two files may both number their records from 1.
-            renamed = memory._replace(extra={**memory.extra, "original_id": memory.id})
-            return self.stage(writing, self._with_lasting_id(renamed))
+            extra = {**memory.extra, "original_id": memory.id}
+            return self.stage(
+                writing, memory._replace(id=self._lasting_id(memory), file="", extra=extra)
+            )
         except GitmemoError as error:
             return Outcome("skipped", reason=str(error))
 
+    def _built(self, values: dict[str, Any]) -> Memory:
+        """Placing a memory costs more than all the rest, and most records are placed alike."""
+        place = {name: values[name] for name in values if name.strip().lower() in _PLACING}
+        if (key := repr(place)) not in self._blanks:
+            blank = editing.draft(self._workspace, place | {"text": "-"})
+            self._blanks[key] = blank._replace(id="", text="", updated=None)
+        memory = fields.build(
+            {n: v for n, v in values.items() if n not in place}, self._blanks[key]
+        )
+        fields.check_complete(memory)
+        return memory
+
     def _stage_unknown(self, writing: Transaction, memory: Memory, is_exported: bool) -> Outcome:
+        if self.purged.cover(memory):
+            return Outcome("skipped", reason="It was purged.")
+        if memory.rivals:
+            rivals = (rival for rival in memory.rivals if not self.purged.has_text(rival.text))
+            memory = memory._replace(rivals=tuple(rivals))
         twins = [twin for twin in writing.memories.twins(memory) if twin.reason != rules.UNDONE]
         if memory.is_active and any(twin.is_active for twin in twins):
             return Outcome("present", rules.add(writing, memory))
@@ -146,10 +173,10 @@ class Intake:
                 return Outcome("added", writing.put(memory))
         return Outcome("added", rules.claim_key(writing, writing.put(memory)))
 
-    def _with_lasting_id(self, memory: Memory) -> Memory:
+    def _lasting_id(self, memory: Memory) -> str:
         """The same record gets the same id, so it is known again even after an edit or a move."""
         seed = (self._caller, memory.namespace, memory.key or "", comparable(memory.text))
-        return memory._replace(id=derived_id("\0".join(seed)), file="")
+        return derived_id("\0".join(seed))
 
     def _moved_away(self, store: Store, memory: Memory) -> Memory | None:
         others = (other.catalog.get(memory.id) for other in self._filled if other is not store)

@@ -114,7 +114,7 @@ def test_the_round_trip(claude, a, b, shared):
     assert "Test first." in read
     assert a.memories.get(saved["deploy"]["id"]).text == "Test first.\nThen tag."
 
-    a.memories.edit(saved[None]["id"], scope="project", supersedes=[team.id])
+    a.run("review", "promote", saved[None]["id"])
     bridge(claude)
     assert a.texts() == [saved[None]["text"], "Test first.\nThen tag."]
     assert len(list(folder.glob("team-*.md"))) == 1

@@ -31,7 +31,7 @@ class Ledger:
         query = "status = 'active' AND namespace = ? AND instr(fields, ?)"
         parameters = (workspace.namespaces[1], f'"{AMENDS}"')
         drafts = personal.catalog.select(query, parameters) if personal.exists else []
-        self._drafts = {str(draft.extra.get(AMENDS)): draft for draft in drafts}
+        self._drafts = {amended: draft for draft in drafts if (amended := _amended(draft))}
 
     @cached_property
     def _writing(self) -> Transaction:
@@ -56,12 +56,15 @@ class Ledger:
         found = self._team.catalog.select(query, [*parameters, limit]) if self._team.exists else []
         return [m for m in found if m.id in self._drafts or not self._workspace.is_shadowed(m)]
 
+    def was_purged(self, memory_id: str) -> bool:
+        return memory_id in self._intake.purged.ids
+
     def draft_of(self, memory: Memory) -> Memory | None:
         """The user's own edit of a memory that the bridge may not change."""
         return self._drafts.get(memory.id)
 
-    def adopt(self, fields: Mapping[str, Any], afresh: bool = False) -> Memory | None:
-        """The memory that says what a note says, made if need be. None if it was purged."""
+    def adopt(self, fields: Mapping[str, Any], afresh: bool = False) -> Memory:
+        """The memory that says what a note says, made if need be."""
         _, memory, reason = self._intake.draft(fields)
         if memory is None:
             raise InvalidError(reason)
@@ -71,9 +74,11 @@ class Ledger:
         outcome = self._intake.stage(
             self._writing, memory._replace(id=new_id()) if afresh else memory
         )
-        if outcome.memory and outcome.result == "added":
+        if outcome.memory is None:
+            raise InvalidError(outcome.reason)
+        if outcome.result == "added":
             self.changed[outcome.memory.id] = outcome.memory
-        return outcome.memory and self.get(outcome.memory.id)
+        return self.get(outcome.memory.id) or outcome.memory
 
     def edit(self, memory: Memory, before: Mapping[str, Any], after: Mapping[str, Any]) -> Memory:
         """Merge a note's change into its memory or, for the team's or a pin, into a draft."""
@@ -128,13 +133,21 @@ class Ledger:
         )
 
     def _put(self, memory: Memory) -> Memory:
+        if memory.is_active and self._intake.purged.has_text(memory.text):
+            raise InvalidError("It was purged.")
         if memory.is_active and (twin := rules.active_twin(self._writing, memory)):
             if self._writing.memories.get(memory.id):
                 self._put(memory.superseded(twin.id, "same text"))
             return twin
         if memory != self._writing.memories.get(memory.id):
             memory = self.changed[memory.id] = self._writing.put(memory)
-        if amended := memory.extra.get(AMENDS):
+        if amended := _amended(memory):
             self._drafts.pop(amended, None)
             self._drafts |= {amended: memory} if memory.is_active else {}
         return memory
+
+
+def _amended(draft: Memory) -> str | None:
+    """Captured memories amend others too, but no note stands for them."""
+    amended = draft.extra.get(AMENDS)
+    return amended if isinstance(amended, str) and draft.source == OWN_FIELDS["source"] else None

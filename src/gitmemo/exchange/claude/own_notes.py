@@ -71,10 +71,10 @@ class OwnNotes:
         fields = claude.as_record(note.path, 1, note.fields | {"pinned": None}).fields or {}
         taken = {link.id for link in self.links.values()}
         memory = self._ledger.adopt(fields)
-        if memory and memory.id in taken and memory.text != view["text"]:
+        if memory.id in taken and memory.text != view["text"]:
             memory = self._ledger.adopt(fields, afresh=True)
         # A second file with the same text stays unlinked, or editing one would rewrite the other.
-        if memory and memory.id not in taken:
+        if memory.id not in taken:
             self.links[name] = Link(memory.id, view, _wording(memory) | {"text": view["text"]})
 
     def _forget_deleted(self) -> None:

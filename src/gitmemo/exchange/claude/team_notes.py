@@ -76,10 +76,12 @@ class TeamNotes:
 
     def _is_ours(self, memory_id: str) -> bool:
         """Projects can share a folder, and each leaves the others' copies alone."""
-        return memory_id in self._linked or self._ledger.get(memory_id) is not None
+        was_ours = memory_id in self._linked or self._ledger.was_purged(memory_id)
+        return was_ours or self._ledger.get(memory_id) is not None
 
     def _take_in(self, memory_id: str, note: Note, link: Link | None) -> None:
-        if mirror.is_untouched(note.fields) or not note.fields.get("text"):
+        is_edited = note.fields.get("text") and not mirror.is_untouched(note.fields)
+        if not is_edited or self._ledger.was_purged(memory_id):
             return
         after, team = mirror.editable(note.view), self._ledger.get(memory_id)
         if team is None:
