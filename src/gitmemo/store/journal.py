@@ -15,10 +15,8 @@ from gitmemo.git.commits import BRANCH_REF
 from gitmemo.store.local_state import LocalState
 
 _WRITE_LOCKS = ("index.lock", "HEAD.lock", f"{BRANCH_REF}.lock")
-_SYNC_LOCKS = ("config.lock", "packed-refs.lock", "refs/gitmemo/*.lock", "refs/remotes/*/*.lock")
 _GIT_LOCK_WAIT = 3.0
 _LONGEST_WRITE = 60.0
-_LONGEST_SYNC = 3600.0
 
 
 class Position(NamedTuple):
@@ -70,22 +68,11 @@ class Journal:
         """Our git children hold the store's lock too, so the one that made these is dead."""
         position = self.position
         if position and position.may_hold_locks:
-            _remove_made_during(self._state.path("journal.json"), _LONGEST_WRITE, self.git_locks())
-
-    @contextmanager
-    def clearing_locks(self, name: str) -> Iterator[None]:
-        """Encloses work on other refs, which a lock of its own keeps to one process at a time."""
-        if self._state.read(f"{name}-running"):
-            from glob import glob
-
-            found = (path for like in _SYNC_LOCKS for path in glob(like, root_dir=self._git_folder))
-            locks = (f"{self._git_folder}/{path}" for path in found)
-            _remove_made_during(self._state.path(f"{name}-running.json"), _LONGEST_SYNC, locks)
-        self._state.write(f"{name}-running", True)
-        try:
-            yield
-        finally:
-            self._state.delete(f"{name}-running")
+            began = os.path.getmtime(self._state.path("journal.json"))
+            for lock in self.git_locks():
+                with suppress(FileNotFoundError):
+                    if began <= os.path.getmtime(lock) <= began + _LONGEST_WRITE:
+                        os.unlink(lock)
 
     def git_locks(self) -> list[str]:
         """Those of git's own lock files that would stop a write."""
@@ -112,11 +99,3 @@ class Journal:
                     "Wait for it. If no git is running, delete that file and try again.",
                 )
             time.sleep(0.02)
-
-
-def _remove_made_during(mark: str, seconds: float, locks: Iterable[str]) -> None:
-    began = os.path.getmtime(mark)
-    for lock in locks:
-        with suppress(FileNotFoundError):
-            if began <= os.path.getmtime(lock) <= began + seconds:
-                os.unlink(lock)
