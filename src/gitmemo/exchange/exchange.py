@@ -102,7 +102,7 @@ class Exchange:
             return []
         from gitmemo.exchange.claude.state import BridgeState
 
-        state, name = BridgeState(self._workspace), "Claude Code bridge"
+        state, name = BridgeState(self._workspace), "bridge"
         fix = "Fix that, then run `gitmemo bridge claude`."
         problems = [Check(name, "warn", problem, fix) for problem in state.problems()]
         return problems or [Check(name, "pass", str(state.folder))]
