@@ -11,8 +11,10 @@ _SHORT_PROMPT = 200
 _LONG_CLAUSE = 160
 _SHORT_OPENING = 3
 
-# How much better than usual a part must match. Among many, one may match a memory by chance.
-_ASIDE_DOUBT = 0.02
+# How much better than usual a part must match. Among many, one may match a memory by chance,
+# and the more easily the fewer terms it has.
+_ASIDE_DOUBTS = {1: 0.4, 2: 0.15}
+_LEAST_DOUBT = 0.02
 _ERROR_DOUBT = 0.15
 
 _STACK_FRAME = r"""(?mx)
@@ -30,7 +32,8 @@ _ERROR_LINE = r"""(?mx)
     (?:[\w.$:]*(?:Error|Exception)|panic|fatal|error|ERROR|FATAL)(?:\ ?\[\w+\])?(?::.*|$)
 """
 _CLAUSE_END = r"(?<=[.!?;:])\s+|(?<=[。！？；])|\s[-–—]+\s|\n|\s(?=[Hh]ow (?:do|can|to) )"
-_MISSING_STOP = r"(?<=[^\s,] )[A-Z][a-z']*\b"
+_REQUEST = r"(?i)\b(?:how|help|question|wonder\w*|(?<!no )need|want|(?:like|trying|way) to)\b"
+_MISSING_STOP = r"(?<!\S)(\S*[^\s,]) (?=([A-Z][a-z']*)\b)"
 
 
 class Topic(NamedTuple):
@@ -58,24 +61,32 @@ def ends(prompt: str) -> str:
 
 def _prose_topics(prose: str) -> list[Topic]:
     sentences = re.split(_CLAUSE_END, re.sub(_MISSING_STOP, _with_stop, prose))
-    clauses = [_from_subject(part) for sentence in sentences for part in _shortened(sentence)]
-    clauses = list(filter(None, clauses))
-    if len(clauses) <= 1:
-        return list(map(Topic, clauses))
-    whole = [Topic(prose)] if len(prose) <= _SHORT_PROMPT else []
-    return whole + [Topic(clause, _ASIDE_DOUBT) for clause in clauses]
+    clauses = [part for sentence in sentences for part in _shortened(sentence)]
+    found = list(filter(None, map(_aside, clauses)))
+    if len(found) <= 1:
+        return [Topic(topic.text) for topic in found]
+    return [Topic(prose), *found] if len(prose) <= _SHORT_PROMPT else found
 
 
-def _with_stop(word: re.Match[str]) -> str:
-    """A capital on a word such as "The" or "Please" starts a sentence, full stop or not."""
-    return f"\n{word[0]}" if _says_nothing(word[0]) else word[0]
-
-
-def _from_subject(clause: str) -> str:
-    """Without a long opening such as "OK, what I need now is to". Empty if that is all there is."""
+def _aside(clause: str) -> Topic | None:
+    """A request loses a long opening, such as "OK, what I need now is to"."""
     words = clause.split()
-    rest = list(itertools.dropwhile(_says_nothing, words))
-    return " ".join(words if rest and len(words) - len(rest) <= _SHORT_OPENING else rest)
+    opening = len(list(itertools.takewhile(_says_nothing, words)))
+    if opening == len(words):
+        return None
+    is_request = bool(re.search(_REQUEST, " ".join(words[:opening]))) or clause.endswith(
+        ("?", "？")
+    )
+    text = " ".join(words[opening:] if is_request and opening > _SHORT_OPENING else words)
+    subjects = {term for term in terms(text) if not is_minor(term)}
+    return Topic(text, _ASIDE_DOUBTS.get(len(subjects) + is_request, _LEAST_DOUBT))
+
+
+def _with_stop(words: re.Match[str]) -> str:
+    """A capital on a word such as "The" or "Please" starts a sentence, full stop or not."""
+    before, after = words.groups()
+    is_start = _says_nothing(after) and not _says_nothing(before)
+    return f"{before}\n" if is_start else words[0]
 
 
 def _says_nothing(word: str) -> bool:

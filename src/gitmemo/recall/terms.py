@@ -28,10 +28,11 @@ _FUNCTION_WORDS = """
 """
 # What people say to an agent whatever the subject is.
 _SMALL_TALK = """
-    actually agreed ahead alright anyway awesome basically btw carry continue cool done exactly
-    figure fine go good great hello help hey hi hmm idea know let lgtm like look maybe need nice
-    nope ok okay perfect please proceed question quick really right sorry sounds sure tell thank
-    thanks thing think try want way well wonder work yeah yep yes да давай спасибо хорошо
+    actually agreed ahead already alright anyway awesome basically btw carry continue cool done
+    earlier exactly figure fine go good great hello help hey hi hmm idea know later let lgtm like
+    look maybe need nice nope ok okay perfect please proceed question quick really right sorry
+    sounds sure tell thank thanks thing think today tomorrow try want way well wonder work yeah yep
+    yes yesterday да давай спасибо хорошо
 """
 # Characters that mark grammar or small talk in Chinese, and the kana that do in Japanese.
 _MINOR_CHARACTERS = frozenset("的了是吗呢吧怎么什哪何请我你好谢继续はがをにのでとかすまい")
