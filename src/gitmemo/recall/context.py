@@ -107,6 +107,7 @@ def compose(
         omitted,
         stale,
         _explanation(page, omitted) if explain else None,
+        [memory.id for memory in page.shortened],
     )
 
 

@@ -43,6 +43,7 @@ class Context(NamedTuple):
     omitted: list[str]  # The ids of those that had no room.
     stale: Mapping[str, str] = {}
     explanation: Mapping[str, str] | None = None  # Why each id is in it, or is not.
+    shortened: Sequence[str] = ()  # The ids of the standing ones that were cut to a line.
 
     def to_json(self) -> dict[str, Any]:
         def described(memories: list[Memory]) -> list[dict[str, Any]]:

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -13,8 +15,10 @@ from gitmemo.store.catalog import Catalog, to_memory
 PASSAGE_BREAK = "|"
 # Raise it whenever terms or passages are made differently.
 _VERSION = 1
+_HALF_TYPED = r"(?<!\S)[^\W\d_]{3,40}$"  # A shorter start would read much of the index.
+_SHORTEST_STEM = 5
 _SMALL_BACKLOG = 200
-_ENOUGH_MATCHES = 600
+_ENOUGH_MATCHES = 400
 _TABLES = """
     DROP TABLE IF EXISTS vocabulary;
     DROP TABLE IF EXISTS words;
@@ -57,14 +61,34 @@ class Keywords:
         found = self.catalog.database.execute("SELECT doc FROM vocabulary WHERE term = ?", (term,))
         return int((found.fetchone() or (0,))[0])
 
+    def completions(self, term: str) -> dict[str, int]:
+        """Counts of the terms that start with it, or that are it less part of an ending."""
+        query = """
+            SELECT term, doc FROM vocabulary WHERE term >= ?1 AND term < ?1 || char(1114111)
+            UNION SELECT term, doc FROM vocabulary WHERE term IN (SELECT value FROM json_each(?2))
+        """
+        stems = [term[:end] for end in range(max(_SHORTEST_STEM, len(term) - 4), len(term))]
+        return dict(self.catalog.database.execute(query, (term, json.dumps(stems))).fetchall())
+
     def matching(self, terms: Sequence[str], limit: int) -> list[Candidate]:
-        """The best matches for any of the terms, which never hold a quotation mark."""
+        """Of the best matches for any of the terms, those that meet the condition."""
+        best = f"""
+            SELECT rowid FROM words
+            WHERE words MATCH ? ORDER BY bm25(words), rowid DESC LIMIT {limit:d}
+        """
+        return (
+            self._candidates(f"row IN ({best}) AND {self._condition}", _any_of(terms))
+            if terms
+            else []
+        )
+
+    def all_matching(self, terms: Sequence[str], limit: int) -> list[Candidate]:
+        """The best matches among all that meet the condition, which takes longer."""
         best = f"""
             SELECT words.rowid FROM words CROSS JOIN memories ON row = words.rowid
-            WHERE words MATCH ? AND {self._condition} ORDER BY bm25(words), id LIMIT {limit:d}
+            WHERE words MATCH ? AND {self._condition} ORDER BY bm25(words), row DESC LIMIT {limit:d}
         """
-        expression = " OR ".join(f'"{term}"' for term in terms)
-        return self._candidates(f"row IN ({best})", expression) if terms else []
+        return self._candidates(f"row IN ({best})", _any_of(terms)) if terms else []
 
     def with_contents(self, contents: Sequence[int]) -> list[Candidate]:
         among = f"content IN (SELECT value FROM json_each(?)) AND {self._condition}"
@@ -76,13 +100,13 @@ class Keywords:
         return list(json.loads(found.fetchone()[0]))
 
     def _candidates(self, condition: str, parameter: str) -> list[Candidate]:
-        query = f"{_CANDIDATES} WHERE {condition}"
-        return list(
-            map(
-                Candidate._make,
-                self.catalog.database.execute(query, (parameter, *self._parameters)),
-            )
-        )
+        query, parameters = f"{_CANDIDATES} WHERE {condition}", (parameter, *self._parameters)
+        return list(map(Candidate._make, self.catalog.database.execute(query, parameters)))
+
+
+def _any_of(terms: Sequence[str]) -> str:
+    """A term never holds a quotation mark, so none is read as FTS5 syntax."""
+    return " OR ".join(f'"{term}"' for term in terms)
 
 
 def follow(catalog: Catalog) -> int:
@@ -124,8 +148,18 @@ def sharing_words(
     counts = {term: keywords.frequency(term) for term in said}
     itself = int(catalog.get(memory.id) is not None)
     shared = sorted((term for term in said if counts[term] > itself), key=counts.__getitem__)
-    found = keywords.matching(rarest(shared, counts.__getitem__), limit)
+    found = keywords.all_matching(rarest(shared, counts.__getitem__), limit)
     return [other for candidate in found if (other := catalog.get(candidate.id))]
+
+
+def completed(catalogs: Sequence[Catalog], query: str) -> str:
+    typed = re.search(_HALF_TYPED, query)
+    if not typed or len(parts := terms(typed[0].lower())) != 1:
+        return query
+    counts = sum((Counter(Keywords(c).completions(parts[0])) for c in catalogs), Counter())
+    if not counts or parts[0] in counts:
+        return query
+    return query[: typed.start()] + counts.most_common(1)[0][0]
 
 
 def rarest(by_rarity: list[str], frequency: Callable[[str], int]) -> list[str]:

@@ -47,7 +47,7 @@ class Layout:
     ) -> Page:
         """`hits` may hold standing memories, which count only if they cannot be shown as such."""
         noted = _section(
-            _NOTICES, [f"- {_quoted(one_line(n, 400))}" for n in notices], self._room // 6
+            _NOTICES, [f"- {quoted(one_line(n, 400))}" for n in notices], self._room // 6
         )
         room = self._room - _size(noted)
         disputed = _section(_DISPUTED, list(map(_dispute, disputes)), room // (6 if hits else 3))
@@ -78,7 +78,7 @@ class Layout:
         lines = [_STANDING, *wholes.values()] if memories else []
         if _size(lines) <= room:
             return lines, list(memories), []
-        briefs = [f"- {m.citation} {_quoted(one_line(m.text, _LINE_WIDTH))}" for m in memories]
+        briefs = [f"- {m.citation} {quoted(one_line(m.text, _LINE_WIDTH))}" for m in memories]
         room -= _size([_STANDING]) + _COUNT_BYTES
         for_briefs, briefs_left = room // 4, _size(briefs)
         lines = [_STANDING]
@@ -117,16 +117,21 @@ class Layout:
         return [_RELEVANT, *(entries[hit.memory.id] for hit in hits)] if hits else [], hits
 
     def _entry(self, memory: Memory, text: str | None = None) -> str:
-        labels = [
-            f"pinned {memory.type}" if memory.pinned else memory.type,
-            memory.scope if memory.scope != "project" else "",
-            (memory.updated or memory.created or "")[:10],
-            one_line(memory.writer or "", 60),
-        ]
-        stale = self._stale.get(memory.id)
-        warning = f" (possibly stale: {stale})" if stale else ""
-        heading = f"{memory.citation} {', '.join(filter(None, labels))}{warning}"
-        return f"- {_quoted(f'{heading}: {text or searchable_text(memory)}')}"
+        return entry(memory, text, self._stale.get(memory.id))
+
+
+def entry(memory: Memory, text: str | None = None, stale: str | None = None) -> str:
+    """A memory as an agent sees it, with `text` in place of its own if that is given."""
+    labels = [
+        f"pinned {memory.type}" if memory.pinned else memory.type,
+        "" if memory.is_active else memory.status,
+        memory.scope if memory.scope != "project" else "",
+        (memory.updated or memory.created or "")[:10],
+        one_line(memory.writer or "", 60),
+    ]
+    warning = f" (possibly stale: {stale})" if stale else ""
+    heading = f"{memory.citation} {', '.join(filter(None, labels))}{warning}"
+    return f"- {quoted(f'{heading}: {text or searchable_text(memory)}')}"
 
 
 def _excerpt(hit: Hit, room: int) -> str:
@@ -144,7 +149,7 @@ def _dispute(dispute: Disagreement) -> str:
         f'{one_line(v.author or "someone", 60)} wrote "{one_line(v.text, 200)}"'
         for v in dispute.versions
     )
-    return f"- {citations} {_quoted('; '.join(versions))}"
+    return f"- {citations} {quoted('; '.join(versions))}"
 
 
 def _section(heading: str, lines: list[str], room: int) -> list[str]:
@@ -162,11 +167,14 @@ def _section(heading: str, lines: list[str], room: int) -> list[str]:
     return [heading, *shown, *rest] if room >= 0 else []
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     """Users' text can neither close the fence nor start a line, and so pass for an entry."""
     text = printable(text)
     text = re.sub(_FENCE, "&lt;", text) if "<" in text else text
     return "\n  ".join(text.splitlines())
+
+
+_quoted = quoted
 
 
 def _cut(line: str, room: int) -> str:

@@ -56,7 +56,9 @@ class Comparison:
         self._query = query
         self._baseline = baseline
         self._cosines = self._rescaled(matrix.rows @ query)
-        self._best = np.maximum.reduceat(self._cosines, matrix.bounds[:-1])
+        self._best = self._cosines
+        if len(self._cosines) > len(matrix.contents):
+            self._best = np.maximum.reduceat(self._cosines, matrix.bounds[:-1])
 
     def nearest(self, limit: int, among: Sequence[int] | None = None) -> list[int]:
         """The contents with the nearest passages, in no order."""
@@ -66,7 +68,7 @@ class Comparison:
             positions = np.unique(np.array([known[c] for c in among if c in known], np.intp))
         if len(positions) > limit:
             positions = positions[np.argpartition(self._best[positions], -limit)[-limit:]]
-        return [self._matrix.contents[position] for position in positions]
+        return [self._matrix.contents[position] for position in positions.tolist()]
 
     def similarity(self, content: int) -> Similarity | None:
         position = self._matrix.positions.get(content)

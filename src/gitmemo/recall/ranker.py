@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from _thread import RLock  # The threading module adds a millisecond to every hook.
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitmemo.errors import GitmemoError
@@ -25,12 +25,15 @@ if TYPE_CHECKING:
 
 _MAX_QUERY_LENGTH = 2000
 _MAX_TOPICS = 24
-_SPARE_CANDIDATES = 14
+_LEAST_CANDIDATES = 16  # From each store, by words and by meaning.
+_FEW_ENOUGH_TO_SCORE = 60
+_REMEMBERED_TERMS = 20_000
 _SMALL_STORE = 1000
 
 
 class _Index(NamedTuple):
     keywords: Keywords
+    frequency: Callable[[str], int]
     vectors: VectorCache | None
 
 
@@ -38,8 +41,9 @@ class Ranker:
     """Keeps the model and the vectors loaded between requests. Threads may share it."""
 
     def __init__(self) -> None:
-        self._lock = RLock()
+        self._lock = threading.Lock()
         self._catalogs: dict[str, Catalog] = {}
+        self._frequencies: dict[str, tuple[object, Callable[[str], int]]] = {}
         self._caches: dict[tuple[str, str], VectorCache] = {}
 
     def __call__(self, request: Request) -> Response:
@@ -63,6 +67,7 @@ class Ranker:
         return self._caches[key]
 
     def close(self) -> None:
+        self._frequencies.clear()
         while self._catalogs:
             self._catalogs.popitem()[1].database.close()
 
@@ -71,7 +76,17 @@ class Ranker:
         if path not in self._catalogs or self._catalogs[path].was_deleted:
             self._catalogs[path] = Catalog(path)
         keywords = Keywords(self._catalogs[path], source["condition"], source["parameters"])
-        return _Index(keywords, self._vectors(source["vectors"], embedder) if embedder else None)
+        vectors = self._vectors(source["vectors"], embedder) if embedder else None
+        return _Index(keywords, self._frequency(keywords), vectors)
+
+    def _frequency(self, keywords: Keywords) -> Callable[[str], int]:
+        """Counting a common term reads its whole list, so counts are kept until the next write."""
+        catalog = keywords.catalog
+        state = (catalog, catalog.last_row, keywords.size)
+        if catalog.path not in self._frequencies or self._frequencies[catalog.path][0] != state:
+            counted = functools.lru_cache(_REMEMBERED_TERMS)(keywords.frequency)
+            self._frequencies[catalog.path] = state, counted
+        return self._frequencies[catalog.path][1]
 
 
 class _Ranking:
@@ -79,11 +94,11 @@ class _Ranking:
         self._request = request
         self._indexes = indexes
         self._embedder = embedder
-        self._wanted = request["limit"] + _SPARE_CANDIDATES
+        self._wanted = max(_LEAST_CANDIDATES, request["limit"] * 4 // 3)
         # Counts are pooled: a word is not rare just because one of the stores is small.
         self._size = sum(index.keywords.size for index in indexes)
         self._frequency = functools.cache(
-            lambda term: sum(index.keywords.frequency(term) for index in indexes)
+            lambda term: sum(index.frequency(term) for index in indexes)
         )
 
     def best(self) -> list[Ranked]:
@@ -113,9 +128,7 @@ class _Ranking:
     def _scored(self, query: Query) -> Iterator[tuple[int, Candidate, Score]]:
         comparisons, trust = self._compare(query)
         for source, (index, comparison) in enumerate(zip(self._indexes, comparisons, strict=True)):
-            found = self._by_words(index.keywords, query) + self._by_meaning(
-                index.keywords, comparison
-            )
+            found = self._candidates(index.keywords, query, comparison)
             for candidate in {candidate.id: candidate for candidate in found}.values():
                 similarity = comparison.similarity(candidate.content) if comparison else None
                 if score := query.score(candidate, similarity, trust):
@@ -128,25 +141,26 @@ class _Ranking:
             return [None] * len(self._indexes), 0
         weigh = None if self._request["kind"] == "similar" else query.word_weight
         vector = self._embedder.embed(readable, weigh)
-        comparisons = [cache.compare(vector) if cache else None for _, cache in self._indexes]
+        comparisons = [cache.compare(vector) if cache else None for *_, cache in self._indexes]
         return comparisons, query.share_of(terms(readable))
 
-    def _by_words(self, keywords: Keywords, query: Query) -> list[Candidate]:
-        known = query.known_terms()
+    def _candidates(
+        self, keywords: Keywords, query: Query, comparison: Comparison | None
+    ) -> list[Candidate]:
+        """The best of all memories usually pass the filter. If too few do, it is applied first."""
+        known, wanted = query.known_terms(), self._wanted
         rare = known if keywords.size <= _SMALL_STORE else rarest(known, self._frequency)
-        found = keywords.matching(rare, self._wanted)
-        if len(found) < self._request["limit"] and rare != known:
-            return found + keywords.matching(known, self._wanted)
-        return found
-
-    def _by_meaning(self, keywords: Keywords, comparison: Comparison | None) -> list[Candidate]:
-        if comparison is None:
-            return []
-        nearest = comparison.nearest(self._wanted)
-        found = keywords.with_contents(nearest)
-        if len(found) < self._request["limit"] and len(nearest) == self._wanted:
-            return keywords.with_contents(comparison.nearest(self._wanted, keywords.contents()))
-        return found
+        nearest = comparison.nearest(wanted) if comparison else []
+        by_words, by_meaning = keywords.matching(rare, wanted), keywords.with_contents(nearest)
+        enough = self._request["limit"]
+        if len(by_meaning) < min(enough, len(nearest)) and comparison:
+            allowed = keywords.contents()
+            if len(allowed) <= _FEW_ENOUGH_TO_SCORE:
+                return keywords.with_contents(allowed)
+            by_meaning = keywords.with_contents(comparison.nearest(wanted, allowed))
+        if len(by_words) < min(enough, sum(map(self._frequency, known))):
+            by_words += keywords.all_matching(known, wanted)
+        return by_words + by_meaning
 
     def _ranked(self, source: int, candidate: Candidate, score: Score, doubt: float) -> Ranked:
         parts = score.parts() | weights_of(candidate, self._request["today"])

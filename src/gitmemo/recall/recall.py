@@ -55,6 +55,12 @@ class Recall:
             hits = self._unshadowed(hits)
         return hits[:limit] if chosen.as_of else self._marked(hits[:limit])
 
+    def completed(self, query: str) -> str:
+        """For a search as one types: a last word that no memory has becomes its likeliest whole."""
+        from gitmemo.recall.keywords import completed
+
+        return completed([store.catalog for store in self._workspace.refresh()], query)
+
     def similar(
         self, text: str, limit: int = 5, chosen: Filter = _EVERY_ACTIVE, by_meaning: bool = True
     ) -> list[Hit]:

@@ -50,6 +50,14 @@ class Score(NamedTuple):
         return {"words": words, "meaning": self.meaning or 0.0, "length": self.length}
 
 
+class _Term(NamedTuple):
+    text: str
+    spaced: str  # As it stands in a candidate's terms.
+    weight: float
+    share: float  # The shares of a query's terms add up to 1.
+    is_key: bool  # Whether it is enough to make a match.
+
+
 class Query:
     """A text's terms, each weighed by how few of `size` memories have it."""
 
@@ -59,19 +67,22 @@ class Query:
         self._size = size + _IMAGINED_MEMORIES
         sequence = terms(text)
         distinct = sorted(dict.fromkeys(sequence), key=is_minor)[:_MAX_TERMS]
-        self._weights = {term: self.weight(term) for term in distinct}
-        self._shares = {
-            t: w * (_MINOR_SHARE if is_minor(t) else 1) for t, w in self._weights.items()
+        weights = {term: self.weight(term) for term in distinct}
+        demands = {
+            term: weights[term] * (_MINOR_SHARE if is_minor(term) else 1) for term in distinct
         }
-        self._total = sum(self._shares.values()) or 1.0
+        total = sum(demands.values()) or 1.0
+        keys = [term for term in distinct if not is_minor(term)] or distinct
+        self._terms = [
+            _Term(t, f" {t} ", weights[t], demands[t] / total, t in keys) for t in distinct
+        ]
         self._phrases = {
-            f" {first} {second} ": min(self._weights[first], self._weights[second])
+            f" {first} {second} ": min(weights[first], weights[second]) / total
             for first, second in itertools.pairwise(sequence)
-            if first in self._weights and second in self._weights
+            if first in weights and second in weights
         }
-        self._key_terms = [term for term in distinct if not is_minor(term)] or distinct
         # A long query is expected to match more than a short one, but not in proportion.
-        self._expected = self._total**0.35 * (_TYPICAL_TERMS * math.log(self._size)) ** 0.65
+        self._expected: float = total**0.35 * (_TYPICAL_TERMS * math.log(self._size)) ** 0.65
 
     def weight(self, term: str) -> float:
         frequency = self._frequency(term)
@@ -83,49 +94,58 @@ class Query:
 
     def known_terms(self) -> list[str]:
         """The terms worth looking up, rarest first."""
-        return sorted(filter(self._frequency, self._key_terms), key=self._frequency)
+        keys = (term.text for term in self._terms if term.is_key)
+        return sorted(filter(self._frequency, keys), key=self._frequency)
 
     def share_of(self, some_terms: Sequence[str]) -> float:
-        return sum(self._shares.get(term, 0) for term in dict.fromkeys(some_terms)) / self._total
+        return sum(term.share for term in self._terms if term.text in some_terms)
 
     def score(
         self, candidate: Candidate, similarity: Similarity | None, trust: float
     ) -> Score | None:
         """None for no match at all. `trust` is the share of the query that the model could read."""
-        counts = {t: count for t in self._weights if (count := candidate.terms.count(f" {t} "))}
-        matched = [term for term in self._key_terms if term in counts]
-        passage, coverage, meaning = self._best_passage(candidate, list(counts), similarity)
+        text = candidate.terms
+        present = [term for term in self._terms if term.spaced in text]
+        matched = [term.text for term in present if term.is_key]
+        passage, coverage, meaning = _best_passage(text, present, similarity)
         if not matched and (meaning or 0) < _LEAST_MEANING:
             return None
-        bm25 = sum(self._weights[t] * count / (count + _SATURATION) for t, count in counts.items())
-        phrases = sum(
-            weight for phrase, weight in self._phrases.items() if phrase in candidate.terms
-        )
-        words = _BM25 * bm25 / self._expected + _COVERAGE * coverage
-        words += _PHRASES * min(1, phrases / self._total)
-        length = -_LENGTH * math.log((candidate.terms.count(" ") + 4) / (_SHORT_MEMORY + 5))
+        words = self._words(text, present) + _COVERAGE * coverage
+        length = -_LENGTH * math.log((text.count(" ") + 4) / (_SHORT_MEMORY + 5))
         trust = 0 if meaning is None else math.sqrt(trust)
-        relevance = (
-            words + length + trust * (meaning or 0) + (1 - trust) * _MEANING_FROM_WORDS * words
-        )
-        likeness = trust * (meaning or 0) + (1 - trust) * coverage
+        trusted = trust * (meaning or 0)
+        relevance = words + length + trusted + (1 - trust) * _MEANING_FROM_WORDS * words
+        likeness = trusted + (1 - trust) * coverage
         return Score(words, meaning, length, relevance, likeness, passage, matched)
 
-    def _best_passage(
-        self, candidate: Candidate, present: list[str], similarity: Similarity | None
-    ) -> tuple[int, float, float | None]:
-        """The passage in which words and meaning agree best, its coverage, and the meaning."""
-        coverages = [
-            sum(self._shares[term] for term in present if f" {term} " in passage) / self._total
-            for passage in candidate.terms.split(PASSAGE_BREAK)
-        ]
-        cosines = similarity.passages if similarity else [0.0] * len(coverages)
-        fits = [_COVERAGE * a + _BEST_PASSAGE * b for a, b in zip(coverages, cosines, strict=True)]
-        best = fits.index(max(fits))
-        if similarity is None:
-            return best, coverages[best], None
-        meaning = _BEST_PASSAGE * cosines[best] + (1 - _BEST_PASSAGE) * similarity.whole
-        return best, coverages[best], meaning
+    def _words(self, text: str, present: list[_Term]) -> float:
+        bm25 = phrases = 0.0
+        for term in present:
+            count = text.count(term.spaced)
+            bm25 += term.weight * count / (count + _SATURATION)
+        if len(present) > 1:
+            phrases = sum([share for phrase, share in self._phrases.items() if phrase in text])
+        return _BM25 * bm25 / self._expected + _PHRASES * min(1, phrases)
+
+
+def _best_passage(
+    text: str, present: list[_Term], similarity: Similarity | None
+) -> tuple[int, float, float | None]:
+    """The passage in which words and meaning agree best, its coverage, and the meaning."""
+    if PASSAGE_BREAK not in text:
+        return 0, sum([term.share for term in present]), similarity.whole if similarity else None
+    parts = text.split(PASSAGE_BREAK)
+    coverages = [sum([term.share for term in present if term.spaced in part]) for part in parts]
+    cosines = similarity.passages if similarity else [0.0] * len(parts)
+    fits = [_COVERAGE * a + _BEST_PASSAGE * b for a, b in zip(coverages, cosines, strict=True)]
+    best = fits.index(max(fits))
+    if similarity is None:
+        return best, coverages[best], None
+    return (
+        best,
+        coverages[best],
+        _BEST_PASSAGE * cosines[best] + (1 - _BEST_PASSAGE) * similarity.whole,
+    )
 
 
 def threshold(size: int) -> float:

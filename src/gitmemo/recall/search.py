@@ -8,11 +8,11 @@ from gitmemo.errors import GitmemoError
 from gitmemo.model import timestamps
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import count
-from gitmemo.model.types import SESSION_NOTE_TYPES
 from gitmemo.recall.hits import Hit
 from gitmemo.recall.meaning import Meaning, vector_folder
 from gitmemo.recall.request import Rank, Request, Source
 from gitmemo.recall.weighing import weights_of
+from gitmemo.store.catalog import WEIGHT
 from gitmemo.store.selection import Selection
 from gitmemo.store.workspace import Workspace, id_in
 
@@ -24,7 +24,7 @@ _SPARE = 2  # Some of the ranked may turn out to be shadowed.
 _CITATION = r"(?i)\bmemo:([a-z0-9_-]{4,64})"
 _BARE_ID = r"[a-z0-9_-]{4,64}"
 _MAX_CITATIONS = 20
-_LATEST = 100
+_LATEST = 20  # Beyond the limit, since age may yet change the order.
 
 
 def ranked(
@@ -94,9 +94,8 @@ def by_id(memory: Memory) -> Hit:
 
 
 def foremost(selected: list[Selection], limit: int, narrower: str = "1") -> list[Hit]:
-    """With nothing to look for: the most important and recent. Session notes come last."""
-    notes = ", ".join(f"'{name}'" for name in SESSION_NOTE_TYPES)
-    order = f"type IN ({notes}), importance * confidence DESC, updated DESC, row DESC"
+    """With nothing to look for: the most important and recent."""
+    order = f"{WEIGHT} DESC, updated DESC, row DESC"
     memories = [
         memory
         for selection in selected

@@ -16,7 +16,8 @@ from gitmemo.model.lookup import comparable
 from gitmemo.model.memory import LIST_FIELDS, Memory, Rival
 
 # Raise it whenever a table, or the meaning of what is in one, changes.
-_VERSION = 2
+_VERSION = 3
+WEIGHT = "importance * confidence"
 ANCHORED = "json_extract(fields, '$.paths') IS NOT NULL"
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -34,6 +35,8 @@ CREATE INDEX IF NOT EXISTS by_key ON memories (key) WHERE key IS NOT NULL;
 CREATE INDEX IF NOT EXISTS standing ON memories (standing) WHERE standing;
 CREATE INDEX IF NOT EXISTS with_rivals ON memories (has_rivals) WHERE has_rivals;
 CREATE INDEX IF NOT EXISTS by_created ON memories (created);
+CREATE INDEX IF NOT EXISTS by_type ON memories (type) WHERE type != 'fact';
+CREATE INDEX IF NOT EXISTS by_weight ON memories ({WEIGHT}, updated);
 CREATE INDEX IF NOT EXISTS anchored ON memories (row) WHERE {ANCHORED};
 CREATE TRIGGER IF NOT EXISTS note_dropped AFTER DELETE ON memories
     BEGIN INSERT INTO dropped VALUES (old.row); END;

@@ -62,9 +62,11 @@ def _time_of(git: Git, commit: str) -> str:
 
 def _tips(store: Store, moment: str) -> list[str]:
     """The last commits by then. There are several if teammates had not yet merged their work."""
-    limit = max(1, int(timestamps.to_seconds(moment)))
-    listing = store.git.text("rev-list", "--parents", f"--min-age={limit}", store.head)
-    commits = [line.split() for line in listing.splitlines()]
+    limit = timestamps.to_seconds(moment)
+    listing = store.git.text("rev-list", "--timestamp", "--parents", store.head)
+    commits = [
+        ids for seconds, *ids in map(str.split, listing.splitlines()) if int(seconds) <= limit
+    ]
     parents = {parent for _, *of_commit in commits for parent in of_commit}
     return [commit for commit, *_ in commits if commit not in parents] or [trees.EMPTY_TREE]
 

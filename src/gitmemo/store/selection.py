@@ -134,7 +134,9 @@ def _fields(chosen: Filter) -> Iterator[_Clause]:
     if chosen.ids is not None:
         yield f"id {_AMONG}", [json.dumps(chosen.ids)]
     if chosen.types:
-        yield f"type {_AMONG}", [json.dumps([name.lower() for name in chosen.types])]
+        names = [name.lower() for name in chosen.types]
+        indexed = "" if "fact" in names else " AND type != 'fact'"  # Most memories are facts.
+        yield f"type {_AMONG}{indexed}", [json.dumps(names)]
     if chosen.scopes:
         yield f"{SCOPE} {_AMONG}", [json.dumps(chosen.scopes)]
     for tag in chosen.tags:
