@@ -1,0 +1,37 @@
+import pytest
+
+from gitmemo import GitmemoError
+from gitmemo.recall import model_files
+from gitmemo.store.intake import take_in
+from gitmemo.store.settings import SETTINGS
+
+
+@pytest.fixture(scope="session")
+def model_folder(tmp_path_factory):
+    home, name = str(tmp_path_factory.mktemp("models")), SETTINGS["search.model"].default
+    try:
+        model_files.download(home, name)
+    except GitmemoError as error:
+        pytest.skip(error.message)
+    return model_files.folder_of(home, name)
+
+
+@pytest.fixture
+def model(model_folder, scratch_home, monkeypatch):
+    """Switches search by meaning on, with the real model."""
+    monkeypatch.setenv("GITMEMO_SEARCH_MEANING", "1")
+    monkeypatch.setenv("GITMEMO_SEARCH_MODEL", model_folder)
+    return model_folder
+
+
+@pytest.fixture
+def load(a):
+    """Saves texts or records in one commit, and returns the open memories."""
+
+    def load(*records, **options):
+        memories = a.open(**options)
+        records = [{"text": record} if isinstance(record, str) else record for record in records]
+        take_in(memories.workspace, "import", records)
+        return memories
+
+    return load

@@ -1,0 +1,141 @@
+import pytest
+
+from gitmemo import Filter
+from gitmemo.model import paths
+
+LOGIN = "src/auth/login.py"
+
+
+def source(name, lines=20):
+    return "".join(f"def {name}_{n}(request):\n" for n in range(lines))
+
+
+@pytest.fixture
+def memories(a):
+    a.commit({LOGIN: source("check"), "src/auth/token.py": source("mint"), "web/app.js": "go()\n"})
+    return a.memories
+
+
+def reasons(memories):
+    return [stale.reason for stale in memories.recall.stale()]
+
+
+def recalled(memories, *prompt, **options):
+    return [memory.text for memory in memories.context(*prompt, **options).recalled]
+
+
+@pytest.mark.parametrize(
+    ("patterns", "matches"),
+    [
+        ([LOGIN], True),
+        (["login.py"], True),
+        (["src/auth"], True),
+        (["./src/"], True),
+        (["src/**/*.py"], True),
+        (["*.py"], True),
+        (["/login.py"], False),
+        (["src/au"], False),
+        (["src/*.py"], False),
+        (["src/**", "!login.py"], False),
+        (["[", "\\", "*a" * 200 + "b"], False),
+    ],
+)
+def test_patterns_read_as_in_a_gitignore(patterns, matches):
+    assert bool(paths.matching(patterns, [LOGIN])) == matches
+
+
+def test_a_name_with_brackets_is_also_itself():
+    assert paths.matching(["app/[id].tsx"], ["app/[id].tsx"])
+
+
+def test_real_file_names_in_the_text_become_paths(memories):
+    text = "See `token.py` and src/auth/login.py:12, not ghost.py, /etc/passwd or e.g. Node.js."
+    assert set(memories.remember(text).paths) == {LOGIN, "src/auth/token.py"}
+    assert memories.remember("About login.py", paths=["src/auth/**"]).paths == ("src/auth/**",)
+    assert memories.remember("README.md matters", scope="global").paths == ()
+
+
+def test_a_file_in_play_recalls_its_memories(memories, a):
+    memories.remember("Sessions are sticky", paths=["src/auth/**"])
+    memories.remember("Bundled by hand", paths=["web/app.js"])
+    assert recalled(memories, paths=[str(a.folder / LOGIN)]) == ["Sessions are sticky"]
+    assert recalled(memories, f'File "{a.folder}/{LOGIN}", line 3') == ["Sessions are sticky"]
+    assert recalled(memories, "tidy up app.js") == ["Bundled by hand"]
+    assert recalled(memories, paths=["README.md"]) == []
+    assert len(a.json("context", "--path", LOGIN)["recalled"]) == 1
+    assert len(memories.list(Filter(paths=("src",)))) == 1
+
+
+def test_no_prompt_favours_files_changed_here_and_on_the_branch(memories, a, load):
+    a.git("push", "--quiet")
+    load(*({"text": f"Decision {n}", "type": "decision"} for n in range(10)))
+    memories.remember("Sessions are sticky", paths=[LOGIN])
+    memories.remember("Bundled by hand", paths=["web/"])
+    assert all(text.startswith("Decision") for text in recalled(memories))
+    a.git("switch", "--quiet", "--create", "feature")
+    a.commit({LOGIN: source("check", 21)})
+    (a.folder / "web/new.js").write_text("")
+    assert set(recalled(memories)[:2]) == {"Sessions are sticky", "Bundled by hand"}
+
+
+def test_a_deleted_file_is_marked_everywhere(memories, a):
+    memory = memories.remember("Sessions are sticky", paths=[LOGIN])
+    (a.folder / LOGIN).unlink()
+    assert reasons(memories) == [f"{LOGIN} was deleted"]
+    a.commit({})
+    assert memories.search("sticky")[0].stale == f"{LOGIN} was deleted"
+    assert f"(possibly stale: {LOGIN} was deleted)" in memories.context().text
+    assert "possibly stale" in a.run("search", "sticky").stdout
+    assert memories.recall.confirm(memory.id).paths == ()
+
+
+@pytest.mark.parametrize(
+    ("path", "move", "followed"),
+    [
+        (LOGIN, (LOGIN, "src/auth/entry.py"), "src/auth/entry.py"),
+        (LOGIN, ("src/auth", "identity"), "identity/login.py"),
+        ("src/auth/**", ("src/auth", "src/identity"), "src/identity/**"),
+        ("src/auth", ("src", "lib"), "lib/auth"),
+    ],
+)
+def test_confirming_follows_a_rename(memories, a, path, move, followed):
+    memory = memories.remember("Sessions are sticky", paths=[path])
+    a.git("mv", *move)
+    a.commit({})
+    assert reasons(memories) == [f"{path} was renamed to {followed}"]
+    assert memories.recall.confirm(memory.id).paths == (followed,)
+    assert reasons(memories) == []
+
+
+def test_only_a_heavy_change_counts(memories, a):
+    memories.remember("Sessions are sticky", paths=[LOGIN])
+    memories.remember("All of it is typed", paths=["*.py", "*.js"])
+    a.commit({LOGIN: source("check", 18) + source("more", 200), "web/app.js": "stop()\n"})
+    assert reasons(memories) == []
+    a.commit({LOGIN: source("check", 5) + source("other")})
+    assert reasons(memories) == [f"{LOGIN} changed heavily (75% of its lines)"]
+
+
+def test_an_identifier_is_stale_only_if_it_was_there_and_is_nowhere(memories, a):
+    memories.remember("Call `check_19()` first, and mint_19, but never `imagined_name`")
+    a.commit({LOGIN: source("check", 19), "moved.py": "check_19 = 1\n"})
+    assert reasons(memories) == []
+    a.commit({"moved.py": "check_190 = 1\n"})
+    assert reasons(memories) == ["check_19 is no longer in the code"]
+
+
+def test_a_commit_that_this_clone_lacks_is_unknown(memories, a):
+    for commit in ("0123456789ab", "--output=x"):
+        memories.remember(f"Made at {commit}", paths=[LOGIN], commit=commit)
+    (a.folder / LOGIN).unlink()
+    a.commit({})
+    assert reasons(memories) == []
+
+
+def test_a_file_that_only_another_branch_has_is_not_deleted(memories, a):
+    a.git("switch", "--quiet", "--create", "feature")
+    a.commit({"new.py": source("fresh")})
+    memories.remember("Use `fresh_1`", paths=["new.py"])
+    a.git("switch", "--quiet", "main")
+    a.commit({"other.txt": "x"})
+    assert reasons(memories) == []
