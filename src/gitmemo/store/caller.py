@@ -10,6 +10,7 @@ from gitmemo.store.settings import Settings
 
 if TYPE_CHECKING:
     from gitmemo.store.store import Store
+    from gitmemo.store.worktree import Scan
 
 AGENT_SOURCES = ("mcp", "capture", "bridge")
 
@@ -22,6 +23,8 @@ class Caller:
         self.home = home_folder()
         self.settings = Settings(self.home)
         self.after_commit: list[Callable[[Store], None]] = []
+        # Replace it to spare readers a look at every file. None means that they must look.
+        self.known_scan: Callable[[Store], Scan | None] = lambda store: None
         self._notices: list[str] = []
 
     @property

@@ -52,7 +52,8 @@ class CatalogKeeper:
         if time.monotonic() < self._fresh_until:
             return
         try:
-            if not self._is_current(scan := store.worktree.scan()):
+            scan = store.caller.known_scan(store) or store.worktree.scan()
+            if not self._is_current(scan):
                 with store.locked(_READER_WAIT if store.scan else LONG_WAIT):
                     scan = self.catch_up()
             self._speed_up_scans(scan)

@@ -54,7 +54,8 @@ class Workspace(Caller):
 
     def begin_refresh(self) -> None:
         for store in self.existing_stores:
-            store.worktree.begin_scan()
+            if self.known_scan(store) is None:
+                store.worktree.begin_scan()
 
     def refresh(self) -> list[Store]:
         """Catch up with the checkout, with commits and with hand edits. Call it before reading."""
