@@ -18,6 +18,7 @@ import numpy as np
 from harness import milliseconds, print_table, read_notes, scratch_project
 
 from gitmemo.dream import report
+from gitmemo.model.filters import Filter
 
 DEVELOPER_PAIRS = Path(__file__).parent.parent / "tests/dream/developer_pairs.jsonl"
 OUTCOMES = ("merged", "contradiction", "similar", "not raised")
@@ -29,20 +30,24 @@ def indexed(project, notes):
     return project.open()
 
 
-def judge_pairs(pairs):
-    """What dream makes of each pair, with all the sentences in one namespace."""
-    texts = dict.fromkeys(pair[side].strip() for pair in pairs for side in "ab")
+def judge_pairs(pairs, apart):
+    """What dream makes of each pair: all in one namespace, or each `apart` on its own branch."""
+    places = [
+        [(pair[side].strip(), f"pair-{number if apart else 0}") for side in "ab"]
+        for number, pair in enumerate(pairs)
+    ]
+    unique = dict.fromkeys(itertools.chain(*places))
     with scratch_project() as project:
-        memories = indexed(project, [{"text": text} for text in texts])
-        heirs = {memory.text: memory.id for memory in memories.list()}
+        notes = [{"text": text, "scope": "branch", "branch": branch} for text, branch in unique]
+        memories = indexed(project, notes)
+        heirs = {(m.text, m.branch): m.id for m in memories.list(Filter(everything=True))}
         plan = memories.dreams.plan()
     for merge in plan.merges:
-        heirs.update((twin.text, merge.memories[0].id) for twin in merge.retired)
+        heirs.update(((twin.text, twin.branch), merge.memories[0].id) for twin in merge.retired)
     kinds = {
         ids: review.kind for review in plan.reviews for ids in itertools.permutations(review.ids, 2)
     }
-    for pair in pairs:
-        first, second = (heirs[pair[side].strip()] for side in "ab")
+    for first, second in (map(heirs.get, place) for place in places):
         yield "merged" if first == second else kinds.get((first, second), "not raised")
 
 
@@ -51,11 +56,9 @@ def pairs(data, _):
     for path in (data / "pairs/paws.jsonl", data / "pairs/sick.jsonl", DEVELOPER_PAIRS):
         labelled = read_notes(path)
         counts = defaultdict(Counter)
-        # The developer sentences reuse one another, so each pair is planned by itself.
-        stores = [[pair] for pair in labelled] if path == DEVELOPER_PAIRS else [labelled]
-        for store in stores:
-            for pair, outcome in zip(store, judge_pairs(store), strict=True):
-                counts[pair["label"]][outcome] += 1
+        outcomes = judge_pairs(labelled, apart=path == DEVELOPER_PAIRS)
+        for pair, outcome in zip(labelled, outcomes, strict=True):
+            counts[pair["label"]][outcome] += 1
         for label, found in sorted(counts.items()):
             shares = (f"{found[outcome] / found.total():.1%}" for outcome in OUTCOMES)
             rows.append((path.stem, label, found.total(), *shares))
