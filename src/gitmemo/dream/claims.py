@@ -1,18 +1,22 @@
 """Reads a text as a claim: its terms, its values, and what it affirms or denies."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
 from gitmemo.dream import english
+from gitmemo.model.text import one_line
+from gitmemo.recall.terms import UNSPACED
 
-# Scripts written without spaces give one word for each character.
 _WORD = re.compile(
-    r"[<>=!~]=|=(?!>)|(?<![\w>=-])[<>](?=\s*\d|\s)|(?<=\w)[<>](?=\d)|[~^](?=\d)|[,;:.!?](?!\S)|[\n(),，。；]"
-    r"|-{0,2}[^\W⺀-鿿]+(?:[-./:'@+][^\W⺀-鿿]+)*[+#]*|\w"
+    r"-{0,2}\w+(?:[-./:'@+]\w+)*[+#]*"  # A word, number, flag or path.
+    r"|[<>=!~]=|=(?!>)|(?<![>=-])[<>](?=[\d\s])|[~^](?=\d)"  # An operator.
+    r"|[;:.!?](?!\S)|[\n(),]"  # The end of a clause.
 )
-_QUANTITY = re.compile(r"v?(-?\d[\d.:/-]*)([a-z]*)")
-_BREAKS = frozenset(",;:.!?()\n，。；")
+_QUANTITY = r"v?(-?\d[\d.:/-]*)([a-z]*)"
+_BREAKS = frozenset(",;:.!?()\n")
+_PLAIN_PUNCTUATION = str.maketrans("’，。；", "',,,")
 
 
 class Word(NamedTuple):
@@ -23,6 +27,11 @@ class Word(NamedTuple):
 
 
 class Claim(NamedTuple):
+    """Its sets hold stems. `terms` are all but the grammar: those in `prose` and those in `code`.
+
+    `values` are numbers, units, operators and the like. `command` is the last one that it quotes.
+    """
+
     words: tuple[Word, ...]
     terms: frozenset[str]
     values: frozenset[str]
@@ -32,16 +41,23 @@ class Claim(NamedTuple):
     affirmed: frozenset[str]
     denials: tuple[frozenset[str], ...]
 
-    def spell(self, stems: frozenset[str]) -> str:
+    def quote(self, stems: Collection[str]) -> str:
+        return f'"{one_line(self.spell(stems), 40)}"'
+
+    def spell(self, stems: Collection[str]) -> str:
         """The given terms as the text wrote them."""
         return " ".join(dict.fromkeys(word.written for word in self.words if word.stem in stems))
+
+
+def contrast(first: Claim, ours: Collection[str], second: Claim, theirs: Collection[str]) -> str:
+    return f"{first.quote(ours)} and {second.quote(theirs)}"
 
 
 def read_claim(text: str) -> Claim:
     words: list[Word] = []
     prose: set[str] = set()
     code: set[str] = set()
-    parts = text.replace("’", "'").replace("```", "`").split("`")
+    parts = _spaced(text).replace("```", "`").split("`")
     for at, part in enumerate(parts):
         if at % 2:
             found = [_code_word(word) for word in _WORD.findall(part) if word not in _BREAKS]
@@ -56,6 +72,13 @@ def read_claim(text: str) -> Claim:
     command = commands[-1] if commands else ""
     polarity = _polarity(words, terms)
     return Claim(tuple(words), terms, values, frozenset(prose), frozenset(code), command, *polarity)
+
+
+def _spaced(text: str) -> str:
+    """In a script without spaces, each character counts as a word."""
+    if text.isascii():
+        return text
+    return re.sub(f"[{UNSPACED}]", r" \g<0> ", text.translate(_PLAIN_PUNCTUATION))
 
 
 def _read_prose(text: str) -> list[Word]:
@@ -77,7 +100,7 @@ def _code_word(written: str) -> Word:
 @lru_cache(maxsize=50_000)
 def _prose_words(written: str) -> tuple[Word, ...]:
     folded = written.lower()
-    if quantity := _QUANTITY.fullmatch(english.NUMBERS.get(folded, folded)):
+    if quantity := re.fullmatch(_QUANTITY, english.NUMBERS.get(folded, folded)):
         number, unit = quantity.groups()
         amount = Word(number, written, True, True)
         return (

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from gitmemo import background
 from gitmemo.checks import Check
-from gitmemo.dream.gate import Gate
 from gitmemo.errors import BusyError, GitmemoError, InvalidError
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import count, one_line
@@ -18,12 +17,14 @@ from gitmemo.store.workspace import Workspace
 # A session start and `remember` come through here, so the rest is imported when it is used.
 if TYPE_CHECKING:
     from gitmemo.dream.apply import Outcome
+    from gitmemo.dream.gate import Gate
     from gitmemo.dream.hints import Related
     from gitmemo.dream.proposals import Decision, Plan, Progress
     from gitmemo.recall.recall import Recall
 
 # So that `--auto` is of use in a store of a few memories.
 _FEW_PRUNES = 5
+_HINT_CANDIDATES = 8
 
 
 class Dreams:
@@ -54,7 +55,7 @@ class Dreams:
 
         outcome = apply(self._workspace, [*plan.merges, *plan.prunes, *decisions])
         if self._has_memories:
-            Gate(self._workspace).reset()
+            self._gate.reset()
         return outcome
 
     def apply_unasked(self, plan: Plan, always_allowed: int = _FEW_PRUNES) -> Outcome:
@@ -87,20 +88,22 @@ class Dreams:
 
     def related(self, memory: Memory) -> list[Related]:
         """The few recalled memories that one just saved resembles or contradicts."""
-        from gitmemo.dream import hints
-
         candidates = [
             other
-            for other in self._recall.sharing_words(memory, hints.CANDIDATES)
+            for other in self._recall.sharing_words(memory, _HINT_CANDIDATES)
             if other.type not in SESSION_NOTE_TYPES
         ]
-        return hints.find_related(memory, candidates)
+        if not candidates:
+            return []
+        from gitmemo.dream.hints import find_related
+
+        return find_related(memory, candidates)
 
     def session_started(self) -> str | None:
         """Count the session and start a dream if one is due. Returns the last one's notice."""
         if not self._workspace.settings["dream.auto"] or not self._has_memories:
             return None
-        gate = Gate(self._workspace)
+        gate = self._gate
         notice = gate.take_notice()
         gate.count(self._workspace.session)
         if gate.is_due:
@@ -109,7 +112,7 @@ class Dreams:
 
     def dream_if_due(self) -> None:
         """The automatic dream."""
-        gate = Gate(self._workspace)
+        gate = self._gate
         with suppress(BusyError), gate.locked():
             if not gate.is_due:
                 return
@@ -125,7 +128,13 @@ class Dreams:
     def checks(self, deep: bool = False) -> list[Check]:
         if not self._workspace.settings["dream.auto"]:
             return [Check("dream", "pass", "only when you run `gitmemo dream`")]
-        return [Check("dream", "pass", Gate(self._workspace).describe())]
+        return [Check("dream", "pass", self._gate.describe())]
+
+    @property
+    def _gate(self) -> Gate:
+        from gitmemo.dream.gate import Gate
+
+        return Gate(self._workspace)
 
     @property
     def _has_memories(self) -> bool:

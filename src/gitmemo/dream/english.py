@@ -16,7 +16,7 @@ CONJUNCTIONS = _words("and or but so because while whereas though although")
 PREPOSITIONS = _words("= of to in on at by for from with into onto as via through per about than")
 PRONOUNS = _words(
     "i we you he she it they me us him her them my our your his its their this that these those "
-    "there which who what some any someone somebody something one"
+    "there which who what some any someone somebody something one person people"
 )
 EMPHASIS = _words("always please also just very really ever now currently still longer anymore")
 FUNCTION_WORDS = (

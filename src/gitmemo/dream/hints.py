@@ -8,7 +8,6 @@ from gitmemo.dream.compare import Finding, compare
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line
 
-CANDIDATES = 8
 _MOST_SHOWN = 3
 _LONGEST_TEXT = 1_500
 

@@ -12,6 +12,7 @@ from gitmemo.model.memory import Memory
 
 LARGEST_GROUP = 6
 _ABOUT_AS_LIKELY = 0.08
+_LIKELY = 0.85
 _STALE_SCORE = 0.8
 
 Links = dict[str, dict[str, Finding]]
@@ -95,7 +96,7 @@ def _groups(links: Links) -> Iterator[tuple[float, list[str], Finding]]:
     for _, one, other in sorted(edges):
         if (finding := links[one].get(other)) is None:
             continue
-        floor, group = finding.score - _ABOUT_AS_LIKELY, [one, other]
+        floor, group = min(finding.score - _ABOUT_AS_LIKELY, _LIKELY), [one, other]
         for candidate in sorted(links[one].keys() & links[other].keys()):
             found = [links[member].get(candidate) for member in group]
             if len(group) < LARGEST_GROUP and all(

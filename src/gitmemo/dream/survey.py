@@ -26,7 +26,8 @@ _ROW = np.dtype(
     [("digest", "u8"), ("fingerprint", "u8"), ("words", "i1", neighbours.WORD_DIMENSIONS)]
 )
 _LINK = np.dtype([("later", "i4"), ("earlier", "i4"), ("nearness", "f4")])
-_CLAIMS_HELD = 20_000
+# A claim takes some twenty times the memory of its text.
+_CHARACTERS_HELD = 5_000_000
 
 
 class Findings(NamedTuple):
@@ -56,7 +57,8 @@ def take_survey(
     earlier: Findings,
     progress: Progress,
 ) -> tuple[Survey, Findings]:
-    claim_of = lru_cache(_CLAIMS_HELD)(read_claim)
+    characters = sum(len(memory.text) for memory in memories)
+    claim_of = lru_cache(len(memories) * _CHARACTERS_HELD // characters)(read_claim)
     ordered, rows, links, known = _carry_over(memories, earlier, claim_of)
     meanings = meanings_of(ordered)
     used_meaning = meanings is not None
