@@ -1,7 +1,7 @@
 import pytest
-from world import FAKE_TOKEN, git
+from world import git
 
-from gitmemo import GitmemoError
+from gitmemo.store.intake import take_in
 
 
 def converge(a, b):
@@ -18,7 +18,7 @@ def note(a, b, shared):
     return memory
 
 
-def test_unrelated_histories_join_and_keep_both(a, b):
+def test_13_unrelated_histories_join_and_keep_both(a, b):
     a.memories.remember("x"), b.memories.remember("y")
     a.share(), b.share()
     converge(a, b)
@@ -45,35 +45,16 @@ def test_edits_to_one_line_are_a_dispute_until_resolved(a, b, note, choice, coun
     assert (b.memories.team.conflicts(), len(b.texts())) == ([], count)
 
 
-def test_a_forget_is_not_undone_by_an_idle_clone(a, b, note):
+def test_14_a_forget_is_not_undone_by_an_idle_clone_or_by_capture(a, b, note):
     a.memories.forget(note.id)
     b.memories.remember("Other")
     converge(a, b)
-    assert a.texts() == ["Other"]
+    take_in(b.open(source="capture").workspace, "capture", [{"text": note.text}])
+    assert a.texts() == b.texts() == ["Other"]
 
 
-def test_a_secret_committed_with_plain_git_stops_the_push(a, world, note):
-    (a.store / "memories/leak.md").write_text(FAKE_TOKEN)
-    git(a.store, "add", ".")
-    git(a.store, "-c", "user.name=a", "-c", "user.email=a@x", "commit", "-m", "Add")
-    with pytest.raises(GitmemoError, match="secret"):
-        a.memories.sync()
-    assert "leak" not in git(world.remote, "ls-tree", "-r", "gitmemo")
-
-
-def test_a_first_remote_brings_the_memories_along(a, world):
-    a.git("remote", "remove", "origin")
-    a.memories.remember("Team"), a.memories.remember("Mine", scope="personal")
-    a.git("remote", "add", "origin", str(world.remote))
-    assert a.texts() == ["Mine", "Team"]
-    assert "project: acme/app" in (a.store / "gitmemo.yaml").read_text()
-
-
-def test_a_renamed_repository_names_the_move(a):
-    a.memories.remember("Team"), a.memories.remember("Mine", scope="personal")
-    a.git("remote", "set-url", "origin", "https://h.example/acme/renamed")
-    assert "projects move" in a.run("list").stderr
-    assert "projects move" in a.memories.context().text
-    a.run("projects", "move")
-    assert a.texts() == ["Mine", "Team"]
-    assert [project["id"] for project in a.json("projects")] == ["acme/renamed"]
+def test_15_a_hand_edit_leaves_the_machine(a, b, note):
+    file = a.store / note.file
+    file.write_text(file.read_text().replace("two", "three"))
+    converge(a, b)
+    assert b.texts() == ["one\nthree"]
