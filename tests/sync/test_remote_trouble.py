@@ -123,8 +123,10 @@ def test_locks_left_by_a_killed_git_and_deleted_state_stop_nothing(a, b, shared)
 def test_24_a_hanging_remote_is_given_up_and_leaves_no_process(a, world, shared, tmp_path):
     a.memories.remember("Local", pinned=True)
     over_ssh(a, world, tmp_path, f"echo $$ > {tmp_path}/pid; exec sleep 600")
-    assert "Local" in a.run("hook", "pre-session").stdout
-    assert "timed out" in a.memories.context().text
+    with pytest.raises(GitmemoError, match="timed out"):
+        a.memories.team.sync(push=False, timeout=1)
+    context = a.memories.context().text
+    assert "Local" in context and "timed out" in context
     state = ["ps", "-o", "stat=", "-p", (tmp_path / "pid").read_text().strip()]
     assert subprocess.run(state, capture_output=True).stdout.strip()[:1] in (b"", b"Z")
 

@@ -55,7 +55,7 @@ class PurgePlan(NamedTuple):
         lines = [f"This erases {', '.join(self.ids)} from all history, and cannot be undone."]
         if len(self.ids) > 1:
             lines.append("They have the same text.")
-        lines.append(_OUT_OF_REACH if self.is_pushed else "It was never pushed.")
+        lines.append(_OUT_OF_REACH if self.is_pushed else "No remote is changed.")
         if self.quoted_in:
             lines.append(f"These quote its text, and stay: {', '.join(self.quoted_in[:20])}")
         return " ".join(lines)
@@ -151,10 +151,10 @@ def _purge_in(store: Store, memories: list[Memory]) -> None:
                 )
             remote = Remote(store, binding.url, deadline)
             remote.pull()
-            remote.until_accepted(lambda: _replace_remote(store, remote, ids))
-            remote.pull()
-        else:
-            erase_unpushed(store, _synced(store), ids, (), named=True)
+            if remote.tip:
+                remote.until_accepted(lambda: _replace_remote(store, remote, ids))
+                return remote.pull()
+        erase_unpushed(store, _synced(store), ids, (), named=True)
 
 
 def _replace_remote(store: Store, remote: Remote, ids: set[str]) -> None:

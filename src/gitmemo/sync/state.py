@@ -73,8 +73,10 @@ def check_remote(store: Store, binding: Binding) -> Check:
                 transport.check_push(store.head)
     except GitmemoError as error:
         return Check("remote", "fail", error.message, error.hint)
-    access = "read and written" if binding.may_push else "read"
-    return Check("remote", "pass", f"{binding.url} can be {access}.")
+    # Many servers refuse only a real push, so the last one counts for more than the rehearsal.
+    if refusal := store.state.read("push-error"):
+        return Check("remote", "fail", f"The last push failed. {refusal[0]}", refusal[1])
+    return Check("remote", "pass", f"{binding.url} answers, and its history is as expected.")
 
 
 def _check_history(store: Store, binding: Binding, has_branch: bool) -> None:
