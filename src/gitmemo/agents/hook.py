@@ -5,7 +5,7 @@ import sys
 
 from gitmemo.agents import hosts, is_nested
 from gitmemo.agents.failures import logged
-from gitmemo.agents.ranking import use_server
+from gitmemo.agents.server.client import use_server
 from gitmemo.errors import InvalidError
 from gitmemo.memories import Memories
 from gitmemo.model.text import one_line
@@ -54,10 +54,10 @@ def _answer(name: str) -> None:
     memories = Memories.open(event.folder, source="hook", session=event.session)
     if not memories.workspace.existing_stores and not memories.workspace.earlier_project():
         return
-    memories.workspace.begin_refresh()  # git looks for hand edits while the rest loads.
+    use_server(memories).workspace.begin_refresh()  # git looks for hand edits while the rest loads.
     from gitmemo.agents.responder import Responder
 
-    if answer := host.answer(event, Responder(use_server(memories), host, event).respond()):
+    if answer := host.answer(event, Responder(memories, host, event).respond()):
         print(json.dumps(answer), flush=True)
 
 

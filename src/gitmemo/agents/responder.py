@@ -33,6 +33,7 @@ class Responder:
     def respond(self) -> Reply:
         event, workspace = self._event, self._workspace
         workspace.refresh()
+        workspace.known_scan = lambda store: store.scan  # One look is enough for one event.
         if not _has_memories(workspace, workspace.namespaces):
             if event.kind != "start" or workspace.earlier_project() is None:
                 return Reply()

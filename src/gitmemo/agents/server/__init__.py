@@ -1,1 +1,1 @@
-"""`gitmemo mcp`: the memory tools, and a private socket that ranks for hooks and the CLI."""
+"""`gitmemo mcp`: the memory tools, and a private socket that answers hooks and the CLI."""

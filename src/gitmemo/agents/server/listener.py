@@ -1,28 +1,31 @@
-"""The private socket. It only ranks: writes and the environment stay with the caller."""
+"""The private socket. It only reads: writes and the environment stay with the caller."""
 
 import json
 import os
 import socket
 import threading
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
-from gitmemo.agents.ranking import (
+from gitmemo.agents.server.client import (
     ACCEPT_SECONDS,
     ACCEPTED,
     is_private,
     socket_folder,
     socket_prefix,
 )
+from gitmemo.agents.server.watcher import Watcher
 from gitmemo.recall.ranker import Ranker
 from gitmemo.recall.request import Request, Response
 from gitmemo.store.workspace import Workspace
+from gitmemo.store.worktree import Scan
 
 
 class Listener:
-    """One ranker, for the server's own tools and for other processes."""
+    """One ranker and one watcher, for the server's own tools and for other processes."""
 
     def __init__(self) -> None:
         self._ranker = Ranker()
+        self._watcher = Watcher()
         self._ranking = threading.Lock()
         self._opening = threading.Lock()
         self._path: str | None = None
@@ -31,8 +34,11 @@ class Listener:
         with self._ranking:
             return self._ranker(request)
 
+    def scan(self, folder: str) -> Scan | None:
+        return self._watcher.scan(folder)
+
     def open(self, workspace: Workspace) -> None:
-        """Listen, unless it does already or cannot: callers then rank for themselves."""
+        """Listen, unless it does already or cannot: callers then do the work."""
         folder = socket_folder(workspace.home)
         path = os.path.join(folder, f"{socket_prefix(workspace)}{os.getpid()}")
         with self._opening, suppress(OSError):
@@ -63,8 +69,9 @@ class Listener:
     def _answer(self, connection: socket.socket) -> None:
         connection.settimeout(ACCEPT_SECONDS)
         with connection.makefile("rb") as incoming:
-            request = json.loads(incoming.readline())
-        with self._ranking:
+            question, subject = json.loads(incoming.readline())
+        is_ranking = question == "rank"
+        with self._ranking if is_ranking else nullcontext():
             connection.sendall(ACCEPTED)  # It fails if the caller has given up waiting.
-            response = self._ranker(request)
-        connection.sendall(json.dumps(response).encode())
+            answer = self._ranker(subject) if is_ranking else self.scan(subject)
+        connection.sendall(json.dumps(answer).encode())

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 
 from gitmemo import __version__
 from gitmemo.agents import is_nested
-from gitmemo.agents.ranking import use_server
+from gitmemo.agents.server.client import use_server
 from gitmemo.agents.server.listener import Listener
 from gitmemo.agents.server.tools import TOOLS, Tool
 from gitmemo.agents.sessions import Sessions
@@ -108,7 +108,7 @@ class _Service:
         return "\n".join([text, *(f"Note: {notice}" for notice in memories.take_notices())])
 
     def _open(self) -> Memories:
-        memories = use_server(Memories.open(self._folder, source="mcp"), self._listener.rank)
+        memories = use_server(Memories.open(self._folder, source="mcp"), self._listener)
         self._listener.open(memories.workspace)
         return memories
 

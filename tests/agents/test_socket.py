@@ -2,13 +2,16 @@ import json
 import os
 import socket
 import stat
+import sys
 from contextlib import closing
 
 import pytest
+from world import git
 
-from gitmemo.agents import ranking
-from gitmemo.agents.ranking import sockets_of, use_server
+from gitmemo.agents.server import client
+from gitmemo.agents.server.client import sockets_of, use_server
 from gitmemo.agents.server.listener import Listener
+from gitmemo.store.worktree import Worktree
 
 QUERY = "staging database"
 
@@ -48,6 +51,32 @@ def listener(a):
         yield listener
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux reports changes at once.")
+def test_callers_skip_the_scan_and_still_see_each_change_at_once(a, listener, monkeypatch):
+    memory = a.memories.remember("Port 80.")
+    store = a.store
+    file, new = store / memory.file, store / "memories/by/hand.md"
+
+    def texts():
+        return {memory.text for memory in use_server(a.memories).list()}
+
+    before = texts()
+    with monkeypatch.context() as patched:
+        patched.setattr(Worktree, "scan", None)
+        assert texts() == before
+    with file.open("a") as opened:
+        opened.write("And 443.\n")
+    assert texts() - before == {"Port 80.\nAnd 443."}
+    git(store, "checkout", "--", ".")
+    new.parent.mkdir()
+    assert texts() == before
+    new.write_text("By hand.")
+    assert texts() - before == {"By hand."}
+    new.unlink()
+    git(store, "reset", "--hard", "HEAD~")
+    assert before - texts() == {"Port 80."}
+
+
 def test_a_busy_server_is_not_waited_for(a, listener, expected):
     with listener._ranking:
         assert use_server(a.memories).search(QUERY) == expected
@@ -62,13 +91,13 @@ def test_a_dead_servers_socket_is_removed(a, listener, expected):
 
 
 def test_another_versions_server_is_not_asked(a, listener, monkeypatch):
-    monkeypatch.setattr(ranking, "__version__", "99")
+    monkeypatch.setattr(client, "__version__", "99")
     assert sockets_of(a.memories.workspace) == []
 
 
 def test_a_folder_that_others_can_enter_is_not_used(tmp_path):
     tmp_path.chmod(0o755)
-    assert not ranking.is_private(str(tmp_path))
+    assert not client.is_private(str(tmp_path))
 
 
 def test_a_bad_request_does_not_stop_the_server(a, listener, expected):
