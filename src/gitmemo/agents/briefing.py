@@ -71,7 +71,8 @@ class Briefing:
         return {memory_id for memory_id, _ in self._with_ids(shown).items() & shown.items()}
 
     def _noted(self, context: Context) -> Context:
-        ids = [memory.id for memory in context.standing + context.recalled]
+        whole = [memory for memory in context.standing if memory.id not in context.shortened]
+        ids = [memory.id for memory in whole + context.recalled]
         self._state["shown"] = self._state.get("shown", {}) | self._with_ids(ids)
         return context
 

@@ -7,8 +7,7 @@ from gitmemo.agents.review import is_pending
 from gitmemo.model.memory import HEADER_FIELDS, Memory
 from gitmemo.model.text import count, one_line
 from gitmemo.recall.hits import Hit
-from gitmemo.recall.layout import CLOSING, OPENING, Layout
-from gitmemo.recall.layout import _quoted as quoted
+from gitmemo.recall.layout import CLOSING, OPENING, entry, quoted
 from gitmemo.sync.disputes import Dispute
 
 if TYPE_CHECKING:
@@ -87,10 +86,6 @@ def fenced(lines: Iterable[str]) -> str:
     if len(kept) > _MAX_LINES + 1:
         kept[_MAX_LINES:-1] = [f"… {len(kept) - _MAX_LINES - 1:,} more lines."]
     return _fence(kept)
-
-
-def entry(memory: Memory, text: str | None, stale: str | None = None) -> str:
-    return Layout(0, {memory.id: stale} if stale else {})._entry(memory, text)
 
 
 def _fence(lines: Sequence[str]) -> str:
