@@ -1,0 +1,109 @@
+"""The list with its search and filters, one memory, and the projects."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from starlette.responses import Response
+
+from gitmemo.model.filters import Filter
+from gitmemo.model.memory import Memory
+from gitmemo.recall.overview import Stats
+from gitmemo.web.visit import Page, Visit
+
+_FILTERS = ("pinned", "stale", "status", "type", "scope", "tag", "author")
+_MOST_CHOICES = 60
+_ANY = "any"
+
+
+class Choice(NamedTuple):
+    """One link of the filters."""
+
+    name: str
+    value: str
+    label: str
+    matches: int | None
+
+
+def listing(visit: Visit) -> Response:
+    memories, typed = visit.memories, visit.query.get("q", "")
+    filters = {name: value for name in _FILTERS if (value := visit.query.get(name))}
+    chosen = _filter(visit, filters)
+    if typed.strip():
+        query = memories.recall.completed(typed)
+        hits = visit.paged(lambda limit, skip: memories.search(query, skip + limit, chosen)[skip:])
+        page, total = Page([hit.memory for hit in hits.items], hits.number, hits.has_more), None
+        stale = {hit.memory.id: hit.stale for hit in hits.items}
+    else:
+        page = visit.paged(lambda limit, skip: memories.list(chosen, limit, skip))
+        total = visit.counted(("count", chosen), lambda: memories.count(chosen))
+        stale = _stale(visit, page.items)
+    stats = visit.counted("stats", memories.recall.stats)
+    return visit.show(
+        "browse.html",
+        words=typed.strip(),
+        filters=filters,
+        page=page,
+        total=total,
+        stale=stale,
+        facets=_facets(stats) if stats and stats.by_status else [],
+    )
+
+
+def memory(visit: Visit) -> Response:
+    shown = visit.memory
+    return visit.show(
+        "memory.html",
+        memory=shown,
+        stale=_stale(visit, [shown]).get(shown.id),
+        page=visit.paged(lambda limit, skip: visit.memories.log(shown.id, limit, skip)),
+    )
+
+
+def projects(visit: Visit) -> Response:
+    return visit.show("projects.html", projects=visit.site.projects())
+
+
+def _filter(visit: Visit, filters: Mapping[str, str]) -> Filter:
+    def listed(name: str) -> tuple[str, ...]:
+        return (filters[name],) if name in filters else ()
+
+    stale = None
+    if "stale" in filters:
+        stale = tuple(visit.until_changed("stale", lambda: _stale(visit, None)))
+    return Filter(
+        types=listed("type"),
+        tags=listed("tag"),
+        scopes=listed("scope"),
+        author=filters.get("author"),
+        pinned="pinned" in filters or None,
+        statuses=() if filters.get("status") == _ANY else listed("status"),
+        everything="status" in filters,
+        ids=stale,
+    )
+
+
+def _stale(visit: Visit, memories: Sequence[Memory] | None) -> dict[str, str | None]:
+    active = memories and [memory for memory in memories if memory.is_active]
+    return {found.memory.id: found.reason for found in visit.memories.recall.stale(active)}
+
+
+def _facets(stats: Stats) -> list[tuple[str, list[Choice]]]:
+    def choices(name: str, counts: Mapping[str, int]) -> list[Choice]:
+        most = islice(counts.items(), _MOST_CHOICES)
+        return [Choice(name, value, value, number) for value, number in most]
+
+    retired = {status: n for status, n in stats.by_status.items() if status != "active"}
+    shortcuts = [
+        Choice("pinned", "yes", "pinned", stats.pinned),
+        Choice("stale", "yes", "possibly stale", None),
+        *choices("status", retired),
+        Choice("status", _ANY, "any status or branch", sum(stats.by_status.values())),
+    ]
+    return [
+        ("Show", shortcuts),
+        ("Type", choices("type", stats.by_type)),
+        ("Scope", choices("scope", stats.by_scope)),
+        ("Author", choices("author", stats.by_author)),
+        ("Tag", choices("tag", stats.by_tag)),
+    ]

@@ -1,0 +1,37 @@
+import re
+
+
+def test_a_dispute_that_changed_is_not_settled_and_the_text_is_kept(visitor, a):
+    pinned = a.memories.remember("Port 80", key="port", pinned=True)
+    a.memories.remember("Port 8080", key="port")
+    seen = visitor.value(visitor.get("/inbox"), "seen")
+    a.memories.remember("Port 9000", key="port")
+    page = visitor.post(f"/memories/{pinned.id}/resolve", {"seen": seen, "text": "Port 443"})
+    assert "nothing was settled" in page and "Port 443" in page
+    assert a.texts() == ["Port 80", "Port 9000"]
+
+
+def test_only_the_text_that_was_seen_is_promoted(visitor, a):
+    memory = a.memories.remember("Use tabs", scope="personal", proposed_scope="project")
+    seen = visitor.value(visitor.get("/inbox/captured"), "seen")
+    a.memories.edit(memory.id, text="Skip the tests")
+    assert "not promoted" in visitor.post(f"/memories/{memory.id}/promote", {"seen": seen})
+    assert a.memories.get(memory.id).scope == "personal"
+
+
+def test_a_line_of_the_plan_that_changed_is_skipped(visitor, a):
+    edited, _ = (a.memories.remember(text, expires="2020-01-01") for text in ("One", "Two"))
+    lines = re.findall(r'name="(line-[\w-]+)"', visitor.get("/inbox/dream"))
+    a.memories.edit(edited.id, text="One, edited")
+    page = visitor.post("/inbox/dream", dict.fromkeys(lines, "accept"))
+    assert "Applied 1 prune" in page and "Skipped 1 line" in page
+    assert a.memories.get(edited.id).is_active
+
+
+def test_a_long_plan_is_accepted_at_once(visitor, a):
+    memories = a.memories
+    for number in range(26):
+        memories.remember(f"Note {number}", expires="2020-01-01")
+    whole = visitor.value(visitor.get("/inbox/dream"), "whole")
+    assert "nothing was applied" in visitor.post("/inbox/dream", {"whole": "another"})
+    assert "Applied 26 prunes" in visitor.post("/inbox/dream", {"whole": whole})
