@@ -4,9 +4,11 @@
 
 A page should cost at most twice that call, plus rendering. Pages are fetched over HTTP from a real
 server. "Rendering" is the time in the templates, plus that of a request that does nothing.
+Times are CPU time, git's included, since the server and its client share this process.
 """
 
 import http.client
+import resource
 import statistics
 import sys
 import threading
@@ -14,7 +16,7 @@ import time
 from collections import defaultdict
 from urllib.parse import urlsplit
 
-from harness import milliseconds, print_table, read_notes, scratch_project
+from harness import print_table, read_notes, scratch_project
 
 from gitmemo.model.filters import Filter
 from gitmemo.web import visit
@@ -24,6 +26,17 @@ from gitmemo.web.visit import PAGE_SIZE
 RUNS = 21
 SHOWN = PAGE_SIZE + 1  # A page asks for one more, to know whether there is a next page.
 QUERY = "retry a failed request"
+
+
+def cpu_milliseconds():
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (time.process_time() + children.ru_utime + children.ru_stime) * 1000
+
+
+def milliseconds(action, *arguments):
+    start = cpu_milliseconds()
+    action(*arguments)
+    return cpu_milliseconds() - start
 
 
 class Browser:
@@ -37,7 +50,8 @@ class Browser:
         self.connection.close()  # The server drops an idle connection.
         self.connection.request("GET", self.address.path + path.replace(" ", "+"))
         answer = self.connection.getresponse()
-        assert answer.read() is not None and answer.status < 400, path
+        answer.read()
+        assert answer.status < 400, path
 
 
 class TemplateClock:
@@ -46,11 +60,10 @@ class TemplateClock:
         self.last = 0
 
     def __call__(self, template, context):
-        if "visit" in context:
-            _ = context["visit"].frame  # The sidebar reads the store, which is not rendering.
-        start = time.perf_counter()
+        _ = context["visit"].frame  # The sidebar reads the store, which is not rendering.
+        start = cpu_milliseconds()
         page = self.render(template, context)
-        self.last = (time.perf_counter() - start) * 1000
+        self.last = cpu_milliseconds() - start
         return page
 
 
