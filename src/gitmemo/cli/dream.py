@@ -1,5 +1,6 @@
 """dream."""
 
+import gc
 import time
 from collections.abc import Iterator, Sequence
 from string import ascii_lowercase
@@ -40,6 +41,7 @@ def dream(app: App, dry_run: bool, auto: bool, model: bool, limit: int, if_due: 
     """
     if dry_run and auto:
         raise click.UsageError("Choose --dry-run or --auto, not both.")
+    gc.set_threshold(200_000)  # Planning makes many objects and no cycles.
     dreams = app.memories.dreams
     if if_due:
         return dreams.dream_if_due()

@@ -29,7 +29,7 @@ def find_contradiction(first: Claim, second: Claim, closeness: float) -> str | N
 
 
 def other_command(first: Claim, second: Claim) -> str | None:
-    """The same advice with different code, as in "test with `make check`" and "with `pytest -x`"."""
+    """The same advice with different code, as in "test with `make`" and "test with `tox -p`"."""
     if first.prose != second.prose or first.denials or second.denials:
         return None
     ours, theirs = first.code - second.terms, second.code - first.terms

@@ -98,7 +98,7 @@ def _verbatim(kind: str, text: str) -> list[Token]:
     if kind == "block":
         text = textwrap.dedent(text).strip("\n")
     # Spacing counts in indentation, in a block of code and between quotation marks.
-    whole = kind in ("quote", "indent") or any(mark in text for mark in "\n\"'")
+    whole = kind == "quote" or "\n" in text or '"' in text or "'" in text
     return [Token(part.lower(), part, True) for part in ([text] if whole else text.split())]
 
 
