@@ -7,8 +7,8 @@ from contextlib import suppress
 from gitmemo.errors import GitmemoError
 from gitmemo.memories import Memories
 
-_RANKS = ("search", "context", "remember")
-_READS_AT_ONCE = (*_RANKS, "list", "show", "pin", "unpin", "forget")
+_READS = ("search", "context", "list", "show")
+_READS_AT_ONCE = (*_READS, "remember", "pin", "unpin", "forget")
 
 
 def main() -> int:
@@ -28,15 +28,22 @@ def main() -> int:
     if command in _READS_AT_ONCE:
         with suppress(GitmemoError, OSError):  # The command meets it again, and reports it.
             memories = Memories.open(source="cli")
-            memories.workspace.begin_refresh()  # git looks for hand edits while click loads.
-            if command in _RANKS:
-                from gitmemo.agents.ranking import use_server
-
-                use_server(memories)
+            _prepare(memories, command)
 
     from gitmemo.cli.main import run
 
     return run(sys.argv[1:], memories)
+
+
+def _prepare(memories: Memories, command: str) -> None:
+    """git looks for hand edits while click loads, unless a server can tell a reader of them."""
+    from gitmemo.agents.server.client import use_server
+
+    if command in _READS:
+        use_server(memories)
+    memories.workspace.begin_refresh()
+    if command == "remember":  # It looks for similar memories.
+        use_server(memories)
 
 
 if __name__ == "__main__":

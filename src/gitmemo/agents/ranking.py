@@ -1,3 +1,0 @@
-from gitmemo.agents.server.client import use_server
-
-__all__ = ["use_server"]
