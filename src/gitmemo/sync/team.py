@@ -63,15 +63,20 @@ class Team:
         unbind(store)
 
     def sync(
-        self, push: bool = True, timeout: float | None = None, way_on: WayOn | None = None
+        self,
+        push: bool = True,
+        timeout: float | None = None,
+        way_on: WayOn | None = None,
+        patience: float | None = None,
     ) -> list[SyncResult]:
         """Fetch, merge and push each shared store. One that fails does not stop the other.
 
         `timeout` bounds all waiting, for the network and for locks, over both stores.
+        `patience` bounds only the time without progress, in place of the setting `sync.timeout`.
         """
         from gitmemo.git.unattended import Deadline
 
-        deadline = Deadline.after(timeout) if timeout else None
+        deadline = Deadline.after(timeout) if timeout else Deadline(patience) if patience else None
         self._workspace.follow_checkout()
         bindings = self._bindings
         if self._workspace.project_store not in bindings:
