@@ -108,16 +108,13 @@ def test_as_of_a_date_sees_every_teammate_before_they_merged(a, b, shared, monke
             patch.setattr("time.time", lambda: seconds)
             clone.memories.remember(text)
 
-    day, start = 86400, 4_102_444_800  # 2100-01-01.
+    day, start = 86400, 1_577_836_800  # 2020-01-01.
     remember(a, "Note A", start)
     remember(b, "Note B", start + 1)
     remember(a, "Note C", start + 2 * day)
-    with monkeypatch.context() as patch:
-        patch.setattr("time.time", lambda: start + 3 * day)
-        patch.setenv("GIT_COMMITTER_DATE", f"{start + 3 * day} +0000")
-        a.memories.sync()
-        b.memories.sync()
-    assert letters(b.memories.list(Filter(as_of="2100-01-01"))) == "AB"
+    a.memories.sync()
+    b.memories.sync()
+    assert letters(b.memories.list(Filter(as_of="2020-01-01"))) == "AB"
 
 
 def test_pages_and_counts(load):
