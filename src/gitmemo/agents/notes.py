@@ -38,7 +38,9 @@ def save_state(memories: Memories, session: str, at_once: bool = False) -> None:
     """Bring the session's one note up to date: at most every ten minutes, unless `at_once`."""
     with Sessions(memories.workspace).editing(session, "work") as work:
         is_due = at_once or abs(time.time() - work.get("saved", 0)) >= _SECONDS_BETWEEN_COMMITS
-        if not is_due or work.get("is_saved", True):
+        # A request that was given up before anything came of it is nothing to pick up.
+        is_empty = at_once and work.keys().isdisjoint(("reply", "files", "saved"))
+        if not is_due or is_empty or work.get("is_saved", True):
             return
         values = work | {"files": ", ".join(work.get("files", ()))}
         text = "\n".join(f"{label}: {values[n]}" for n, label in _LINES.items() if values.get(n))

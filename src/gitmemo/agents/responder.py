@@ -39,13 +39,14 @@ class Responder:
                 return Reply()
             return Reply(self._memories.context().text)  # It says where they are.
         # Global memories are recalled anywhere, but are no consent to take notes everywhere.
-        keeps_notes = _has_memories(workspace, workspace.namespaces[:-1])
-        if keeps_notes and event.session:
+        keeps_notes = event.session and _has_memories(workspace, workspace.namespaces[:-1])
+        if keeps_notes:
             with logged("session notes"):
                 self._keep_notes()
+        reply = self._reply()
+        if keeps_notes:
             with logged("capture"):
                 queue.follow(workspace, self._host, event)
-        reply = self._reply()
         if event.kind in ("start", "stop"):
             with logged("bridge"):
                 self._memories.exchange.bridge_in_background()
