@@ -1,6 +1,8 @@
 """The entry point. It avoids importing click where it can: that takes as long as a hook may."""
 
+import gc
 import io
+import os
 import sys
 from contextlib import suppress
 
@@ -21,9 +23,12 @@ def main() -> int:
             stream.reconfigure(encoding="utf-8", errors=errors)
     command, *arguments = sys.argv[1:] or [""]
     if command == "hook" and arguments and not arguments[0].startswith("-"):
+        gc.disable()  # It is over before there is garbage worth looking for.
         from gitmemo.agents.hook import run_hook
 
-        return run_hook(arguments)
+        os._exit(
+            run_hook(arguments)
+        )  # It has flushed. Unloading modules takes a tenth of its time.
     memories = None
     if command in _READS_AT_ONCE:
         with suppress(GitmemoError, OSError):  # The command meets it again, and reports it.

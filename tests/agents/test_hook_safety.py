@@ -110,6 +110,21 @@ def test_a_full_store_is_cut_openly_with_pins_first(a, session):
     assert len(agent.prompt("Rule 7 привет " * 5000).encode()) <= 9000
 
 
+def test_a_large_stores_hand_edits_reach_the_agent_before_it_answers(a, session):
+    pin, fact = a.memories.remember(PIN, pinned=True), a.memories.remember("Tabs in Go.")
+    take_in(a.memories.workspace, "import", [{"text": f"Note {n}."} for n in range(2000)])
+
+    def edit(memory, old, new):
+        file = a.store / memory.file
+        file.write_text(file.read_text().replace(old, new))
+
+    edit(pin, "PostgreSQL 16", "PostgreSQL 17")
+    assert "PostgreSQL 17" in session().start()
+    edit(fact, "type: fact", "type: rule")
+    agent = session(name="s2")
+    assert "Tabs in Go." in agent.start() + agent.prompt("hello")
+
+
 def test_a_secret_in_a_session_reaches_no_file(a, session):
     a.memories.remember(PIN, pinned=True)
     agent = session()

@@ -1,11 +1,13 @@
 """`gitmemo hook NAME`. It always exits 0: any other status can block or discard an agent's turn."""
 
 import json
+import os
 import sys
 
 from gitmemo.agents import hosts, is_nested
 from gitmemo.agents.failures import logged
-from gitmemo.agents.server.client import use_server
+from gitmemo.agents.hosts.host import Event
+from gitmemo.agents.server.client import sockets_of, use_server
 from gitmemo.errors import InvalidError
 from gitmemo.memories import Memories
 from gitmemo.model.text import one_line
@@ -54,11 +56,26 @@ def _answer(name: str) -> None:
     memories = Memories.open(event.folder, source="hook", session=event.session)
     if not memories.workspace.existing_stores and not memories.workspace.earlier_project():
         return
-    use_server(memories).workspace.begin_refresh()  # git looks for hand edits while the rest loads.
+    _prepare(memories, event)
     from gitmemo.agents.responder import Responder
 
     if answer := host.answer(event, Responder(memories, host, event).respond()):
         print(json.dumps(answer), flush=True)
+
+
+def _prepare(memories: Memories, event: Event) -> None:
+    """Have git look for hand edits, where it must, while the rest loads."""
+    workspace = use_server(memories).workspace
+    if event.kind == "start":
+        from gitmemo.agents.glance import glance
+
+        ask_server = workspace.known_scan
+        workspace.known_scan = lambda store: ask_server(store) or glance(store)
+    workspace.begin_refresh()
+    has_project_memories = workspace.project_store in workspace.existing_stores
+    if event.kind == "prompt" and has_project_memories and not sockets_of(workspace):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and slow git.
+        memories.recall.meaning.embedder()
 
 
 def _parsed(content: bytes) -> dict[str, object]:
