@@ -81,13 +81,14 @@ def growth():
             project.git("init", "--bare", project.root / "remote.git")
             for name, action in actions(project, project.root / "remote.git").items():
                 timed[name, age] = action
+        repack = milliseconds(packing.pack, store.folder)
         times = medians(dict(sorted(timed.items())))
         rows = (
             (name, *(f"{times[name, age]:.0f}" for age in ("young", "old")))
             for name in dict.fromkeys(name for name, _ in timed)
         )
         print_table((f"ms at {MEMORIES:,} memories", "2 commits", f"{COMMITS:,} commits"), rows)
-        print(f"One background repack: {milliseconds(packing.pack, store.folder):.0f} ms")
+        print(f"One background repack: {repack:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -118,6 +118,14 @@ def test_web_edits_arrive_as_their_authors_work(a, b, note, joined, web, converg
     }
 
 
+def test_an_unsafe_name_that_git_checked_out_is_renamed(a, web):
+    web.push({"memories/why: this?.md": "Odd\n"})
+    git(a.store, "pull")
+    a.memories.remember("Any write")
+    assert a.texts() == ["Any write", "Odd", "one\ntwo"]
+    assert git(a.store, "status", "--porcelain") == ""
+
+
 def test_a_store_made_by_git_clone_is_set_up_at_its_first_write(b, world, note):
     os.makedirs(b.store.parent)
     git(world.folder, "clone", "--branch=gitmemo", str(world.remote), str(b.store))

@@ -36,6 +36,7 @@ def test_a_write_starts_packing_when_it_is_due(a, monkeypatch):
         time.sleep(0.05)
     with file_lock(str(a.store / ".git/gitmemo/packing.lock"), wait=60):
         assert git(a.store, "count-objects").startswith("0 objects")
+        assert (a.store / ".git/objects/info/commit-graph").exists()
     assert a.texts() == ["First", "Second"]
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from gitmemo.git import trees
 from gitmemo.git.commits import BRANCH_REF
-from gitmemo.git.process import Git, encode
+from gitmemo.git.process import Git, encode, split_records
 from gitmemo.git.trees import EMPTY_TREE, Entry
 from gitmemo.store.journal import Journal
 from gitmemo.store.worktree import Worktree
@@ -24,9 +24,9 @@ class Follower:
         self._journal = journal
         self._notify = notify
 
-    def follow(self, old: str, new: str, seen: Mapping[str, Entry] = {}) -> None:
-        """From one commit to another. Hand edits that were `seen` are replaced."""
-        self._follow(old, new, seen, recovering=False)
+    def follow(self, old: str, new: str, seen: Mapping[str, Entry] = {}) -> list[str]:
+        """From one commit to another, as `apply` does. Hand edits that were `seen` are replaced."""
+        return self._follow(old, new, seen, recovering=False)
 
     def recover(self) -> None:
         """Finish an interrupted write."""
@@ -51,7 +51,7 @@ class Follower:
         """Write regular files over `before`. Returns the paths that hand edits kept as they are."""
         written, kept = self._write_all(old, before, after, recovering=False)
         self._set_in_index({path: after[path] for path in kept})
-        self._tell_index(written, "--add", "--replace", "--stdin")
+        self._tell_index(written, "--add", "--remove", "--replace", "--stdin")
         return kept
 
     def _return_to_branch(self, start: str, ends_merge: bool, recovering: bool) -> None:
@@ -63,18 +63,21 @@ class Follower:
             self._follow(start, head, {}, recovering)
             self._journal.record(head)
 
-    def _follow(self, old: str, new: str, seen: Mapping[str, Entry], recovering: bool) -> None:
+    def _follow(self, old: str, new: str, seen: Mapping[str, Entry], recovering: bool) -> list[str]:
         changed = trees.changed_paths(self._git, old, new) | set(seen)
         paths = set(filter(trees.is_safe_path, changed))
+        if paths != changed:  # What plain git has checked out is within the store.
+            paths |= changed.intersection(split_records(self._git.run("ls-files", "-z")))
         before = trees.read_files(self._git, old, paths) | dict(seen)
         present = trees.read_files(self._git, new, paths)
         # Deletions come first, in case a folder gives way to a file.
         after = dict.fromkeys(paths - present.keys()) | present
-        written, _ = self._write_all(old, before, after, recovering)
+        written, kept = self._write_all(old, before, after, recovering)
         self._set_in_index(after)
         refused = [path for path, entry in present.items() if entry.content is None]
         self._tell_index(refused, "--skip-worktree", "--stdin")
-        self._tell_index(written, "--stdin")
+        self._tell_index(written, "--remove", "--stdin")
+        return kept
 
     def _write_all(
         self,

@@ -74,11 +74,12 @@ class CatalogKeeper:
         self._speed_up_scans(scan)
         return scan
 
-    def catch_up(self) -> Scan:
+    def catch_up(self, known: Scan | None = None) -> Scan:
+        """`known` is what a scan would find, if the caller can tell."""
         from gitmemo.store.cataloguing import update_catalog
 
         self._store.files.recover()
-        scan = self._store.worktree.scan()
+        scan = known or self._store.worktree.scan()
         if scan != self._store.scan:
             update_catalog(self._store, scan)
         return scan

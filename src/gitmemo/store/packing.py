@@ -15,29 +15,39 @@ from gitmemo.store.lock import file_lock
 
 _MAX_LOOSE_OBJECTS = 2500  # About 500 commits.
 _MAX_PACKS = 20
+_LARGE_INDEX_BYTES = 1 << 20
 _PAUSE_SECONDS = 60
 
 
 def is_due(folder: str) -> bool:
+    objects = f"{folder}/.git/objects"
     # Objects are spread evenly over 256 folders, so one is a fair sample.
-    loose = 256 * len(_names_in(f"{folder}/.git/objects/17"))
-    packs = sum(name.endswith(".pack") for name in _names_in(f"{folder}/.git/objects/pack"))
-    return loose > _MAX_LOOSE_OBJECTS or packs > _MAX_PACKS
+    if 256 * len(_names_in(f"{objects}/17")) > _MAX_LOOSE_OBJECTS:
+        return True
+    indexes = [f"{objects}/pack/{n}" for n in _names_in(f"{objects}/pack") if n.endswith(".idx")]
+    if len(indexes) > _MAX_PACKS:
+        return True
+    # A long history arrives in one pack, and `log` and `undo` read all of it until it has a graph.
+    has_graph = os.path.exists(f"{objects}/info/commit-graph")
+    return not has_graph and sum(map(os.path.getsize, indexes)) > _LARGE_INDEX_BYTES
 
 
 def start_if_due(folder: str, state: LocalState) -> None:
-    if is_due(folder) and abs(time.time() - state.read("packing", 0)) > _PAUSE_SECONDS:
-        with suppress(OSError):  # The write that brought us here has succeeded.
+    with suppress(OSError):  # The write that brought us here has succeeded.
+        if is_due(folder) and abs(time.time() - state.read("packing", 0)) > _PAUSE_SECONDS:
             state.write("packing", time.time())
             background.start(folder, "repack", folder)
 
 
 def pack(folder: str) -> None:
-    """It takes no lock that a write needs, and its cost follows what is new."""
+    """It takes no lock that a write needs."""
     git = Git(folder)
     with suppress(BusyError), file_lock(f"{folder}/.git/gitmemo/packing.lock", wait=0) as lock:
         git.held_locks.append(lock)
         git.run("repack", "--quiet", "-d", "-n", "--geometric=2")
+        with suppress(FileNotFoundError):
+            os.unlink(f"{folder}/.git/objects/info/commit-graph.lock")  # Its holder was killed.
+        git.run("commit-graph", "write", "--reachable")
         git.run("prune", "--expire=2.weeks.ago")  # The temporary files of writes that were killed.
 
 

@@ -1,10 +1,9 @@
 """Some of a store's files, from a commit or from disk, read as memories."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from gitmemo.errors import InvalidError
 from gitmemo.git import trees
-from gitmemo.git.process import Git
 from gitmemo.git.trees import REGULAR, Entry
 from gitmemo.model import memory_file
 from gitmemo.model.memory import TEAM_SCOPES, Memory, derived_id
@@ -12,6 +11,7 @@ from gitmemo.model.text import one_line
 from gitmemo.store import team_settings
 from gitmemo.store.team_settings import TeamSettings
 
+Parsed = dict[tuple[str, Entry], Memory]
 _ASIDE = "renamed/"
 
 
@@ -19,7 +19,11 @@ class Snapshot:
     """Each file is a memory, the settings, a problem, or none of our business."""
 
     def __init__(
-        self, kind: str, entries: dict[str, Entry], before: "Snapshot | None" = None
+        self,
+        kind: str,
+        entries: dict[str, Entry],
+        before: "Snapshot | None" = None,
+        parsed: Parsed | None = None,
     ) -> None:
         self.entries = entries
         self.memories: dict[str, Memory] = {}
@@ -29,17 +33,16 @@ class Snapshot:
         self._kind = kind
         known = before.by_path if before else {}
         for path, entry in entries.items():
+            if parsed and (path, entry) in parsed:
+                self.by_path[path] = parsed[path, entry]
+                continue
             try:
                 self._read(path, entry, known.get(path))
             except InvalidError as error:
                 self.report(path, error)
+        if parsed is not None:
+            parsed |= {(path, entries[path]): memory for path, memory in self.by_path.items()}
         self._keep_one_file_per_id(known)
-
-    @classmethod
-    def of_commit(
-        cls, git: Git, kind: str, commit: str, paths: Collection[str] | None = None
-    ) -> "Snapshot":
-        return cls(kind, trees.read_files(git, commit, paths))
 
     @classmethod
     def of_blobs(

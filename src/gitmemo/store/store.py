@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from gitmemo.git import trees
 from gitmemo.git.commits import BRANCH, Change, write_commit
 from gitmemo.git.identity import Project
 from gitmemo.git.process import Git
@@ -19,7 +20,7 @@ from gitmemo.store.journal import Journal
 from gitmemo.store.local_state import LocalState
 from gitmemo.store.lock import LONG_WAIT, file_lock
 from gitmemo.store.message import Message, new_change
-from gitmemo.store.snapshot import Snapshot
+from gitmemo.store.snapshot import Parsed, Snapshot
 from gitmemo.store.team_settings import TeamSettings
 from gitmemo.store.worktree import Scan, Worktree
 
@@ -48,6 +49,7 @@ class Store:
         self.journal = Journal(self.git_folder, self.state)
         self._keeper = CatalogKeeper(self)
         self._is_locked = False
+        self._parsed: Parsed = {}  # A merge and the catalog after it read the same files.
 
     @property
     def exists(self) -> bool:
@@ -84,7 +86,8 @@ class Store:
         return TeamSettings(*self.catalog.meta("settings", ())) if self.exists else TeamSettings()
 
     def snapshot(self, commit: str, paths: Collection[str] | None = None) -> Snapshot:
-        return Snapshot.of_commit(self.git, self.kind, commit, paths)
+        entries = trees.read_files(self.git, commit, paths)
+        return Snapshot(self.kind, entries, parsed=self._parsed if self._is_locked else None)
 
     def refresh(self) -> None:
         """Make the catalog reflect the files, hand edits included. Commits nothing."""
@@ -111,7 +114,7 @@ class Store:
                 yield
             finally:
                 self.git.held_locks.remove(descriptor)
-                self._is_locked = False
+                self._is_locked, self._parsed = False, {}
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -146,12 +149,13 @@ class Store:
 
     def move_branch(self, move: Callable[[], str], seen: Mapping[str, Entry] = {}) -> None:
         """Run `move`, which returns the branch's new commit, and have all else follow."""
-        old = self.head
-        with self.journal.writing(old):
+        scan = self.scan
+        assert scan
+        with self.journal.writing(scan.head):
             new = move()
-            self.files.follow(old, new, seen)
+            kept = self.files.follow(scan.head, new, seen)
             self.journal.record(new)
-        self.catch_up()
+        self._keeper.catch_up(None if kept or scan.dirty else scan._replace(head=new))
 
     def commit_known(
         self,
