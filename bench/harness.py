@@ -45,6 +45,7 @@ class Project:
             "GITMEMO_HOME": str(self.root / "home"),
             "GITMEMO_SYNC_AUTO": "0",
             "GITMEMO_DREAM_AUTO": "0",
+            "PYTHONDONTWRITEBYTECODE": "",  # An installed copy has its bytecode.
         }
         self.folder.mkdir(parents=True)
         self.git("init", "--quiet", "--initial-branch=main")

@@ -8,13 +8,15 @@ import pytest
 from world import World
 
 _INHERITED = ("GIT_", "GITMEMO_", "XDG_", "CLAUDE", "ANTHROPIC_", "OPENAI_", "CODEX_", "GEMINI_")
+# Without cached bytecode, each of the thousands of commands would compile gitmemo anew.
+_ALSO_INHERITED = ("EDITOR", "VISUAL", "EMAIL", "PYTHONDONTWRITEBYTECODE")
 
 
 @pytest.fixture(autouse=True)
 def scratch_home(tmp_path, monkeypatch):
     """No test sees the developer's settings, or starts background work unless it asks to."""
     for name in list(os.environ):
-        if name.startswith(_INHERITED) or name in ("EDITOR", "VISUAL", "EMAIL"):
+        if name.startswith(_INHERITED) or name in _ALSO_INHERITED:
             monkeypatch.delenv(name)
     home = tmp_path / "home"
     home.mkdir()

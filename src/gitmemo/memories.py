@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from gitmemo.exchange.exchange import Exchange
     from gitmemo.recall.recall import Context, Hit, Recall
     from gitmemo.store.history import LogEntry
+    from gitmemo.sync.purge import PurgePlan
     from gitmemo.sync.remote import SyncResult
 
 _EVERY_ACTIVE = Filter()
@@ -165,6 +166,13 @@ class Memories:
 
     def sync(self) -> builtins.list[SyncResult]:
         return self.team.sync()
+
+    def purge(self, target: str | PurgePlan) -> PurgePlan:
+        """Erase a memory from all history, the remote's included. It cannot be undone."""
+        plan = self.team.purge(target)
+        if self.exchange.is_bridged:
+            self.exchange.bridge()  # Claude Code's folder has a copy.
+        return plan
 
     def settings(self) -> dict[str, Any]:
         from gitmemo.store.configuring import all_settings
