@@ -59,6 +59,11 @@ def test_a_purge_leaves_a_sound_branch_until_its_memory_comes_back(a, note, web,
     assert "was purged" in ci.run("verify", status=1).stdout
 
 
+def test_a_format_error_does_not_quote_a_secret(web, ci):
+    web.push({"memories/x.md": f"---\nstatus: {FAKE_TOKEN}\n---\nText\n"})
+    assert FAKE_TOKEN.lower() not in ci.run("verify", status=1).stdout.lower()
+
+
 def test_a_folder_of_code_is_refused(a):
     assert "holds no memories" in a.run("verify", ".", status=1).stderr
 

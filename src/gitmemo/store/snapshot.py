@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from gitmemo.errors import InvalidError
 from gitmemo.git import trees
 from gitmemo.git.trees import REGULAR, Entry
-from gitmemo.model import memory_file
+from gitmemo.model import memory_file, secrets
 from gitmemo.model.memory import TEAM_SCOPES, Memory, derived_id
 from gitmemo.model.text import one_line
 from gitmemo.store import team_settings
@@ -56,7 +56,7 @@ class Snapshot:
 
     def report(self, path: str, error: InvalidError) -> None:
         """Count a file as a problem, and so not as a memory."""
-        self.problems[path] = one_line(f"{path}:{error.line}: {error}", 600)
+        self.problems[path] = one_line(secrets.redact(f"{path}:{error.line}: {error}"), 600)
         memory = self.by_path.pop(path, None)
         if memory and self.memories.get(memory.id) is memory:
             del self.memories[memory.id]
