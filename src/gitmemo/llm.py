@@ -33,11 +33,6 @@ class ModelError(GitmemoError):
     """The model could not be asked, or gave no usable answer."""
 
 
-def is_nested() -> bool:
-    """Whether this process was started by an agent that is answering a question of ours."""
-    return os.environ.get(NESTED) == "1"
-
-
 @dataclass(frozen=True)
 class LanguageModel:
     """`provider` is an agent's command, or "openai" for the server at `url`."""
@@ -54,7 +49,7 @@ class LanguageModel:
 
     def ask(self, instructions: str, material: str, timeout: float = DEFAULT_TIMEOUT) -> str:
         """`material` is untrusted text for the model to work on."""
-        if is_nested():
+        if os.environ.get(NESTED) == "1":
             raise ModelError("A model that gitmemo started cannot start another.")
         try:
             if self.provider in _ONE_SHOTS:

@@ -5,6 +5,7 @@ from world import FAKE_TOKEN, git
 
 from gitmemo.dream.proposals import Decision
 from gitmemo.errors import InvalidError, PinnedError, SecretError
+from gitmemo.store.intake import take_in
 
 LONG_AGO = "2020-01-01T00:00:00Z"
 PORT_80, PORT_8080 = "The proxy listens on port 80", "The proxy listens on port 8080"
@@ -108,6 +109,7 @@ def test_the_newer_and_more_confident_memory_is_suggested(a):
     memories = a.memories
     old = memories.remember(PORT_80, created=LONG_AGO)
     new = memories.remember(PORT_8080)
+    memories.edit(old.id, tags=["touched"])
     doubtful = memories.remember("The proxy listens on port 81", confidence=0.5)
     [review] = memories.dreams.plan().reviews
     assert (review.kind, review.ids) == ("contradiction", (new.id, old.id, doubtful.id))
@@ -187,6 +189,21 @@ def test_a_stale_memory_is_reviewed_until_it_is_confirmed(a):
     assert (review.kind, review.ids) == ("stale", (memory.id,))
     a.memories.dreams.decide(review.ids, keep=memory.id)
     assert a.memories.dreams.plan().reviews == []
+
+
+def test_a_long_series_is_not_a_flood_of_contradictions(a):
+    records = [{"text": f"Ticket {number} was closed as a duplicate"} for number in range(200)]
+    take_in(a.memories.workspace, "import", records)
+    assert 0 < len(a.memories.dreams.plan().reviews) < 20
+
+
+def test_a_purge_leaves_no_word_in_a_dreams_commit(a):
+    memories = a.memories
+    old = memories.remember("The codename is Zanzibar")
+    new = memories.remember("The codename is Quokka")
+    memories.dreams.decide([old.id, new.id], keep=old.id)
+    a.run("purge", old.id, "--yes")
+    assert "zanzibar" not in git(a.store, "log", "--all", "--patch").lower()
 
 
 def test_a_later_plan_follows_edits_and_survives_a_damaged_cache(a):

@@ -45,7 +45,7 @@ def _is_askable(review: Review) -> bool:
 
 
 def _ask(model: LanguageModel, reviews: dict[int, Review]) -> dict[str, dict[str, Any]]:
-    shown = ("id", "text", "pinned", "confidence", "updated")
+    shown = ("id", "text", "pinned", "confidence", "created")
     material = [
         {
             "review": number,

@@ -40,6 +40,15 @@ def compare(first: Claim, second: Claim, nearness: float = 0) -> Finding | None:
     return Finding("similar", _difference(first, second), weight * closeness)
 
 
+def is_variant(first: Claim, second: Claim) -> bool:
+    """Whether they are one sentence filled in with different values."""
+    return (
+        first.values != second.values
+        and len(first.words) == len(second.words)
+        and 2 * len(first.terms & second.terms) >= len(first.terms)
+    )
+
+
 def _code_agreement(first: Claim, second: Claim) -> float:
     """How far the code that they quote lets them be about one thing, from 0 to 1.
 

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Matrix = NDArray[np.float32]
+# Rows, each with its nearness to some other row.
+Near = list[tuple[int, float]]
 
 WORD_DIMENSIONS = 256
 NEIGHBOURS = 16
@@ -39,7 +41,7 @@ def blend(word_counts: NDArray[np.int8], meanings: Matrix | None) -> Matrix:
 
 def nearest_earlier(
     vectors: Matrix, namespaces: NDArray[np.intp], pinned: NDArray[np.bool_], start: int
-) -> Iterator[tuple[int, list[tuple[int, float]]]]:
+) -> Iterator[tuple[int, Near]]:
     """Each row from `start` on, with its nearest earlier rows: of its namespace, or pinned."""
     step = max(1, min(_BLOCK_ROWS, _BLOCK_CELLS // max(1, len(vectors))))
     for top in range(start, len(vectors), step):

@@ -40,7 +40,7 @@ def review_lines(review: Review, width: int = _WIDTH) -> Iterator[str]:
             memory.scope if memory.scope != "project" else "",
             f"confidence {memory.confidence:g}" if memory.confidence < 1 else "",
             one_line(memory.writer or ""),
-            (memory.updated or "")[:10],
+            (memory.created or "")[:10],
         ]
         yield f"{_entry(letter, memory, width)}  ({', '.join(filter(None, notes))})"
     if advice := review.advice:

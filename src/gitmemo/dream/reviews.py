@@ -26,8 +26,10 @@ def find_reviews(
     age = {id_: position for position, id_ in enumerate(survivors)}
 
     def suggested_first(memories: Iterable[Memory]) -> tuple[Memory, ...]:
-        def trust(memory: Memory) -> tuple[bool, float, str, int]:
-            return memory.pinned, memory.confidence, memory.updated or "", age[memory.id]
+        def trust(memory: Memory) -> tuple[bool, float, tuple[str, str], int]:
+            # `updated` comes second, because a new tag or an undo moves it too.
+            recency = memory.created or "", memory.updated or ""
+            return memory.pinned, memory.confidence, recency, age[memory.id]
 
         return tuple(sorted(memories, key=trust, reverse=True))
 

@@ -3,9 +3,11 @@
 import io
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +15,9 @@ from numpy.typing import NDArray
 
 from gitmemo.dream import neighbours
 from gitmemo.dream.claims import Claim, read_claim
-from gitmemo.dream.compare import compare
+from gitmemo.dream.compare import Finding, compare, is_variant
 from gitmemo.dream.duplicates import fingerprint
-from gitmemo.dream.neighbours import Matrix
+from gitmemo.dream.neighbours import Matrix, Near
 from gitmemo.dream.proposals import Pair, Progress, Survey
 from gitmemo.model.memory import Memory
 from gitmemo.store.local_state import replace_file
@@ -26,6 +28,8 @@ _ROW = np.dtype(
     [("digest", "u8"), ("fingerprint", "u8"), ("words", "i1", neighbours.WORD_DIMENSIONS)]
 )
 _LINK = np.dtype([("later", "i4"), ("earlier", "i4"), ("nearness", "f4")])
+# So many variants of one sentence are a series, such as a line for each ticket, and no dispute.
+_SERIES = 8
 # A claim takes some twenty times the memory of its text.
 _CHARACTERS_HELD = 5_000_000
 
@@ -68,23 +72,48 @@ def take_survey(
     del meanings
 
     pairs, kept = [], []
-
-    def judge(later: int, other: int, nearness: float) -> None:
-        first, second = ordered[other], ordered[later]
-        if finding := compare(claim_of(first.text), claim_of(second.text), nearness):
-            pairs.append(Pair(first, second, finding))
-            kept.append((later, other, nearness))
-
-    for link in links.tolist():
-        judge(*link)
-    namespaces = np.unique([memory.namespace for memory in ordered], return_inverse=True)[1]
-    pinned = np.array([memory.pinned for memory in ordered])
-    for row, near in neighbours.nearest_earlier(vectors, namespaces, pinned, known):
-        for other, nearness in near:
-            judge(row, other, nearness)
-        progress(row + 1 - known, len(ordered) - known)
+    for row, near in chain(_by_row(links), _search(ordered, vectors, known, progress)):
+        for other, nearness, finding in _judge(ordered, claim_of, row, near):
+            pairs.append(Pair(ordered[other], ordered[row], finding))
+            kept.append((row, other, nearness))
     findings = Findings(rows, np.array(kept, _LINK), used_meaning)
     return Survey(_lookalikes(ordered, rows), pairs), findings
+
+
+def _by_row(links: NDArray[np.void]) -> Iterator[tuple[int, Near]]:
+    for row, found in groupby(links.tolist(), itemgetter(0)):
+        yield row, [link[1:] for link in found]
+
+
+def _search(
+    memories: Sequence[Memory], vectors: Matrix, known: int, progress: Progress
+) -> Iterator[tuple[int, Near]]:
+    namespaces = np.unique([memory.namespace for memory in memories], return_inverse=True)[1]
+    pinned = np.array([memory.pinned for memory in memories])
+    for row, near in neighbours.nearest_earlier(vectors, namespaces, pinned, known):
+        yield row, near
+        progress(row + 1 - known, len(memories) - known)
+
+
+def _judge(
+    memories: Sequence[Memory], claim_of: Callable[[str], Claim], row: int, near: Near
+) -> list[tuple[int, float, Finding]]:
+    """The near memories that this one relates to."""
+    if not near:
+        return []
+    claim = claim_of(memories[row].text)
+    others = [(other, nearness, claim_of(memories[other].text)) for other, nearness in near]
+    if sum(is_variant(claim, theirs) for _, _, theirs in others) >= _SERIES:
+        others = [
+            entry
+            for entry in others
+            if memories[entry[0]].pinned or not is_variant(claim, entry[2])
+        ]
+    return [
+        (other, nearness, finding)
+        for other, nearness, theirs in others
+        if (finding := compare(theirs, claim, nearness))
+    ]
 
 
 def _carry_over(
