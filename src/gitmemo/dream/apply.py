@@ -102,6 +102,8 @@ class _Staging:
     def _put(self, memory: Memory, why: str) -> None:
         writing = self._writer(memory)
         old = writing.memories.get(memory.id)
+        if memory == old:
+            return
         if old and old.namespace != memory.namespace:
             rules.change(writing, memory)  # It meets the texts and keys of its new namespace.
         else:
@@ -113,7 +115,7 @@ class _Staging:
         if isinstance(line, Prune):
             yield first.forgotten(f"pruned: {line.reason}"), f"pruned, {line.reason}"
         elif isinstance(line, Merge):
-            yield combined(first, others), "kept"
+            yield combined(first, others), "took on the fields of its duplicates"
             for twin in others:
                 yield (
                     twin.superseded(first.id, line.reason),

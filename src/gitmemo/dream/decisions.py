@@ -59,19 +59,13 @@ def carry_out(
     if winner and not winner.pinned:
         # As in `resolve`: the token shows a merge that two people chose differently.
         yield winner._replace(resolved=(new_id(),)), "kept in a review"
-    why = f"{review.kind}: {review.reason}"
+    # Not the review's reason, which quotes memories that may be personal, or purged later.
+    why = f"reviewed as {review.kind}"
     for loser in losers:
         if winner and workspace.store_for(winner.scope) is workspace.store_for(loser.scope):
-            yield (
-                loser.superseded(winner.id, f"reviewed as {review.kind}"),
-                f"replaced by {winner.id}, {why}",
-            )
+            yield loser.superseded(winner.id, why), f"replaced by {winner.id}, {why}"
         else:
-            # The reason may quote the other store, which this one's readers must not see.
-            yield (
-                loser.forgotten(f"reviewed as {review.kind}"),
-                f"forgotten, {review.kind if winner else why}",
-            )
+            yield loser.forgotten(why), f"forgotten, {why}"
 
 
 def _kept_apart(memories: Sequence[Memory]) -> Iterator[Change]:
