@@ -68,13 +68,17 @@ class TemplateClock:
 
 
 def cases(memories):
-    """Each page's name, its address, and the API call behind it."""
+    """Each page's name, its address, and the API call behind it. A list marks what is stale."""
+
+    def listed(*arguments, **options):
+        return lambda: memories.recall.stale(memories.list(*arguments, limit=SHOWN, **options))
+
     one, tagged = memories.list(limit=1)[0].id, Filter(tags=("rare",))
     return [
-        ("list", "", lambda: memories.list(limit=SHOWN)),
-        ("list, after a write", "", lambda: memories.list(limit=SHOWN)),
-        ("list, page 200", "?page=200", lambda: memories.list(limit=SHOWN, skip=199 * PAGE_SIZE)),
-        ("list, by a rare tag", "?tag=rare", lambda: memories.list(tagged, SHOWN)),
+        ("list", "", listed()),
+        ("list, after a write", "", listed()),
+        ("list, page 200", "?page=200", listed(skip=199 * PAGE_SIZE)),
+        ("list, by a rare tag", "?tag=rare", listed(tagged)),
         ("search", f"?q={QUERY}", lambda: memories.search(QUERY, SHOWN)),
         ("one memory", f"memories/{one}", lambda: memories.log(one, SHOWN)),
         ("history", "history", lambda: memories.log(None, SHOWN)),

@@ -58,6 +58,15 @@ def test_every_field_stays_text_on_every_page(visitor, a):
         assert "<i>" not in page, path
 
 
+def test_outside_a_checkout_the_global_memories_are_shown(visitor, a, tmp_path):
+    memory = a.memories.remember("I like tabs", scope="global")
+    a.folder = tmp_path
+    outside = type(visitor)(a)
+    for path in PAGES:
+        outside.get(path.format(id=memory.id))
+    assert outside.listed() == [memory.id]
+
+
 def test_an_error_names_the_next_command(visitor):
     assert "<code>gitmemo list --all</code>" in visitor.get("/memories/nothing", 404)
 

@@ -119,6 +119,30 @@ def test_filters_stay_while_typing(page, url, a):
     expect(page.locator(".row")).to_have_count(2)
 
 
+def test_a_large_store_gets_its_counts_and_pages(page, url, a, tmp_path):
+    (tmp_path / "notes.jsonl").write_text("".join(f'{{"text": "N {n}"}}\n' for n in range(510)))
+    a.run("import", tmp_path / "notes.jsonl")
+    page.goto(url)
+    expect(page.locator(".summary")).to_contain_text("510 memories")
+    page.get_by_role("link", name="Next").click()
+    page.locator(".row").last.get_by_role("button", name="Forget").click()
+    expect(page.locator(".summary")).to_contain_text("509 memories")
+    expect(page.locator(".toast:visible")).to_contain_text("Forgot")
+    expect(page.get_by_text("Page 2")).to_be_in_viewport()
+
+
+def test_a_stale_memory_is_confirmed(page, url, a):
+    a.commit({"old.py": "x = 1\n"})
+    memory = a.memories.remember("It sets x", paths=["old.py"])
+    a.git("mv", "old.py", "new.py")
+    a.commit({})
+    page.goto(f"{url}here/?stale=yes")
+    page.get_by_text("It sets x").click()
+    press(page, "Still true")
+    expect(page.locator(".anchor")).to_have_text("new.py")
+    assert a.memories.get(memory.id).paths == ("new.py",)
+
+
 def test_another_project_is_opened_and_written_to(page, url, a):
     a.memories.remember("Of the app")
     other = {"GITMEMO_PROJECT": "example.com/acme/site"}

@@ -30,7 +30,7 @@ def listing(visit: Visit) -> Response:
     filters = {name: value for name in _FILTERS if (value := visit.query.get(name))}
     chosen = _filter(visit, filters)
     if typed.strip():
-        query = memories.recall.completed(typed)
+        query = _with_completion(visit, typed)
         hits = visit.paged(lambda limit, skip: memories.search(query, skip + limit, chosen)[skip:])
         page, total = Page([hit.memory for hit in hits.items], hits.number, hits.has_more), None
         stale = {hit.memory.id: hit.stale for hit in hits.items}
@@ -62,6 +62,12 @@ def memory(visit: Visit) -> Response:
 
 def projects(visit: Visit) -> Response:
     return visit.show("projects.html", projects=visit.site.projects())
+
+
+def _with_completion(visit: Visit, typed: str) -> str:
+    """The last word stays too: it may be a whole one, which only its meaning will match."""
+    completed = visit.memories.recall.completed(typed)
+    return typed if completed == typed else f"{typed} {completed.split()[-1]}"
 
 
 def _filter(visit: Visit, filters: Mapping[str, str]) -> Filter:
