@@ -50,7 +50,7 @@ def test_every_field_stays_text_on_every_page(visitor, a):
     memory = a.memories.remember(markup, type="rule", **dict.fromkeys(names, markup))
     a.memories.remember(f"{markup} too", key=f"{markup}2", pinned=True)
     a.memories.remember(f"{markup} again", key=f"{markup}2")
-    a.memories.remember(markup, scope="personal", proposed_scope="project", replaces=[memory.id])
+    a.memories.remember(markup, scope="personal", proposed_scope="project", amends=[memory.id])
     a.memories.edit(memory.id, text=f"{markup}{markup}")
     a.memories.configure("capture_guidance", f"</textarea>{markup}")
     for path in PAGES:

@@ -46,6 +46,14 @@ def test_changes_to_different_things_are_merged(visitor, a):
     assert "both changes are kept" in page
 
 
+def test_an_edit_that_brings_back_a_forgotten_memory_says_so(visitor, a):
+    memory = a.memories.remember("Use tabs")
+    values = opened(visitor, memory)
+    a.memories.forget(memory)
+    assert "forgotten meanwhile" in save(visitor, memory, values | {"text": "Use spaces"})
+    assert a.texts() == ["Use spaces"]
+
+
 @pytest.mark.parametrize("field", ["text", "title"])
 def test_a_change_to_the_same_thing_warns_and_saves_nothing(visitor, a, field):
     memory = a.memories.remember("first", title="first")

@@ -19,6 +19,12 @@ def test_only_the_text_that_was_seen_is_promoted(visitor, a):
     assert a.memories.get(memory.id).scope == "personal"
 
 
+def test_a_proposal_shows_what_it_would_replace(visitor, a):
+    rule = a.memories.remember("Use tabs", type="rule")
+    a.memories.remember("Use spaces", scope="personal", proposed_scope="project", amends=[rule.id])
+    assert "<del>tabs</del><ins>spaces</ins>" in visitor.get("/inbox/captured")
+
+
 def test_a_line_of_the_plan_that_changed_is_skipped(visitor, a):
     edited, _ = (a.memories.remember(text, expires="2020-01-01") for text in ("One", "Two"))
     lines = re.findall(r'name="(line-[\w-]+)"', visitor.get("/inbox/dream"))

@@ -134,14 +134,14 @@ function whileTyping({ key, target, ctrlKey, metaKey }) {
 
 let lastKey = "";
 
-function whileReading({ key, target, ctrlKey, metaKey, altKey }) {
+function whileReading({ key, target, repeat, ctrlKey, metaKey, altKey }) {
   const keys = lastKey === "g" ? `g ${key}` : key;
   lastKey = keys;
   if (ctrlKey || metaKey || altKey || one("dialog[open]")) return false;
   const isOnRow = target === currentRow();
   if (keys === "j" || (key === "ArrowDown" && isOnRow)) step(1);
   else if (keys === "k" || (key === "ArrowUp" && isOnRow)) step(-1);
-  else return (key !== "Enter" || isOnRow) && press(keys);
+  else return !repeat && (key !== "Enter" || isOnRow) && press(keys);
   return true;
 }
 

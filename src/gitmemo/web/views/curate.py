@@ -49,6 +49,8 @@ def save(visit: Visit) -> Response:
         return _editor(visit, base, values, error)
     if saved == current:
         visit.say("Nothing was changed.")
+    elif saved.is_active and not current.is_active:
+        visit.say(f"It was {current.status} meanwhile. Your edit brings it back.", "warning")
     elif form.values_of(current) != shown:
         visit.say("Saved. It had changed meanwhile, and both changes are kept.")
     else:
