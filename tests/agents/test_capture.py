@@ -93,6 +93,10 @@ def test_a_half_written_row_waits_and_a_broken_one_is_passed(tmp_path):
             ["tabs in Go", "spaces in YAML"],
         ),
         ("/gitmemo-remember Staging is slow. Be patient.", ["Staging is slow. Be patient."]),
+        ("Could you please remember that prod is eu-west-1?", ["prod is eu-west-1"]),
+        ("Fix it and remember that our CI is slow\nand flaky.", ["Our CI is slow and flaky."]),
+        ("Remember that we fence with <gitmemo> tags.", ["We fence with <gitmemo> tags."]),
+        ("Remember, only change the parser.", []),
         ("Do you remember that we use pnpm?", []),
         ("Remember that bug we had last week?", []),
         ("I remember that it used to work.", []),
@@ -201,6 +205,12 @@ def test_a_host_with_no_transcript_is_captured_from_its_events(a, talk):
     talk.send("UserPromptSubmit", "dsh", prompt="Remember that we ship on Mondays.")
     talk.send("Stop", "dsh")
     assert captured(a) == ["We ship on Mondays."]
+
+
+def test_a_transcript_in_an_unknown_format_is_reported(a, talk):
+    talk.path.write_text('{"speaker": "user", "words": "Hello"}\n')
+    talk.send("Stop")
+    assert "No message could be read" in (a.home / "hook-errors.json").read_text()
 
 
 def test_capture_can_be_switched_off(a, talk, monkeypatch):

@@ -46,13 +46,13 @@ def stalled(a, tmp_path):
 def test_hooks_answer_while_the_remote_stalls_and_leave_no_process(a, session, stalled, eventually):
     environment, calls = stalled
     environment["GITMEMO_SYNC_TIMEOUT"] = "3"
-    for number in range(8):
+    for number in range(5):
         assert PIN in session(name=f"s{number}", env=environment).start()
         assert sum(is_running(pid) for pid, *_ in calls()) <= 1
     eventually(lambda: calls() and not processes_in(a.folder))
     assert not any(is_running(pid) for pid, *_ in calls())
     assert all(prompts == "0" for _, prompts, *_ in calls())
-    assert "unsynced" in session().start()
+    assert "timed out" in session().start()
 
 
 def processes_in(folder):

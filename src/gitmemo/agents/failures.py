@@ -21,7 +21,7 @@ def logged(activity: str) -> Iterator[None]:
         yield
     except Exception as error:
         with suppress(OSError):
-            _log(activity, error)
+            log(activity, error)
 
 
 def recent() -> list[dict[str, str]]:
@@ -34,7 +34,7 @@ def log_path() -> str:
     return os.path.join(home_folder(), f"{_NAME}.json")
 
 
-def _log(activity: str, error: Exception) -> None:
+def log(activity: str, error: Exception) -> None:
     from traceback import format_tb
 
     from gitmemo.model.secrets import redact

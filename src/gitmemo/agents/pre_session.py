@@ -45,4 +45,4 @@ def _pull(memories: Memories) -> bool:
 def pull() -> None:
     """Unlike `gitmemo pull`, it leaves the announcements for someone who will see them."""
     with suppress(GitmemoError):  # Sync has noted it for `status` and the context.
-        Memories.open(source="hook").team.sync(push=False, timeout=_PULL_SECONDS)
+        Memories.open(source="hook").team.sync(push=False, patience=_PULL_SECONDS)

@@ -32,8 +32,8 @@ _SWITCH_ON = r"(?:use|enable|turn on|resume|stop ignoring|(?:don['’]?t|do not)
 def own_words(text: str) -> str:
     """Without injected blocks, which would have us recall by, and learn from, our own output."""
     for tag in _INJECTED:
-        if f"<{tag}" in text:
-            text = re.sub(rf"(?s)<{tag}(?: [^<>]*)?>.*?(?:</{tag}>|\Z)", "", text)
+        if f"</{tag}>" in text:
+            text = re.sub(rf"(?s)<{tag}(?: [^<>]*)?>(?:(?!<{tag}[ >]).)*?</{tag}>", "", text)
     return text.strip()
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from gitmemo.agents.capture import requests, transcript
 from gitmemo.agents.capture.proposals import Proposal, propose
-from gitmemo.agents.failures import logged
+from gitmemo.agents.failures import log, logged
 from gitmemo.agents.hosts import host_named
 from gitmemo.agents.hosts.host import Message
 from gitmemo.agents.review import AMENDS, PROPOSED_SCOPE
 from gitmemo.agents.sessions import Sessions, State
-from gitmemo.errors import BusyError
+from gitmemo.errors import BusyError, GitmemoError
 from gitmemo.llm import LanguageModel
 from gitmemo.memories import Memories
 from gitmemo.model.memory import TEAM_SCOPES, Memory
@@ -71,12 +71,7 @@ class _Capture:
         """Save the user's plain requests. Returns all that the model has yet to see."""
         mark, path = self._sessions.read(self._session, "mark"), self._heard.get("transcript")
         noted = self._heard.get("messages", [])
-        messages, offset = (
-            _messages(noted),
-            mark.get("offset", 0) if mark.get("path") == path else 0,
-        )
-        if path:
-            messages, offset = transcript.read(host_named(self._heard["host"]), path, offset)
+        messages, offset = self._read_transcript(path, mark) if path else (_messages(noted), 0)
         self._save([Proposal({"text": text}) for text in requests.asked_for(messages)], messages)
         backlog = _messages(mark.get("backlog", [])) + messages if keeps_backlog else []
         backlog = _leading(backlog[::-1], _MAX_BACKLOG)[::-1]
@@ -84,6 +79,15 @@ class _Capture:
         with self._sessions.editing(self._session, "heard") as heard:
             heard["messages"] = [m for m in heard.get("messages", []) if m not in noted]
         return backlog
+
+    def _read_transcript(self, path: str, mark: State) -> tuple[list[Message], int]:
+        host = host_named(self._heard["host"])
+        start = mark.get("offset", 0) if mark.get("path") == path else 0
+        messages, end = transcript.read(host, path, start)
+        if start == 0 < end and not messages and self._heard.get("has_answered"):
+            hint = f"{host.name} may have changed its format: try a newer gitmemo."
+            log("capture", GitmemoError(f"No message could be read in {path}.", hint))
+        return messages, end
 
     def _distil(self, model: LanguageModel, backlog: list[Message]) -> list[Message]:
         batch = _leading(backlog, _PER_CALL)

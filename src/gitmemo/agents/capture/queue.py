@@ -30,6 +30,8 @@ def follow(workspace: Workspace, host: Host, event: Event) -> None:
 
 def _note(sessions: Sessions, heard: State, host: Host, event: Event) -> None:
     heard.update(host=host.name, changed=time.time_ns())
+    if event.kind == "stop":
+        heard["has_answered"] = True
     if event.transcript:
         heard["transcript"] = event.transcript
     if "transcript" in heard:

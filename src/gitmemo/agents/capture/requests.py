@@ -15,19 +15,21 @@ _COMMAND = re.compile(
 )
 _REQUEST = re.compile(
     r"""(?imx)
-    (?: ^ | (?<=[.!?;][ ]) ) [ \t]{0,8}
+    (?: ^ | (?<=[.!?;,][ ]) | [ ]and[ ](?=(?:please[ ])?remember[ ]that[ ]) ) [ \t]{0,8}
+    (?: (?:can|could|would)[ ]you[ ] | i(?:[ ]want|[ ]need|['’]d[ ]like)[ ]you[ ]to[ ] )?
     (?: (?:please|also|and|oh|ok|okay|btw|by[ ]the[ ]way|just|now|always) ,?[ ] ){0,3}
     (?: (?: (?:remember|memori[sz]e|keep[ ]in[ ]mind|(?:don['’]?t|do[ ]not|never)[ ]forget)
             (?:[ ]this)? (?:[ ]for[ ](?:next[ ]time|later|the[ ]future))?
-            (?: [ ]that[ ] | [ ]?[:,] | [ ][-–—][ ] | [ ]to[ ](?=always|never)
-              | [ ](?=(?:we|our|i|my|always|never)[ ]) ) )
+            (?: [ ]that[ ] | [ ]?: | [ ][-–—][ ] | [ ]to[ ](?=always|never)
+              | ,?[ ](?=(?:we|our|i|my|always|never)[ ]) ) )
       | (?:save|add|commit) (?:[ ]this)? [ ]to[ ](?:your[ ])?memory (?:[ ]that[ ]|[ ]?:)
+      | note[ ]for[ ](?:next[ ]time|later|the[ ]future) [ ]?:
       | (?:from[ ]now[ ]on|going[ ]forward|for[ ]future[ ]reference) (?:[ ]?[:,]|[ ])
     ) \s*"""
 )
-_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<! vs)[.!?](?=\s|$)|$", re.MULTILINE)
+_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<! vs)[.!?](?=\s|$)|(?=\n(?![a-z]))|\Z")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+(.+)")
-_LEAST_LENGTH = 8
+_LEAST_LENGTH = 6
 
 
 def asked_for(messages: Sequence[Message]) -> list[str]:
@@ -56,8 +58,9 @@ def _statements(text: str) -> Iterator[str]:
         ]
         end = _SENTENCE_END.search(rest)
         for statement in items or [rest[: end.end()] if end else rest]:
-            if len(statement) >= _LEAST_LENGTH and not statement.endswith("?"):
-                yield _as_sentence(statement.strip())
+            is_question = statement.endswith("?") and "please" not in request[0].lower()
+            if len(statement) >= _LEAST_LENGTH and not is_question:
+                yield _as_sentence(" ".join(statement.removesuffix("?").split()))
 
 
 def _as_sentence(statement: str) -> str:
