@@ -87,3 +87,12 @@ def test_a_teammates_sync_promotes_and_a_clashing_key_is_a_dispute(a, b, note):
     assert [dispute.kind for dispute in b.memories.team.conflicts()] == ["key"]
     a.memories.sync()
     assert a.texts() == b.texts()
+
+
+def test_commits_that_it_only_started_from_are_not_its_own(a):
+    a.commit({"unpushed.py": "1\n"})
+    a.git("switch", "--quiet", "--create", "work")
+    memory = a.memories.remember("On the branch", scope="branch")
+    assert scope_of(a, memory) == "branch"
+    a.git("push", "--quiet", "origin", "main")
+    assert scope_of(a, memory) == "branch"

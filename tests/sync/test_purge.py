@@ -187,3 +187,27 @@ def test_moving_a_project_again_does_not_bring_it_back(a):
     assert traces(a) == []
     a.memories.team.move_project(old)
     assert (a.texts(), traces(a)) == (["Other"], [])
+
+
+def test_undo_passes_over_what_was_purged(a):
+    a.memories.remember("Other")
+    a.memories.team.purge(a.memories.remember(TEXT).id)
+    assert a.memories.undo() == ["remember: Other"]
+
+
+@pytest.mark.parametrize("step", ["rewrites.move_to", "remote.merge_commit", "remote.scrub"])
+def test_the_next_sync_finishes_a_purge_that_was_cut_short(a, world, doomed, monkeypatch, step):
+    before = git(world.remote, "rev-parse", "gitmemo")
+    a.memories.remember("Unpushed")
+
+    def die_once_pushed(*_):
+        if git(world.remote, "rev-parse", "gitmemo") != before:
+            raise KeyboardInterrupt
+        return []
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(f"gitmemo.sync.{step}", die_once_pushed)
+        a.memories.team.purge(doomed.id)
+    a.memories.sync()
+    assert (traces(a), remote_holds(world)) == ([], False)
+    assert a.texts() == ["After", "Before", "Unpushed"]

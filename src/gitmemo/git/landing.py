@@ -7,6 +7,7 @@ from gitmemo.git.checkout import Checkout
 from gitmemo.git.process import Git
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
+_CREATED = "branch: Created from"
 _MAX_COMMITS = 1000  # How far back a squash or a rebase is looked for.
 _MAKES_COMMIT = ("commit", "cherry-pick", "revert", "am:")
 # In a partial clone, a diff would fetch what it lacks.
@@ -53,15 +54,17 @@ class Branches:
 
     def has_landed(self, branch: str, tip: str, was_ahead: bool) -> bool:
         """By a merge, a fast-forward, a rebase or a squash."""
+        reflog = self._reflog(branch)
+        if self.tips(branch)[0] == tip and len(reflog) == 1 and _is_fresh(branch, reflog[0][1]):
+            return False
         if self.is_ahead(tip):
             return self._was_copied(tip)
-        reflog = self._reflog(branch)
         if was_ahead or any(action.startswith(_MAKES_COMMIT) for _, action in reflog):
             return True
         # A branch with no commits of its own points at one that the default branch once did.
         merges = ("--first-parent", "--parents", self.default or "", f"^{tip}")
         later = self._git.text("rev-list", *merges).splitlines()
-        was_started_here = any(a.startswith("branch: Created from") for _, a in reflog)
+        was_started_here = any(a.startswith(_CREATED) for _, a in reflog)
         is_copy_of_remote = self.tips(branch)[1] == tip
         was_merged = any(tip in line.split()[2:] for line in later)
         return was_merged and (is_copy_of_remote or not was_started_here)
@@ -93,7 +96,7 @@ class Branches:
         for oid, action in self._head_reflog:
             if action.startswith("checkout: moving from "):
                 *_, source, _, target = action.split()
-                entries += [(oid, "branch: Created from HEAD")] if target == branch else []
+                entries += [(oid, _CREATED)] if target == branch else []
                 is_on_branch = source == branch
             elif is_on_branch:
                 entries.append((oid, action))
@@ -112,6 +115,11 @@ class Branches:
         """False also for a commit that this clone lacks."""
         revisions = ("--end-of-options", f"{commit}^{{commit}}", *(f"^{tip}" for tip in tips))
         return self._git.ask("rev-list", "-1", *revisions, "--") == ""
+
+
+def _is_fresh(branch: str, action: str) -> bool:
+    """Whether it began as a new branch, rather than as the copy of a remote one."""
+    return action.startswith(_CREATED) and not action.endswith(f"/{branch}")
 
 
 def _patch_ids(git: Git, commits: str) -> set[str]:

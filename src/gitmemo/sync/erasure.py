@@ -107,7 +107,9 @@ class Erasure:
             line.removeprefix("Memory: ") in self.ids for line in draft.message.split("\n")
         )
         is_own_merge = draft.is_merge and trailers_of(draft.message).get("Operation") == "sync"
-        message = _blanked(draft.message) if is_tainted and not is_own_merge else draft.message
+        message = (
+            _blanked(draft.message, self.ids) if is_tainted and not is_own_merge else draft.message
+        )
         return draft._replace(message=message, files=[self._revise_file(file) for file in files])
 
     def _revise_file(self, file: File) -> File | None:
@@ -127,11 +129,13 @@ def _heads(history: History, commits: Collection[str]) -> list[str]:
     return [commit for commit in commits if commit not in parents]
 
 
-def _blanked(message: str) -> str:
+def _blanked(message: str, ids: Collection[str]) -> str:
     """Subjects and details are cut short, so they go whole. Trailers hold no text."""
     operation = trailers_of(message).get("Operation")
     if operation is None:
         return f"{PURGED}\n"
     *paragraphs, trailers = message.strip().split("\n\n")
+    # Without its ids, `undo` passes over a commit that no longer changes anything.
+    lines = (line for line in trailers.split("\n") if line.removeprefix("Memory: ") not in ids)
     kept = [paragraph for paragraph in paragraphs if paragraph == "[skip ci]"]
-    return "\n\n".join([f"{operation}: {PURGED}", *kept, trailers]) + "\n"
+    return "\n\n".join([f"{operation}: {PURGED}", *kept, "\n".join(lines)]) + "\n"
