@@ -29,8 +29,6 @@ def purge(app: App, reference: str | None, secrets: bool) -> None:
     plan = team.plan_purge(reference)
     app.warn(plan.warning)
     app.confirm("Purge it?")
-    team.purge(plan)
-    if app.memories.exchange.is_bridged:
-        app.memories.exchange.bridge()  # Claude Code's folder has a copy.
+    app.memories.purge(plan)
     done = "Redacted the secret in" if plan.only_secrets else "Purged"
     app.answer(plan, f"{done} {', '.join(plan.ids)}")

@@ -259,7 +259,7 @@ class Team:
         store = self._workspace.project_store
         if store is None or not store.exists or self._workspace.is_inside_store:
             return
-        waiting = store.catalog.select("namespace GLOB 'branch:*' AND status = 'active'")
+        waiting = store.catalog.select("namespace != 'project' AND status = 'active'")
         if waiting and self._workspace.checkout.root:
             from gitmemo.sync.promotion import promote
 
