@@ -139,3 +139,10 @@ def test_a_file_that_only_another_branch_has_is_not_deleted(memories, a):
     a.git("switch", "--quiet", "main")
     a.commit({"other.txt": "x"})
     assert reasons(memories) == []
+
+
+def test_what_there_was_no_time_for_is_found_later(memories, a):
+    memories.remember("Sessions are sticky", paths=[LOGIN])
+    a.commit({LOGIN: source("other")})
+    assert memories.recall.stale(seconds=1e-9) == []
+    assert len(reasons(memories)) == 1

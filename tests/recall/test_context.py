@@ -154,3 +154,9 @@ def test_budget_and_explain_on_the_command_line(load, a):
     a.run("context", "--budget", 5, status=2)
     with pytest.raises(GitmemoError, match="at least 400"):
         memories.context(budget=5)
+
+
+def test_relevant_pins_do_not_crowd_out_other_memories(load):
+    relevant_pins = ({"text": f"{STAGING} in {n}", "pinned": True} for n in range(30))
+    other = f"{STAGING}, which few people seem to remember"
+    assert texts(load(other, *relevant_pins).context(QUESTION).recalled) == [other]

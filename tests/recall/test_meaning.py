@@ -143,3 +143,13 @@ def test_a_tour_guesses_categories_and_stores_none(model, load):
     sections = memories.recall.tour("category")
     assert [section.name for section in sections] == ["security", "deployment", "people"]
     assert sections[0].memories[0].category is None
+
+
+def test_a_text_that_comes_back_after_a_pruning_is_embedded_again(model, load, a):
+    server = load(*NOTES)
+    memory = server.search("currency representation")[0].memory
+    server.edit(memory.id, text="Something else")
+    a.memories.recall.index()
+    server.undo()
+    server.search("currency representation")
+    assert a.memories.search("currency representation")[0].memory.text == NOTES[0]

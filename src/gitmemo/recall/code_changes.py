@@ -11,15 +11,16 @@ from gitmemo.git.process import Git, decode
 # A partial clone would otherwise fetch what it lacks.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 _GREP = ("-c", "grep.lineNumber=0", "-c", "grep.column=0", "grep", "-I", "--no-color")
+_FAIR_CHANCE = 0.8
 _MAX_ARGUMENTS = 200
 
 
 class UnknownError(Exception):
-    """This clone lacks the commit or its files."""
+    """This clone lacks the commit or its files, or is too large to tell in a hurry."""
 
 
 class OutOfTimeError(Exception):
-    """git did not answer by the deadline."""
+    """Earlier questions used up the time."""
 
 
 class Change(NamedTuple):
@@ -28,28 +29,39 @@ class Change(NamedTuple):
 
 
 class Code:
-    """A checkout's history, seen from its root. `deadline` is on the monotonic clock."""
+    """A checkout's history, seen from its root. All its git calls share `seconds`."""
 
-    def __init__(self, root: str, head: str, deadline: float | None) -> None:
+    def __init__(self, root: str, head: str, seconds: float | None) -> None:
         self.head = head
-        self._git = Git(root)
-        self._deadline = deadline
+        self.seconds = seconds
+        self._root = root
+        self._started = time.monotonic()
         self._since: dict[str, Since] = {}
+        self._failed: set[tuple[str, ...]] = set()
+
+    @cached_property
+    def _git(self) -> Git:
+        return Git(self._root)
 
     def since(self, commit: str) -> "Since":
         return self._since.setdefault(commit, Since(self, commit))
 
     def ask(self, *arguments: str) -> str:
+        if arguments in self._failed:
+            raise UnknownError
+        left = self.seconds and self.seconds - (time.monotonic() - self._started)
+        if left is not None and left <= 0:
+            raise OutOfTimeError
         process = self._git.start(*arguments, env=_OFFLINE)
         try:
-            output, errors = process.communicate(
-                timeout=self._deadline and self._deadline - time.monotonic()
-            )
+            output, errors = process.communicate(timeout=left)
         except subprocess.TimeoutExpired:
             process.kill()
             process.communicate()
-            raise OutOfTimeError from None
+            is_hopeless = self.seconds and left and left > self.seconds * _FAIR_CHANCE
+            raise (UnknownError if is_hopeless else OutOfTimeError) from None
         if process.returncode > 1 or (process.returncode and errors):  # 1 is also "found nothing".
+            self._failed.add(arguments)
             raise UnknownError
         return decode(output)
 

@@ -3,14 +3,17 @@
 import json
 from collections.abc import Callable, Collection, Sequence
 
+from gitmemo.checks import Check
 from gitmemo.errors import InvalidError
+from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
+from gitmemo.model.text import count
 from gitmemo.model.types import SESSION_NOTE_TYPES
 from gitmemo.recall import search
-from gitmemo.recall.hits import LEAST_BUDGET, Context, Hit
+from gitmemo.recall.hits import BUDGET, LEAST_BUDGET, Context, Hit
 from gitmemo.recall.layout import Disagreement, Layout, Page
 from gitmemo.store.catalog import ANCHORED
-from gitmemo.store.selection import Selection
+from gitmemo.store.selection import Selection, selections
 from gitmemo.store.workspace import Workspace
 from gitmemo.sync.disputes import find_disputes
 
@@ -42,6 +45,19 @@ def standing_memories(workspace: Workspace, selected: list[Selection]) -> list[M
     found.sort(key=lambda memory: (memory.updated or "", memory.id), reverse=True)
     found.sort(key=lambda memory: (not memory.pinned, -memory.importance))
     return [memory for memory in found if not workspace.is_shadowed(memory)]
+
+
+def sure_of_room(standing: list[Memory], budget: int) -> list[str]:
+    """The ids of those that appear whole however much is relevant."""
+    return [memory.id for memory in _whole(standing[:_MOST_THAT_FIT], budget * 2 // 3)]
+
+
+def overflow(workspace: Workspace) -> list[Check]:
+    with selections(workspace, Filter()) as selected:
+        standing = standing_memories(workspace, selected)
+    cut = len(standing) - len(_whole(standing, BUDGET))
+    detail = f"overflow: {cut:,} of {count(len(standing), 'standing memory')} do not fit whole."
+    return [Check("context", "warn", detail, "Unpin or shorten some.")] if cut else []
 
 
 def disagreements(workspace: Workspace, selected: list[Selection]) -> list[Disagreement]:
@@ -109,6 +125,10 @@ def compose(
         _explanation(page, omitted) if explain else None,
         [memory.id for memory in page.shortened],
     )
+
+
+def _whole(standing: list[Memory], budget: int) -> list[Memory]:
+    return Layout(budget, {}).page(standing, [], [], 0, []).whole if standing else []
 
 
 def _explanation(page: Page, omitted: list[str]) -> dict[str, str]:

@@ -174,9 +174,6 @@ def quoted(text: str) -> str:
     return "\n  ".join(text.splitlines())
 
 
-_quoted = quoted
-
-
 def _cut(line: str, room: int) -> str:
     if _size([line]) <= room:
         return line

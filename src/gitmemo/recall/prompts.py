@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gitmemo.recall.terms import is_minor, terms
 
-MAX_PROMPT_LENGTH = 20_000
+_MAX_PROMPT_LENGTH = 20_000
 _SHORT_PROMPT = 200
 _LONG_CLAUSE = 160
 _SHORT_OPENING = 3
@@ -31,7 +31,11 @@ _ERROR_LINE = r"""(?mx)
     ^[ \t]*(?:E\ +|Uncaught\ |Caused\ by:\ |Exception\ in\ thread\ "[^"\n]*"\ )?
     (?:[\w.$:]*(?:Error|Exception)|panic|fatal|error|ERROR|FATAL)(?:\ ?\[\w+\])?(?::.*|$)
 """
-_CLAUSE_END = r"(?<=[.!?;:])\s+|(?<=[。！？；])|\s[-–—]+\s|\n|\s(?=[Hh]ow (?:do|can|to) )"
+# A pattern with these in it takes milliseconds to compile.
+_PLAIN_MARKS = str.maketrans(
+    {"。": ". ", "！": "! ", "？": "? ", "；": "; ", "，": ", ", "–": "-", "—": " - "}
+)
+_CLAUSE_END = r"(?<=[.!?;:])\s+|\s-+\s|\n|\s(?=[Hh]ow (?:do|can|to) )"
 _REQUEST = r"(?i)\b(?:how|help|question|wonder\w*|(?<!no )need|want|(?:like|trying|way) to)\b"
 _MISSING_STOP = r"(?<!\S)(\S*[^\s,]) (?=([A-Z][a-z']*)\b)"
 
@@ -43,7 +47,7 @@ class Topic(NamedTuple):
 
 def topics(prompt: str) -> list[Topic]:
     """The parts of a prompt worth a search each. "Yes, go ahead" has none."""
-    prose, errors = ends(prompt), []
+    prose, errors = _ends(prompt).translate(_PLAIN_MARKS), []
     if "\n" in prose:
         prose = re.sub(_STACK_FRAME, "", prose.replace("\r\n", "\n"))
         prose, errors = re.sub(_ERROR_LINE, "", prose), re.findall(_ERROR_LINE, prose)
@@ -53,9 +57,9 @@ def topics(prompt: str) -> list[Topic]:
     return list(dict.fromkeys(found))
 
 
-def ends(prompt: str) -> str:
+def _ends(prompt: str) -> str:
     """People write before or after what they paste, so a huge prompt loses its middle."""
-    half = MAX_PROMPT_LENGTH // 2
+    half = _MAX_PROMPT_LENGTH // 2
     return prompt if len(prompt) <= 2 * half else f"{prompt[:half]}\n{prompt[-half:]}"
 
 
@@ -74,9 +78,7 @@ def _aside(clause: str) -> Topic | None:
     opening = len(list(itertools.takewhile(_says_nothing, words)))
     if opening == len(words):
         return None
-    is_request = bool(re.search(_REQUEST, " ".join(words[:opening]))) or clause.endswith(
-        ("?", "？")
-    )
+    is_request = clause.endswith("?") or bool(re.search(_REQUEST, " ".join(words[:opening])))
     text = " ".join(words[opening:] if is_request and opening > _SHORT_OPENING else words)
     subjects = {term for term in terms(text) if not is_minor(term)}
     return Topic(text, _ASIDE_DOUBTS.get(len(subjects) + is_request, _LEAST_DOUBT))
@@ -97,5 +99,5 @@ def _shortened(clause: str) -> list[str]:
     """A run-on clause, cut at its commas and then into pieces."""
     if len(clause) <= _LONG_CLAUSE:
         return [clause]
-    piece = rf"\S[^,，]{{0,{_LONG_CLAUSE}}}(?:[,，]|(?!\S))|\S{{1,{_LONG_CLAUSE}}}"
+    piece = rf"\S[^,]{{0,{_LONG_CLAUSE}}}(?:,|(?!\S))|\S{{1,{_LONG_CLAUSE}}}"
     return re.findall(piece, clause)

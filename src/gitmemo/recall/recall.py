@@ -47,12 +47,13 @@ class Recall:
         if limit < 1:
             raise InvalidError("The limit must be at least 1.")
         limit = min(limit, _MAX_LIMIT)
-        if chosen == _EVERY_ACTIVE and (memory := search.named(self._workspace, query)):
-            return self._marked([search.by_id(memory)])
+        named = search.named(self._workspace, query) if chosen == _EVERY_ACTIVE else []
+        if named and not search.may_be_word(query):
+            return self._marked(named)
         with selections(self._workspace, chosen) as selected:
             hits = search.cited(selected, query) or self._found(selected, query, limit, chosen)
-        if chosen._replace(types=(), tags=(), paths=()) == _EVERY_ACTIVE:
-            hits = self._unshadowed(hits)
+        if not _looks_elsewhere(chosen):
+            hits = search.distinct(named + self._unshadowed(hits))
         return hits[:limit] if chosen.as_of else self._marked(hits[:limit])
 
     def completed(self, query: str) -> str:
@@ -104,11 +105,11 @@ class Recall:
         workspace = self._workspace
         with selections(workspace, filter) as everything:
             selected = context.without(everything, exclude)
-            hits = search.weighed(include, included=1.0) + self._relevant(
-                selected, prompt, paths, standing
-            )
             always = context.standing_memories(workspace, selected) if standing else []
             disputes = context.disagreements(workspace, selected) if standing else []
+            others = context.without(selected, context.sure_of_room(always, budget))
+            hits = search.weighed(include, included=1.0)
+            hits += self._relevant(others, prompt, paths, standing)
         hits = search.distinct(self._unshadowed(hits))[: context.RANKED]
         return context.compose(always, disputes, hits, warnings, budget, self._reasons, explain)
 
@@ -138,14 +139,16 @@ class Recall:
         """
         return self.meaning.vectors(memories, progress)
 
-    def stale(self, memories: Sequence[Memory] | None = None) -> list[Stale]:
+    def stale(
+        self, memories: Sequence[Memory] | None = None, seconds: float | None = None
+    ) -> list[Stale]:
         """Of these, or of all recalled here, those whose files or identifiers have changed."""
         from gitmemo.recall.staleness import find_stale
 
         self._workspace.follow_checkout()
         if memories is None:
             memories = self._workspace.select(_EVERY_ACTIVE)
-        return find_stale(self._workspace, memories)
+        return find_stale(self._workspace, memories, seconds)
 
     def confirm(self, reference: str) -> Memory:
         """Say that a memory is true of the code at HEAD. Its paths follow renames."""
@@ -182,7 +185,9 @@ class Recall:
         return week(self._workspace)
 
     def checks(self, deep: bool) -> list[Check]:
-        checks = [self.meaning.check(), *self._overflow()]
+        from gitmemo.recall.context import overflow
+
+        checks = [self.meaning.check(), *overflow(self._workspace)]
         if deep:
             stale = self.stale()
             detail = f"{count(len(stale))} possibly stale."
@@ -242,18 +247,10 @@ class Recall:
     def _reasons(self, memories: Sequence[Memory]) -> dict[str, str]:
         if not any(memory.commit for memory in memories):
             return {}
-        from gitmemo.recall.staleness import find_stale
+        return {stale.memory.id: stale.reason for stale in self.stale(memories, _STALENESS_SECONDS)}
 
-        return {
-            s.memory.id: s.reason for s in find_stale(self._workspace, memories, _STALENESS_SECONDS)
-        }
 
-    def _overflow(self) -> list[Check]:
-        from gitmemo.recall import context
-        from gitmemo.recall.layout import Layout
-
-        with selections(self._workspace, _EVERY_ACTIVE) as selected:
-            standing = context.standing_memories(self._workspace, selected)
-        cut = len(standing) - len(Layout(BUDGET, {}).page(standing, [], [], 0, []).whole)
-        detail = f"overflow: {cut:,} of {count(len(standing), 'standing memory')} do not fit whole."
-        return [Check("context", "warn", detail, "Unpin or shorten some.")] if cut else []
+def _looks_elsewhere(chosen: Filter) -> bool:
+    """Whether a filter asks for memories that a narrower namespace's key may hide in recall."""
+    places = (chosen.scopes, chosen.branch, chosen.ids, chosen.all_projects)
+    return any((*places, chosen.statuses, chosen.everything, chosen.as_of))

@@ -23,6 +23,7 @@ _ALLOWANCE = 256
 _SPARE = 2  # Some of the ranked may turn out to be shadowed.
 _CITATION = r"(?i)\bmemo:([a-z0-9_-]{4,64})"
 _BARE_ID = r"[a-z0-9_-]{4,64}"
+_SHORTEST_SURE_PREFIX = 6
 _MAX_CITATIONS = 20
 _LATEST = 20  # Beyond the limit, since age may yet change the order.
 
@@ -75,14 +76,20 @@ def cited(selected: list[Selection], text: str) -> list[Hit]:
     return [by_id(memories[0]) for memories in found if len(memories) == 1]
 
 
-def named(workspace: Workspace, query: str) -> Memory | None:
+def named(workspace: Workspace, query: str) -> list[Hit]:
     """The memory, of any status, whose id or citation is the whole query."""
     if not re.fullmatch(_BARE_ID, id_in(query)):
-        return None
+        return []
     try:
-        return workspace.find_unless_word(query)
+        memory = workspace.find_unless_word(query)
     except GitmemoError:
-        return None  # It starts several ids, so it may as well be a word.
+        return []  # It starts several ids, so it may as well be a word.
+    return [by_id(memory)] if memory else []
+
+
+def may_be_word(query: str) -> bool:
+    """Among thousands of ids, some start with a short word by chance."""
+    return len(query) < _SHORTEST_SURE_PREFIX
 
 
 def is_whole_id(query: str) -> bool:

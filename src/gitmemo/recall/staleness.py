@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -48,7 +47,7 @@ def find_stale(
     memories = [memory for memory in memories if _is_checkable(workspace, memory)]
     if not memories or not checkout.root or not checkout.commit:
         return []
-    code = Code(checkout.root, checkout.commit, seconds and time.monotonic() + seconds)
+    code = Code(checkout.root, checkout.commit, seconds)
     notes = _Notes(workspace.store_of(memories[0]).state, checkout.commit)
     found = (Stale(m, notes.findings(code, m) or _missing(workspace, code, m)) for m in memories)
     stale = [entry for entry in found if entry.findings]
@@ -66,7 +65,7 @@ def followed(stale: Stale) -> tuple[str, ...]:
 
 def identifiers(text: str) -> list[str]:
     """Names in backticks, and those that are code by their shape. File names are not among them."""
-    quoted = " ".join(re.findall(r"(?<!`)`([^`\s]{3,80}(?:\([^`\n]*\))?)`(?!`)", text))
+    quoted = " ".join(re.findall(r"(?<!`)`([^`\s]{3,80}(?:\([^`\n]{0,80}\))?)`(?!`)", text))
     quoted_names = re.findall(_NAME, re.sub(r"\S*\.[a-z]{1,4}(?!\S)", "", quoted))
     shaped = (
         name
@@ -94,13 +93,16 @@ class _Notes:
         if self._known is None:
             self._known = self._state.read("staleness", {})
         key = repr((self._head, memory.commit, memory.paths, names))
-        if key not in self._known:
+        # None stands for unknown, which a fetch or more time may change.
+        if key not in self._known or (self._known[key] is None and code.seconds is None):
             try:
                 self._known[key] = _findings(code.since(memory.commit or ""), memory, names)
-            except (UnknownError, OutOfTimeError):
-                return []  # A fetch, or more time, may yet tell.
+            except UnknownError:
+                self._known[key] = None
+            except OutOfTimeError:
+                return []
             self._is_changed = True
-        return [Finding(*finding) for finding in self._known[key]]
+        return [Finding(*finding) for finding in self._known[key] or ()]
 
     def save(self) -> None:
         if self._known and self._is_changed:

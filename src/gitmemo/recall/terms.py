@@ -66,7 +66,9 @@ def is_minor(term: str) -> bool:
 
 @functools.cache
 def _minor_terms() -> frozenset[str]:
-    return frozenset(map(_stem, (_FUNCTION_WORDS + _SMALL_TALK).split()))
+    words = (_FUNCTION_WORDS + _SMALL_TALK).split()
+    english = Stemmer.Stemmer("english", 0).stemWords([_VERB_OF.get(w, w) for w in words])
+    return frozenset(Stemmer.Stemmer("russian", 0).stemWords(english))
 
 
 @functools.lru_cache(maxsize=50_000)

@@ -4,7 +4,6 @@ import json
 import os
 import sqlite3
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
@@ -48,6 +47,7 @@ class VectorCache:
         self.baseline = float(self._meta("baseline") or 0)
         self.matrix = Matrix()
         self._last_loaded = 0
+        self._pruning: str | None = None
 
     def _open(self) -> sqlite3.Connection:
         database = sqlite3.connect(self.path, 60, check_same_thread=False)
@@ -108,7 +108,8 @@ class VectorCache:
                 f"DELETE FROM vectors WHERE {others}", [json.dumps(contents)]
             )
         if gone.rowcount:
-            self.matrix, self._last_loaded = Matrix(), 0
+            self._set_meta("done", json.dumps(["", 0]))
+            self._set_meta("pruning", os.urandom(4).hex())
         folder, own = os.path.split(self.path)
         for name in os.listdir(folder):
             if not name.startswith(own):
@@ -117,6 +118,8 @@ class VectorCache:
 
     def _embed(self, memories: Sequence[Memory], progress: Progress | None) -> None:
         """Each batch is saved when done. What another process saved meanwhile is skipped."""
+        from concurrent.futures import ThreadPoolExecutor  # Slow to import, and seldom needed.
+
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
             for start in range(0, len(memories), _BATCH):
                 batch = {content_of(memory): memory for memory in memories[start : start + _BATCH]}
@@ -139,6 +142,9 @@ class VectorCache:
         ]
 
     def _load(self) -> None:
+        """Rows are only ever added, except by a pruning, after which all are read again."""
+        if (pruning := self._meta("pruning")) != self._pruning:
+            self.matrix, self._last_loaded, self._pruning = Matrix(), 0, pruning
         query = (
             "SELECT number, content, passages, data FROM vectors WHERE number > ? ORDER BY number"
         )

@@ -75,6 +75,29 @@ def selections(workspace: "Workspace", chosen: Filter) -> Iterator[list[Selectio
         yield _select(workspace, catalogs, chosen, moment)
 
 
+def newest_first(selected: list[Selection], limit: int | None, skip: int) -> list[Memory]:
+    """Only the page's own memories are decoded."""
+    order = "created DESC, row DESC"
+    if limit is None and not skip:
+        found = [memory for selection in selected for memory in selection.memories(order=order)]
+        return sorted(found, key=lambda memory: memory.created or "", reverse=True)
+    end = None if limit is None else skip + limit
+    keys = [
+        (created or "", number, memory_id)
+        for number, (_, catalog, condition, parameters, _) in enumerate(selected)
+        for created, memory_id in catalog.database.execute(
+            f"SELECT created, id FROM memories WHERE {condition} ORDER BY {order} LIMIT ?",
+            (*parameters, -1 if end is None else end),
+        )
+    ]
+    page = sorted(keys, key=lambda key: key[0], reverse=True)[skip:end]
+    narrowed = [
+        selection.narrowed(f"id {_AMONG}", json.dumps([id_ for _, n, id_ in page if n == number]))
+        for number, selection in enumerate(selected)
+    ]
+    return newest_first(narrowed, None, 0)
+
+
 def condition_of(workspace: "Workspace", chosen: Filter, now: str) -> _Clause:
     """SQL on a catalog for all of a filter but its `paths` and `where`."""
     clauses = [_status(chosen, now), _place(workspace, chosen), *_fields(chosen)]

@@ -12,7 +12,7 @@ from gitmemo.model.memory import SCOPES, TEAM_SCOPES, Memory, namespace
 from gitmemo.model.text import one_line
 from gitmemo.store.caller import Caller
 from gitmemo.store.home import known_projects, personal_folder, project_of_folder
-from gitmemo.store.selection import condition_of, selections
+from gitmemo.store.selection import condition_of, newest_first, selections
 from gitmemo.store.store import Store
 
 MOVED = "moved to"
@@ -115,11 +115,8 @@ class Workspace(Caller):
 
     def select(self, chosen: Filter, limit: int | None = None, skip: int = 0) -> list[Memory]:
         """Newest first."""
-        end = None if limit is None else skip + limit
-        order = f"created DESC, row DESC LIMIT {-1 if end is None else end:d}"
         with selections(self, chosen) as selected:
-            found = [memory for selection in selected for memory in selection.memories(order=order)]
-        return sorted(found, key=lambda memory: memory.created or "", reverse=True)[skip:end]
+            return newest_first(selected, limit, skip)
 
     def count(self, chosen: Filter) -> int:
         with selections(self, chosen) as selected:
