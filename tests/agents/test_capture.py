@@ -160,6 +160,8 @@ def test_an_update_retires_a_personal_memory_and_only_proposes_for_the_team(a, t
     assert a.memories.get(team.id).is_active and not a.memories.get(own.id).is_active
     promoted = review.promote(a.memories, review.pending(a.memories)[0].id)
     assert a.memories.get(team.id).superseded_by == promoted.id
+    review.drop(a.memories, review.pending(a.memories)[0].id)
+    assert a.memories.get(own.id).is_active
 
 
 @pytest.mark.parametrize(("status", "answer"), [(500, "[]"), (200, "Sorry."), (200, '{"a": 1}')])

@@ -154,6 +154,17 @@ def test_a_session_keeps_one_note_and_the_next_on_its_branch_picks_it_up(a, sess
     assert "migrated" not in session(name="s3").start()
 
 
+def test_a_purged_note_is_not_written_again(a, session):
+    agent = session()
+    agent.prompt("Log in with hunter2")
+    agent.stop()
+    (note,) = a.memories.list(Filter(types=("session_state",)))
+    a.run("purge", note.id, "--yes")
+    agent.stop("Logged in.")
+    agent.send("SessionEnd")
+    assert a.memories.list(Filter(types=("session_state",))) == []
+
+
 def test_compaction_keeps_one_summary_with_no_secret(a, session):
     from world import FAKE_TOKEN
 

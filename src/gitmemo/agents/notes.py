@@ -1,6 +1,8 @@
 """Session notes: where the work stands, so that the next session on the branch can pick it up."""
 
 import time
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 from gitmemo.agents.hosts.host import Event
@@ -11,7 +13,7 @@ from gitmemo.model.text import one_line
 from gitmemo.store.workspace import Workspace
 
 _SECONDS_BETWEEN_COMMITS = 600
-_LOCK_SECONDS = 1.0
+_LOCK_SECONDS = 1.0  # A hook gives up before a long write ends.
 _MAX_FILES = 15
 _MAX_SUMMARY = 12_000  # Characters, which stays below a memory's limit in any script.
 _LINES = {"goal": "Asked", "request": "Last asked", "files": "Edited", "reply": "Last answer"}
@@ -44,7 +46,10 @@ def save_state(memories: Memories, session: str, at_once: bool = False) -> None:
             return
         values = work | {"files": ", ".join(work.get("files", ()))}
         text = "\n".join(f"{label}: {values[n]}" for n, label in _LINES.items() if values.get(n))
-        _save(memories, "session_state", session, text, work["branch"])
+        note = partial(_note_of, memories.workspace, "session_state", session)
+        if not work.get("has_note") or note():  # One that was purged must not come back.
+            _save(memories, "session_state", session, text, work["branch"])
+            work["has_note"] = note() is not None
         work.update(is_saved=True, saved=time.time())
 
 
@@ -76,21 +81,23 @@ def _save(memories: Memories, kind: str, session: str, text: str, branch: str | 
     from gitmemo.model.secrets import redact
     from gitmemo.store.intake import take_in
 
-    workspace = memories.workspace
-    store = workspace.personal_store
+    store = memories.workspace.personal_store
     values: dict[str, Any] = {"text": _storable(redact(text))[:_MAX_SUMMARY], "branch": branch}
-    earlier = None
-    if store in workspace.refresh():
-        condition = "type = ? AND json_extract(fields, '$.session') = ? ORDER BY row DESC"
-        found = store.catalog.select(condition, (kind, session))
-        earlier = next(filter(workspace.belongs_here, found), None)
-        with store.locked(_LOCK_SECONDS):  # A hook gives up before a long write ends.
-            pass
-    if earlier is None:
-        take_in(workspace, "note", [values | {"type": kind, "session": session}])
-    # The user may have forgotten or pinned it since, and another session may say the same.
-    elif earlier.is_active and not earlier.pinned and not store.catalog.with_text(values["text"]):
-        memories.edit(earlier.id, **values)
+    with store.locked(_LOCK_SECONDS) if store.exists else nullcontext():
+        earlier = _note_of(memories.workspace, kind, session)
+        if earlier is None:
+            take_in(memories.workspace, "note", [values | {"type": kind, "session": session}])
+        # The user may have forgotten or pinned it since, and another session may say the same.
+        elif earlier.is_active and not (earlier.pinned or store.catalog.with_text(values["text"])):
+            memories.edit(earlier.id, **values)
+
+
+def _note_of(workspace: Workspace, kind: str, session: str) -> Memory | None:
+    if workspace.personal_store not in workspace.refresh():
+        return None
+    condition = "type = ? AND json_extract(fields, '$.session') = ? ORDER BY row DESC"
+    found = workspace.personal_store.catalog.select(condition, (kind, session))
+    return next(filter(workspace.belongs_here, found), None)
 
 
 def _excerpt(text: str, width: int) -> str:

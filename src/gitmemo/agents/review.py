@@ -63,8 +63,18 @@ def keep(memories: Memories, reference: str) -> Memory:
 
 
 def drop(memories: Memories, reference: str) -> Memory:
-    """Forget it. Capture will not bring the same text back."""
-    return memories.forget(_waiting(memories, reference), reason="dropped in review")[0]
+    """Forget it, and bring back what it superseded. Capture will not save the same text again."""
+    from gitmemo.store.editing import change_each
+
+    memory = _waiting(memories, reference)
+    outdated = memories.workspace.personal_store.catalog.select(
+        "status = 'superseded' AND json_extract(fields, '$.superseded_by') = ?", [memory.id]
+    )
+
+    def undone(each: Memory) -> Memory:
+        return each.forgotten("dropped in review") if each.id == memory.id else each.activated()
+
+    return change_each(memories.workspace, "forget", [memory, *outdated], undone)[0]
 
 
 def _waiting(memories: Memories, reference: str) -> Memory:
