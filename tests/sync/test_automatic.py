@@ -74,10 +74,11 @@ def test_29_a_teammates_pins_and_rules_are_announced_once_with_who_made_them(a, 
     ]
 
 
-def test_what_a_background_sync_has_to_say_is_announced(a, b, started):
+@pytest.mark.parametrize("method", ["serve_background", "sync"])
+def test_what_an_unattended_sync_has_to_say_is_announced(a, b, started, method):
     memory = a.memories.remember("one")
     a.memories.sync(), b.memories.sync()
     a.memories.edit(memory.id, text="two"), a.memories.sync()
     b.memories.forget(memory.id)
-    b.memories.team.serve_background()
+    getattr(b.open(source="hook").team, method)()
     assert "stays active" in b.memories.team.announcements()[0]

@@ -22,10 +22,10 @@ def note_arrivals(
             _pending(store).write(after.id, ["new" if is_new else "changed", theirs])
 
 
-def note_notices(store: Store, notices: list[str]) -> None:
+def note_notices(store: Store) -> None:
     """Keep what a background sync had to say. Broken files are reported by every command."""
     problems = set(store.catalog.problems().values())
-    if news := [notice for notice in notices if notice not in problems]:
+    if news := [notice for notice in store.caller.take_notices() if notice not in problems]:
         kept = dict.fromkeys([*store.state.read(_NOTICES, []), *news])
         store.state.write(_NOTICES, list(kept)[-_MAX_SHOWN:])
 

@@ -39,7 +39,7 @@ def serve(store: Store, sync: Callable[[Store, bool], object]) -> None:
                 with suppress(GitmemoError):  # Sync has noted it for `status` and the context.
                     if pull or push:
                         sync(store, push)
-                note_notices(store, store.caller.take_notices())
+                note_notices(store)
         except BusyError:
             return
 

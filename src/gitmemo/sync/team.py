@@ -94,6 +94,10 @@ class Team:
                 failures.append(error)
         for failure in failures[1:]:
             self._workspace.notify(str(failure))
+        if self._workspace.source == "hook":  # No one may be there to read them.
+            from gitmemo.sync.announcements import note_notices
+
+            note_notices(next(iter(bindings)))
         if failures:
             raise failures[0]
         return results
