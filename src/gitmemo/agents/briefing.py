@@ -27,6 +27,15 @@ class Briefing:
     def has_opened(self) -> bool:
         return "standing" in self._state
 
+    @property
+    def prompts(self) -> int:
+        """How many there were since the opening."""
+        return int(self._state.get("prompts", 0))
+
+    def close(self) -> bool:
+        """Note that the agent no longer goes by what it was told. False if it was told nothing."""
+        return self._state.pop("standing", None) is not None
+
     def opening(
         self, prompt: str | None = None, notes: Sequence[Memory] = (), known: Collection[str] = ()
     ) -> Context:
@@ -38,7 +47,7 @@ class Briefing:
     def news(self, prompt: str | None) -> str:
         """Standing memories that came, changed or went, and what is relevant and not yet shown."""
         before, standing = self._state["standing"], self._standing()
-        self._state.update(standing=standing, prompts=self._state["prompts"] + 1)
+        self._state.update(standing=standing, prompts=self.prompts + 1)
         unchanged = {memory_id for memory_id, _ in standing.items() & before.items()}
         has_arrivals = len(unchanged) < len(standing)
         seen = self._seen() | (unchanged if has_arrivals else set())

@@ -68,39 +68,29 @@ class Responder:
 
     def _context(self, told: State) -> str:
         event, briefing = self._event, Briefing(self._memories, told)
-        if event.kind == "start" and not self._keeps_context:
-            told.pop("standing", None)
-        if event.source == "clear":
-            told.pop("is_off", None)
-        wish = prompts.wants_recall(event.prompt) if event.kind == "prompt" else None
-        if wish is not None and wish == told.get("is_off", False):
+        is_kept = event.source == "resume" and self._host.keeps_context_on_resume
+        if event.kind == "start" and not is_kept:
+            briefing.close()
+        wish = True if event.source == "clear" else None
+        wish = prompts.wants_recall(event.prompt) if event.kind == "prompt" else wish
+        if wish is not None:
             told["is_off"] = not wish
-            if told.pop("standing", None) is not None and not wish:
-                return _RECALL_OFF
         if told.get("is_off"):
-            return ""
-        if event.kind == "tool":
-            return (
-                briefing.on_files(event.paths)
-                if event.paths
-                else briefing.on_failure(event.failure)
-            )
-        if event.kind == "subagent":
-            return briefing.opening(notes=self._left_off()).text
-        if event.kind not in ("start", "prompt"):
-            return ""
-        may_be_lost = not self._host.reports_compaction
-        if briefing.has_opened and not (
-            may_be_lost and told["prompts"] >= _PROMPTS_BETWEEN_OPENINGS
-        ):
+            return _RECALL_OFF if briefing.close() else ""
+        if event.paths:
+            return briefing.on_files(event.paths)
+        if event.failure:
+            return briefing.on_failure(event.failure)
+        return self._brief(briefing) if event.kind in ("start", "subagent", "prompt") else ""
+
+    def _brief(self, briefing: Briefing) -> str:
+        event, host = self._event, self._host
+        may_be_lost = not host.reports_compaction and briefing.prompts >= _PROMPTS_BETWEEN_OPENINGS
+        if briefing.has_opened and not may_be_lost and event.kind != "subagent":
             return briefing.news(event.prompt)
-        has_own_memory = self._host.name == "claude" and event.kind == "start"
+        has_own_memory = host.name == "claude" and event.kind == "start"
         known = self._memories.exchange.loaded_by_claude() if has_own_memory else ()
         return briefing.opening(event.prompt, self._left_off(), known).text
-
-    @property
-    def _keeps_context(self) -> bool:
-        return self._event.source == "resume" and self._host.keeps_context_on_resume
 
     def _left_off(self) -> list[Memory]:
         event = self._event
