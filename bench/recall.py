@@ -133,7 +133,8 @@ def main():
     os.environ["GITMEMO_SEARCH_MEANING"] = str(not options.keywords)
     folders = sorted((options.data / "recall").iterdir())
     folders = [folder for folder in folders if folder.name in (options.sets or [folder.name])]
-    print_table(("Set", "Queries", "Recall@5"), list(measure_search(folders, options.keep)))
+    if folders:
+        print_table(("Set", "Queries", "Recall@5"), list(measure_search(folders, options.keep)))
     if "inject" in (options.sets or ["inject"]):
         print()
         header = ("The question", "Right memory included", "Off-topic prompts that get any")

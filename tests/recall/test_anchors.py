@@ -64,6 +64,7 @@ def test_a_file_in_play_recalls_its_memories(memories, a):
     assert recalled(memories, paths=["README.md"]) == []
     assert len(a.json("context", "--path", LOGIN)["recalled"]) == 1
     assert len(memories.list(Filter(paths=("src",)))) == 1
+    assert len(memories.list(Filter(paths=(".",)))) == 2
 
 
 def test_no_prompt_favours_files_changed_here_and_on_the_branch(memories, a, load):

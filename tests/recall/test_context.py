@@ -145,6 +145,11 @@ def test_a_hook_can_leave_out_what_the_agent_has_seen(load):
     assert memories.context(QUESTION, standing=False, exclude=[first.recalled[0].id]).text == ""
 
 
+def test_guessing_can_be_switched_off(load):
+    memories = load(STAGING)
+    assert (len(memories.context().recalled), memories.context(guess=False).recalled) == (1, [])
+
+
 def test_budget_and_explain_on_the_command_line(load, a):
     memories = load(*pins(30), STAGING)
     context = a.json("context", "--prompt", QUESTION, "--budget", 1500, "--explain")

@@ -28,7 +28,8 @@ def within(patterns: Sequence[str], places: Collection[str]) -> list[str]:
     return [
         place
         for place in places
-        if any(p.startswith(f"{place}/") or p.endswith(f"/{place}") for p in patterns)
+        if place == "."
+        or any(p.startswith(f"{place}/") or p.endswith(f"/{place}") for p in patterns)
     ]
 
 

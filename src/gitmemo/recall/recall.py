@@ -90,6 +90,7 @@ class Recall:
         budget: int = BUDGET,
         paths: Sequence[str] = (),
         standing: bool = True,
+        guess: bool = True,
         exclude: Collection[str] = (),
         include: Sequence[Memory] = (),
         filter: Filter = _EVERY_ACTIVE,
@@ -99,6 +100,7 @@ class Recall:
 
         `paths` are files in play. Without `standing`, it holds only what is relevant. `exclude`
         names memories that the agent has seen, and `include` goes first among the relevant.
+        Without `guess`, nothing is relevant unless there is a prompt or a path.
         """
         from gitmemo.recall import context
 
@@ -109,7 +111,7 @@ class Recall:
             disputes = context.disagreements(workspace, selected) if standing else []
             others = context.without(selected, context.sure_of_room(always, budget))
             hits = search.weighed(include, included=1.0)
-            hits += self._relevant(others, prompt, paths, standing)
+            hits += self._relevant(others, prompt, paths, standing and guess)
         hits = search.distinct(self._unshadowed(hits))[: context.RANKED]
         return context.compose(always, disputes, hits, warnings, budget, self._reasons, explain)
 
@@ -219,13 +221,13 @@ class Recall:
             self._local_ranker.close()
 
     def _relevant(
-        self, selected: list[Selection], prompt: str | None, paths: Sequence[str], is_opening: bool
+        self, selected: list[Selection], prompt: str | None, paths: Sequence[str], guess: bool
     ) -> list[Hit]:
         from gitmemo.recall import context
 
         asked = (prompt or "").strip()
         has_no_subject = not asked and not paths
-        if has_no_subject and not is_opening:
+        if has_no_subject and not guess:
             return []
         by_file = context.anchored(self._workspace, selected, asked, paths)
         if has_no_subject:
