@@ -92,10 +92,8 @@ def purge(visit: Visit) -> Response:
     plan = visit.memories.team.plan_purge(memory.id)
     if visit.form.get("warning") != plan.warning:
         raise GitmemoError("What a purge would erase has changed.", "Read the warning again.")
-    visit.memories.team.purge(plan)
+    visit.memories.purge(plan)
     visit.site.answers.clear()
-    if visit.memories.exchange.is_bridged:
-        visit.memories.exchange.bridge()  # Claude Code's folder has a copy.
     done = "Redacted the secret in" if plan.only_secrets else "Purged"
     visit.say(f"{done} {', '.join(plan.ids)}")
     return visit.go("/")
