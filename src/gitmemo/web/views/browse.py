@@ -13,6 +13,7 @@ from gitmemo.web.visit import Page, Visit
 
 _FILTERS = ("pinned", "stale", "status", "type", "scope", "tag", "author")
 _MOST_CHOICES = 60
+_STALENESS_SECONDS = 2.0  # What a page could not check in time, the next one goes on with.
 _ANY = "any"
 
 
@@ -76,7 +77,8 @@ def _filter(visit: Visit, filters: Mapping[str, str]) -> Filter:
 
     stale = None
     if "stale" in filters:
-        stale = tuple(visit.until_changed("stale", lambda: _stale(visit, None)))
+        found = visit.until_changed("stale", visit.memories.recall.stale)
+        stale = tuple(entry.memory.id for entry in found)
     return Filter(
         types=listed("type"),
         tags=listed("tag"),
@@ -89,9 +91,10 @@ def _filter(visit: Visit, filters: Mapping[str, str]) -> Filter:
     )
 
 
-def _stale(visit: Visit, memories: Sequence[Memory] | None) -> dict[str, str | None]:
-    active = memories and [memory for memory in memories if memory.is_active]
-    return {found.memory.id: found.reason for found in visit.memories.recall.stale(active)}
+def _stale(visit: Visit, memories: Sequence[Memory]) -> dict[str, str | None]:
+    active = [memory for memory in memories if memory.is_active]
+    found = visit.memories.recall.stale(active, _STALENESS_SECONDS)
+    return {stale.memory.id: stale.reason for stale in found}
 
 
 def _facets(stats: Stats) -> list[tuple[str, list[Choice]]]:
