@@ -31,7 +31,7 @@ _LINK = np.dtype([("later", "i4"), ("earlier", "i4"), ("nearness", "f4")])
 # So many variants of one sentence are a series, such as a line for each ticket, and no dispute.
 _SERIES = 8
 # A claim takes some twenty times the memory of its text.
-_CHARACTERS_HELD = 5_000_000
+_CHARACTERS_HELD = 3_000_000
 
 
 class Findings(NamedTuple):
