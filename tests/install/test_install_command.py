@@ -1,3 +1,7 @@
+import json
+import os
+import subprocess
+
 import pytest
 
 
@@ -47,3 +51,45 @@ def test_a_model_that_is_already_chosen_stays(a):
 def test_project_level_needs_a_checkout(a, tmp_path):
     a.folder = tmp_path
     assert "not a code checkout" in a.run("install", "claude", "--project", status=1).stderr
+
+
+@pytest.fixture
+def found_agents(programs, scratch_home):
+    """Codex has a command, Cursor only its folder, and Gemini CLI broken settings."""
+    (programs / "codex").touch(0o755)
+    for name in (".cursor", ".gemini"):
+        (scratch_home / name).mkdir()
+    (scratch_home / ".gemini/settings.json").write_text("{")
+
+
+def test_init_without_a_terminal_only_names_the_agents(found_agents, a, scratch_home):
+    said = a.run("init").stderr
+
+    assert "gitmemo install codex" in said and "gitmemo install cursor" in said
+    assert "gitmemo install claude" not in said
+    assert not (scratch_home / ".codex").exists()
+
+
+def test_init_yes_wires_the_agents_that_it_can_and_spends_nothing(found_agents, a):
+    done = a.run("init", "--yes", "--json")
+
+    assert json.loads(done.stdout)["agents"] == ["codex", "cursor"]
+    assert "settings.json is broken" in done.stderr
+    assert provider(a) == "none"
+    assert a.json("init", "--yes")["agents"] == []
+
+
+def test_init_on_a_terminal_asks_about_each_agent_and_about_model_calls(
+    found_agents, a, scratch_home
+):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"y\nn\nn\ny\n")
+    env = {**os.environ, "GITMEMO_HOME": str(a.home)}
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    subprocess.run(["gitmemo", "init"], cwd=a.folder, env=env, timeout=60, check=True, **streams)
+    os.close(keyboard)
+    os.close(terminal)
+
+    assert (scratch_home / ".codex/hooks.json").exists()
+    assert not (scratch_home / ".cursor/hooks.json").exists()
+    assert provider(a) == "codex"

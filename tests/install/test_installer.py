@@ -160,6 +160,7 @@ def test_every_way_to_write_a_toml_table_takes_our_server(config, install, unins
 
     settings = tomllib.loads(path.read_text())
     assert settings["mcp_servers"].pop("gitmemo")["args"] == ["mcp"]
+    assert settings.pop("mcp_optional_startup_grace_ms")
     assert settings == tomllib.loads(config)
     uninstall("codex")
     assert path.read_text() == config

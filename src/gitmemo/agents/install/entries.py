@@ -43,15 +43,16 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Rule:
-    """A key in a table of permissions. A choice that the user already made stands."""
+class Default:
+    """A value for a key that the user has not set."""
 
     path: KeyPath
-    value: str
+    value: str | int
 
     def add_to(self, document: Document) -> None:
-        one_answer_for_all_tools = isinstance(lookup(document.data, self.path[:-1]), str)
-        if not one_answer_for_all_tools and lookup(document.data, self.path) is None:
+        # A table of permissions may be one word, which then answers for every key.
+        is_covered = isinstance(lookup(document.data, self.path[:-1]), str)
+        if not is_covered and lookup(document.data, self.path) is None:
             document.put(self.path, self.value)
 
     def locate(self, data: Any) -> Iterator[KeyPath]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gitmemo.agents.install.changes import mentions_gitmemo
-from gitmemo.agents.install.entries import Hooks, Item, Rule, Table
+from gitmemo.agents.install.entries import Default, Hooks, Item, Table
 from gitmemo.agents.install.files import MARK, File, OwnFile, PatchList, SettingsFile
 from gitmemo.agents.install.place import NAME, Place, hook_command_pattern
 from gitmemo.agents.install.toml_document import TomlDocument
@@ -67,7 +67,7 @@ def _opencode(place: Place, folder: Path) -> Wiring:
     server = Table(("mcp", NAME), launch, {"codemode": False})
     # Tools need no approval by default, and the last matching rule wins.
     answers = {"*": "ask", **dict.fromkeys(PRE_APPROVED, "allow")}
-    rules = [Rule(("permission", f"{NAME}_{tool}"), answer) for tool, answer in answers.items()]
+    rules = [Default(("permission", f"{NAME}_{tool}"), answer) for tool, answer in answers.items()]
     blank = '{\n  "$schema": "https://opencode.ai/config.json"\n}\n'
     plugin = shipped_text("hooks/opencode.js").replace(
         f'GITMEMO = "{NAME}"', f"GITMEMO = {json.dumps(place.program)}"
@@ -106,9 +106,11 @@ def _codex(place: Place, folder: Path) -> Wiring:
         "tools": {tool: {"approval_mode": "approve"} for tool in PRE_APPROVED},
     }
     server = Table(("mcp_servers", NAME), place.server, defaults)
+    # After one second, Codex would begin the first turn without the server's tools.
+    patience = Default(("mcp_optional_startup_grace_ms",), 4000)
     files: list[File] = [
         json_file(folder / "hooks.json", hook_groups(place, "codex", events, {"SessionEnd": 3})),
-        SettingsFile(folder / "config.toml", TomlDocument, [server], blank=""),
+        SettingsFile(folder / "config.toml", TomlDocument, [patience, server], blank=""),
         *skills(place.folder(_SHARED_FOLDER)),
     ]
     trust = ["Trust this project when Codex asks."] if place.project else []
