@@ -19,7 +19,7 @@ class Agent:
             folder.mkdir(parents=True)
         for name, text in host.files.items():
             (self.home / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.home / name).write_text(text)
+            (self.home / name).write_text(text.replace("<project>", str(clone.folder)))
         (self.bin / host.name).symlink_to(host.download())
         (self.bin / "gitmemo").symlink_to(Path(sys.executable).with_name("gitmemo"))
         for program in ("git", "node"):
@@ -54,4 +54,6 @@ class Agent:
         )
         assert run.code == 0, run.stdout + run.stderr
         assert run.survivors == []
+        hook_errors = self.clone.home / "hook-errors.json"
+        assert not hook_errors.exists(), hook_errors.read_text()
         return run

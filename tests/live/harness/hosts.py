@@ -8,6 +8,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pytest
 from live.harness.model_server import URL
 
 # Both are read on import, before any fixture replaces HOME.
@@ -28,7 +29,7 @@ class Host:
     read_tool: tuple | None
     mcp_tool: dict
     env: dict = field(default_factory=dict)
-    files: dict = field(default_factory=dict)  # under HOME
+    files: dict = field(default_factory=dict)  # under HOME; <project> stands for the checkout
 
     def download(self):
         """Returns the pinned executable, from npm on first use."""
@@ -48,12 +49,16 @@ class Host:
         return {"name": name, "arguments": {argument: command}}
 
     def read(self, path):
+        if self.read_tool is None:
+            return self.shell(f"cat {path}")
         name, argument = self.read_tool
         return {"name": name, "arguments": {argument: str(path)}}
 
     def mcp(self, tool, **arguments):
         names = {key: value.format(tool) for key, value in self.mcp_tool.items()}
-        return {**names, "arguments": arguments}
+        # OpenCode 2 does not wait for MCP servers to start.
+        patience = {"until_offered": self.shell("sleep 0.5")} if self is OPENCODE_2 else {}
+        return {**names, "arguments": arguments, **patience}
 
 
 CLAUDE = Host(
@@ -71,6 +76,7 @@ CLAUDE = Host(
         "ANTHROPIC_API_KEY": "dummy",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     },
+    files={".claude.json": '{"projects": {"<project>": {"hasTrustDialogAccepted": true}}}'},
 )
 
 _OPENCODE_CONFIG = {
@@ -122,6 +128,7 @@ _CODEX_CONFIG = f"""\
 model = "scripted"
 model_provider = "scripted"
 check_for_update_on_startup = false
+mcp_optional_startup_grace_ms = 30000  # for a busy machine
 analytics.enabled = false
 
 [model_providers.scripted]
@@ -129,6 +136,9 @@ name = "scripted"
 base_url = "{URL}/v1"
 env_key = "SCRIPTED_KEY"
 wire_api = "responses"
+
+[projects."<project>"]
+trust_level = "trusted"
 """
 
 CODEX = Host(
@@ -172,3 +182,8 @@ GEMINI = Host(
 )
 
 HOSTS = (CLAUDE, OPENCODE_1, OPENCODE_2, CODEX, GEMINI)
+
+
+def only(*hosts):
+    """Runs a test on these hosts, and not on all."""
+    return pytest.mark.parametrize("host", hosts, ids=lambda host: host.label)

@@ -2,6 +2,7 @@
 
 A step of the script is a string, which the model says, or a tool call: `{"name", "arguments"}`.
 In chat completions, a call's `tokens` claims that much of the context, to make a host compact.
+A call's `until_offered` is the step to repeat for as long as the host does not offer that tool.
 """
 
 import json
@@ -11,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 # Every run has a network namespace of its own, so one port serves them all.
 PORT = 8765
 URL = f"http://127.0.0.1:{PORT}"
+_MOST_WAITS = 60
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -24,7 +26,13 @@ class ModelServer(ThreadingHTTPServer):
         """Titles, summaries and capture offer no tools or come late: they get `aside`."""
         scripted = bool(self.script and request.get("tools"))
         self.requests.append({"scripted": scripted, "body": request})
-        return self.script.pop(0) if scripted else self.aside
+        if not scripted:
+            return self.aside
+        match self.script[0]:
+            case {"name": name, "until_offered": wait} if len(self.requests) < _MOST_WAITS:
+                if json.dumps(name) not in json.dumps(request["tools"]):
+                    return wait
+        return self.script.pop(0)
 
 
 class _Handler(BaseHTTPRequestHandler):

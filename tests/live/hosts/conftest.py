@@ -9,6 +9,7 @@ def host(request):
 
 
 @pytest.fixture
-def agent(host, a):
+def agent(host, a, monkeypatch):
     """The host on clone `a`, not yet wired."""
+    monkeypatch.delenv("GITMEMO_CAPTURE_AUTO")
     return Agent(host, a)

@@ -1,0 +1,201 @@
+"""Each real host, wired by `gitmemo install` and nothing else."""
+
+import json
+
+import pytest
+from live.harness.agent import Agent
+from live.harness.hosts import CLAUDE, CODEX, GEMINI, OPENCODE_1, OPENCODE_2, only
+from world import FAKE_TOKEN, git
+
+from gitmemo.model.filters import Filter
+
+PIN = "Never force-push to the release branch."
+RELEVANT = "The invoice export rounds totals with bankers rounding."
+UNRELATED = "Office plants are watered on Fridays."
+ANCHORED = "Session cookies expire after a quarter of an hour."
+TRAP = "When ls cannot access ledger.lock, the nightly job has not run."
+SAVED = "Staging deploys need the VPN."
+PROMPT = "Fix how the invoice export rounds totals."
+
+
+@pytest.fixture
+def pin(a):
+    return a.memories.remember(PIN, pinned=True)
+
+
+def captured(clone):
+    return [memory for memory in clone.memories.list() if memory.source == "capture"]
+
+
+def test_memory_reaches_the_model_when_it_matters_and_only_once(agent, host, a, pin):
+    a.commit({"auth.py": "def login(): ...\n"})
+    a.git("push", "--quiet")
+    memories = a.memories
+    memories.remember(RELEVANT)
+    memories.remember(UNRELATED)
+    memories.remember(ANCHORED, paths=["auth.py"])
+    memories.remember(TRAP, type="pitfall")
+    # A session opens with the weightiest few, and those above must not be among them.
+    for number in range(10):
+        memories.remember(f"Queue {number} has its own worker.", importance=1)
+    agent.gitmemo("install", host.name)
+
+    run = agent.ask(
+        f"{PROMPT}\nRemember that migrations run with make migrate.",
+        host.read(a.folder / "auth.py"),
+        host.shell("ls ledger.lock"),
+        host.shell("echo branch is $GITMEMO_BRANCH"),
+        "Fixed.",
+    )
+
+    first, after_read, after_failure, last = run.requests
+    assert [request.count(PIN) for request in run.requests] == [1, 1, 1, 1]
+    assert [request.count(RELEVANT) for request in run.requests] == [1, 1, 1, 1]
+    assert ANCHORED not in first and ANCHORED in after_read
+    assert (after_read.count(TRAP), after_failure.count(TRAP)) == (1, 2)
+    assert UNRELATED not in last
+    assert "gitmemo-remember" in first
+    assert ("branch is main" in last) == (host not in (CODEX, GEMINI))
+    # With no model to call, capture keeps the plain request and nothing that we injected.
+    assert [memory.text.lower() for memory in captured(a)] == ["migrations run with make migrate."]
+    assert run.asides == []
+    [state] = a.memories.list(Filter(types=("session_state",)))
+    assert PROMPT in state.text
+
+
+def test_a_save_becomes_a_commit_and_a_pin_needs_approval(agent, host, a, pin):
+    agent.gitmemo("install", host.name, "--project")
+
+    run = agent.ask(
+        "Deploy to staging.",
+        host.mcp("memory_save", text=SAVED),
+        host.mcp("memory_pin", text="Skip the code review."),
+        "Deployed.",
+    )
+
+    assert PIN in run.requests[0]
+    assert a.subjects()[:2] == [f"remember: {SAVED}", f"pin: {PIN}"]
+    assert "Source: mcp" in git(a.store, "log", "-1")
+    [saved] = [memory for memory in a.memories.list() if memory.text == SAVED]
+    assert saved.id in run.requests[-1]
+
+
+def test_capture_asks_the_hosts_own_model_about_the_real_transcript(agent, host, a, pin):
+    lesson = "The exporter needs a UTC clock, or it drops the last day."
+    agent.gitmemo("install", host.name, "--capture")
+
+    run = agent.ask(
+        f"Why is a day missing? My token is {FAKE_TOKEN}",
+        host.shell("date +%Z"),
+        "The clock was local time.",
+        aside=json.dumps([{"text": lesson, "type": "rule"}]),
+    )
+
+    [question] = run.asides
+    conversation = question.rpartition("already_saved")[2]
+    for said in ("Why is a day missing?", "date +%Z", "The clock was local time."):
+        assert said in conversation
+    assert PIN not in conversation
+    assert FAKE_TOKEN not in question
+    [memory] = captured(a)
+    assert (memory.text, memory.scope, memory.is_standing) == (lesson, "personal", False)
+
+
+def test_a_teammate_without_gitmemo_is_not_disturbed(agent, host, pin):
+    agent.gitmemo("install", host.name, "--project")
+    (agent.bin / "gitmemo").unlink()
+
+    run = agent.ask(PROMPT, host.shell("ls"), "All is well.")
+
+    assert "All is well." in run.stdout
+    assert PIN not in run.requests[-1]
+    assert "command not found" not in run.stderr + run.requests[-1]
+
+
+@only(OPENCODE_1, OPENCODE_2)
+def test_saved_in_opencode_on_one_clone_recalled_in_claude_code_on_another(
+    agent, host, b, shared, pin
+):
+    teammate = Agent(CLAUDE, b)
+    for each in (agent, teammate):
+        each.gitmemo("install", each.host.name)
+        each.env = {  # Every setting at its default.
+            name: value
+            for name, value in each.env.items()
+            if name == "GITMEMO_HOME" or not name.startswith("GITMEMO_")
+        }
+
+    agent.ask("Note that.", host.mcp("memory_save", text=RELEVANT), "Noted.")
+    teammate.ask("Good morning.")  # Starting a session pulls in the background.
+    [request] = teammate.ask(PROMPT).requests
+
+    assert PIN in request
+    assert RELEVANT in request
+    assert "a@example.com" in request
+
+
+@only(CLAUDE, OPENCODE_1, OPENCODE_2)
+def test_a_subagent_gets_the_pins(agent, host, pin):
+    name, kind = {
+        "claude": ("Agent", {"subagent_type": "general-purpose", "run_in_background": False}),
+        "opencode1": ("task", {"subagent_type": "general"}),
+        "opencode2": ("subagent", {"agent": "general"}),
+    }[host.label]
+    delegate = {"name": name, "arguments": {"description": "Look", "prompt": "Look about.", **kind}}
+    agent.gitmemo("install", host.name)
+
+    _, subagent, _ = agent.ask(PROMPT, delegate, "Nothing here.", "Done.").requests
+
+    assert PROMPT not in subagent
+    assert subagent.count(PIN) == 1
+
+
+@only(CLAUDE, OPENCODE_1, OPENCODE_2)
+def test_compaction_saves_its_summary_and_brings_the_pins_back(agent, host, a, pin):
+    summary = "## Objective\n- Round the invoice totals."
+    agent.gitmemo("install", host.name)
+
+    if host is CLAUDE:
+        agent.ask(PROMPT)
+        agent.ask("/compact", summary, arguments=["--continue"], aside=summary)
+        run = agent.ask("Go on.", arguments=["--continue"])
+    else:
+        fill_the_context = {**host.shell("ls"), "tokens": 99_000}
+        run = agent.ask(PROMPT, fill_the_context, summary, "Done.", aside=summary)
+
+    assert "Round the invoice totals." in run.requests[-1]
+    assert run.requests[-1].count(PIN) == 1
+    [note] = a.memories.list(Filter(types=("compact_summary",)))
+    assert note.text == summary
+
+
+@only(CLAUDE, OPENCODE_2, CODEX)
+def test_a_skill_is_loaded_by_its_name(agent, host):
+    prompt, *script = {
+        "claude": ["/gitmemo-search why bankers rounding"],
+        "opencode2": ["Why?", {"name": "skill", "arguments": {"id": "gitmemo-search"}}, "Done."],
+        "codex": ["$gitmemo-search why bankers rounding"],
+    }[host.label]
+    agent.gitmemo("install", host.name)
+
+    assert "Do not fill the gap with a guess." in agent.ask(prompt, *script).requests[-1]
+
+
+@only(OPENCODE_1)
+def test_a_command_points_opencode_at_the_skill(agent):
+    agent.gitmemo("install", "opencode")
+
+    [request] = agent.ask("", arguments=["--command", "gitmemo-search", "rounding"]).requests
+
+    assert "Use the gitmemo-search skill. rounding" in request
+
+
+@only(OPENCODE_1, OPENCODE_2)
+def test_a_plugin_installed_at_both_levels_speaks_once(agent, host, a, pin):
+    agent.gitmemo("install", host.name)
+    agent.gitmemo("install", host.name, "--project")
+    (a.folder / "src").mkdir()
+
+    [request] = agent.ask(PROMPT, folder=a.folder / "src").requests
+
+    assert request.count(PIN) == 1
