@@ -6,7 +6,13 @@ import { execFile } from "node:child_process"
 
 const GITMEMO = "gitmemo"
 const TIMEOUT_MS = 10_000
-const FILE_TOOLS = { read: "Read", edit: "Edit", write: "Write", apply_patch: "apply_patch", patch: "apply_patch" }
+const FILE_TOOLS = {
+  read: "Read",
+  edit: "Edit",
+  write: "Write",
+  apply_patch: "apply_patch",
+  patch: "apply_patch",
+}
 const SHELL_TOOLS = ["bash", "shell"]
 
 /** Resolves to gitmemo's answer, or to `{}` when it is missing, slow or silent. */
@@ -20,13 +26,19 @@ const callHook = (event) =>
     .catch(() => ({}))
 
 /** A handler that throws would fail the user's turn. */
-const harmless = (handler) => (...args) => handler(...args).catch(() => {})
+const harmless =
+  (handler) =>
+  (...args) =>
+    handler(...args).catch(() => {})
 
 /** OpenCode 1 stores the skill behind a slash command as if the user had typed it. */
 const isInjected = (part) => part.synthetic || /^Base directory for this skill: /m.test(part.text)
 
 const textOf = (parts) =>
-  parts.filter((part) => part.type === "text" && !isInjected(part)).map((part) => part.text).join("\n")
+  parts
+    .filter((part) => part.type === "text" && !isInjected(part))
+    .map((part) => part.text)
+    .join("\n")
 
 const toolsOf = (parts) =>
   parts
@@ -53,8 +65,15 @@ class Session {
   }
 
   async send(name, fields) {
-    const who = this.parent ? { session_id: this.parent, agent_id: this.id } : { session_id: this.id }
-    const answer = await callHook({ hook_event_name: name, cwd: this.host.directory, ...who, ...fields })
+    const who = this.parent
+      ? { session_id: this.parent, agent_id: this.id }
+      : { session_id: this.id }
+    const answer = await callHook({
+      hook_event_name: name,
+      cwd: this.host.directory,
+      ...who,
+      ...fields,
+    })
     Object.assign(this.env, answer.env)
     if (answer.systemMessage) this.notices.push(answer.systemMessage)
     return answer.hookSpecificOutput?.additionalContext ?? ""
@@ -65,7 +84,8 @@ class Session {
     if (this.parent) return ""
     const recalled = await this.send("UserPromptSubmit", { prompt })
     // In the middle of a turn, a notice would cost OpenCode 2 one more model call.
-    for (const notice of this.notices.splice(0)) await this.host.notify(this.id, notice).catch(() => {})
+    for (const notice of this.notices.splice(0))
+      await this.host.notify(this.id, notice).catch(() => {})
     return recalled
   }
 
@@ -112,16 +132,23 @@ async function server({ directory, client }) {
   const session = sessionsOf({
     directory,
     parentOf: async (id) => (await client.session.get({ path: { id } })).data.parentID,
-    notify: (_, message) => client.tui.showToast({ body: { title: "gitmemo", message, variant: "info" } }),
+    notify: (_, message) =>
+      client.tui.showToast({ body: { title: "gitmemo", message, variant: "info" } }),
     messages: async (id) =>
       (await stored(id))
         .filter((message) => !isSummary(message))
-        .map(({ info, parts }) => ({ id: info.id, role: info.role, text: textOf(parts), tools: toolsOf(parts) })),
+        .map(({ info, parts }) => ({
+          id: info.id,
+          role: info.role,
+          text: textOf(parts),
+          tools: toolsOf(parts),
+        })),
   })
   const summaryOf = async (id) => textOf((await stored(id)).findLast(isSummary).parts)
   const onEvent = harmless(async ({ type, properties: { sessionID } }) => {
     if (type === "session.idle") await session(sessionID).idle()
-    if (type === "session.compacted") await session(sessionID).compacted(summaryOf(sessionID).catch(() => ""))
+    if (type === "session.compacted")
+      await session(sessionID).compacted(summaryOf(sessionID).catch(() => ""))
   })
   // OpenCode does not wait for event handlers, but it waits for `dispose`.
   let pending = Promise.resolve()
@@ -135,17 +162,22 @@ async function server({ directory, client }) {
       const text = await session(sessionID).prompted(textOf(parts))
       // Parts are ordered by id.
       const id = `${parts.at(-1).id}m`
-      if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
+      if (text)
+        parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
     }),
     "tool.execute.after": harmless(async ({ sessionID, tool, args }, result) => {
-      const text = await session(sessionID).usedTool(tool, args, { exit: result.metadata?.exit, output: result.output })
+      const text = await session(sessionID).usedTool(tool, args, {
+        exit: result.metadata?.exit,
+        output: result.output,
+      })
       if (text) result.output += `\n\n${text}`
     }),
     "shell.env": harmless(async ({ sessionID }, { env }) => {
       if (sessionID) Object.assign(env, session(sessionID).env)
     }),
     event: async ({ event }) => {
-      if (["session.idle", "session.compacted"].includes(event.type)) pending = Promise.all([pending, onEvent(event)])
+      if (["session.idle", "session.compacted"].includes(event.type))
+        pending = Promise.all([pending, onEvent(event)])
     },
     dispose: () => pending,
   }
@@ -160,11 +192,21 @@ async function setup(context) {
     directory,
     parentOf: async (sessionID) => (await context.session.get({ sessionID })).parentID,
     notify: (sessionID, description) =>
-      context.session.synthetic({ sessionID, description, text: "gitmemo showed the user a notice.", resume: false }),
+      context.session.synthetic({
+        sessionID,
+        description,
+        text: "gitmemo showed the user a notice.",
+        resume: false,
+      }),
     messages: async (id) =>
       (await stored(id))
         .filter(({ type }) => type === "user" || type === "assistant")
-        .map(({ id, type, text, content = [] }) => ({ id, role: type, text: text ?? textOf(content), tools: toolsOf(content) })),
+        .map(({ id, type, text, content = [] }) => ({
+          id,
+          role: type,
+          text: text ?? textOf(content),
+          tools: toolsOf(content),
+        })),
   })
   const recalled = new Map() // by message id; added to each request, so the stored prompt stays as typed
   const shellSessions = new Map() // by command; the shell hook is not told its session
@@ -193,13 +235,20 @@ async function setup(context) {
   await hook(context.tool, "execute.after", async (call) => {
     shellSessions.delete(call.input.command)
     if (call.status !== "completed") return
-    const text = await session(call.sessionID).usedTool(call.tool, call.input, call.result.output ?? {})
-    if (text) call.result = { ...call.result, content: [...call.result.content, { type: "text", text }] }
+    const text = await session(call.sessionID).usedTool(
+      call.tool,
+      call.input,
+      call.result.output ?? {},
+    )
+    if (text)
+      call.result = { ...call.result, content: [...call.result.content, { type: "text", text }] }
   })
 
   const stopped = new AbortController()
   harmless(async () => {
-    for await (const { type, location, data } of context.event.subscribe({ signal: stopped.signal })) {
+    for await (const { type, location, data } of context.event.subscribe({
+      signal: stopped.signal,
+    })) {
       if (type !== "session.compaction.ended" || location.directory !== directory) continue
       await session(data.sessionID).compacted(data.text)
     }

@@ -128,7 +128,6 @@ _CODEX_CONFIG = f"""\
 model = "scripted"
 model_provider = "scripted"
 check_for_update_on_startup = false
-mcp_optional_startup_grace_ms = 30000  # for a busy machine
 analytics.enabled = false
 
 [model_providers.scripted]
@@ -147,8 +146,11 @@ CODEX = Host(
     package="@openai/codex",
     version="0.177.4",
     executable="@openai/codex/bin/codex.js",
-    # The flag stands for the user's approval of our hooks in /hooks.
-    headless=("exec", "--dangerously-bypass-hook-trust"),
+    headless=(
+        "exec",
+        "--dangerously-bypass-hook-trust",  # stands for the user's approval in /hooks
+        "--config=mcp_optional_startup_grace_ms=30000",  # for an overloaded machine
+    ),
     shell_tool=("exec_command", "cmd"),
     read_tool=None,
     mcp_tool={"namespace": "mcp__gitmemo", "name": "{}"},
