@@ -21,7 +21,8 @@ def test_a_start_gives_the_standing_memories_in_the_shape_that_hosts_take(sessio
     answer = session("codex").send("SessionStart", source="startup")
     assert list(answer) == ["hookSpecificOutput"]
     assert answer["hookSpecificOutput"]["hookEventName"] == "SessionStart"
-    assert PIN in answer["hookSpecificOutput"]["additionalContext"]
+    told = answer["hookSpecificOutput"]["additionalContext"]
+    assert PIN in told and FACT not in told
 
 
 def test_a_prompt_recalls_what_was_not_yet_shown_and_again_once_it_changes(a, session):

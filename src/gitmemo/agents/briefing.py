@@ -42,7 +42,9 @@ class Briefing:
         """For an empty context. The host itself tells the agent the memories in `known`."""
         shown = self._with_ids(known)
         self._state.update(standing=self._standing(), shown=shown, reminded=[], prompts=0)
-        return self._noted(self._memories.context(prompt, exclude=shown, include=notes))
+        # No guesses: any fact that an agent called important would reach every session.
+        context = self._memories.context(prompt, exclude=shown, include=notes, guess=False)
+        return self._noted(context)
 
     def news(self, prompt: str | None) -> str:
         """Standing memories that came, changed or went, and what is relevant and not yet shown."""
@@ -53,10 +55,10 @@ class Briefing:
         seen = self._seen() | (unchanged if has_arrivals else set())
         gone = sorted(before.keys() - standing.keys())
         notices = [f"No longer standing: {_citations(gone)}"] if gone else []
-        recall = self._memories.recall
-        return self._noted(
-            recall.context(prompt, notices, standing=has_arrivals, exclude=seen)
-        ).text
+        context = self._memories.recall.context(
+            prompt, notices, standing=has_arrivals, exclude=seen, guess=False
+        )
+        return self._noted(context).text
 
     def on_files(self, paths: Sequence[str]) -> str:
         context = self._memories.recall.context(

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from gitmemo import background
 from gitmemo.agents import notes
-from gitmemo.agents.briefing import Briefing
 from gitmemo.agents.responder import begin_upkeep
 from gitmemo.errors import GitmemoError
 from gitmemo.memories import Memories
@@ -22,7 +21,7 @@ def print_context(as_json: bool) -> None:
     notices = [] if _pull(memories) else ["The pull did not finish, so these may be out of date."]
     workspace.refresh()
     left_off = notes.left_off(workspace, workspace.session, is_continued=True)
-    context = Briefing(memories, {}).opening(notes=left_off)
+    context = memories.context(include=left_off)  # No prompt hook follows, so it may guess.
     if as_json or context.text:
         print(json.dumps(context.to_json()) if as_json else context.text, flush=True)
     notices += memories.team.announcements() + begin_upkeep(memories) + memories.take_notices()
