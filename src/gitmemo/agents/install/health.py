@@ -16,7 +16,7 @@ def checks(memories: Memories, deep: bool) -> list[Check]:
         return [_check(installer, host, place) for host, place in wired]
     found = [host.name for host in HOSTS.values() if host.is_on_this_machine()]
     fix = f"Run `gitmemo install {found[0]}`." if found else ""
-    return [Check("agents", "warn" if found else "pass", "none is wired", fix)]
+    return [Check("agents", "warn" if found else "pass", "None is wired.", fix)]
 
 
 def _check(installer: Installer, host: Host, place: Place) -> Check:
@@ -26,8 +26,8 @@ def _check(installer: Installer, host: Host, place: Place) -> Check:
     except InvalidError as error:
         return Check(host.title, "fail", error.message, f"Fix it, then run {again}.")
     if not shutil.which(place.program):
-        return Check(host.title, "fail", "gitmemo is not on PATH", "Add its folder to PATH.")
+        return Check(host.title, "fail", "gitmemo is not on PATH.", "Add its folder to PATH.")
     # A file outside the project is each teammate's own, and optional.
     if stale := [c.path for c in changes if c.path.is_relative_to(place.project or c.path)]:
-        return Check(host.title, "warn", f"{stale[0]} is out of date", f"Run {again}.")
+        return Check(host.title, "warn", f"{stale[0]} is out of date.", f"Run {again}.")
     return Check(host.title, "pass", f"wired for this {place.level}")
