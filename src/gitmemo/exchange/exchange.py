@@ -73,6 +73,15 @@ class Exchange:
     def is_bridged(self) -> bool:
         return self._workspace.checkout.config.get(_BRIDGE_SWITCH) == "true"
 
+    @property
+    def has_copies(self) -> bool:
+        """Whether Claude Code's folder may hold memories. Even a single run leaves some."""
+        from gitmemo.exchange.claude.state import BridgeState
+
+        return self.is_bridged or any(
+            link.is_mirror for link in BridgeState(self._workspace).links().values()
+        )
+
     def bridge(self, enable: bool | None = None) -> BridgeReport:
         """Bring Claude Code's folder in step. `enable` also turns background runs on or off."""
         from gitmemo.exchange.claude.bridge import run
