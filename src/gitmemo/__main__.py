@@ -10,45 +10,56 @@ from gitmemo.errors import GitmemoError
 from gitmemo.memories import Memories
 
 _READS = ("search", "context", "list", "show")
-_READS_AT_ONCE = (*_READS, "remember", "pin", "unpin", "forget")
+_WRITES = ("remember", "edit", "pin", "unpin", "forget", "restore")
+_SERVERS = ("mcp", "ui")
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 def main() -> int:
-    for stream, errors in (
-        (sys.stdin, "surrogateescape"),
-        (sys.stdout, "replace"),
-        (sys.stderr, "replace"),
-    ):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors=errors)
+    _use_utf8()
     command, *arguments = sys.argv[1:] or [""]
+    if command in _SERVERS:
+        return _run_command(command)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)  # Most commands end before the first.
     if command == "hook" and arguments and not arguments[0].startswith("-"):
-        gc.disable()  # It is over before there is garbage worth looking for.
         from gitmemo.agents.hook import run_hook
 
-        os._exit(
-            run_hook(arguments)
-        )  # It has flushed. Unloading modules takes a tenth of its time.
+        status = run_hook(arguments)
+    else:
+        status = _run_command(command)
+    with suppress(OSError, AttributeError):  # It may be closed, or missing.
+        sys.stdout.flush()
+    os._exit(status)  # Unloading modules would add a tenth to the time.
+
+
+def _use_utf8() -> None:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            errors = "surrogateescape" if stream is sys.stdin else "replace"
+            stream.reconfigure(encoding="utf-8", errors=errors)
+
+
+def _run_command(command: str) -> int:
     memories = None
-    if command in _READS_AT_ONCE:
+    if command in _READS + _WRITES:
         with suppress(GitmemoError, OSError):  # The command meets it again, and reports it.
-            memories = Memories.open(source="cli")
-            _prepare(memories, command)
+            memories = _opened_early(command)
 
     from gitmemo.cli.main import run
 
     return run(sys.argv[1:], memories)
 
 
-def _prepare(memories: Memories, command: str) -> None:
+def _opened_early(command: str) -> Memories:
     """git looks for hand edits while click loads, unless a server can tell a reader of them."""
     from gitmemo.agents.server.client import use_server
 
-    if command in _READS:
-        use_server(memories)
-    memories.workspace.begin_refresh()
-    if command == "remember":  # It looks for similar memories.
-        use_server(memories)
+    memories = Memories.open(source="cli")
+    if command in _WRITES:
+        memories.workspace.begin_refresh()
+    if command in (*_READS, "remember"):
+        use_server(memories).workspace.begin_refresh()
+    return memories
 
 
 if __name__ == "__main__":

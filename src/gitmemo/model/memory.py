@@ -11,6 +11,7 @@ SCOPES = ("session", "personal", "branch", "project", "global")  # Narrowest fir
 TEAM_SCOPES = ("project", "branch")
 STATUSES = ("active", "superseded", "forgotten")
 
+_COMMON = slice(3, -1)  # All but id, text, file and extra.
 _BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 
 
@@ -79,6 +80,11 @@ class Memory(NamedTuple):
         """Where its key and its text count as unique."""
         return namespace(self.scope, self.project, self.branch, self.session)
 
+    @property
+    def common_fields(self) -> tuple[Any, ...]:
+        """What the memories of one import mostly share, so that it need be encoded only once."""
+        return self[_COMMON]
+
     def has_expired(self, now: str) -> bool:
         return not self.pinned and self.expires is not None and self.expires <= now
 
@@ -116,7 +122,8 @@ class Memory(NamedTuple):
 
 
 LIST_FIELDS = ("tags", "paths", "resolved", "distinct_from", "allowed_secrets")
-HEADER_FIELDS = tuple(name for name in Memory._fields if name not in ("text", "file", "extra"))
+COMMON_FIELDS = Memory._fields[_COMMON]
+HEADER_FIELDS = ("id", *COMMON_FIELDS)
 
 
 def namespace(scope: str, project: str | None, branch: str | None, session: str | None) -> str:

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from functools import lru_cache
+from typing import Any
 
 from gitmemo.errors import InvalidError
 from gitmemo.model import fields
-from gitmemo.model.memory import HEADER_FIELDS, Memory, derived_id
+from gitmemo.model.memory import COMMON_FIELDS, Memory, derived_id
 from gitmemo.model.types import type_of
 from gitmemo.model.yaml_values import to_yaml
 
@@ -14,11 +16,6 @@ _SLUG_LENGTH = 40
 _SLUG_WORD = re.compile("[a-z0-9]+")
 _TIMES = ("created", "updated", "expires")
 _ALWAYS_WRITTEN = ("id", "type", "scope")
-_COLUMNS = [
-    (Memory._fields.index(name), name, None if name in _ALWAYS_WRITTEN else default)
-    for name in HEADER_FIELDS
-    for default in [Memory._field_defaults.get(name)]
-]
 
 
 def new_path(memory: Memory) -> str:
@@ -116,16 +113,19 @@ def too_large() -> InvalidError:
 
 
 def _header(memory: Memory) -> dict[str, str]:
-    header = {
+    extra = {name: to_yaml(value) for name, value in memory.extra.items()}
+    return {"id": to_yaml(memory.id), **_common_header(memory.common_fields), **extra}
+
+
+@lru_cache(maxsize=64)
+def _common_header(values: tuple[Any, ...]) -> dict[str, str]:
+    given = dict(zip(COMMON_FIELDS, values, strict=True))
+    defaults = {**Memory._field_defaults, "importance": type_of(given["type"]).importance}
+    return {
         name: str(value) if name in _TIMES else to_yaml(value)
-        for position, name, default in _COLUMNS
-        if (value := memory[position]) != default or name == "importance"
+        for name, value in given.items()
+        if name in _ALWAYS_WRITTEN or value != defaults[name]
     }
-    if memory.importance == type_of(memory.type).importance:
-        del header["importance"]
-    for name, value in memory.extra.items():
-        header[name] = to_yaml(value)
-    return header
 
 
 def _document(header: str, text: str) -> bytes:

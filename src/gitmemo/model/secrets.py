@@ -57,15 +57,17 @@ _PATTERNS = (
         r"([A-Za-z0-9+/=]{16,}+)(?![(_])",
     ),
 )
-_RULES = [(cue, kind, pattern) for kind, cues, pattern in _PATTERNS for cue in cues]
+_RULES = {cue: (kind, pattern) for kind, cues, pattern in _PATTERNS for cue in cues}
 
 
 def find(text: str, allowed: Collection[str] = ()) -> list[Secret]:
     """Each credential in `text`, in order, except those whose fingerprint is `allowed`."""
-    lowered = text.lower()
+    cues = list(filter(text.lower().__contains__, _RULES))
+    if not cues:
+        return []
     spans = sorted(
         (*match.span(match.re.groups), kind)
-        for kind, pattern in {(kind, pattern) for cue, kind, pattern in _RULES if cue in lowered}
+        for kind, pattern in set(map(_RULES.__getitem__, cues))
         for match in re.finditer(pattern, text)
     )
     found: list[Secret] = []

@@ -9,14 +9,15 @@ import os
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
 from gitmemo.model.lookup import comparable
-from gitmemo.model.memory import LIST_FIELDS, Memory, Rival
+from gitmemo.model.memory import COMMON_FIELDS, LIST_FIELDS, Memory, Rival
 
 # Raise it whenever a table, or the meaning of what is in one, changes.
-_VERSION = 3
+_VERSION = 4
 WEIGHT = "importance * confidence"
 ANCHORED = "json_extract(fields, '$.paths') IS NOT NULL"
 _SCHEMA = f"""
@@ -36,6 +37,7 @@ CREATE INDEX IF NOT EXISTS standing ON memories (standing) WHERE standing;
 CREATE INDEX IF NOT EXISTS with_rivals ON memories (has_rivals) WHERE has_rivals;
 CREATE INDEX IF NOT EXISTS by_created ON memories (created);
 CREATE INDEX IF NOT EXISTS by_type ON memories (type) WHERE type != 'fact';
+CREATE INDEX IF NOT EXISTS off_project ON memories (namespace) WHERE namespace != 'project';
 CREATE INDEX IF NOT EXISTS by_weight ON memories ({WEIGHT}, updated);
 CREATE INDEX IF NOT EXISTS anchored ON memories (row) WHERE {ANCHORED};
 CREATE TRIGGER IF NOT EXISTS note_dropped AFTER DELETE ON memories
@@ -44,7 +46,6 @@ INSERT OR IGNORE INTO meta VALUES ('generation', '"' || hex(randomblob(8)) || '"
 PRAGMA user_version = {_VERSION};
 COMMIT;
 """
-_DEFAULTS = [Memory._field_defaults.get(name) for name in Memory._fields]
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -64,6 +65,7 @@ class Catalog:
         database = sqlite3.connect(self.path, 60, isolation_level=None, check_same_thread=False)
         try:
             database.execute("PRAGMA synchronous = OFF")
+            database.execute("PRAGMA cache_size = -32000")  # An import then spills nothing early.
             version = database.execute("PRAGMA user_version").fetchone()[0]
             if version == 0:
                 database.executescript(_SCHEMA)
@@ -161,11 +163,9 @@ def to_memory(text: str, fields: str) -> Memory:
 
 
 def _row(memory: Memory) -> tuple[Any, ...]:
-    fields = {
-        name: value
-        for name, value, default in zip(Memory._fields, memory, _DEFAULTS, strict=True)
-        if value != default
-    }
+    fields = {"id": memory.id, "file": memory.file, **_unusual(memory.common_fields)}
+    if memory.extra:
+        fields["extra"] = memory.extra
     return (
         memory.id,
         memory.file,
@@ -182,9 +182,15 @@ def _row(memory: Memory) -> tuple[Any, ...]:
         memory.created,
         memory.updated,
         None if memory.pinned else memory.expires,
-        fields.pop("text"),
+        memory.text,
         _encode(fields),
     )
+
+
+@lru_cache(maxsize=64)
+def _unusual(values: tuple[Any, ...]) -> dict[str, Any]:
+    fields = zip(COMMON_FIELDS, values, strict=True)
+    return {name: value for name, value in fields if value != Memory._field_defaults[name]}
 
 
 def _digest(text: str) -> int:

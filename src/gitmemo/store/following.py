@@ -12,6 +12,8 @@ from gitmemo.git.trees import EMPTY_TREE, Entry
 from gitmemo.store.journal import Journal
 from gitmemo.store.worktree import Worktree
 
+_OVERWRITE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
+
 
 class Follower:
     """It never writes over a hand edit. The caller holds the store's lock."""
@@ -168,5 +170,9 @@ def _is_replaceable(
 
 
 def _write_file(path: str, content: bytes) -> None:
-    with open(path, "wb") as file:
-        file.write(content)
+    descriptor = os.open(path, _OVERWRITE, 0o666)  # Half the system calls that open() makes.
+    try:
+        while content:
+            content = content[os.write(descriptor, content) :]
+    finally:
+        os.close(descriptor)

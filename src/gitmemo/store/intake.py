@@ -111,11 +111,8 @@ class Intake:
             unknown = {name: record[name] for name in sorted(blanks)}
             memory = memory._replace(extra={**memory.extra, **unknown})
         memory_id = memory.id or self._lasting_id(memory)
-        file = (
-            memory.file
-            if memory.file and memory_file.is_standard_path(memory.file, memory_id)
-            else ""
-        )
+        is_placed = memory.file and memory_file.is_standard_path(memory.file, memory_id)
+        file = memory.file if is_placed else ""
         memory = memory._replace(id=memory_id, file=file, updated=memory.updated or memory.created)
         if memory.pinned and not memory.is_active:
             memory = memory.activated()
