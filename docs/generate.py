@@ -12,7 +12,9 @@ DOCS = Path(__file__).parent
 
 
 def command_reference():
-    root = click.Context(gitmemo, info_name="gitmemo", terminal_width=96)
+    root = click.Context(
+        gitmemo, info_name="gitmemo", terminal_width=96, **gitmemo.context_settings
+    )
     parts = []
     for section, names in SECTIONS.items():
         parts.append(f"## {section}")

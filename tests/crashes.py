@@ -15,7 +15,9 @@ from pathlib import Path
 
 from world import World, git
 
-from gitmemo.cli.main import run
+from gitmemo.cli.app import App
+from gitmemo.cli.main import parse_and_run
+from gitmemo.cli.running import run
 
 OPERATIONS = ("remember", "import", "dream", "sync")
 _BATCH = 12
@@ -105,7 +107,7 @@ class Command:
             os.chdir(clone.folder)
             os.environ["GITMEMO_HOME"] = str(clone.home)
             sys.stdout = sys.stderr = open(output, "w", buffering=1)  # noqa: SIM115
-            os._exit(run(arguments))
+            os._exit(run(App(None), lambda app: parse_and_run(app, arguments)))
         finally:
             os._exit(99)
 

@@ -5,9 +5,13 @@ import io
 import os
 import sys
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from gitmemo.errors import GitmemoError
 from gitmemo.memories import Memories
+
+if TYPE_CHECKING:
+    from gitmemo.cli.app import App
 
 _READS = ("search", "context", "list", "show")
 _WRITES = ("remember", "edit", "pin", "unpin", "forget", "restore")
@@ -40,24 +44,34 @@ def _use_utf8() -> None:
 
 
 def _run_command(command: str) -> int:
+    from gitmemo.cli.app import App
+    from gitmemo.cli.running import run
+
     memories = None
     if command in _READS + _WRITES:
         with suppress(GitmemoError, OSError):  # The command meets it again, and reports it.
             memories = _opened_early(command)
+    return run(App(memories), _dispatch)
 
-    from gitmemo.cli.main import run
 
-    return run(sys.argv[1:], memories)
+def _dispatch(app: "App") -> int:
+    from gitmemo.cli.frequent import run_if_plain
+
+    if run_if_plain(app, sys.argv[1:]):
+        return 0
+    from gitmemo.cli.main import parse_and_run
+
+    return parse_and_run(app, sys.argv[1:])
 
 
 def _opened_early(command: str) -> Memories:
-    """git looks for hand edits while click loads, unless a server can tell a reader of them."""
-    from gitmemo.agents.server.client import use_server
-
+    """git looks for hand edits while the rest loads, unless a server can tell a reader of them."""
     memories = Memories.open(source="cli")
     if command in _WRITES:
         memories.workspace.begin_refresh()
     if command in (*_READS, "remember"):
+        from gitmemo.agents.server.client import use_server
+
         use_server(memories).workspace.begin_refresh()
     return memories
 

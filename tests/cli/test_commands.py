@@ -161,3 +161,24 @@ def test_a_closed_pipe_is_quiet(a):
     done = subprocess.run(command, cwd=a.folder, stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert done.stderr == b""
+
+
+@pytest.mark.parametrize(
+    ("plain", "parsed"),
+    [
+        (["search", "port", "80"], ["search", "--", "port", "80"]),
+        (["search", "port", "--json"], ["search", "--limit", "10", "port", "--json"]),
+        (["context"], ["context", "--budget", "9000"]),
+        (["remember", "Port", "80"], ["remember", "--", "Port", "80"]),
+    ],
+)
+def test_a_command_with_no_option_answers_alike_without_click(a, plain, parsed):
+    a.memories.remember("Port 80")
+    done = a.run(*plain, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "click" not in done.stderr
+    assert done.stdout == a.run(*parsed).stdout != ""
+
+
+def test_the_shell_can_complete_a_command(a):
+    typed = {"_GITMEMO_COMPLETE": "bash_complete", "COMP_WORDS": "gitmemo rem", "COMP_CWORD": "1"}
+    assert a.run(env=typed).stdout == "plain,remember\n"

@@ -4,7 +4,8 @@ import pytest
 from world import FAKE_TOKEN
 
 from gitmemo.cli.app import App
-from gitmemo.cli.main import run
+from gitmemo.cli.main import parse_and_run
+from gitmemo.cli.running import run
 
 OLD, NEW = "The proxy listens on port 80", "The proxy listens on port 8080"
 
@@ -28,5 +29,5 @@ def test_answers(a, monkeypatch, typed, left):
     a.memories.remember(OLD), a.memories.remember(NEW)
     monkeypatch.setattr(App, "is_interactive", True)
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed) + "\n"))
-    assert run(["dream"], a.memories) == ("n" in typed)
+    assert run(App(a.memories), lambda app: parse_and_run(app, ["dream"])) == ("n" in typed)
     assert a.texts() == left

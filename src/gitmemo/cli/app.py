@@ -1,16 +1,19 @@
 """What every command has: the memories, output as text or JSON, and questions."""
 
+from __future__ import annotations
+
 import json
 import os
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
-
-import click
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 from gitmemo.errors import GitmemoError
 from gitmemo.memories import Memories
 from gitmemo.model.text import printable
+
+if TYPE_CHECKING:
+    import click  # Imported late, because frequent.py does without it.
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,13 +42,15 @@ class App:
         if not output:
             return
         if page and sys.stdout.isatty() and output.count("\n") >= _terminal_height():
-            click.echo_via_pager(_for_terminal(output))
+            import click
+
+            click.echo_via_pager(_styled(output, sys.stdout))
         else:
-            click.echo(_for_terminal(output))
+            print(_styled(output, sys.stdout), flush=True)
 
     def say(self, text: str) -> None:
         """Words beside the result. They go to stderr, so that JSON stays alone on stdout."""
-        click.echo(_for_terminal(text), err=True)
+        print(_styled(text, sys.stderr), file=sys.stderr, flush=True)
 
     def warn(self, text: str) -> None:
         self.say(f"{style('Warning:', 'yellow')} {text}")
@@ -65,6 +70,8 @@ class App:
 
     def offer(self, question: str, default: bool = True) -> bool:
         """An optional step. Without a terminal or --yes, it is left out."""
+        import click
+
         return self.says_yes or (
             self.is_interactive and click.confirm(printable(question), default, err=True)
         )
@@ -77,6 +84,7 @@ class App:
 
 def command(name: str, asks: bool = False, **settings: Any) -> Callable[[Function], click.Command]:
     """A command that is passed the App. It has --json, and --yes if it `asks`."""
+    import click
 
     def decorate(function: Function) -> click.Command:
         built: click.Command = click.command(name, **settings)(click.pass_obj(function))
@@ -89,6 +97,8 @@ def command(name: str, asks: bool = False, **settings: Any) -> Callable[[Functio
 
 
 def _flag(names: list[str], attribute: str, meaning: str) -> click.Option:
+    import click
+
     def remember(context: click.Context, _: click.Parameter, value: bool) -> None:
         if value and context.obj:
             setattr(context.obj, attribute, True)
@@ -107,8 +117,8 @@ def style(text: str, look: str) -> str:
     return f"{_MARK}{look}{_MARK}{text}{_MARK}plain{_MARK}"
 
 
-def _for_terminal(text: str) -> str:
-    codes = {} if os.environ.get("NO_COLOR") else _CODES
+def _styled(text: str, stream: TextIO) -> str:
+    codes = _CODES if stream.isatty() and not os.environ.get("NO_COLOR") else {}
     return "".join(
         (f"\x1b[{codes[part]}m" if part in codes else "") if position % 2 else printable(part)
         for position, part in enumerate(text.split(_MARK))

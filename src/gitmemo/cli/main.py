@@ -1,16 +1,12 @@
-"""The `gitmemo` command: finding a subcommand, and turning failures into messages."""
+"""The `gitmemo` command: finding a subcommand and parsing its arguments."""
 
-import os
-import sqlite3
-import sys
 from importlib import import_module
 
 import click
 
 from gitmemo import __version__
 from gitmemo.cli.app import App
-from gitmemo.errors import GitmemoError
-from gitmemo.memories import Memories
+from gitmemo.cli.running import INTERRUPTED
 
 # Each command's module, which is imported only when the command runs.
 SECTIONS = {
@@ -86,40 +82,13 @@ def gitmemo() -> None:
     """
 
 
-def run(arguments: list[str], memories: Memories | None = None) -> int:
-    app = App(memories)
+def parse_and_run(app: App, arguments: list[str]) -> int:
     try:
-        try:
-            status = _invoke(app, arguments)
-            sys.stdout.flush()
-        finally:
-            app.show_notices()
+        return gitmemo.main(arguments, "gitmemo", obj=app, standalone_mode=False) or 0
     except click.ClickException as error:
         error.show()
         return error.exit_code
-    except (click.Abort, KeyboardInterrupt):
-        return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
-    except GitmemoError as error:
-        return app.fail(error.message, error.hint)
-    except OSError as error:
-        where = f": {error.filename}" if error.filename else "."
-        return app.fail(
-            f"{error.strerror or error}{where}", "Fix that, then run the command again."
-        )
-    except sqlite3.OperationalError as error:
-        return app.fail(f"The index cannot be used: {error}.", "Check free space and permissions.")
-    return status
-
-
-def _invoke(app: App, arguments: list[str]) -> int:
-    try:
-        return gitmemo.main(arguments, "gitmemo", obj=app, standalone_mode=False) or 0
-    except sqlite3.DatabaseError as error:
-        if error.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_CORRUPT_VTAB", "SQLITE_NOTADB"):
-            raise
-        for store in app.memories.workspace.existing_stores:
-            store.discard_catalog()
-        raise GitmemoError("The index was damaged, and is discarded.", "Run that again.") from None
+    except click.Abort:
+        return INTERRUPTED
+    except SystemExit as ending:  # After shell completion, or a broken pipe.
+        return int(ending.code or 0)

@@ -1,22 +1,21 @@
 """search, list and context."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import click
 
-from gitmemo.cli.app import App, command, style
-from gitmemo.cli.display import summary
+from gitmemo.cli import frequent
+from gitmemo.cli.app import App, command
 from gitmemo.cli.filters import filter_from, reading_options
 from gitmemo.cli.options import read_text
-from gitmemo.model.memory import Memory
-from gitmemo.model.text import one_line
-from gitmemo.recall.hits import BUDGET, LEAST_BUDGET, Hit
+from gitmemo.recall.hits import BUDGET, LEAST_BUDGET
 
 
 @command("search")
 @click.argument("query", nargs=-1)
-@click.option("-n", "--limit", type=click.IntRange(1), default=10, help="How many at most.")
+@click.option(
+    "-n", "--limit", type=click.IntRange(1), default=frequent.LIMIT, help="How many at most."
+)
 @click.option("--explain", is_flag=True, help="Show why each one ranked.")
 @reading_options
 def search(app: App, query: tuple[str, ...], limit: int, explain: bool, **filters: Any) -> None:
@@ -31,12 +30,7 @@ def search(app: App, query: tuple[str, ...], limit: int, explain: bool, **filter
       gitmemo search deploy --type pitfall --since 30d --explain
       gitmemo search "retry policy" --as-of 2027-01-31
     """
-    chosen = filter_from(filters)
-    hits = app.memories.search(" ".join(query), limit, chosen)
-    lines = (line for hit in hits for line in _described(hit, explain, chosen.all_projects))
-    app.answer([hit.to_json(explain) for hit in hits], lines)
-    if not hits and not app.wants_json:
-        app.say("No memory matches.")
+    frequent.search(app, " ".join(query), limit, filter_from(filters), explain)
 
 
 @command("list")
@@ -51,7 +45,9 @@ def list_(app: App, **filters: Any) -> None:
     """
     chosen = filter_from(filters)
     memories = app.memories.list(chosen)
-    app.answer(memories, (_line(memory, chosen.all_projects) for memory in memories), page=True)
+    app.answer(
+        memories, (frequent.listed(memory, chosen.all_projects) for memory in memories), page=True
+    )
 
 
 @command("context")
@@ -73,25 +69,4 @@ def context(app: App, prompt: str | None, **options: Any) -> None:
       gitmemo context --prompt "fix the login" --explain
       gitmemo context --path src/auth/login.py
     """
-    built = app.memories.context(prompt and read_text(prompt), **options)
-    lines = [built.text] if built.text else []
-    if built.explanation is not None:
-        lines.append(f"{len(built.text.encode()):,} of {options['budget']:,} bytes used.")
-        lines += [f"{style(id_, 'yellow')}  {why}" for id_, why in built.explanation.items()]
-    app.answer(built, lines)
-
-
-def _described(hit: Hit, explain: bool, with_project: bool) -> Iterator[str]:
-    yield _line(hit.memory, with_project)
-    indent = " " * (len(hit.memory.id) + 2)
-    if hit.passage:
-        yield f"{indent}… {one_line(hit.best_passage, 100)}"
-    if hit.stale:
-        yield f"{indent}{style('possibly stale:', 'red')} {hit.stale}"
-    if explain:
-        yield indent + style(hit.explanation, "dim")
-
-
-def _line(memory: Memory, with_project: bool) -> str:
-    project = f"  {one_line(memory.project)}" if with_project and memory.project else ""
-    return summary(memory) + project
+    frequent.context(app, prompt and read_text(prompt), **options)

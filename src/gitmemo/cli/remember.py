@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from gitmemo.cli import frequent
 from gitmemo.cli.app import App, command
-from gitmemo.cli.display import acknowledgement
 from gitmemo.cli.options import field_options, given, read_text
 
 
@@ -22,7 +22,4 @@ def remember(app: App, text: tuple[str, ...], **fields: Any) -> None:
       gitmemo remember "Auth runs on PostgreSQL 16" --type decision --key auth.database
       gitmemo remember "Never edit generated clients" --type rule --path "src/gen/**"
     """
-    memory = app.memories.remember(read_text(" ".join(text)), **given(fields))
-    app.answer(memory, acknowledgement("Pinned" if fields["pinned"] else "Remembered", memory))
-    for related in app.memories.dreams.related(memory):
-        app.say(str(related))
+    frequent.remember(app, read_text(" ".join(text)), **given(fields))

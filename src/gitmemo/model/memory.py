@@ -11,7 +11,6 @@ SCOPES = ("session", "personal", "branch", "project", "global")  # Narrowest fir
 TEAM_SCOPES = ("project", "branch")
 STATUSES = ("active", "superseded", "forgotten")
 
-_COMMON = slice(3, -1)  # All but id, text, file and extra.
 _BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 
 
@@ -83,7 +82,7 @@ class Memory(NamedTuple):
     @property
     def common_fields(self) -> tuple[Any, ...]:
         """What the memories of one import mostly share, so that it need be encoded only once."""
-        return self[_COMMON]
+        return self[3:-1]
 
     def has_expired(self, now: str) -> bool:
         return not self.pinned and self.expires is not None and self.expires <= now
@@ -122,7 +121,7 @@ class Memory(NamedTuple):
 
 
 LIST_FIELDS = ("tags", "paths", "resolved", "distinct_from", "allowed_secrets")
-COMMON_FIELDS = Memory._fields[_COMMON]
+COMMON_FIELDS = Memory._fields[3:-1]  # All but id, text, file and extra.
 HEADER_FIELDS = ("id", *COMMON_FIELDS)
 
 

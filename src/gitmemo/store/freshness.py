@@ -19,6 +19,7 @@ _READER_WAIT = 1.0
 # Looking at every file costs more than a search does, so a large store does it once a second.
 _LARGE_STORE = 500
 _RESCAN_SECONDS = 0.9
+_JUST_NOW_SECONDS = 0.03
 _MAX_NEEDLESS_READS = 100
 
 
@@ -29,6 +30,7 @@ class CatalogKeeper:
         self._catalog: Catalog | None = None
         # Other gitmemo processes keep the catalog current, so only hand edits wait for this.
         self._fresh_until = 0.0
+        self._just_scanned_until = 0.0
 
     @property
     def catalog(self) -> Catalog:
@@ -57,6 +59,8 @@ class CatalogKeeper:
                 with store.locked(_READER_WAIT if store.scan else LONG_WAIT):
                     scan = self.catch_up()
             self._speed_up_scans(scan)
+            if self._is_large:
+                self._just_scanned_until = time.monotonic() + _JUST_NOW_SECONDS
         except BusyError:
             self._fresh_until = 0.0
         except (OSError, GitError, sqlite3.OperationalError) as error:
@@ -68,7 +72,10 @@ class CatalogKeeper:
     def update_for_writing(self) -> Scan:
         """The caller holds the store's lock."""
         self._close_if_deleted()
-        scan = self._store.worktree.scan()
+        # A command that finds a memory and then changes it need not look at every file twice.
+        recent = self._store.scan if time.monotonic() < self._just_scanned_until else None
+        self._just_scanned_until = 0.0
+        scan = recent or self._store.worktree.scan()
         if not self._is_current(scan):
             scan = self.catch_up()
         self._speed_up_scans(scan)
@@ -84,8 +91,12 @@ class CatalogKeeper:
             update_catalog(self._store, scan)
         return scan
 
+    @property
+    def _is_large(self) -> bool:
+        return self.catalog.last_row > _LARGE_STORE
+
     def _is_current(self, scan: Scan) -> bool:
-        if self.catalog.last_row > _LARGE_STORE:
+        if self._is_large:
             self._fresh_until = time.monotonic() + _RESCAN_SECONDS
         return not self._store.journal.is_unfinished and scan == self._store.scan
 
