@@ -9,7 +9,8 @@ from gitmemo.cli.app import App, command
 from gitmemo.cli.display import acknowledgement
 from gitmemo.cli.options import field_options, given, read_text
 from gitmemo.errors import GitmemoError, InvalidError
-from gitmemo.model import memory_file
+from gitmemo.model import memory_file, secrets
+from gitmemo.model.fields import build
 from gitmemo.model.memory import Memory
 from gitmemo.store.editing import keep_unsaved
 
@@ -39,20 +40,30 @@ def edit(
     """
     memory = app.memories.get(reference)
     fields = given(options)
-    if not fields and not untag and not unpath and not allow_secret:
-        edited = _edit_in_editor(app, memory)
+    if not (fields or untag or unpath or (allow_secret and _has_unmarked_secret(memory))):
+        edited = _edit_in_editor(app, memory, allow_secret)
     else:
         if "text" in fields:
             fields["text"] = read_text(fields["text"])
-        for name, removed in (("tags", untag), ("paths", unpath)):
-            items = getattr(memory, name) + options[name]
-            if removed or options[name]:
-                fields[name] = [item for item in items if item not in removed]
+        for name, typed in (("tags", untag), ("paths", unpath)):
+            if typed or options[name]:
+                added, removed = _items(name, options[name], memory), _items(name, typed, memory)
+                fields[name] = [x for x in getattr(memory, name) + added if x not in removed]
         edited = app.memories.edit(memory.id, based_on=memory, allow_secret=allow_secret, **fields)
     app.answer(edited, acknowledgement("Unchanged" if edited == memory else "Edited", edited))
 
 
-def _edit_in_editor(app: App, memory: Memory) -> Memory:
+def _items(name: str, typed: tuple[str, ...], memory: Memory) -> tuple[str, ...]:
+    """As the field would hold them: "a, b" is two tags."""
+    return tuple(getattr(build({name: typed}, memory), name))
+
+
+def _has_unmarked_secret(memory: Memory) -> bool:
+    found = secrets.fingerprints(memory_file.render(memory).decode())
+    return not set(found) <= set(memory.allowed_secrets)
+
+
+def _edit_in_editor(app: App, memory: Memory, allow_secret: bool) -> Memory:
     if not (app.is_interactive or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
         raise GitmemoError("There is no terminal for an editor.", "Give --text or another option.")
     content = click.edit(memory_file.render(memory), extension=".md", require_save=False) or b""
@@ -64,7 +75,7 @@ def _edit_in_editor(app: App, memory: Memory) -> Memory:
         changes: dict[str, Any] = {
             name: new.get(name) for name in old | new if old.get(name) != new.get(name)
         }
-        return app.memories.edit(memory.id, based_on=memory, **changes)
+        return app.memories.edit(memory.id, based_on=memory, allow_secret=allow_secret, **changes)
     except GitmemoError as error:
         if content.strip():
             kept = keep_unsaved(app.memories.workspace, content.decode(errors="replace"))

@@ -13,6 +13,13 @@ from gitmemo.model.memory import SCOPES
 SCOPE = click.Choice(SCOPES, case_sensitive=False)
 
 
+class _Fraction(click.FloatRange):
+    """An empty value passes, as it does for the other fields, to clear it."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value if value == "" else super().convert(value, param, ctx)
+
+
 def stacked(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         for option in reversed(options):
@@ -31,8 +38,8 @@ field_options = stacked(
     click.option("--title", help="A short title."),
     click.option("--description", help="One line on when it matters."),
     click.option("--category", help="Its section in `gitmemo tour`."),
-    click.option("--confidence", type=click.FloatRange(0, 1), help="How sure it is."),
-    click.option("--importance", type=click.FloatRange(0, 1), help="How high it ranks."),
+    click.option("--confidence", type=_Fraction(0, 1), help="How sure it is."),
+    click.option("--importance", type=_Fraction(0, 1), help="How high it ranks."),
     click.option("--expires", metavar="DATE", help="When it stops being true."),
     click.option("--allow-secret", is_flag=True, help="Mark what looks like a secret as harmless."),
 )

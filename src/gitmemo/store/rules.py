@@ -1,6 +1,7 @@
 """The rules of a namespace: one memory a text, and one holder a key."""
 
 from gitmemo.errors import InvalidError
+from gitmemo.model import timestamps
 from gitmemo.model.memory import TEAM_SCOPES, Memory, union
 from gitmemo.store.transaction import Transaction
 
@@ -29,6 +30,11 @@ def change(transaction: Transaction, memory: Memory) -> Memory:
     if may_repeat and (twin := active_twin(transaction, memory)):
         raise InvalidError(f"{twin.id} already says that.", "Use that one, or forget it first.")
     stored = transaction.put(memory)
+    if stored.is_active and stored.expires and stored.has_expired(timestamps.now()):
+        transaction.store.caller.notify(
+            f"{stored.id} expired on {stored.expires[:10]}, so it is not recalled. "
+            f'`gitmemo edit {stored.id} --expires ""` lifts that.'
+        )
     return claim_key(transaction, stored) if is_new_here or old.key != memory.key else stored
 
 
