@@ -2,7 +2,6 @@
 
 import json
 import os
-import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -14,11 +13,10 @@ from gitmemo.recall.keywords import content_of
 from gitmemo.recall.matrix import Comparison, Matrix
 from gitmemo.recall.meaning import Progress
 from gitmemo.recall.passages import passages, searchable_text
-from gitmemo.store.catalog import Catalog, discard
+from gitmemo.store.catalog import Catalog
+from gitmemo.store.database import DisposableDatabase
 
 _SCHEMA = """
-PRAGMA synchronous = OFF;
-CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS vectors (
     number INTEGER PRIMARY KEY AUTOINCREMENT, content INTEGER UNIQUE, passages INTEGER, data BLOB
 );
@@ -27,36 +25,19 @@ _BATCH = 128
 _MAX_THREADS = 8
 
 
-class VectorCache:
+class VectorCache(DisposableDatabase):
     """A vector for each passage, in a file of bytes and in a matrix that follows the file."""
 
     def __init__(self, folder: str, embedder: Embedder) -> None:
         os.makedirs(folder, exist_ok=True)
-        self.path = os.path.join(folder, f"{embedder.name}.db")
+        super().__init__(os.path.join(folder, f"{embedder.name}.db"), _SCHEMA, version=1)
         self._embedder = embedder
-        try:
-            self._database = self._open()
-        except sqlite3.OperationalError:
-            raise  # Locked, read-only or out of space: the file itself is sound.
-        except sqlite3.DatabaseError:
-            discard(self.path)
-            self._database = self._open()
-        self._inode = os.stat(self.path).st_ino
-        if self._meta("baseline") is None:
-            self._set_meta("baseline", embedder.baseline())
-        self.baseline = float(self._meta("baseline") or 0)
+        if self.meta("baseline") is None:
+            self.set_meta("baseline", embedder.baseline())
+        self.baseline = float(self.meta("baseline"))
         self.matrix = Matrix()
         self._last_loaded = 0
         self._pruning: str | None = None
-
-    def _open(self) -> sqlite3.Connection:
-        database = sqlite3.connect(self.path, 60, check_same_thread=False)
-        database.executescript(_SCHEMA)
-        return database
-
-    @property
-    def was_deleted(self) -> bool:
-        return not os.path.exists(self.path) or os.stat(self.path).st_ino != self._inode
 
     def compare(self, query: Vectors) -> Comparison | None:
         return Comparison(self.matrix, query, self.baseline) if self.matrix.contents else None
@@ -65,7 +46,7 @@ class VectorCache:
         """Each content that has no vectors, with a catalog row that holds it. Newest first."""
         self._load()
         generation, last_row = catalog.meta("generation"), catalog.last_row
-        noted, done_row = json.loads(self._meta("done") or '["", 0]')
+        noted, done_row = self.meta("done", ("", 0))
         done_row = done_row if noted == generation else 0
         query = "SELECT content, row FROM contents WHERE row > ? ORDER BY row DESC"
         rows = (
@@ -73,7 +54,7 @@ class VectorCache:
         )
         missing = {content: row for content, row in rows if content not in self.matrix.positions}
         if rows and not missing:
-            self._set_meta("done", json.dumps([generation, rows[0][1]]))
+            self.set_meta("done", (generation, rows[0][1]))
         return missing
 
     def catch_up(
@@ -102,14 +83,14 @@ class VectorCache:
 
     def prune(self, contents: Sequence[int]) -> None:
         """Drop the vectors of all other contents, and those of other models."""
-        with self._database:
+        with self.writing():
             others = "content NOT IN (SELECT value FROM json_each(?))"
-            gone = self._database.execute(
+            gone = self.database.execute(
                 f"DELETE FROM vectors WHERE {others}", [json.dumps(contents)]
             )
         if gone.rowcount:
-            self._set_meta("done", json.dumps(["", 0]))
-            self._set_meta("pruning", os.urandom(4).hex())
+            self.set_meta("done", ("", 0))
+            self.set_meta("pruning", os.urandom(4).hex())
         folder, own = os.path.split(self.path)
         for name in os.listdir(folder):
             if not name.startswith(own):
@@ -128,8 +109,8 @@ class VectorCache:
                 rows = [
                     (c, len(parts), b"".join(parts)) for c, parts in zip(new, embedded, strict=True)
                 ]
-                with self._database:
-                    self._database.executemany(
+                with self.writing():
+                    self.database.executemany(
                         "INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?, ?)", rows
                     )
                 self._load()
@@ -143,24 +124,16 @@ class VectorCache:
 
     def _load(self) -> None:
         """Rows are only ever added, except by a pruning, after which all are read again."""
-        if (pruning := self._meta("pruning")) != self._pruning:
+        if (pruning := self.meta("pruning")) != self._pruning:
             self.matrix, self._last_loaded, self._pruning = Matrix(), 0, pruning
         query = (
             "SELECT number, content, passages, data FROM vectors WHERE number > ? ORDER BY number"
         )
-        if rows := self._database.execute(query, (self._last_loaded,)).fetchall():
+        if rows := self.database.execute(query, (self._last_loaded,)).fetchall():
             numbers, contents, counts, blobs = zip(*rows, strict=True)
             vectors = np.frombuffer(b"".join(blobs), np.int8).reshape(sum(counts), -1)
             self.matrix.extend(contents, counts, vectors)
             self._last_loaded = numbers[-1]
-
-    def _meta(self, name: str) -> str | None:
-        found = self._database.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
-        return str(found[0]) if found else None
-
-    def _set_meta(self, name: str, value: str | float) -> None:
-        with self._database:
-            self._database.execute("REPLACE INTO meta VALUES (?, ?)", (name, value))
 
 
 def _affordable(memories: Sequence[Memory], allowance: int) -> list[Memory]:

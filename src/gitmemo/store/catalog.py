@@ -6,23 +6,20 @@ search index follow the catalog at the cost of the change.
 
 import json
 import os
-import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
 from gitmemo.model.lookup import comparable
 from gitmemo.model.memory import COMMON_FIELDS, LIST_FIELDS, Memory, Rival
+from gitmemo.store.database import DisposableDatabase
 
 # Raise it whenever a table, or the meaning of what is in one, changes.
 _VERSION = 4
 WEIGHT = "importance * confidence"
 ANCHORED = "json_extract(fields, '$.paths') IS NOT NULL"
 _SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS problems (file BLOB PRIMARY KEY, message BLOB) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS dropped (row INTEGER PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS memories (
@@ -43,59 +40,17 @@ CREATE INDEX IF NOT EXISTS anchored ON memories (row) WHERE {ANCHORED};
 CREATE TRIGGER IF NOT EXISTS note_dropped AFTER DELETE ON memories
     BEGIN INSERT INTO dropped VALUES (old.row); END;
 INSERT OR IGNORE INTO meta VALUES ('generation', '"' || hex(randomblob(8)) || '"');
-PRAGMA user_version = {_VERSION};
-COMMIT;
 """
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-class Catalog:
+class Catalog(DisposableDatabase):
     def __init__(self, path: str) -> None:
-        self.path = path
-        try:
-            self.database = self._open()
-        except sqlite3.OperationalError:
-            raise  # Locked, read-only or out of space: the file itself is sound.
-        except sqlite3.DatabaseError:
-            discard(path)
-            self.database = self._open()
-        self._inode = os.stat(path).st_ino
-
-    def _open(self) -> sqlite3.Connection:
-        database = sqlite3.connect(self.path, 60, isolation_level=None, check_same_thread=False)
-        try:
-            database.execute("PRAGMA synchronous = OFF")
-            database.execute("PRAGMA cache_size = -32000")  # An import then spills nothing early.
-            version = database.execute("PRAGMA user_version").fetchone()[0]
-            if version == 0:
-                database.executescript(_SCHEMA)
-            elif version != _VERSION:
-                raise sqlite3.DatabaseError("made by another version")
-        except sqlite3.Error:
-            database.close()
-            raise
-        return database
-
-    @property
-    def was_deleted(self) -> bool:
-        return not os.path.exists(self.path) or os.stat(self.path).st_ino != self._inode
+        super().__init__(path, _SCHEMA, _VERSION)
 
     @property
     def last_row(self) -> int:
         return int(self.database.execute("SELECT max(row) FROM memories").fetchone()[0] or 0)
-
-    @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
-        self.database.execute("BEGIN IMMEDIATE")
-        with self.database:
-            yield self.database
-
-    def meta(self, name: str, default: Any = None) -> Any:
-        found = self.database.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
-        return json.loads(found[0]) if found else default
-
-    def set_meta(self, name: str, value: Any) -> None:
-        self.database.execute("REPLACE INTO meta VALUES (?, ?)", (name, _encode(value)))
 
     def replace(
         self, paths: Collection[str] | None, memories: Iterable[Memory], problems: Mapping[str, str]
@@ -144,12 +99,6 @@ class Catalog:
     def files_of(self, ids: Iterable[str]) -> set[str]:
         query = "SELECT file FROM memories WHERE id IN (SELECT value FROM json_each(?))"
         return {path for (path,) in self.database.execute(query, (_encode(list(ids)),))}
-
-
-def discard(path: str) -> None:
-    for name in (path, f"{path}-journal"):
-        with suppress(FileNotFoundError):
-            os.unlink(name)
 
 
 def to_memory(text: str, fields: str) -> Memory:
