@@ -126,3 +126,13 @@ def test_init_offers_upstream_in_a_fork(a, world):
     a.git("remote", "add", "upstream", str(world.bare("origin/app.git")))
     assert a.json("init")["project"] == "acme/app"
     assert a.json("init", "--yes")["project"] == "origin/app"
+
+
+@pytest.mark.parametrize("later", [".husky/_", os.devnull])
+def test_hooks_are_removed_after_git_was_pointed_elsewhere(a, later):
+    before = state_of(a.folder)
+    a.run("install", "git")
+    a.git("config", "core.hooksPath", later)
+    assert "warn  git hooks" in a.run("status").stdout
+    a.run("uninstall", "git")
+    assert state_of(a.folder) == before

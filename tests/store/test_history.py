@@ -57,3 +57,53 @@ def test_the_log_shows_a_merges_dispute_and_what_can_be_undone(a, b, shared):
     assert "rivals" in merge.revisions[0].fields()
     assert [entry.subject for entry in earlier if entry.undoable] == ["edit: Port 82"]
     assert sum(b.memories.activity(2).values()) == 4
+
+
+def test_undo_takes_back_team_settings_in_their_turn(a):
+    memories = a.memories
+    memory = memories.remember("Stays")
+    before = (a.store / "gitmemo.yaml").read_text()
+    memories.configure("types", "adr")
+    memories.configure("retention.adr", "30")
+    memories.edit(memory.id, tags=["tag"])
+    memories.configure("retention.adr", "60")
+    assert memories.undo() == ["config: retention.adr = 60"]
+    assert memories.settings()["retention.adr"] == 30
+    memories.undo(3)
+    assert (a.store / "gitmemo.yaml").read_text() == before
+    assert [(kept.text, kept.tags) for kept in memories.list()] == [("Stays", ())]
+
+
+def test_undo_leaves_a_setting_that_a_teammate_changed_since(a, b, shared):
+    a.memories.configure("retention.event", "30")
+    a.memories.sync(), b.memories.sync()
+    b.memories.configure("retention.event", "60")
+    b.memories.sync(), a.memories.sync()
+    with pytest.raises(GitmemoError, match="changed since"):
+        a.memories.undo()
+
+
+def test_undo_does_not_pass_over_a_purge(a):
+    doomed = a.memories.remember("Doomed")
+    a.memories.remember("Stays")
+    a.memories.purge(doomed.id)
+    a.memories.remember("Later")
+    a.memories.undo()
+    with pytest.raises(GitmemoError, match="purge, which cannot be undone"):
+        a.memories.undo()
+    assert a.texts() == ["Stays"]
+
+
+def test_undoing_a_forget_makes_no_twin_and_names_a_dispute(a, b, shared):
+    old = [a.memories.remember("Same"), a.memories.remember("Port 80", key="web.port")]
+    a.memories.forget(*old)
+    a.memories.sync(), b.memories.sync()
+    b.memories.remember("Same"), b.memories.remember("Port 81", key="web.port")
+    b.memories.sync(), a.memories.sync()
+    assert "web.port has several values" in a.run("undo").stderr
+    assert a.texts() == ["Port 80", "Port 81", "Same"]
+
+
+def test_undoing_a_move_says_what_the_team_keeps(a, shared):
+    a.memories.edit(a.memories.remember("Mine", scope="personal").id, scope="project")
+    assert "stays in the team's history" in a.run("undo").stderr

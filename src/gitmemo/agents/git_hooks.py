@@ -51,7 +51,13 @@ def install(workspace: Workspace, dry_run: bool = False) -> list[str]:
 
 
 def uninstall(workspace: Workspace, dry_run: bool = False) -> list[str]:
-    folder = hooks_folder(workspace)
+    # core.hooksPath may have been set since, as husky does, or have turned hooks off.
+    folders = (_configured_folder(workspace), Path(workspace.checkout.common_dir, "hooks"))
+    distinct = {folder.resolve(): folder for folder in folders}.values()
+    return [line for folder in distinct for line in _uninstall_from(folder, dry_run)]
+
+
+def _uninstall_from(folder: Path, dry_run: bool) -> list[str]:
     hooks = {name: hook for name in NAMES if (hook := _installed_in(folder, name))}
     for name, hook in () if dry_run else hooks.items():
         rest = _BLOCK.sub(b"", _content(hook))
@@ -70,7 +76,10 @@ def uninstall(workspace: Workspace, dry_run: bool = False) -> list[str]:
 def checks(workspace: Workspace) -> list[Check]:
     if workspace.checkout.root is None or workspace.is_inside_store:
         return []
-    folder = hooks_folder(workspace)
+    try:
+        folder = hooks_folder(workspace)
+    except GitmemoError as error:
+        return [Check("git hooks", "warn", error.message, error.hint)]
     if missing := [name for name in NAMES if not _installed_in(folder, name)]:
         detail = f"{', '.join(missing)} not installed."
         return [Check("git hooks", "warn", detail, "Run `gitmemo install git`.")]
@@ -78,10 +87,7 @@ def checks(workspace: Workspace) -> list[Check]:
 
 
 def hooks_folder(workspace: Workspace) -> Path:
-    checkout = workspace.checkout
-    if checkout.root is None or workspace.is_inside_store:
-        raise GitmemoError("Git hooks need a code checkout.", "Run this in one.")
-    folder = Path(checkout.git.text("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+    folder = _configured_folder(workspace)
     if folder.exists() and not folder.is_dir():
         raise GitmemoError(f"core.hooksPath is {folder}, so hooks are off.", "Unset it first.")
     return folder
@@ -95,6 +101,13 @@ def is_shared(workspace: Workspace, folder: Path) -> bool:
     # husky's .husky/_ is generated and ignored.
     probe = str(folder / NAMES[0])
     return checkout.git.ask("--no-literal-pathspecs", "check-ignore", "--quiet", probe) is None
+
+
+def _configured_folder(workspace: Workspace) -> Path:
+    checkout = workspace.checkout
+    if checkout.root is None or workspace.is_inside_store:
+        raise GitmemoError("Git hooks need a code checkout.", "Run this in one.")
+    return Path(checkout.git.text("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
 
 
 def _installed_in(folder: Path, name: str) -> Path | None:

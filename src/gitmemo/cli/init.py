@@ -10,6 +10,7 @@ from gitmemo.cli.install import offer_agents
 from gitmemo.errors import GitmemoError
 from gitmemo.git.identity import project_of_url, remote_url, without_credentials
 from gitmemo.model.text import count
+from gitmemo.store.binding import binding_of
 
 _LOOK_FOR_TEAM_SECONDS = 10
 
@@ -38,13 +39,12 @@ def init(app: App, hooks: bool) -> None:
     agents = offer_agents(app)
     offer_model(app)
     point_out_sources(app)
-    is_shared = store in memories.team.shared_stores
-    app.answer(
-        {"project": store.project.id, "path": store.folder, "shared": is_shared, "agents": agents},
-        "Next:\n"
-        '  gitmemo remember "Something worth keeping"\n'
-        "  gitmemo share    sends your memories to the team",
-    )
+    binding = binding_of(store)
+    steps = ["Next:", '  gitmemo remember "Something worth keeping"']
+    if not (binding and binding.may_push):
+        steps.append("  gitmemo share    sends your memories to the team")
+    facts = {"project": store.project.id, "path": store.folder, "shared": bool(binding)}
+    app.answer(facts | {"agents": agents}, steps)
 
 
 def _offer_upstream(app: App) -> None:

@@ -30,8 +30,9 @@ def projects(app: App, action: str, source: str | None) -> None:
             for p in known
         )
         return app.answer(known, lines if known else "No project has memories yet.")
+    earlier = team.project_to_move(source)
     if app.memories.workspace.store_for("project") in team.shared_stores:
-        app.confirm("This project is shared. Give the team those memories and their history?")
+        app.confirm(f"Give this project's team the memories of {earlier.key}, and their history?")
     moved = team.move_project(source)
     app.show_notices(already_shown=True)
     app.answer({"moved": moved}, f"Moved {count(moved)}.")

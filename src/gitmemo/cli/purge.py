@@ -3,7 +3,8 @@
 import click
 
 from gitmemo.cli.app import App, command
-from gitmemo.model.text import count
+from gitmemo.model.secrets import redact
+from gitmemo.model.text import count, one_line
 
 
 @command("purge", asks=True)
@@ -27,6 +28,8 @@ def purge(app: App, reference: str | None, secrets: bool) -> None:
         redacted = team.purge_secrets()
         return app.answer({"redacted": redacted}, f"Redacted {count(redacted, 'secret')}.")
     plan = team.plan_purge(reference)
+    if app.is_interactive:  # An id alone is no way to tell that it is the right one.
+        app.say(one_line(redact(app.memories.get(reference).text), 200))
     app.warn(plan.warning)
     app.confirm("Purge it?")
     app.memories.purge(plan)

@@ -6,6 +6,7 @@ import click
 
 from gitmemo.cli.app import App, command
 from gitmemo.cli.disputes import described
+from gitmemo.errors import GitmemoError
 from gitmemo.model import secrets
 from gitmemo.model.text import count, one_line
 from gitmemo.sync.remote import SyncResult
@@ -22,6 +23,8 @@ def share(
     app: App, url: str | None, personal: bool, pull_only: bool, purge_leftovers: bool, stop: bool
 ) -> None:
     """Share memories on the branch `gitmemo` of the code's remote, or of URL.
+
+    The name of one of the checkout's remotes stands for its URL.
 
     \b
     Examples:
@@ -107,6 +110,9 @@ def push(app: App) -> None:
     Example:
       gitmemo push
     """
+    states = app.memories.team.states()
+    if states and not any(state.may_push for state in states):
+        raise GitmemoError("This clone only pulls.", "`gitmemo share` lets it push too.")
     report(app, app.memories.team.sync())
 
 

@@ -13,6 +13,7 @@ from gitmemo.git.unattended import Deadline, as_environment, run_unattended
 from gitmemo.model.text import one_line
 
 _BORROWED_SETTINGS = ("core.sshcommand", "credential.", "http.", "url.", "ssh.")
+_RETRY = "Your memories are committed locally; `gitmemo sync` tries again."
 _LISTS = (".extraheader", ".helper")
 _LOST_RACE = (
     "fetch first|non-fast-forward|stale info|cannot lock ref|failed to update ref|old value"
@@ -42,7 +43,7 @@ _FIXES = (
     ),
     (
         "not found|does not appear to be a git repo",
-        "If the repository has moved, run `gitmemo share URL`.",
+        "Check the URL. If the repository has moved, run `gitmemo share URL`.",
     ),
 )
 
@@ -54,7 +55,10 @@ class LostRaceError(RemoteError):
 class Transport:
     """The way from a store to one URL, with the code checkout's transport settings."""
 
-    def __init__(self, git: Git, url: str, checkout: Checkout, deadline: Deadline) -> None:
+    def __init__(
+        self, git: Git, url: str, checkout: Checkout, deadline: Deadline, outlook: str = _RETRY
+    ) -> None:
+        self._outlook = outlook  # Ends the hint of each failure.
         self.url = without_credentials(url)
         self._git = git
         self._deadline = deadline
@@ -103,10 +107,10 @@ class Transport:
             line for line in without_credentials(failure).splitlines() if not _NOISE.match(line)
         ]
         words = (re.sub(r"^(remote: |fatal: |error: |!\t\S+\t)+", "", line) for line in lines)
-        cause = " ".join(words)
+        cause = " ".join(words).replace(" Could not read from remote repository.", "")
         said = cause.replace(self.url, "")
         fix = next((fix for sign, fix in _FIXES if re.search(sign, said, re.IGNORECASE)), "")
         return (
             f"Could not {action} {self.url}: {one_line(cause, 300).rstrip('.')}.",
-            f"{fix} Your memories are committed locally; `gitmemo sync` tries again.".lstrip(),
+            f"{fix} {self._outlook}".lstrip(),
         )

@@ -20,7 +20,7 @@ _MAX_DETAILED = 20
 _DAY = 24 * 60 * 60
 _BOOKKEEPING = ("id", "updated", "resolved", "edited_by")
 _SET_AT_BIRTH = ("file", "author", "source", "branch", "commit", "created", "importance", "project")
-_NOT_THE_USERS_DOING = ("init", "sync", "repair", "promote", "config", "purge", "undo", "git")
+_NOT_THE_USERS_DOING = ("init", "sync", "repair", "promote", "purge", "undo", "git")
 _BACKGROUND_SOURCES = ("hook", "capture", "bridge")
 
 
@@ -64,12 +64,16 @@ class Event(NamedTuple):
         return self.commit.message.partition("\n")[0]
 
     @property
+    def is_own(self) -> bool:
+        return self.commit.author == self.store.caller.author.email
+
+    @property
     def is_undoable(self) -> bool:
         is_background = self.trailers.get("Source") in _BACKGROUND_SOURCES
         return (
             not self.is_undone
-            and self.commit.author == self.store.caller.author.email
-            and "Memory" in self.trailers
+            and self.is_own
+            and ("Memory" in self.trailers or self.operation == "config")
             and self.operation not in _NOT_THE_USERS_DOING
             and (self.operation == "dream" or not is_background)
         )

@@ -88,8 +88,10 @@ def _parsed(name: str, value: Any) -> bool | int | str:
         if isinstance(default, bool):
             return boolean(value)
         if isinstance(default, int):
+            if whole_number(value) == 0 and name == "sync.timeout":
+                raise InvalidError("unattended git always has a deadline, so give 1 or more.")
             return whole_number(value)
-        if choices and value not in choices:
+        if choices and (value := str(value).strip().lower()) not in choices:
             raise InvalidError(f"{value!r} is not one of {', '.join(choices)}.")
     except InvalidError as error:
         raise InvalidError(f"Bad {name}: {error.message}") from None

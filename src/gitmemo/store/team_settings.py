@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from gitmemo.errors import GitmemoError, InvalidError
-from gitmemo.model import memory_file
+from gitmemo.model import fields, memory_file
 from gitmemo.model.fields import boolean, string_list
+from gitmemo.model.memory import Memory
 from gitmemo.model.types import TYPES, type_of
 from gitmemo.model.yaml_values import to_yaml
 from gitmemo.store.settings import whole_number
@@ -35,6 +36,16 @@ class TeamSettings(NamedTuple):
     @property
     def all_types(self) -> list[str]:
         return list(dict.fromkeys([*TYPES, *self.types]))
+
+    def by_name(self) -> dict[str, Any]:
+        """Those that `config` shows and sets."""
+        days = {name: self.retention_days(name) or "never" for name in self.all_types}
+        return {
+            "types": list(self.types),
+            "capture_guidance": self.capture_guidance,
+            "ci": self.ci,
+            **{f"retention.{name}": kept for name, kept in days.items()},
+        }
 
     def check_format(self) -> None:
         if self.format > FORMAT:
@@ -92,9 +103,10 @@ def with_setting(content: bytes, name: str, value: Any) -> bytes:
         if value is not None and _days(value) != type_of(memory_type).retention_days:
             days[memory_type] = _days(value) or "never"
         return rewrite(content, values | {group: days or None})
-    return rewrite(
-        content, values | {name: None if value is None else _READERS[name](value) or None}
-    )
+    chosen = None if value is None else _READERS[name](value)
+    for memory_type in chosen or () if name == "types" else ():
+        fields.build({"type": memory_type}, Memory("", ""))  # No memory could have any other.
+    return rewrite(content, values | {name: chosen or None})
 
 
 def is_team_setting(name: str) -> bool:
@@ -117,13 +129,20 @@ def _retention(value: Any) -> dict[str, int | None]:
     return {name.lower(): _days(days) for name, days in value.items()}
 
 
+def _kind(value: Any) -> str:
+    kind = str(value).lower()
+    if kind not in ("project", "personal"):
+        raise InvalidError("write project or personal.")
+    return kind
+
+
 def _types(value: Any) -> tuple[str, ...]:
     return string_list(",".join(string_list(value)).lower().split(","))
 
 
 _READERS: dict[str, Any] = {
     "format": whole_number,
-    "kind": lambda value: str(value).lower(),
+    "kind": _kind,
     "project": str,
     "retention": _retention,
     "types": _types,

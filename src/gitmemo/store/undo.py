@@ -8,9 +8,11 @@ from gitmemo.model.line_merge import merge_lines
 from gitmemo.model.memory import LIST_FIELDS, Memory
 from gitmemo.model.merge import merge_list
 from gitmemo.model.text import count
-from gitmemo.store import rules
+from gitmemo.store import rules, team_settings
+from gitmemo.store.configuring import settings_file
 from gitmemo.store.history import Event, Revision, entries_of, events
-from gitmemo.store.message import new_change
+from gitmemo.store.message import Message, new_change
+from gitmemo.store.moving import note_departure
 from gitmemo.store.transaction import Transaction, transaction
 from gitmemo.store.workspace import Workspace
 
@@ -36,11 +38,17 @@ def undo(workspace: Workspace, how_many: int = 1, commit: str | None = None) -> 
         revisions = [entry.revisions for entry in entries_of(chosen)]
         for event, changed in zip(chosen, revisions, strict=True):
             _revert(rehearsals[event.store], event, changed)
+        settings = _reverted_settings([event for event in chosen if event.operation == "config"])
         for event, changed in zip(chosen, revisions, strict=True):
-            writing = writers[event.store]
-            _revert(writing, event, changed)
-            undoes = {"Undoes": event.change}
-            writing.commit("undo", event.subject, trailers=trailers | undoes, even_if_empty=True)
+            writing, marks = writers[event.store], trailers | {"Undoes": event.change}
+            if content := settings.get(event.change):
+                message = Message("undo", event.subject, trailers=marks)
+                event.store.commit({team_settings.FILE: content}, message)
+                event.store.announce_commit()
+            else:
+                _revert(writing, event, changed)
+                _note_effects(writing, event)
+                writing.commit("undo", event.subject, trailers=marks, even_if_empty=True)
     return [operation[0].subject for operation in operations]
 
 
@@ -50,6 +58,14 @@ def _operations(workspace: Workspace, how_many: int, commit: str | None) -> list
     wanted: list[str] = []
     for event in events(workspace):
         change = event.change
+        is_purge = event.operation == "purge" and event.is_own and "Memory" in event.trailers
+        if is_purge and commit is None and len(wanted) < how_many:
+            # Passing over it would take back something that the user did not mean.
+            raise GitmemoError(
+                f"You have {count(len(wanted), 'operation')} to undo since your purge, "
+                "which cannot be undone.",
+                "For an earlier one, see `gitmemo log`, then edit, forget or restore.",
+            )
         if not event.is_undoable:
             continue
         if len(wanted) == how_many and change not in wanted:
@@ -71,9 +87,46 @@ def _revert(writing: Transaction, event: Event, revisions: list[Revision]) -> No
     ]
     # Those that become active go first, so that no step on the way looks like a loop.
     for after, memory in sorted(reverted, key=lambda pair: not pair[1].is_active):
+        is_back = event.operation == "forget" and memory.is_active
+        if is_back and (twin := rules.active_twin(writing, memory)):
+            event.store.caller.notify(f"{memory.id} stays forgotten: {twin.id} now says that.")
+            continue
         if after.pinned and not memory.pinned:
             writing.put(writing.get(memory.id)._replace(pinned=False))
         writing.put(memory, memory.writer)
+
+
+def _note_effects(writing: Transaction, event: Event) -> None:
+    for memory in writing.memories.changed.values():
+        if memory.is_active and writing.memories.key_holders(memory):
+            event.store.caller.notify(
+                f"The key {memory.key} has several values. See `gitmemo conflicts`."
+            )
+        if event.operation == "move" and not memory.is_active:
+            note_departure(event.store)
+
+
+def _reverted_settings(changes: list[Event]) -> dict[str, bytes]:
+    """By change: the team's settings file, once that and the newer ones are taken back."""
+    files: dict[str, bytes] = {}
+    content = settings_file(changes[0].store) if changes else b""
+    for event in changes:
+        before, after = (_settings_at(event, suffix) for suffix in ("^", ""))
+        current = team_settings.parse(content).by_name()
+        for name in (name for name in after if before.get(name, after[name]) != after[name]):
+            if current.get(name) not in (before[name], after[name]):
+                raise GitmemoError(
+                    f"Cannot undo '{event.subject}': {name} has changed since.",
+                    f"Set it with `gitmemo config {name} VALUE`.",
+                )
+            content = team_settings.with_setting(content, name, before[name])
+        files[event.change] = content
+    return files
+
+
+def _settings_at(event: Event, suffix: str) -> dict[str, Any]:
+    settings = event.store.snapshot(event.commit.oid + suffix, [team_settings.FILE]).settings
+    return (settings or team_settings.TeamSettings()).by_name()
 
 
 def _reverted(before: Memory | None, after: Memory, current: Memory, event: Event) -> Memory:

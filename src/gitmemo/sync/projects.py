@@ -68,13 +68,7 @@ def move_project(workspace: Workspace, source: str | None) -> int:
     The old store stays, since other checkouts or teammates may still use it.
     """
     target = workspace.store_for("project")
-    noted = workspace.earlier_project()
-    earlier = _named(workspace, source) if source else noted
-    if earlier is None or earlier == workspace.project or not _has_memories(workspace, earlier):
-        raise GitmemoError(
-            "There are no memories of another project to move.",
-            "Name one of `gitmemo projects`: gitmemo projects move HOST/OWNER/REPO",
-        )
+    noted, earlier = workspace.earlier_project(), project_to_move(workspace, source)
     assert target.project
     old = Store(workspace, earlier)
     moved = _merge_store(old, target) if old.exists else 0
@@ -82,6 +76,16 @@ def move_project(workspace: Workspace, source: str | None) -> int:
     if noted in (None, earlier):
         workspace.note_project()
     return moved
+
+
+def project_to_move(workspace: Workspace, source: str | None) -> Project:
+    earlier = _named(workspace, source) if source else workspace.earlier_project()
+    if earlier is None or earlier == workspace.project or not _has_memories(workspace, earlier):
+        raise GitmemoError(
+            "There are no memories of another project to move.",
+            "Name one of `gitmemo projects`: gitmemo projects move HOST/OWNER/REPO",
+        )
+    return earlier
 
 
 def _named(workspace: Workspace, name: str) -> Project:
@@ -114,7 +118,7 @@ def _merge_store(old: Store, target: Store) -> int:
         theirs = _without_purged(target, resolve(target.git, _MOVING_REF) or target.head)
         arrivals = merge_commit(target, theirs)
         set_refs(target, {_MOVING_REF: None})
-        set_team_setting(target, "project", project_id)
+        set_team_setting(target, "project", project_id, operation="repair")
         if arrivals:
             target.announce_commit()
     _note_sharing(old, target)

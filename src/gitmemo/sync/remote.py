@@ -40,7 +40,7 @@ class SyncResult(NamedTuple):
 
 
 def usual_deadline(store: Store) -> Deadline:
-    return Deadline(store.caller.settings["sync.timeout"] or 1)
+    return Deadline(store.caller.settings["sync.timeout"])
 
 
 @contextmanager

@@ -1,10 +1,12 @@
 """Starting to share a store: what it would mean, then doing it."""
 
+import os
 from functools import cached_property
 from typing import Any
 
-from gitmemo.errors import GitmemoError
+from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.git import trees
+from gitmemo.git.checkout import Checkout
 from gitmemo.git.commits import BRANCH, BRANCH_REF
 from gitmemo.git.identity import absolute_url, project_of_url, remote_url, without_credentials
 from gitmemo.git.transport import Transport
@@ -17,6 +19,7 @@ from gitmemo.sync.remote import Remote, SyncResult, check_branch, syncing, usual
 from gitmemo.sync.scrubbing import move_to
 
 _PREVIEW_REF = "refs/gitmemo/preview"
+_UNCHANGED = "Nothing was changed."
 
 
 class SharePlan:
@@ -30,7 +33,8 @@ class SharePlan:
             self.memories = store.catalog.count("status = 'active'")
         self.remote_commit: str | None = None  # Set if there is a branch to join.
         with syncing(store, deadline):
-            if Transport(store.git, url, store.caller.checkout, deadline).fetch(_PREVIEW_REF):
+            transport = Transport(store.git, url, store.caller.checkout, deadline, _UNCHANGED)
+            if transport.fetch(_PREVIEW_REF):
                 self.remote_commit = trees.resolve(store.git, _PREVIEW_REF)
         self.other_project = self._other_project()
         self.earlier = _working_binding(store)
@@ -66,7 +70,7 @@ def plan_share(
     workspace: Workspace, url: str | None, personal: bool, timeout: float | None = None
 ) -> SharePlan:
     store = workspace.personal_store if personal else workspace.store_for("project")
-    url = absolute_url(url, workspace.checkout.folder) if url else _default_url(workspace, store)
+    url = _default_url(workspace, store) if url is None else _given_url(workspace.checkout, url)
     if personal and project_of_url(url) in map(project_of_url, _team_urls(workspace)):
         raise GitmemoError("That is a remote which the team reads.", "Use a private repository.")
     return SharePlan(store, url, Deadline(timeout) if timeout else usual_deadline(store))
@@ -101,6 +105,19 @@ def share(plan: SharePlan, may_push: bool, purge_leftovers: bool) -> SyncResult:
 
 def _working_binding(store: Store) -> Binding | None:
     return binding_of(store) if trees.resolve(store.git, SYNCED_REF) else None
+
+
+def _given_url(checkout: Checkout, given: str) -> str:
+    """As in git, the name of a remote stands for its URL."""
+    if not given.strip():  # A script's unset variable must not choose the code's remote.
+        raise InvalidError("The URL is empty.", "Give the URL of a repository.")
+    if given in checkout.remotes:
+        return absolute_url(checkout.remotes[given], checkout.main_root)
+    url = absolute_url(given, checkout.folder)
+    own = (checkout.root, checkout.main_root, checkout.common_dir) if checkout.root else ()
+    if os.path.realpath(url.removeprefix("file://")) in map(os.path.realpath, own):
+        raise InvalidError("That is this checkout itself.", "Give the URL of another repository.")
+    return url
 
 
 def _default_url(workspace: Workspace, store: Store) -> str:

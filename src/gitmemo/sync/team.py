@@ -16,6 +16,7 @@ from gitmemo.sync.disputes import Dispute, find_disputes
 
 # Hooks and single writes pass through here, so the merge is imported only where it is used.
 if TYPE_CHECKING:
+    from gitmemo.git.identity import Project
     from gitmemo.git.unattended import Deadline
     from gitmemo.sync.projects import ProjectSummary
     from gitmemo.sync.purge import PurgePlan
@@ -82,7 +83,10 @@ class Team:
         if self._workspace.project_store not in bindings:
             self._promote(deadline)
         if not bindings:
-            raise GitmemoError("These memories are not shared.", "Run `gitmemo share` first.")
+            raise GitmemoError(
+                "These memories are not shared.",
+                "Run `gitmemo share` first, or `gitmemo init` to pull the team's and send none.",
+            )
         results, failures = [], []
         for store, binding in bindings.items():
             if push and not binding.may_push:
@@ -167,6 +171,12 @@ class Team:
         from gitmemo.sync.projects import list_projects
 
         return list_projects(self._workspace)
+
+    def project_to_move(self, source: str | None = None) -> Project:
+        """Whose memories `move_project` would bring here."""
+        from gitmemo.sync.projects import project_to_move
+
+        return project_to_move(self._workspace, source)
 
     def move_project(self, source: str | None = None) -> int:
         from gitmemo.sync.projects import move_project
