@@ -170,8 +170,8 @@ class Memories:
     def purge(self, target: str | PurgePlan) -> PurgePlan:
         """Erase a memory from all history, the remote's included. It cannot be undone."""
         plan = self.team.purge(target)
-        if self.exchange.is_bridged:
-            self.exchange.bridge()  # Claude Code's folder has a copy.
+        if self.exchange.has_copies:
+            self.exchange.bridge()
         return plan
 
     def settings(self) -> dict[str, Any]:

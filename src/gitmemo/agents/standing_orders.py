@@ -13,7 +13,7 @@ from gitmemo.memories import Memories
 from gitmemo.model import fields
 from gitmemo.model.memory import TEAM_SCOPES, Memory
 from gitmemo.store.binding import binding_of
-from gitmemo.store.editing import draft
+from gitmemo.store.drafting import draft
 from gitmemo.store.store import Store
 
 _NEVER_IN_CONTEXT = {"tags", "category"}

@@ -47,7 +47,7 @@ def install(app: App, target: str, for_project: bool, capture: bool | None, dry_
     """
     if target == "git":
         lines = git_hooks.install(app.memories.workspace, dry_run)
-        app.answer({"git": lines}, lines)
+        app.answer({"git": lines}, lines or "The git hooks need no change.")
         return
     installer = Installer(app.memories.workspace)
     host, place = HOSTS[target], installer.place(for_project)

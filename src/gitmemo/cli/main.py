@@ -89,6 +89,7 @@ def parse_and_run(app: App, arguments: list[str]) -> int:
         error.show()
         return error.exit_code
     except click.Abort:
+        click.echo(err=True)  # The cursor is still on the question's line.
         return INTERRUPTED
     except SystemExit as ending:  # After shell completion, or a broken pipe.
         return int(ending.code or 0)

@@ -40,6 +40,12 @@ def project_folder(home: str, project: Project) -> str:
     return os.path.join(home, "projects", *map(_portable, project.key.split("/")))
 
 
+def conversations_folder(home: str, project: Project | None) -> str:
+    """What was said in sessions, until it is noted or captured. With no project, all of it."""
+    parts = project.key.split("/") if project else ()
+    return os.path.join(home, "conversations", *map(_portable, parts))
+
+
 def project_of_folder(home: str, folder: str) -> Project | None:
     """The project whose store is `folder`, if it is one."""
     projects = os.path.join(home, "projects", "")

@@ -13,7 +13,7 @@ from gitmemo.model import fields, memory_file, secrets
 from gitmemo.model.lookup import comparable
 from gitmemo.model.memory import Memory, derived_id
 from gitmemo.model.text import count
-from gitmemo.store import editing, rules
+from gitmemo.store import drafting, rules
 from gitmemo.store.message import new_change
 from gitmemo.store.store import Store
 from gitmemo.store.tombstones import Tombstones
@@ -140,7 +140,7 @@ class Intake:
         """Placing a memory costs more than all the rest, and most records are placed alike."""
         place = {name: values[name] for name in values if name.strip().lower() in _PLACING}
         if (key := repr(place)) not in self._blanks:
-            blank = editing.draft(self._workspace, place | {"text": "-"})
+            blank = drafting.draft(self._workspace, place | {"text": "-"})
             self._blanks[key] = blank._replace(id="", text="", updated=None)
         memory = fields.build(
             {n: v for n, v in values.items() if n not in place}, self._blanks[key]

@@ -4,6 +4,7 @@ The remote's history is rewritten first, and this clone then follows as a teamma
 push that is refused changes nothing, and after a crash the next sync finishes the job.
 """
 
+import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from gitmemo.model import secrets
 from gitmemo.model.lookup import comparable
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import count
+from gitmemo.model.types import SESSION_NOTE_TYPES
 from gitmemo.store.binding import SYNCED_REF, TRACKING_REF, binding_of
 from gitmemo.store.home import known_projects
 from gitmemo.store.message import Message, new_change
@@ -54,7 +56,7 @@ class PurgePlan(NamedTuple):
             )
         lines = [f"This erases {', '.join(self.ids)} from all history, and cannot be undone."]
         if len(self.ids) > 1:
-            lines.append("They have the same text.")
+            lines.append("They have the same text, or are session notes that quoted it.")
         lines.append(_OUT_OF_REACH if self.is_pushed else "No remote is changed.")
         if self.quoted_in:
             lines.append(f"These quote its text, and stay: {', '.join(self.quoted_in[:20])}")
@@ -84,7 +86,13 @@ def plan_purge(workspace: Workspace, reference: str) -> PurgePlan:
                 f"Run `gitmemo unpin {pinned.id}` first.",
             )
     ids = {other.id for namesakes in found.values() for other in namesakes}
-    quoting = home.catalog.select("instr(text, ?)", (memory.text.strip(),))
+    if notes := [note for note in _notes_quoting(workspace, memory) if note.id not in ids]:
+        found.setdefault(workspace.personal_store, []).extend(notes)
+    ids |= {note.id for note in notes}
+    text = memory.text.strip()
+    quoting = [
+        m for s in workspace.existing_stores for m in s.catalog.select("instr(text, ?)", (text,))
+    ]
     is_pushed = any(_is_pushed(store, namesakes) for store, namesakes in found.items())
     return PurgePlan(found, is_pushed, False, [m.id for m in quoting if m.id not in ids])
 
@@ -198,6 +206,18 @@ def _same(workspace: Workspace, store: Store, memory: Memory, home: Store) -> li
     namesakes = list(filter(None, [store.catalog.get(memory.id)]))
     twins = store.catalog.with_text(memory.text) if store is home or namesakes else []
     return namesakes + [m for m in twins if m.id != memory.id and workspace.belongs_here(m)]
+
+
+def _notes_quoting(workspace: Workspace, memory: Memory) -> list[Memory]:
+    """Hooks note what the user asked, such as to remember this, and tell it to the next session."""
+    store = workspace.personal_store
+    if not store.exists:
+        return []
+    words = map(re.escape, memory.text.strip().removesuffix(".").split())
+    quote = re.compile(r"(?<!\w)" + r"\s+".join(words) + r"(?!\w)", re.IGNORECASE)
+    versions = History(store, store.head).versions.values()
+    ids = {v.id for v in versions if v.type in SESSION_NOTE_TYPES and quote.search(v.text)}
+    return [note for note in map(store.catalog.get, sorted(ids)) if note and not note.pinned]
 
 
 def _earlier_stores(workspace: Workspace) -> list[Store]:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from gitmemo.git.commits import BRANCH_REF
 from gitmemo.model.text import one_line
 from gitmemo.store.binding import FETCHED_REF, SYNCED_REF, TRACKING_REF, set_refs
+from gitmemo.store.home import conversations_folder
 from gitmemo.store.lock import LONG_WAIT, file_lock
 from gitmemo.store.store import Store
 
@@ -44,7 +45,9 @@ def scrub(store: Store) -> None:
         return
     with file_lock(store.state.path("packing.lock"), LONG_WAIT), store.writing():
         _drop_other_refs(store)
-        for path in (os.path.join(store.git_folder, name) for name in _TRACES):
+        # A conversation may hold the text in other words, so all of it goes.
+        said = conversations_folder(store.caller.home, store.project)
+        for path in (said, *(os.path.join(store.git_folder, name) for name in _TRACES)):
             with suppress(FileNotFoundError):
                 shutil.rmtree(path) if os.path.isdir(path) else os.unlink(path)
         # `git gc` would do both, but it locks refs, and a kill would leave them locked.
