@@ -219,3 +219,23 @@ def test_capture_can_be_switched_off(a, talk, monkeypatch):
     monkeypatch.setenv("GITMEMO_CAPTURE_AUTO", "0")
     talk.turn("Remember that we ship on Mondays.")
     assert captured(a) == []
+
+
+@pytest.mark.parametrize("host", ["claude", "dsh"])
+def test_a_purge_leaves_the_text_in_no_conversation_or_session_note(a, talk, model, host):
+    memory = a.memories.remember("The vault code is zebra-quartz.")
+    model.status = 500  # So the conversation waits.
+    prompt = "By the way, the vault code is zebra-quartz"
+    talk.say("user", prompt)
+    talk.send("UserPromptSubmit", host, prompt=prompt)
+    talk.send("Stop", host, last_assistant_message="Noted.")
+
+    a.run("purge", memory.id, "--yes")
+    model.status, model.answer, model.requests[:] = 200, "[]", []
+    talk.say("user", "Now fix the login.")
+    talk.send("UserPromptSubmit", host, prompt="Now fix the login.")
+    talk.send("SessionEnd", host)
+
+    assert not [p for p in a.home.rglob("*") if p.is_file() and b"zebra" in p.read_bytes()]
+    assert "zebra" not in a.run("git", "--personal", "log", "--patch").stdout
+    assert ["fix the login" in text and "zebra" not in text for text in sent(model)] == [True]

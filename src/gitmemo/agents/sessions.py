@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 from zlib import crc32
 
-from gitmemo.store.home import make_home
+from gitmemo.store.home import conversations_folder, make_home
 from gitmemo.store.local_state import LocalState
 from gitmemo.store.lock import file_lock
 from gitmemo.store.workspace import Workspace
@@ -16,6 +16,8 @@ State = dict[str, Any]
 
 _KEPT_SECONDS = 30 * 86400
 _LOCK_SECONDS = 3.0
+# These parts quote the conversation, so they are kept where a purge deletes them.
+_SPOKEN = ("work", "heard", "backlog")
 
 
 class Sessions:
@@ -25,9 +27,10 @@ class Sessions:
         self._home = workspace.home
         project = workspace.project.key if workspace.project else "none"
         self._state = LocalState(os.path.join(self._home, "sessions", _file_name(project)))
+        self._spoken = LocalState(conversations_folder(self._home, workspace.project))
 
     def read(self, session: str, part: str) -> State:
-        state: State = self._state.read(f"{_file_name(session)}.{part}", {})
+        state: State = self._holder(part).read(f"{_file_name(session)}.{part}", {})
         return state
 
     @contextmanager
@@ -39,9 +42,9 @@ class Sessions:
             before = repr(state)
             yield state
             if not state:
-                self._state.delete(name)
+                self._holder(part).delete(name)
             elif repr(state) != before:
-                self._state.write(name, state | {"session": session})
+                self._holder(part).write(name, state | {"session": session})
 
     @contextmanager
     def locked(self, name: str, wait: float) -> Iterator[None]:
@@ -52,10 +55,11 @@ class Sessions:
 
     def having(self, part: str) -> list[str]:
         """The sessions that have this part, most recently changed first."""
+        holder = self._holder(part)
         return [
             session
-            for entry in sorted(self._entries(f".{part}.json"), key=_changed, reverse=True)
-            if (session := self._state.read(entry.name.removesuffix(".json"), {}).get("session"))
+            for entry in sorted(_files(holder, f".{part}.json"), key=_changed, reverse=True)
+            if (session := holder.read(entry.name.removesuffix(".json"), {}).get("session"))
         ]
 
     def latest(self) -> str | None:
@@ -68,18 +72,20 @@ class Sessions:
             self._state.write("latest", session)
 
     def drop_old(self) -> None:
-        for entry in self._entries(""):
+        for entry in _files(self._state) + _files(self._spoken):
             if time.time() - _changed(entry) > _KEPT_SECONDS:
                 with suppress(FileNotFoundError):
                     os.unlink(entry)
 
-    def _entries(self, ending: str) -> "list[os.DirEntry[str]]":
-        try:
-            return [
-                entry for entry in os.scandir(self._state.folder) if entry.name.endswith(ending)
-            ]
-        except FileNotFoundError:
-            return []
+    def _holder(self, part: str) -> LocalState:
+        return self._spoken if part in _SPOKEN else self._state
+
+
+def _files(holder: LocalState, ending: str = "") -> "list[os.DirEntry[str]]":
+    try:
+        return [e for e in os.scandir(holder.folder) if e.name.endswith(ending) and e.is_file()]
+    except FileNotFoundError:
+        return []
 
 
 def _changed(entry: "os.DirEntry[str]") -> float:

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gitmemo.agents.capture import requests, transcript
@@ -73,11 +73,16 @@ class _Capture:
         noted = self._heard.get("messages", [])
         messages, offset = self._read_transcript(path, mark) if path else (_messages(noted), 0)
         self._save([Proposal({"text": text}) for text in requests.asked_for(messages)], messages)
-        backlog = _messages(mark.get("backlog", [])) + messages if keeps_backlog else []
-        backlog = _leading(backlog[::-1], _MAX_BACKLOG)[::-1]
-        self._mark({"path": path, "offset": offset, "backlog": backlog})
+        backlog = self._change_backlog(
+            lambda old: (
+                _leading((old + messages)[::-1], _MAX_BACKLOG)[::-1] if keeps_backlog else []
+            )
+        )
+        with self._sessions.editing(self._session, "mark") as mark:
+            mark.update(path=path, offset=offset)
         with self._sessions.editing(self._session, "heard") as heard:
-            heard["messages"] = [m for m in heard.get("messages", []) if m not in noted]
+            if heard:  # A purge may have taken it.
+                heard["messages"] = [m for m in heard.get("messages", []) if m not in noted]
         return backlog
 
     def _read_transcript(self, path: str, mark: State) -> tuple[list[Message], int]:
@@ -92,8 +97,7 @@ class _Capture:
     def _distil(self, model: LanguageModel, backlog: list[Message]) -> list[Message]:
         batch = _leading(backlog, _PER_CALL)
         self._save(propose(self._memories, model, batch), batch)
-        self._mark({"backlog": backlog[len(batch) :]})
-        return backlog[len(batch) :]
+        return self._change_backlog(lambda old: old[len(batch) :])
 
     def _may_call(self) -> bool:
         """The limit covers all projects, and counts a call that fails."""
@@ -141,9 +145,13 @@ class _Capture:
         near = [hit.memory.text for hit in self._memories.recall.similar(text, by_meaning=False)]
         return _words(text) in map(_words, [*saved, *near])
 
-    def _mark(self, changes: State) -> None:
-        with self._sessions.editing(self._session, "mark") as mark:
-            mark.update(changes)
+    def _change_backlog(self, change: Callable[[list[Message]], list[Message]]) -> list[Message]:
+        """It is read afresh, so that what a purge took meanwhile is not written back."""
+        with self._sessions.editing(self._session, "backlog") as part:
+            backlog = change(_messages(part.get("messages", [])))
+            part.clear()
+            part.update({"messages": backlog} if backlog else {})
+        return backlog
 
 
 def _is_ours_to_retire(memory: Memory) -> bool:

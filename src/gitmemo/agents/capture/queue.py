@@ -1,6 +1,7 @@
 """The hooks' part of capture: noting what there is to read, and starting the job that reads it.
 
-A session with anything unread has a `heard` part. Its `mark` part is the watermark.
+A session with anything unread has a `heard` part. Its `mark` part is the watermark, and its
+`backlog` what was read but has not been shown to the model.
 """
 
 import time
