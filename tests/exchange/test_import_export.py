@@ -164,3 +164,14 @@ def test_date_spellings(spelled):
 def test_an_ambiguous_date_is_refused(spelled):
     with pytest.raises(InvalidError, match="is not a date"):
         timestamps.parse(spelled)
+
+
+def test_instructions_that_no_teammate_has_stay_private(a, scratch_home):
+    files = [a.folder.parent / "CLAUDE.md", scratch_home / ".cursor/rules/mine.mdc"]
+    for file in files:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(f"Said in {file.name}")
+    assert [m.scope for m in a.memories.exchange.import_path(*files).added] == [
+        "personal",
+        "global",
+    ]

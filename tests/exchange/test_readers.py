@@ -252,3 +252,18 @@ def test_a_link_out_of_the_folder_is_not_followed(read, tmp_path):
 def test_instructions_beside_a_memory_index_are_still_instructions(read):
     [memory] = memories(read({"MEMORY.md": "Notes", "CLAUDE.md": "Be brief"}, at="CLAUDE.md"))
     assert memory.source == "instructions"
+
+
+def test_no_instruction_is_left_out_in_silence(read):
+    text = (
+        "# Always use pnpm\n# Todo\n# Style\n@docs/style.md\nSee [it][g].\n\n[g]: https://g.test\n"
+    )
+    records = read({"CLAUDE.md": text})
+    assert [m.text for m in memories(records)] == [
+        "# Always use pnpm",
+        "# Style\n\nSee [it][g].\n\n[g]: https://g.test",
+    ]
+    assert [(record.line, record.reason) for record in records if record.reason] == [
+        (2, "The heading 'Todo' has nothing under it."),
+        (4, "It includes docs/style.md, which needs an import of its own."),
+    ]

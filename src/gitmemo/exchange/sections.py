@@ -16,6 +16,7 @@ class Section(NamedTuple):
     line: int
     title: str
     text: str
+    is_bare: bool = False  # A heading with nothing under it.
 
 
 class _Block(NamedTuple):
@@ -44,9 +45,11 @@ def split(
         if has_one_title and len(trail) > 1 and trail[0].level == 1:
             trail = trail[1:]
         headings = [source(heading.start, heading.end) for heading in trail]
+        title = " > ".join(heading.title for heading in trail)
+        if not body:
+            yield Section(trail[-1].start + 1, title, "\n\n".join(headings), is_bare=True)
         content = [(block, text) for block in body if (text := source(block.start, block.end))]
         for start, end in _parts(content, length):
-            title = " > ".join(heading.title for heading in trail)
             yield Section(start + 1, title, "\n\n".join([*headings, source(start, end)]))
 
 
@@ -58,7 +61,7 @@ def code_lines(markdown: str) -> set[int]:
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark").disable("inline")
+    return MarkdownIt("commonmark", {"inline_definitions": True}).disable("inline")
 
 
 def _parse(markdown: str) -> tuple[list[_Block], set[int]]:
@@ -86,22 +89,25 @@ def _is_comment(html: str) -> bool:
 
 
 def _under_headings(blocks: list[_Block]) -> Iterator[tuple[list[_Block], list[_Block]]]:
+    """A heading that only leads to deeper ones has no section of its own."""
     trail: list[_Block] = []
     body: list[_Block] = []
     for block in blocks:
         if block.kind == "heading":
-            yield trail, body
+            if body or (trail and block.level <= trail[-1].level):
+                yield trail, body
             trail, body = [*(above for above in trail if above.level < block.level), block], []
         else:
             body.append(block)
-    yield trail, body
+    if trail or body:
+        yield trail, body
 
 
 def _parts(content: list[tuple[_Block, str]], length: int) -> Iterator[tuple[int, int]]:
     start = end = size = 0
     introduces = False
     for block, text in content:
-        belongs_to_last = introduces or block.kind in _CODE
+        belongs_to_last = introduces or block.kind in (*_CODE, "definition")
         if size and size + len(text) > length and not belongs_to_last:
             yield start, end
             size = 0

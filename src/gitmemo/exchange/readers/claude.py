@@ -72,7 +72,8 @@ def index_content(text: str) -> dict[str, tuple[int, dict[str, Any]]]:
     """What MEMORY.md says besides its pointers, by heading."""
     document = loose_header.parse(text)
     content, seen = {}, Counter[str]()
-    for line, title, part in sections.split(document.body, index.MAX_LENGTH, index.POINTER.match):
+    parts = sections.split(document.body, index.MAX_LENGTH, index.POINTER.match)
+    for line, title, part, _ in (part for part in parts if not part.is_bare):
         seen[title] += 1
         fields = present(text=part, title=title)
         content[f"{title}#{seen[title]}"] = document.body_line + line, fields

@@ -9,6 +9,7 @@ from gitmemo.exchange import agents_block, loose_header, sections
 from gitmemo.exchange.claude.folder import config_folder
 from gitmemo.exchange.records import Record, carry_over, present, record, take
 from gitmemo.git.process import Git
+from gitmemo.model.text import one_line
 
 # Where each is found in a checkout.
 PLACES = (
@@ -28,6 +29,8 @@ _INCLUDE = re.compile(r"@\S+\.md\s*$")
 _GLOB = re.compile(r"(?:\{[^{}]*\}|[^,])+")
 _BRACES = re.compile(r"\{([^{}]*)\}")
 _MAX_PATTERNS = 100
+_WORDS_IN_AN_INSTRUCTION = 3
+_HOME_FOLDERS = (".", ".codex", ".gemini", ".dsh", ".config/opencode")
 
 
 def kind_of(path: Path) -> str | None:
@@ -51,16 +54,29 @@ def read(path: Path, text: str, root: Path) -> Iterator[Record]:
     fields = carry_over(values) | present(
         type="rule" if always else _type(path),
         paths=globs,
-        scope=_scope(path),
+        scope=_scope(path, root),
         source=kind_of(path),
     )
-    found = False
-    for section in sections.split(document.body, omit=_INCLUDE.match):
-        found = True
-        own = present(text=section.text, title=section.title)
-        yield record(path, document.body_line + section.line, fields | own)
-    if not found:
-        yield Record(str(path), 1, reason="It has no text of its own.")
+    parts = sections.split(document.body, omit=_INCLUDE.match)
+    records = [_record(path, document.body_line, part, fields) for part in parts]
+    records += _includes(path, document)
+    yield from records or [Record(str(path), 1, reason="It has no text of its own.")]
+
+
+def _record(path: Path, offset: int, section: sections.Section, fields: dict[str, Any]) -> Record:
+    """A bare heading is an instruction, as in "# Never commit secrets", unless it is a label."""
+    line, heading = offset + section.line, section.title.rpartition(" > ")[2]
+    if section.is_bare and len(heading.split()) < _WORDS_IN_AN_INSTRUCTION:
+        reason = f"The heading '{one_line(heading)}' has nothing under it."
+        return Record(str(path), line, reason=reason)
+    return record(path, line, fields | present(text=section.text, title=section.title))
+
+
+def _includes(path: Path, document: loose_header.Document) -> Iterator[Record]:
+    lines = {n: line for n, line in enumerate(document.body.split("\n")) if _INCLUDE.match(line)}
+    for number in sorted(lines.keys() - sections.code_lines(document.body)) if lines else ():
+        reason = f"It includes {one_line(lines[number][1:])}, which needs an import of its own."
+        yield Record(str(path), document.body_line + number + 1, reason=reason)
 
 
 def _type(path: Path) -> str:
@@ -70,12 +86,15 @@ def _type(path: Path) -> str:
     return "task" if name == "progress.md" else _MEMORY_BANK_TYPES.get(name, "fact")
 
 
-def _scope(path: Path) -> str | None:
+def _scope(path: Path, root: Path) -> str | None:
     """A file that the team does not see is private, and so is what it says."""
     claude, home = config_folder(), Path.home()
-    homes = (claude, home, home / ".codex", home / ".gemini", home / ".config/opencode")
-    if path.parent in homes or claude / "rules" in path.parents:
+    homes = {claude, *(home / folder for folder in _HOME_FOLDERS)}
+    own_rules = {claude / "rules", home / ".cursor/rules"}
+    if path.parent in homes or not own_rules.isdisjoint(path.parents):
         return "global"
+    if path.parent in root.parents and path.name.lower() in _FOLDER_WIDE:
+        return "personal"  # Agents read it from above the checkout, where no teammate has it.
     is_local = ".local." in path.name.lower() or ".override." in path.name.lower()
     return "personal" if is_local or _is_ignored(path) else None
 
