@@ -112,6 +112,7 @@ def test_a_full_store_is_cut_openly_with_pins_first(a, session):
 
 def test_a_large_stores_hand_edits_reach_the_agent_before_it_answers(a, session):
     pin, fact = a.memories.remember(PIN, pinned=True), a.memories.remember("Tabs in Go.")
+    other = a.memories.remember("Spaces in YAML.")
     take_in(a.memories.workspace, "import", [{"text": f"Note {n}."} for n in range(2000)])
 
     def edit(memory, old, new):
@@ -123,6 +124,13 @@ def test_a_large_stores_hand_edits_reach_the_agent_before_it_answers(a, session)
     edit(fact, "type: fact", "type: rule")
     agent = session(name="s2")
     assert "Tabs in Go." in agent.start() + agent.prompt("hello")
+    a.memories.remember("Commits the edits.")
+    edit(other, "type: fact", "type: fact\npinned: true")
+    assert "Spaces in YAML." in agent.start("compact")  # No prompt follows.
+    for text in ("Port 80", "Port 81"):
+        port = a.memories.remember(text, key="web.port", pinned=text == "Port 80")
+    edit(port, "Port 81", "Port 82")
+    assert "Port 82" in session(name="s3").start()
 
 
 def test_a_secret_in_a_session_reaches_no_file(a, session):
