@@ -66,8 +66,8 @@ def _answer(name: str) -> None:
 def _prepare(memories: Memories, event: Event) -> None:
     """Have git look for hand edits, where it must, while the rest loads."""
     workspace = use_server(memories).workspace
-    # After a compaction the agent goes on with no prompt, and so with no second look.
-    if event.kind == "start" and event.source in ("startup", "clear"):
+    # A session that goes on may do so with no prompt, and so with no second look.
+    if event.kind == "start" and event.source not in ("compact", "resume"):
         from gitmemo.agents.glance import glance
 
         ask_server = workspace.known_scan
