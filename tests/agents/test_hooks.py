@@ -234,3 +234,12 @@ def test_status_reports_a_hooks_error(a):
     a.run("hook", "claude", stdin="{")
     assert "The event is not JSON" in a.run("status").stdout
     assert "There is no hook" in a.run("hook", "emacs").stderr
+
+
+def test_only_a_prompt_event_has_a_prompt(a, session):
+    a.memories.remember("The invoice export rounds totals.")
+    agent, prompt = session("gemini"), "Fix the invoice export."
+    assert "rounds totals" not in agent.told("SessionStart", prompt=prompt)
+    assert "rounds totals" in agent.told("BeforeAgent", prompt=prompt)
+    agent.send("AfterAgent", prompt=prompt, prompt_response="Fixed.")
+    assert f"Asked: {prompt}\nLast answer: Fixed." in a.texts()

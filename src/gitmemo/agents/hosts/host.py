@@ -59,26 +59,28 @@ class Host:
 
     def read(self, payload: Mapping[str, Any]) -> Event:
         name = text_at(payload, "hook_event_name")
+        kind = self.kinds.get(name, "")
         event = Event(
-            self.kinds.get(name, ""),
+            kind,
             name,
             session=text_at(payload, "session_id"),
             folder=text_at(payload, "cwd") or ".",
             subagent=text_at(payload, "agent_id"),
             source=text_at(payload, "source"),
-            prompt=text_at(payload, "prompt"),
+            # Gemini repeats it when the turn ends.
+            prompt=text_at(payload, "prompt") if kind == "prompt" else "",
             reply=text_at(payload, "last_assistant_message"),
             summary=text_at(payload, "compact_summary"),
             transcript=text_at(payload, "transcript_path"),
         )
-        return self._with_tool(event, payload) if event.kind == "tool" else event
+        return self._with_tool(event, payload) if kind == "tool" else event
 
     def error_of(self, payload: Mapping[str, Any]) -> str | None:
         """What a shell command printed, if it failed."""
         return None if payload.get("is_interrupt") else text_at(payload, "error") or None
 
     def answer(self, event: Event, reply: Reply) -> dict[str, Any]:
-        """Codex drops an answer that has a key it does not know, so none is added lightly."""
+        """Codex drops an answer that has a key it does not know. It knows these two."""
         answer: dict[str, Any] = {}
         if reply.context:
             output = {"hookEventName": event.name, "additionalContext": reply.context}
@@ -96,17 +98,13 @@ class Host:
         command = text_at(payload, "tool_input", "command")
         if tool == "apply_patch":
             return event._replace(paths=re.findall(_PATCHED_FILE, command), is_edit=True)
-        if path := next(
-            filter(None, (text_at(payload, "tool_input", f) for f in _PATH_FIELDS)), ""
-        ):
+        if paths := [path for f in _PATH_FIELDS if (path := text_at(payload, "tool_input", f))]:
             is_edit = any(verb in tool for verb in ("edit", "write", "replace"))
-            return event._replace(
-                paths=[path] * (is_edit or tool in _READING_TOOLS), is_edit=is_edit
-            )
-        error = self.error_of(payload) if command else None
-        return (
-            event if error is None else event._replace(failure=f"{command[:500]}\n{error[-1500:]}")
-        )
+            is_about_it = is_edit or tool in _READING_TOOLS
+            return event._replace(paths=paths[:1], is_edit=is_edit) if is_about_it else event
+        if command and (error := self.error_of(payload)) is not None:
+            return event._replace(failure=f"{command[:500]}\n{error[-1500:]}")
+        return event
 
 
 def value_at(value: Any, *names: str) -> Any:
