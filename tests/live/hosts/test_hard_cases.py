@@ -77,3 +77,27 @@ def test_a_pulled_pin_is_fenced_and_announced_and_a_secret_is_refused(agent, hos
         assert "New pin from b@example.com" in run.stdout + run.stderr
     assert "without its value" in run.requests[1]
     assert not any(FAKE_TOKEN in text for text in a.texts())
+
+
+@only(CODEX, GEMINI)
+def test_a_notice_for_the_user_costs_the_model_none_of_its_context(
+    agent, host, a, b, shared, tmp_path
+):
+    b.memories.remember(PIN, pinned=True)
+    b.memories.sync()
+    a.memories.sync()
+    agent.gitmemo("install", host.name, "--project")
+    program, answers = agent.bin / "gitmemo", tmp_path / "answers.jsonl"
+    real = program.readlink()
+    program.unlink()
+    program.write_text(
+        f'#!/bin/sh\n[ $1 = hook ] || exec {real} "$@"\n{real} "$@" | tee -a {answers}\n'
+    )
+    program.chmod(0o755)
+
+    run = agent.ask("Hello.", host.mcp("memory_search", query="release"), "Done.")
+
+    opening = json.loads(answers.read_text().splitlines()[0])
+    assert opening.keys() == {"hookSpecificOutput", "systemMessage"}
+    assert PIN in run.requests[0]
+    assert "New pin from" not in run.requests[0]

@@ -1,0 +1,51 @@
+"""The README's quick start, with default settings, two clones and real agents."""
+
+import re
+import shlex
+from pathlib import Path
+
+from live.harness.agent import Agent
+from live.harness.hosts import CLAUDE, CODEX
+from live.harness.sandbox import run_in_sandbox
+
+README = Path(__file__).parents[3] / "README.md"
+MODELS = Path.home() / ".cache/huggingface/hub"  # If the model is not there, keywords do.
+SAVED = "Login attempts are limited to five a minute."
+
+
+def newcomer(host, clone):
+    agent = Agent(host, clone)
+    agent.env = {
+        name: value
+        for name, value in agent.env.items()
+        if name == "GITMEMO_HOME" or not name.startswith("GITMEMO_")
+    }
+    agent.env |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(MODELS)}
+    return agent
+
+
+def type_in(agent, line):
+    """`--yes` stands for the answers that a terminal would ask for."""
+    command = shlex.split(line, comments=True)
+    command += ["--yes"] if command[1] in ("init", "share") else []
+    run = run_in_sandbox(command, cwd=agent.clone.folder, env=agent.env)
+    print(f"$ {line}\n{run.stdout}{run.stderr}")
+    assert (run.code, run.survivors) == (0, [])
+    return run.stdout
+
+
+def test_the_quick_start_takes_memory_from_one_newcomers_agent_to_anothers(a, b):
+    first, second = newcomer(CLAUDE, a), newcomer(CODEX, b)
+    code = "".join(README.read_text(encoding="utf-8").split("```")[1::2])
+    for line in re.findall(r"(?m)^gitmemo (?!ui).*", code):
+        type_in(first, line)
+
+    run = first.ask("Fix the auth login.", CLAUDE.mcp("memory_save", text=SAVED), "Fixed.")
+    type_in(second, "gitmemo init")
+    [request] = second.ask("Which database does auth use? How are login attempts limited?").requests
+
+    for known in ("All times are stored in UTC", "Auth runs on PostgreSQL 16"):
+        assert known in run.requests[0] and known in request
+    assert SAVED in request
+    assert "Fix the auth login" not in request
+    assert "fail" not in type_in(second, "gitmemo status").split()
