@@ -1,6 +1,8 @@
 """Walking and writing folders that belong to the user."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -36,9 +38,21 @@ def swap(path: Path, expected: bytes, content: bytes) -> bool:
     if read_or_empty(path) != expected:
         return False
     if content != expected:
-        path = path.resolve()  # A link stays a link.
-        mode = path.stat().st_mode if path.exists() else None
-        replace_file(str(path), content)
-        if mode is not None:
-            path.chmod(mode)
+        overwrite(path, content)
     return True
+
+
+def overwrite(path: Path, content: bytes) -> None:
+    """A link stays a link, as into a repository of dotfiles, and a file keeps its mode."""
+    path = path.resolve()
+    if not path.exists():
+        return replace_file(str(path), content)
+    # The new file is private until it has the old one's mode: settings may hold keys.
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(content)
+        shutil.copymode(path, temporary)
+        os.replace(temporary, path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)

@@ -2,14 +2,12 @@
 
 import difflib
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from gitmemo.errors import GitmemoError, InvalidError
+from gitmemo.exchange.files import overwrite
 
 _BOM = "\ufeff"
 
@@ -37,15 +35,10 @@ class Change:
     def apply(self) -> None:
         if read(self.path) != self.before:
             raise GitmemoError(f"{self.path} changed just now.", "Run the command again.")
-        # Settings are often links into a repository of dotfiles.
-        target = self.path.resolve()
         if self.after is None:
-            target.unlink()
-        elif self.before is None:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(self.after.encode())
+            self.path.resolve().unlink()
         else:
-            _replace_keeping_mode(target, self.after.encode())
+            overwrite(self.path, self.after.encode())
 
 
 def read(path: Path) -> str | None:
@@ -77,16 +70,3 @@ def edited(path: Path, text: str | None, edit: Callable[[str], str]) -> str | No
     if result == plain:
         return text
     return mark + result.replace("\n", line_end) if result else None
-
-
-def _replace_keeping_mode(path: Path, content: bytes) -> None:
-    """The new file is private until it has the old one's mode: settings may hold keys."""
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(content)
-        shutil.copymode(path, temporary)
-        os.replace(temporary, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(temporary)
