@@ -302,8 +302,9 @@ def test_a_purged_memory_leaves_the_folder_and_does_not_come_back(claude, tmp_pa
     note, (team, name) = claude.note("Embarrassing note"), claude.mirror("Embarrassing fact")
     (tmp_path / "backup.jsonl").write_text(claude.clone.run("export").stdout)
     claude.replace(name, "\nEmbarrassing fact", "\nEmbarrassing fact, edited")
-    for memory in (note, team):
+    for memory in (team, note):
         claude.clone.run("purge", memory.id, "--yes")
+        assert list(claude.folder.glob("team-*")) == []  # Although the bridge is not on.
     claude.memories = claude.clone.memories
     assert claude.run().problems == [f"{claude.folder / 'deploy.md'}: It was purged."]
     assert len(claude.memories.exchange.import_path(tmp_path / "backup.jsonl").skipped) == 2
