@@ -33,6 +33,7 @@ def test_a_value_in_the_place_of_a_credential_is_redacted(template):
         "The token is read from GITHUB_TOKEN",
         "postgres://user:password@localhost and postgres://postgres:postgres@db",
         "https://user:${TOKEN}@example.com",
+        "smb://user[:password]@host/share",
         "token = generateAccessToken2(user)",
         "Use the task-management-and-scheduling-service",
     ],

@@ -45,7 +45,7 @@ _PATTERNS = (
     (
         "password in a URL",
         ("://",),
-        r"://([^\s/:@]{0,100}):((?!\1@|(?i:pass(?:word|wd)?|pwd|secret|token|x+)@)"
+        r"://([^\s/:@\[]{0,100}):((?!\1@|(?i:pass(?:word|wd)?|pwd|secret|token|x+)@)"
         r"[^\s/@$<{*\[%][^\s/@]{2,200})@",
     ),
     ("bearer token", ("bearer ",), rf"(?i:bearer) +{_MIXED}([\w+/=.-]{{24,}})"),
