@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -7,6 +8,8 @@ from world import git
 
 from gitmemo import GitmemoError
 from gitmemo.store.lock import file_lock
+
+IDENTITY = ("-c", "user.name=Admin", "-c", "user.email=admin@example.com")
 
 
 def script(path, body):
@@ -53,6 +56,54 @@ def test_16_accepting_sends_only_unpushed_work(a, world, replaced):
     assert a.texts() == ["New", "Unpushed"]
     assert "Dropped" not in git(world.remote, "log", "-p", "gitmemo")
     assert "Dropped" in git(a.store, "log", "refs/gitmemo/replaced")
+
+
+def rewrite_history(clone, world):
+    root = git(clone.store, *IDENTITY, "commit-tree", "HEAD^{tree}", "-m", "Start again")
+    git(clone.store, "push", "--force", str(world.remote), f"{root}:refs/heads/gitmemo")
+
+
+def test_accepting_merges_unpushed_work_as_any_sync_does(a, b, world, shared):
+    memory = a.memories.remember("Port 80")
+    a.memories.sync(), b.memories.sync()
+    dropped = a.memories.remember("Dropped", pinned=True)
+    retagged = a.memories.remember("Dropped, but retagged since")
+    a.memories.sync()
+    a.memories.edit(retagged.id, tags=["kept"])
+    a.memories.edit(memory.id, text="Port 81"), b.memories.edit(memory.id, text="Port 82")
+    a.memories.configure("retention.event", "30"), b.memories.configure("types", "adr")
+    rewrite_history(b, world)
+    a.memories.team.sync(way_on="accept")
+    (dispute,) = a.memories.team.conflicts()
+    assert sorted(version.text for version in dispute.versions) == ["Port 81", "Port 82"]
+    settings = a.memories.settings()
+    assert (settings["retention.event"], settings["types"]) == (30, ["adr"])
+    assert retagged.text in a.texts()
+    assert dropped.id not in git(world.remote, "log", "-p", "gitmemo")
+    assert git(world.remote, "rev-list", "--count", "gitmemo") == "2"
+
+
+def test_accepting_keeps_both_texts_of_a_memory_that_the_base_lacks(a, b, world, shared):
+    record = world.folder / "one.jsonl"
+    for clone, text in ((a, "Port 81"), (b, "Port 82")):
+        record.write_text(json.dumps({"id": "k3f9x2ab7q", "text": text}))
+        clone.run("import", record)
+    rewrite_history(b, world)
+    a.memories.team.sync(way_on="accept")
+    (dispute,) = a.memories.team.conflicts()
+    assert sorted(version.text for version in dispute.versions) == ["Port 81", "Port 82"]
+
+
+def test_accepting_makes_no_file_that_is_too_large(a, b, world, shared):
+    memory = a.memories.remember("Start")
+    a.memories.sync(), b.memories.sync()
+    texts = [letter * 60_000 for letter in "uvwxyz"]
+    for clone, (body, *rivals) in ((a, texts[:3]), (b, texts[3:])):
+        clone.memories.edit(memory.id, text=body, rivals=[{"text": text} for text in rivals])
+    rewrite_history(b, world)
+    a.memories.team.sync(way_on="accept")
+    kept = [version.text for m in a.memories.list() for version in (m, *m.rivals)]
+    assert sorted(kept) == texts
 
 
 def test_a_tombstone_does_not_excuse_other_losses(a, b, world, shared):

@@ -1,18 +1,19 @@
 """What a clone does when the remote's history was purged, replaced or deleted."""
 
+from collections.abc import Mapping
+
 from gitmemo.errors import RemoteError
 from gitmemo.git import trees
 from gitmemo.git.commits import BRANCH, Change, write_commit
 from gitmemo.git.rewriting import SCRATCH_REF, counterparts, set_scratch
 from gitmemo.model.lookup import comparable
-from gitmemo.model.merge import merge_memory
 from gitmemo.model.text import count, one_line
 from gitmemo.store import tombstones
 from gitmemo.store.binding import set_refs
-from gitmemo.store.file_merge import merged_content
 from gitmemo.store.message import Message
 from gitmemo.store.store import Store
 from gitmemo.store.tombstones import Tombstones
+from gitmemo.store.tree_merge import TreeMerge
 from gitmemo.sync.erasure import Erasure, History
 from gitmemo.sync.scrubbing import move_to, want_scrub
 
@@ -87,30 +88,34 @@ def new_tombstones(store: Store, known: str, theirs: str) -> Tombstones:
 
 def accept(store: Store, synced: str, theirs: str) -> None:
     """Take the remote's history, with what was not yet pushed as one commit on top."""
-    head, tip = store.head, theirs
-    if changes := _unpushed_changes(store, synced, theirs):
-        message = Message("sync", "keep unpushed work").format(not store.settings.ci)
-        set_scratch(store.git, theirs)
-        tip = write_commit(store.git, [theirs], changes, store.caller.author, message, SCRATCH_REF)
-    set_refs(store, {_REPLACED_REF: head})
+    merge = _merge_unpushed(store, synced, theirs)
+    changes = merge.changes_to_theirs
+    tip = _commit_on(store, theirs, changes) if changes else theirs
+    set_refs(store, {_REPLACED_REF: store.head})
     before = store.catalog.count()
     move_to(store, tip)
+    merge.report()
     store.caller.notify(
         f"This clone had {count(before)}, and now has {store.catalog.count():,}. "
         f"For its old history, run `gitmemo git log {_REPLACED_REF}`."
     )
 
 
-def _unpushed_changes(store: Store, synced: str, theirs: str) -> dict[str, Change]:
+def _merge_unpushed(store: Store, synced: str, theirs: str) -> TreeMerge:
+    """Both other sides are laid over `theirs`, so that what it dropped plays no part."""
     paths = trees.changed_paths(store.git, synced, store.head)
-    base, ours, other = (store.snapshot(commit, paths) for commit in (synced, store.head, theirs))
-    changes: dict[str, Change] = {}
-    for path in paths:
-        mine, remote = ours.by_path.get(path), other.by_path.get(path)
-        if mine and remote and mine != remote:
-            merged = merge_memory(base.by_path.get(path) or mine._replace(text=""), mine, remote)
-            versions = (ours.content_of(mine), mine), (other.content_of(remote), remote)
-            changes[path] = merged_content(merged, *versions)
-        elif other.entries.get(path) in (None, base.entries.get(path)):
-            changes[path] = ours.entries.get(path)
-    return changes
+    base, ours = (store.snapshot(commit, paths) for commit in (synced, store.head))
+    other = store.snapshot(theirs, paths | trees.changed_paths(store.git, synced, theirs))
+    in_both = paths & other.entries.keys()
+    for memory_id in ours.memories.keys() & other.memories.keys():  # Perhaps under two names.
+        in_both |= {ours.memories[memory_id].file, other.memories[memory_id].file}
+    old = _commit_on(store, theirs, {path: base.entries.get(path) for path in in_both})
+    new = _commit_on(store, old, {path: ours.entries.get(path) for path in paths})
+    return TreeMerge(store, old, new, theirs)
+
+
+def _commit_on(store: Store, parent: str, changes: Mapping[str, Change]) -> str:
+    """No branch moves."""
+    message = Message("sync", "keep unpushed work").format(not store.settings.ci)
+    set_scratch(store.git, parent)
+    return write_commit(store.git, [parent], changes, store.caller.author, message, SCRATCH_REF)
