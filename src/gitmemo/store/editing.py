@@ -11,8 +11,7 @@ from gitmemo.model import fields, secrets, timestamps
 from gitmemo.model.memory import TEAM_SCOPES, Memory, new_id
 from gitmemo.model.text import count
 from gitmemo.store import rules
-from gitmemo.store.drafting import check_type, placed, screened
-from gitmemo.store.drafting import draft as draft
+from gitmemo.store.drafting import check_type, draft, placed, screened
 from gitmemo.store.local_state import replace_file
 from gitmemo.store.message import new_change
 from gitmemo.store.moving import move
