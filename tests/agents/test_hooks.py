@@ -243,3 +243,16 @@ def test_only_a_prompt_event_has_a_prompt(a, session):
     assert "rounds totals" in agent.told("BeforeAgent", prompt=prompt)
     agent.send("AfterAgent", prompt=prompt, prompt_response="Fixed.")
     assert f"Asked: {prompt}\nLast answer: Fixed." in a.texts()
+
+
+def test_a_dispute_that_a_pull_brings_is_told_once_with_every_version(a, b, shared, session):
+    a.memories.remember("The cache is Redis.", key="app.cache")
+    b.memories.remember("The cache is Memcached.", key="app.cache")
+    agent = session()
+    agent.start()
+    assert "Redis" in agent.prompt("Is the cache Redis?")
+    b.memories.sync()
+    a.memories.sync()
+    told = agent.prompt("Go on.")
+    assert "Redis" in told and "Memcached" in told and "dispute" in told.lower()
+    assert agent.prompt("Go on.") == ""

@@ -10,6 +10,7 @@ from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
 from gitmemo.recall.hits import Context
 from gitmemo.store.store import Store
+from gitmemo.sync.disputes import find_disputes
 
 _TOOL_BUDGET = 3000  # A turn may read dozens of files.
 _MAX_CITED = 10
@@ -40,19 +41,24 @@ class Briefing:
         self, prompt: str | None = None, notes: Sequence[Memory] = (), known: Collection[str] = ()
     ) -> Context:
         """For an empty context. The host itself tells the agent the memories in `known`."""
-        shown = self._with_ids(known)
-        self._state.update(standing=self._standing(), shown=shown, reminded=[], prompts=0)
+        disputed = self._disputed()
+        shown = self._with_ids(set(known) - disputed.keys())
+        self._state.update(
+            standing=self._standing(), disputed=disputed, shown=shown, reminded=[], prompts=0
+        )
         # No guesses: any fact that an agent called important would reach every session.
         context = self._memories.context(prompt, exclude=shown, include=notes, guess=False)
         return self._noted(context)
 
     def news(self, prompt: str | None) -> str:
-        """Standing memories that came, changed or went, and what is relevant and not yet shown."""
+        """Standing memories that came, changed or went, new disputes, and what is relevant."""
         before, standing = self._state["standing"], self._standing()
-        self._state.update(standing=standing, prompts=self.prompts + 1)
+        disputed = self._disputed()
+        contested = dict(disputed.items() - self._state.get("disputed", {}).items())
+        self._state.update(standing=standing, disputed=disputed, prompts=self.prompts + 1)
         unchanged = {memory_id for memory_id, _ in standing.items() & before.items()}
-        has_arrivals = len(unchanged) < len(standing)
-        seen = self._seen() | (unchanged if has_arrivals else set())
+        has_arrivals = len(unchanged) < len(standing) or bool(contested)
+        seen = (self._seen() | (unchanged if has_arrivals else set())) - contested.keys()
         gone = sorted(before.keys() - standing.keys())
         notices = [f"No longer standing: {_citations(gone)}"] if gone else []
         context = self._memories.recall.context(
@@ -90,6 +96,14 @@ class Briefing:
     def _standing(self) -> dict[str, str]:
         recalled, parameters = self._memories.workspace.recalled_condition()
         return versions(self._stores, f"standing AND {recalled}", parameters)
+
+    def _disputed(self) -> dict[str, str]:
+        """By id, a mark that changes when the memory's dispute gains or loses a version."""
+        return {
+            memory_id: f"{len(dispute.versions)} {' '.join(dispute.ids)}"
+            for dispute in find_disputes(self._memories.workspace)
+            for memory_id in dispute.ids
+        }
 
     def _with_ids(self, ids: Collection[str]) -> dict[str, str]:
         condition = "status = 'active' AND id IN (SELECT value FROM json_each(?))"
