@@ -197,7 +197,8 @@ def test_a_nested_agent_is_told_nothing(session):
 
 def test_a_session_id_names_no_path(a, session):
     assert PIN in session(name="../../../escape\ud800").start()
-    assert all("sessions" in path.parts for path in a.home.parent.rglob("*escape*"))
+    folders = {path.relative_to(a.home).parts[0] for path in a.home.parent.rglob("*escape*")}
+    assert folders == {"sessions", "conversations"}
 
 
 @pytest.mark.parametrize("has_other_project", [False, True])

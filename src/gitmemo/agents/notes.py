@@ -2,7 +2,6 @@
 
 import time
 from contextlib import nullcontext
-from functools import partial
 from typing import Any
 
 from gitmemo.agents.hosts.host import Event
@@ -26,7 +25,8 @@ def track(workspace: Workspace, work: State, event: Event) -> None:
         request = _excerpt(event.prompt, 300)
         work["request" if "goal" in work else "goal"] = request
         work.pop("reply", None)
-    if event.reply:
+    # If a purge took the request, the answer may well quote what was purged.
+    if event.reply and "goal" in work:
         work["reply"] = _excerpt(event.reply, 700)
     if event.is_edit:
         edited = [*work.get("files", ()), *map(workspace.checkout.relative, event.paths)]
@@ -46,10 +46,7 @@ def save_state(memories: Memories, session: str, at_once: bool = False) -> None:
             return
         values = work | {"files": ", ".join(work.get("files", ()))}
         text = "\n".join(f"{label}: {values[n]}" for n, label in _LINES.items() if values.get(n))
-        note = partial(_note_of, memories.workspace, "session_state", session)
-        if not work.get("has_note") or note():  # One that was purged must not come back.
-            _save(memories, "session_state", session, text, work["branch"])
-            work["has_note"] = note() is not None
+        _save(memories, "session_state", session, text, work["branch"])
         work.update(is_saved=True, saved=time.time())
 
 
