@@ -36,6 +36,8 @@ def test_a_merge_keeps_all_that_either_had(a):
         ({}, {"scope": "branch"}),
         ({}, {"scope": "personal"}),
         ({}, {"pinned": True}),
+        ({}, {"type": "rule", "expires": "2999-01-01"}),
+        ({"paths": ["api/old/a.py"]}, {"paths": ["api/**", "!api/old/**"]}),
         ({"key": "staging.cache"}, {"key": "production.cache"}),
         ({"title": "Staging"}, {"title": "Production"}),
     ],
@@ -62,6 +64,8 @@ def test_what_is_pruned(a):
     memories.remember("Be careful", type="rule", confidence=0.1)
     memories.remember("Perhaps it is slow", confidence=0.3)
     for text in ("Maybe an invoice rounds", "See retry_count", "Perhaps Redis drops them"):
+        memories.remember(text, confidence=0.1)
+    for text in ("Redis may be full", "可能订单服务会超时", "Возможно, сервис заказов падает"):
         memories.remember(text, confidence=0.1)
     assert {line.memory.id for line in dream(a).done} == {memory.id for memory in pruned}
 

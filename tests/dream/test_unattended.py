@@ -79,3 +79,10 @@ def test_what_was_brought_back_is_not_pruned_again_unasked(a, undo):
 def test_a_session_in_a_project_without_memories_writes_nothing(a):
     assert a.memories.dreams.session_started() is None
     assert not a.home.exists()
+
+
+def test_auto_lists_only_what_it_did(a):
+    fill(a, 9, 1)
+    assert "Prune: " in a.run("dream", "--auto").stdout
+    a.run("undo")
+    assert "Prune: " not in a.run("dream", "--auto").stdout

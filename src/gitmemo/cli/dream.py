@@ -2,7 +2,7 @@
 
 import gc
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from string import ascii_lowercase
 
 import click
@@ -11,7 +11,7 @@ from gitmemo.cli.app import App, command, style
 from gitmemo.dream import report
 from gitmemo.dream.apply import Line, summarise
 from gitmemo.dream.decisions import check_decision
-from gitmemo.dream.proposals import Decision, Progress, Review
+from gitmemo.dream.proposals import Decision, Plan, Progress, Review
 from gitmemo.errors import GitmemoError
 from gitmemo.model.text import count
 
@@ -50,20 +50,28 @@ def dream(app: App, dry_run: bool, auto: bool, model: bool, limit: int, if_due: 
         plan = dreams.advise(plan)
     if dry_run:
         return app.answer(plan, _coloured(report.lines(plan, limit)), page=True)
-    walks = app.is_interactive and not (auto or app.says_yes)
+    outcome = dreams.apply_unasked(plan) if auto else dreams.apply(plan, _agree(app, plan, limit))
+    for sentence in outcome.skipped:
+        app.warn(sentence)
+    # With --auto nothing was shown, since it may hold back part of the plan.
+    lines = list(report.lines(outcome.of(plan), limit)) if auto else []
+    if outcome.done:
+        lines.append(f"Applied {outcome.summary}. `gitmemo undo` takes that back.")
+    app.answer(outcome.of(plan), _coloured(lines))
+
+
+def _agree(app: App, plan: Plan, limit: int) -> list[Decision]:
+    """Show the plan, walk through its reviews at a terminal, and ask whether to go ahead."""
+    walks = app.is_interactive and not app.says_yes
     shown = plan._replace(reviews=()) if walks and plan.reviews else plan
     if (walks or not app.wants_json) and (any(shown) or shown is plan):
         text = _coloured(report.lines(shown, limit))
         app.say(text) if app.wants_json else app.answer(None, text)
     decisions = list(_walk(app, plan.reviews)) if walks else []
     lines: list[Line] = [*plan.merges, *plan.prunes, *decisions]
-    if lines and not auto:
+    if lines:
         app.confirm(f"Apply {summarise(lines)}?")
-    outcome = dreams.apply_unasked(plan) if auto else dreams.apply(plan, decisions)
-    for sentence in outcome.skipped:
-        app.warn(sentence)
-    done = f"Applied {outcome.summary}. `gitmemo undo` takes that back." if outcome.done else ""
-    app.answer(outcome.of(plan), done)
+    return decisions
 
 
 def _walk(app: App, reviews: Sequence[Review]) -> Iterator[Decision]:
@@ -111,7 +119,7 @@ def _ready_answers(review: Review) -> dict[str, Decision]:
     return answers
 
 
-def _coloured(lines: Iterator[str]) -> str:
+def _coloured(lines: Iterable[str]) -> str:
     return "\n".join(
         style(line, _LOOKS[line[:2]]) if line[:2] in _LOOKS else line for line in lines
     )

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gitmemo.dream.decisions import Change, carry_out, check_decision
 from gitmemo.dream.merges import combined
@@ -30,14 +30,14 @@ class Outcome(NamedTuple):
     def summary(self) -> str:
         return summarise(self.done)
 
-    def of(self, plan: Plan) -> dict[str, Any]:
-        """The plan in JSON, with only the merges and prunes made and the reviews still open."""
+    def of(self, plan: Plan) -> Plan:
+        """The plan with only the merges and prunes made and the reviews still open."""
         decided = {line.review.ids for line in self.done if isinstance(line, Decision)}
         return Plan(
             [line for line in self.done if isinstance(line, Merge)],
             [review for review in plan.reviews if review.ids not in decided],
             [line for line in self.done if isinstance(line, Prune)],
-        ).to_json()
+        )
 
 
 def summarise(lines: Sequence[Line]) -> str:

@@ -15,8 +15,8 @@ from gitmemo.dream import english
 _MARKUP = (
     r"(?m)(```[^`]*```|`[^`\n]+`)"
     r"|(?<![\w*/.])(\*{1,3})(?=[\w`])([^*\n]+)(?<![\s/])\2(?![\w*/]|\.\w)"
-    r"|(?<![\w/.])(_|__(?=\w+ ))(?=[^\W_])([^_\n]+)(?<!\s)\4(?![\w/]|\.\w)"
-    r"|(?:^[-*]|\A\#{1,6}|\A>) +(?=[^\W\d]|[`*])"
+    r"|(?<![\w/.])(_|__(?=[^\W_]+ ))(?=[^\W_])([^_\n]+)(?<!\s)\4(?![\w/]|\.\w)"
+    r"|(?:^[-*]|\A\#{1,6}|\A>) +(?=[^\W\d]|[`*])(?!(?:is|means|matches) )"
 )
 _PIECE = (
     r"```[^\n`]*\n(?P<block>[^`]*)```|`(?P<span>[^`\n]+)`"
@@ -27,7 +27,13 @@ _PIECE = (
 _SIGN_OF_NESTING = r"[:{\[(>]\n|\n[ \t]*[-*\d]|```"
 _STRAIGHT_QUOTES = str.maketrans("‘’“”。", "''\"\".")
 # "A few" and "few" are near opposites.
-_NEVER_AFTER_ARTICLE = (english.FUNCTION_WORDS - {"very"}) | {"few", "not", "then", "before"}
+_NEVER_AFTER_ARTICLE = (english.FUNCTION_WORDS - {"very"}) | {
+    "few",
+    "little",
+    "not",
+    "then",
+    "before",
+}
 _LONGEST_UNIT = 4
 
 
@@ -108,6 +114,8 @@ def _prose(chunk: str) -> tuple[Token, ...]:
     if chunk in (".", "!"):
         return (Token(chunk, chunk, True),)  # As in `git add .`
     word = chunk[:-1] if chunk[-1] in ".,;:!?" and not chunk.endswith("..") else chunk
+    if re.fullmatch(r"\w+(?:[._]|::)[\w.:]*\w!", chunk) and not chunk[0].isdigit():
+        word = chunk  # Ruby's user.save! is not user.save.
     if "(" not in word[1:]:
         word = word.removeprefix("(").removesuffix(")")
     before, _, after = chunk.partition(word) if word else (chunk, "", "")

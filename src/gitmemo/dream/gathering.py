@@ -28,7 +28,7 @@ def gather_plan(workspace: Workspace, recall: Recall, progress: Progress) -> Pla
     rules = PruneRules(
         timestamps.now(),
         lambda memory: settings[workspace.store_for(memory.scope)].retention_days(memory.type),
-        cache(lambda: surroundings.project_terms(workspace)),
+        cache(lambda: surroundings.project_terms(workspace, memories)),
     )
     # The code of another branch is not here to check against.
     here = [

@@ -62,9 +62,23 @@ def _are_duplicates(first: Memory, second: Memory) -> bool:
     return (
         are_twins(first, second)
         and not are_kept_apart(first, second)
+        and not _would_prolong_order(first, second)
+        and not _paths_would_cancel(first, second)
         and same_statement(first.text, second.text)
         and all(same_statement(one, other) for one, other in headings if one and other)
     )
+
+
+def _would_prolong_order(survivor: Memory, twin: Memory) -> bool:
+    """A rule that is meant to end must not take a plain note's later expiry."""
+    is_order = survivor.is_standing and not twin.is_standing
+    return is_order and combined(survivor, [twin]).expires != survivor.expires
+
+
+def _paths_would_cancel(first: Memory, second: Memory) -> bool:
+    """In their union, a `!pattern` of one could take out a file of the other."""
+    differ = first.paths and second.paths and first.paths != second.paths
+    return bool(differ) and any(path.startswith("!") for path in first.paths + second.paths)
 
 
 def _reason(group: list[Memory]) -> str:

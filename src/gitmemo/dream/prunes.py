@@ -10,8 +10,11 @@ from gitmemo.model.memory import Memory
 from gitmemo.model.text import count
 
 LOW_CONFIDENCE = 0.3
-# Code, a number, a path, a dotted or cased name, a flag, or a capital inside a sentence.
-_IDENTIFIER = r"[`\d_/\\]|\w\.\w|\w[A-Z]|(?<!\w)--?\w|[\w,] +[A-Z]\w"
+_NAME = r"(?<=[\w,] )[A-Z]\w+"  # A capital inside a sentence.
+# Code, a number, a path, a dotted or cased name, or a flag.
+_IDENTIFIER = rf"[`\d_/\\]|\w\.\w|\w[A-Z]|(?<!\w)--?\w|{_NAME}"
+# Neither capitals nor file names tell what is particular in Chinese or Russian.
+_OTHER_SCRIPT = r"[^\W\x00-\u024f]"
 _IN_ANY_PROJECT = "src lib test doc readme license main index util config code app file git md"
 
 
@@ -45,8 +48,15 @@ class PruneRules(NamedTuple):
 
     def _is_particular(self, memory: Memory) -> bool:
         text = "\n".join(filter(None, (memory.title, memory.description, memory.text)))
-        is_anchored = memory.paths or memory.key or re.search(_IDENTIFIER, text)
+        is_anchored = (
+            memory.paths or memory.key or re.search(f"{_IDENTIFIER}|{_OTHER_SCRIPT}", text)
+        )
         return bool(is_anchored or terms_in([text]) & self.project_terms())
+
+
+def names_in(memories: Iterable[Memory]) -> list[str]:
+    """So that a name is known for one where it opens a sentence too."""
+    return [name for memory in memories for name in re.findall(_NAME, memory.text)]
 
 
 def terms_in(texts: Iterable[str]) -> frozenset[str]:

@@ -42,7 +42,8 @@ def review_lines(review: Review, width: int = _WIDTH) -> Iterator[str]:
             one_line(memory.writer or ""),
             (memory.created or "")[:10],
         ]
-        yield f"{_entry(letter, memory, width)}  ({', '.join(filter(None, notes))})"
+        mark = letter if len(review.memories) > 1 else "?"
+        yield f"{_entry(mark, memory, width)}  ({', '.join(filter(None, notes))})"
     if advice := review.advice:
         proposal = "replace them with" if advice.text else f"keep {', '.join(advice.keep)}"
         yield f"  The model says {advice.verdict}: {proposal}. {advice.reason}".rstrip()

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Iterable
 
 from gitmemo.dream.proposals import Review
-from gitmemo.dream.prunes import terms_in
+from gitmemo.dream.prunes import names_in, terms_in
 from gitmemo.git.process import Git
 from gitmemo.model import timestamps
 from gitmemo.model.memory import Memory
@@ -15,11 +15,11 @@ from gitmemo.store.workspace import Workspace
 _TEAMMATES_GRACE_SECONDS = 14 * 86_400
 
 
-def project_terms(workspace: Workspace) -> frozenset[str]:
-    """The words in the project's name and in its file names."""
+def project_terms(workspace: Workspace, memories: Iterable[Memory]) -> frozenset[str]:
+    """The words in the project's name and in its file names, and the names in its memories."""
     root = workspace.checkout.root
     files = Git(root).text("ls-files", "-z") if root else ""
-    return terms_in([files, workspace.project.id if workspace.project else ""])
+    return terms_in([files, workspace.project.id if workspace.project else "", *names_in(memories)])
 
 
 def live_branches(workspace: Workspace) -> set[str] | None:
