@@ -1,6 +1,6 @@
 import pytest
 
-from gitmemo import Filter
+from gitmemo import Filter, Memories
 from gitmemo.model import paths
 
 LOGIN = "src/auth/login.py"
@@ -147,3 +147,49 @@ def test_what_there_was_no_time_for_is_found_later(memories, a):
     a.commit({LOGIN: source("other")})
     assert memories.recall.stale(seconds=1e-9) == []
     assert len(reasons(memories)) == 1
+
+
+@pytest.mark.parametrize("file", ["app/[id]/page.tsx", "app/(shop)/page.tsx", "routes/$id.tsx"])
+def test_a_route_is_one_file_name(a, file):
+    a.commit({f"web/{file}": "page\n"})
+    assert a.memories.remember(f"It renders in web/{file}.").paths == (f"web/{file}",)
+    assert a.memories.remember(f"It is cached (see {file})").paths == (f"web/{file}",)
+
+
+def test_a_dot_anchors_to_the_working_folder(memories, a):
+    memory = Memories.open(a.folder / "src/auth").remember("Audited", paths=["."])
+    assert memory.paths == ("src/auth",)
+
+
+def test_the_path_filter_takes_a_pattern(memories):
+    memories.remember("Sessions are sticky", paths=[LOGIN])
+    memories.remember("Bundled by hand", paths=["/web/app.js"])
+    for place in ("src/**/*.py", "*.js", "web"):
+        assert len(memories.list(Filter(paths=(place,)))) == 1
+
+
+def test_a_root_file_is_not_confused_with_its_namesakes(a):
+    a.commit({"setup.cfg": source("root"), "web/setup.cfg": source("web", 90)})
+    a.memories.remember("The version is in setup.cfg")
+    a.commit({"web/setup.cfg": "rewritten\n"})
+    assert reasons(a.memories) == []
+    a.git("rm", "--quiet", "setup.cfg")
+    a.git("commit", "--quiet", "--message", "Drop it")
+    assert reasons(a.memories) == ["setup.cfg was deleted"]
+
+
+def test_a_rename_is_followed_before_it_is_committed(memories, a):
+    memory = memories.remember("Sessions are sticky", paths=[LOGIN])
+    a.git("mv", LOGIN, "src/signin.py")
+    assert reasons(memories) == [f"{LOGIN} was renamed to src/signin.py"]
+    assert memories.recall.confirm(memory.id).paths == ("src/signin.py",)
+
+
+def test_a_file_that_was_new_when_the_memory_was_saved_is_checked_too(memories, a):
+    (a.folder / "src/cache.py").write_text(source("store"))
+    memories.remember("Entries expire in src/cache.py")
+    a.commit({"src/cache.py": source("store")})
+    assert reasons(memories) == []
+    a.git("mv", "src/cache.py", "src/memo.py")
+    a.git("commit", "--quiet", "--message", "Rename it")
+    assert reasons(memories) == ["src/cache.py was renamed to src/memo.py"]

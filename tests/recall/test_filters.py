@@ -9,7 +9,13 @@ from gitmemo.model.conditions import predicate
 RECORDS = (
     {"text": "Note A", "type": "decision", "tags": ["db", "auth"], "created": "2026-01-10 12:00"},
     {"text": "Note B", "author": "bo@example.com", "pinned": True, "created": "2026-02-01"},
-    {"text": "Note C", "scope": "personal", "tags": ["db"], "confidence": 0.4, "sprint": "12"},
+    {
+        "text": "Note C",
+        "scope": "personal",
+        "tags": ["db", "база"],
+        "confidence": 0.4,
+        "sprint": "12",
+    },
     {"text": "Note D", "scope": "branch", "branch": "feature", "paths": ["src/**"]},
     {"text": "Note E", "expires": "2020-01-01", "category": "security"},
 )
@@ -48,6 +54,9 @@ def test_each_filter_chooses_the_same_in_list_and_search(load):
         ({"where": {"categories": {"in": ["security"]}}, "everything": True}, "E"),
         ({"where": {"keywords": {"icontains": "NOTE a"}}}, "A"),
         ({"where": {"app_id": "*"}}, "C"),
+        ({"where": {"OR": [{"status": "forgotten"}, {"status": "expired"}]}}, "EF"),
+        ({"where": {"status": "active"}}, "ABC"),
+        ({"tags": ("БАЗА", "db")}, "C"),
     ]:
         chosen = Filter(**fields)
         assert letters(memories.list(chosen)) == expected, fields

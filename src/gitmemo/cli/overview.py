@@ -8,6 +8,7 @@ import click
 from gitmemo.cli.app import App, command, style
 from gitmemo.cli.display import summary
 from gitmemo.cli.filters import filter_from, filter_options
+from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import count, one_line
 from gitmemo.recall.overview import Stats, Week
@@ -29,10 +30,12 @@ def tour(app: App, by: str, limit: int, **filters: Any) -> None:
       gitmemo tour
       gitmemo tour --by category --path src/auth
     """
-    sections = app.memories.recall.tour(by, filter_from(filters))
+    chosen = filter_from(filters)
+    sections = app.memories.recall.tour(by, chosen)
     lines = [line for name, memories in sections for line in _section(name, memories, limit)]
+    none = "There are no memories yet. `gitmemo remember` saves one."
     app.answer(
-        sections, lines[1:] or "There are no memories yet. `gitmemo remember` saves one.", page=True
+        sections, lines[1:] or (none if chosen == Filter() else "No memory matches."), page=True
     )
 
 

@@ -49,6 +49,14 @@ def predicate(where: Any, depth: int = 0) -> Predicate:
     return _joined(all, [_clause(name, value, depth) for name, value in where.items()])
 
 
+def mentions(where: Any, name: str, depth: int = 0) -> bool:
+    """Whether any condition is on that field."""
+    if not isinstance(where, Mapping) or depth > MAX_NESTING:
+        return False
+    members = (member for group in _GROUPS for member in _listed(where.get(group)))
+    return name in where or any(mentions(member, name, depth + 1) for member in members)
+
+
 def _clause(name: str, value: Any, depth: int) -> Predicate:
     if name in _GROUPS:
         members = value if isinstance(value, list) else [value]

@@ -8,7 +8,9 @@ from typing import Any
 _WILDCARD = r"[*?]+|\[[^\]]*\]|\\"
 # Each wildcard multiplies the time that a failing match takes, and patterns come from a remote.
 _MAX_WILDCARDS = 5
-_FILE_NAME = r"(?<![\w./@+-])[\w./@+-]{1,300}(?![\w./@+-])"
+# Web frameworks name their routes app/[id]/page.tsx, app/(shop)/ and routes/$id.tsx.
+_ROUTE = r"(?<=/)(?:\[\[?[\w.-]+\]\]?|\([\w.-]+\)|\$(?=[a-z]))"
+_FILE_NAME = rf"(?<![\w./@+-])(?:[\w./@+-]|{_ROUTE}){{1,300}}(?![\w./@+-])"
 
 
 def matching(patterns: Sequence[str], files: Collection[str]) -> list[str]:
@@ -23,13 +25,14 @@ def matching(patterns: Sequence[str], files: Collection[str]) -> list[str]:
     return list(found)
 
 
-def within(patterns: Sequence[str], places: Collection[str]) -> list[str]:
-    """The places that a pattern lies in, as in a folder, or ends in, as in a file's bare name."""
-    return [
+def concerned(patterns: Sequence[str], places: Collection[str]) -> list[str]:
+    """The places that the patterns cover. Failing that, those that hold what a pattern names."""
+    return matching(patterns, places) or [
         place
         for place in places
         if place == "."
-        or any(p.startswith(f"{place}/") or p.endswith(f"/{place}") for p in patterns)
+        or any(p.lstrip("/").startswith(f"{place}/") or p.endswith(f"/{place}") for p in patterns)
+        or ("*" in place and matching([place], patterns))
     ]
 
 

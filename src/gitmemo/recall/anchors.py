@@ -55,10 +55,10 @@ def _changed_files(checkout: Checkout) -> list[str]:
 
 def _from_root(checkout: Checkout, path: str) -> str:
     """A real file or folder is named from the root. Anything else is a pattern, and stays."""
-    if path in (".", "/") or not os.path.lexists(os.path.join(checkout.folder, path)):
+    if path == "/" or not os.path.lexists(os.path.join(checkout.folder, path)):
         return path
     relative = checkout.relative(path)
-    return path if relative.startswith("..") else relative + "/" * path.endswith("/")
+    return path if relative.split("/")[0] in (".", "..") else relative + "/" * path.endswith("/")
 
 
 def _named_files(checkout: Checkout, text: str) -> list[str]:
@@ -79,7 +79,7 @@ def _ending_in(checkout: Checkout, names: Collection[str]) -> list[str]:
     """For each name, the tracked file that ends in it, if there is just one."""
     if not names:
         return []
-    patterns = (f":(top)*/{name}" for name in names)
+    patterns = (f":(top)*/{name.replace('[', '?')}" for name in names)
     globbing = {"GIT_LITERAL_PATHSPECS": "0"}
     listing = checkout.git.start("ls-files", "-z", "--full-name", "--", *patterns, env=globbing)
     files = set(listing.communicate()[0].decode(errors="replace").split("\0"))

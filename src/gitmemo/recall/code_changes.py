@@ -1,5 +1,6 @@
 """What has happened to the code between a commit and HEAD, as git tells it."""
 
+import os
 import subprocess
 import time
 from collections.abc import Collection
@@ -7,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gitmemo.git.process import Git, decode
+from gitmemo.model import paths
 
 # A partial clone would otherwise fetch what it lacks.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
@@ -65,6 +67,21 @@ class Code:
             raise UnknownError
         return decode(output)
 
+    def lacks(self, path: str) -> bool:
+        """Whether it names one file or folder of the checkout, which is not there."""
+        is_name = not paths.is_pattern(path) and ".." not in path.split("/") and "\0" not in path
+        return is_name and not os.path.lexists(f"{self._root}/{path}")
+
+    def deleted_uncommitted(self, places: list[str]) -> list[str]:
+        options = ("--name-only", "-z", "--no-renames", "--diff-filter=D")
+        return self.ask("diff", *options, "HEAD", "--", *places).split("\0")[:-1]
+
+    @cached_property
+    def staged_renames(self) -> dict[str, str]:
+        options = ("--cached", "--name-status", "-z", "-M", "--diff-filter=R")
+        fields = self.ask("diff-index", *options, "HEAD", "--").split("\0")
+        return dict(zip(fields[1::3], fields[2::3], strict=True))
+
     def words_in(
         self, commit: str, words: Collection[str], files: Collection[str] = ()
     ) -> set[str]:
@@ -94,6 +111,12 @@ class Since:
         if base := self.code.ask("merge-base", self.commit, self.code.head).strip():
             return base
         raise UnknownError
+
+    def arrival(self, path: str) -> "Since":
+        """From the later commit that added the path, if one did."""
+        span = f"{self.commit}..{self.code.head}"
+        added = self.code.ask("rev-list", "--reverse", span, "--", path.lstrip("/")).split()
+        return self.code.since(added[0]) if added else self
 
     @cached_property
     def files(self) -> list[str]:

@@ -82,7 +82,7 @@ def anchored(
         matched = {
             memory_id: found
             for memory_id, patterns in selection.anchors()
-            if (found := paths.matching(patterns, files) or paths.within(patterns, files))
+            if (found := paths.concerned(patterns, files))
         }
         for memory in selection.with_ids(list(matched)):
             is_exact = not set(memory.paths).isdisjoint(matched[memory.id])

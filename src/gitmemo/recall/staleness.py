@@ -1,6 +1,5 @@
 """Telling, without a model, whether the code has moved on from what a memory says."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -49,7 +48,7 @@ def find_stale(
         return []
     code = Code(checkout.root, checkout.commit, seconds)
     notes = _Notes(workspace.store_of(memories[0]).state, checkout.commit)
-    found = (Stale(m, notes.findings(code, m) or _missing(workspace, code, m)) for m in memories)
+    found = (Stale(m, notes.findings(code, m) or _missing(code, m)) for m in memories)
     stale = [entry for entry in found if entry.findings]
     notes.save()
     return stale
@@ -116,8 +115,6 @@ def _is_checkable(workspace: Workspace, memory: Memory) -> bool:
 
 
 def _findings(since: Since, memory: Memory, names: list[str]) -> list[Finding]:
-    if not since.changes:
-        return []
     found = [*_file_findings(since, memory), *_gone(since, names)]
     if found and not since.base.startswith(since.commit):
         # It was written on another line of history. What this line never had, it has not lost.
@@ -129,23 +126,37 @@ def _findings(since: Since, memory: Memory, names: list[str]) -> list[Finding]:
 
 def _file_findings(since: Since, memory: Memory) -> Iterator[Finding]:
     for path in memory.paths:
-        if not (touched := paths.matching([path], since.changes)):
-            continue
-        files = paths.matching([path], since.files)
-        new_paths = {old: new for old in touched if (new := since.changes[old].new_path)}
-        if len(touched) == len(files) and not new_paths:
-            if not paths.matching([path], since.code.since(since.code.head).files):
-                yield Finding("deleted", path, f"{path} was deleted")
-                continue
-        elif len(touched) == len(files) and not paths.matching([path], list(new_paths.values())):
-            moved = _moved(path, new_paths)
-            yield Finding("renamed", path, f"{path} was renamed to {', '.join(moved)}", moved)
-            continue
-        if (
-            2 * len(touched) >= len(files)
-            and (share := _share_rewritten(since, files)) >= _HEAVY_SHARE
-        ):
-            yield Finding("changed", path, f"{path} changed heavily ({share:.0%} of its lines)")
+        start = since
+        if not paths.matching([path], since.changes) and since.code.lacks(path):
+            start = since.arrival(path)  # It may have been new, and committed only later.
+        if paths.matching([path], start.changes) and (finding := _file_finding(start, path)):
+            yield finding
+
+
+def _file_finding(since: Since, path: str) -> Finding | None:
+    # README.md means the one at the root, if there was one, and not every file of that name.
+    pattern = [f"/{path}"]
+    if paths.is_pattern(path) or not paths.matching(pattern, since.files):
+        pattern = [path]
+    files = paths.matching(pattern, since.files)
+    touched = [file for file in files if file in since.changes]
+    new_paths = {old: new for old in touched if (new := since.changes[old].new_path)}
+    if len(touched) == len(files) and not new_paths:
+        if not paths.matching(pattern, since.code.since(since.code.head).files):
+            return _lost(path, {})
+    elif len(touched) == len(files) and not paths.matching(pattern, list(new_paths.values())):
+        return _lost(path, new_paths)
+    if 2 * len(touched) >= len(files) and (share := _share_rewritten(since, files)) >= _HEAVY_SHARE:
+        return Finding("changed", path, f"{path} changed heavily ({share:.0%} of its lines)")
+    return None
+
+
+def _lost(path: str, new_paths: dict[str, str]) -> Finding:
+    """No file is left at the path. `new_paths` has those that live on elsewhere."""
+    if not new_paths:
+        return Finding("deleted", path, f"{path} was deleted")
+    moved = _moved(path, new_paths)
+    return Finding("renamed", path, f"{path} was renamed to {', '.join(moved)}", moved)
 
 
 def _share_rewritten(since: Since, files: list[str]) -> float:
@@ -182,18 +193,18 @@ def _gone(since: Since, names: list[str]) -> Iterator[Finding]:
         yield Finding("gone", name, f"{name} is no longer in the code")
 
 
-def _missing(workspace: Workspace, code: Code, memory: Memory) -> list[Finding]:
-    """Files that were deleted and not yet committed."""
-    root = workspace.checkout.root or ""
-    named = (path for path in memory.paths if not paths.is_pattern(path))
-    absent = [path for path in named if not os.path.lexists(f"{root}/{path}")]
+def _missing(code: Code, memory: Memory) -> list[Finding]:
+    """Files that were deleted or renamed, and not yet committed."""
+    absent = list(filter(code.lacks, memory.paths))
     try:
         if not absent or not code.since(memory.commit or "").base:
             return []
-        deleted = code.ask(
-            "diff", "--name-only", "-z", "--no-renames", "--diff-filter=D", "HEAD", "--", *absent
-        )
+        deleted = code.deleted_uncommitted([path.lstrip("/") for path in absent])
+        renamed = code.staged_renames if deleted else {}
     except (UnknownError, OutOfTimeError):
         return []
-    gone = (path for path in absent if paths.matching([path], deleted.split("\0")))
-    return [Finding("deleted", path, f"{path} was deleted") for path in gone]
+    return [
+        _lost(path, {old: renamed[old] for old in files if old in renamed})
+        for path in absent
+        if (files := paths.matching([path], deleted))
+    ]

@@ -99,7 +99,7 @@ def newest_first(selected: list[Selection], limit: int | None, skip: int) -> lis
 
 
 def condition_of(workspace: "Workspace", chosen: Filter, now: str) -> _Clause:
-    """SQL on a catalog for all of a filter but its `paths` and `where`."""
+    """SQL on a catalog for all of a filter but what `_sifted` tests."""
     clauses = [_status(chosen, now), _place(workspace, chosen), *_fields(chosen)]
     condition = " AND ".join(f"({sql})" for sql, _ in clauses)
     return condition, [value for _, values in clauses for value in values]
@@ -122,16 +122,25 @@ def _select(
     for store, catalog in catalogs.items():
         label = store.project.key if chosen.all_projects and store.project else None
         selection = Selection(store, catalog, condition, parameters, label)
-        found.append(_sifted(workspace, selection, chosen))
+        found.append(_sifted(workspace, selection, chosen, now))
     return found
 
 
 def _status(chosen: Filter, now: str) -> _Clause:
     if unknown := set(chosen.statuses) - set(FILTER_STATUSES):
         raise InvalidError(f"{min(unknown)!r} is not one of {', '.join(FILTER_STATUSES)}.")
-    statuses = chosen.statuses or (FILTER_STATUSES if chosen.everything else ("active",))
+    is_open = chosen.everything or _names_status(chosen.where)
+    statuses = chosen.statuses or (FILTER_STATUSES if is_open else ("active",))
     status = "iif(status = 'active' AND expires <= ?, 'expired', status)"
     return f"{status} {_AMONG}", [now, json.dumps(statuses)]
+
+
+def _names_status(where: Any) -> bool:
+    if where is None:
+        return False
+    from gitmemo.model import conditions
+
+    return conditions.mentions(where, "status")
 
 
 def _place(workspace: "Workspace", chosen: Filter) -> _Clause:
@@ -162,9 +171,8 @@ def _fields(chosen: Filter) -> Iterator[_Clause]:
         yield f"type {_AMONG}{indexed}", [json.dumps(names)]
     if chosen.scopes:
         yield f"{SCOPE} {_AMONG}", [json.dumps(chosen.scopes)]
-    for tag in chosen.tags:
-        tags = "SELECT lower(value) FROM json_each(fields, '$.tags')"
-        yield f"lower(?) IN ({tags})", [_encodable(tag)]
+    for tag in filter(str.isascii, chosen.tags):
+        yield "lower(?) IN (SELECT lower(value) FROM json_each(fields, '$.tags'))", [tag]
     if chosen.author is not None:
         yield f"instr({_AUTHOR} || '@', lower(?) || '@') = 1", [_encodable(chosen.author)]
     if chosen.branch is not None:
@@ -177,21 +185,26 @@ def _fields(chosen: Filter) -> Iterator[_Clause]:
         yield "created <= ?", [moment_of(chosen.until, end_of_day=True)]
 
 
-def _sifted(workspace: "Workspace", selection: Selection, chosen: Filter) -> Selection:
+def _sifted(workspace: "Workspace", selection: Selection, chosen: Filter, now: str) -> Selection:
     """Apply the tests that SQL cannot make, and choose by id what passes them."""
-    if not chosen.paths and chosen.where is None:
+    tags = {tag.casefold() for tag in chosen.tags if not tag.isascii()}  # SQLite folds only ASCII.
+    if not chosen.paths and not tags and chosen.where is None:
         return selection
     from gitmemo.model import conditions, paths
 
     holds = conditions.predicate({} if chosen.where is None else chosen.where)
     places = [workspace.checkout.relative(path) for path in chosen.paths]
-    ids = [
-        memory.id
-        for memory in selection.memories(ANCHORED if places else "1")
-        if holds(memory)
-        and (
-            not places or paths.matching(memory.paths, places) or paths.within(memory.paths, places)
+
+    def passes(memory: Memory) -> bool:
+        is_expired = memory.is_active and memory.has_expired(now)
+        return (
+            holds(memory._replace(status="expired") if is_expired else memory)
+            and tags <= set(map(str.casefold, memory.tags))
+            and (not places or bool(paths.concerned(memory.paths, places)))
         )
+
+    ids = [
+        memory.id for memory in selection.memories(ANCHORED if places else "1") if passes(memory)
     ]
     return selection._replace(condition=f"id {_AMONG}", parameters=[json.dumps(ids)])
 
