@@ -189,10 +189,11 @@ def test_moving_a_project_again_does_not_bring_it_back(a):
     assert (a.texts(), traces(a)) == (["Other"], [])
 
 
-def test_undo_passes_over_what_was_purged(a):
+def test_what_was_purged_is_not_offered_for_undo(a):
     a.memories.remember("Other")
     a.memories.team.purge(a.memories.remember(TEXT).id)
-    assert a.memories.undo() == ["remember: Other"]
+    (other,) = (entry for entry in a.memories.log() if entry.undoable)
+    assert a.memories.undo(commit=other.commit) == ["remember: Other"]
 
 
 @pytest.mark.parametrize("step", ["rewrites.move_to", "remote.merge_commit", "remote.scrub"])
