@@ -267,3 +267,9 @@ def test_no_instruction_is_left_out_in_silence(read):
         (2, "The heading 'Todo' has nothing under it."),
         (4, "It includes docs/style.md, which needs an import of its own."),
     ]
+
+
+def test_a_header_may_be_spaced_with_no_break_spaces(read):
+    header = "---\nname: pool\ndescription: Pool\nmetadata:\n  type: feedback\n---\n"
+    [note] = memories(read({"a.md": header.replace(" ", "\xa0") + "No raw sockets."}))
+    assert (note.title, note.description, note.type) == ("pool", "Pool", "convention")

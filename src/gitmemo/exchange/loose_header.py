@@ -13,7 +13,7 @@ from gitmemo.errors import InvalidError
 from gitmemo.model import header
 from gitmemo.model.fields import MAX_NESTING
 
-FIELD = re.compile(r"""["']?(\w[\w .-]{0,199}?)["']?[ \t]*:(?:[ \t]+(.*)|$)""")
+FIELD = re.compile(r"""["']?(\w[\w .-]{0,199}?)["']?[ \t]*:(?:[ \t\xa0]+(.*)|$)""")
 _KNOWN = "name|title|description|type|metadata|tags|date|created|id|globs|alwaysApply|applyTo|paths"
 _OPENING = re.compile(
     rf"\s*(?:---[ \t]*\n(?=\s*(?:#.*\n\s*)*(?:[\"']?\w[\w.-]*[\"']?[ \t]*:\s|---))"
@@ -41,12 +41,18 @@ def parse(text: str) -> Document:
         if opening["title"]:
             return Document({}, text)
         raise InvalidError("The header has no closing '---' line.", line=start)
-    lines = text[opening.end() : closing.start()].split("\n")[:-1]
+    # Text that is copied from a web page is indented with no-break spaces.
+    source = re.sub(r"(?m)^\xa0[ \xa0]*", _as_spaces, text[opening.end() : closing.start()])
+    lines = source.split("\n")[:-1]
     values = read_fields(lines)
     if opening["title"]:
         values.setdefault("heading", opening["title"].strip("# \t"))
     end = start + len(lines)
     return Document(values, text[closing.end() :], range(start, end), end + 1)
+
+
+def _as_spaces(indent: re.Match[str]) -> str:
+    return " " * len(indent[0])
 
 
 def read_fields(lines: list[str], depth: int = 1) -> dict[str, Any]:

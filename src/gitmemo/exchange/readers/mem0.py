@@ -9,7 +9,7 @@ from gitmemo.exchange import loose_header
 from gitmemo.exchange.records import Record, carry_over, present, record, take
 from gitmemo.model.types import TYPES
 
-_PIN = re.compile(r"\s*\[PINNED\][ \t]*", re.IGNORECASE)
+_PIN = re.compile(r"\s*\[PINNED\][ \t\xa0]*", re.IGNORECASE)
 _KEYS = "id|created_at|type|confidence|branch|files|categories"
 # A memory's text may hold `---` lines too, so a block must start with two of mem0's own keys.
 BLOCK = re.compile(
