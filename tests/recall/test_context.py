@@ -165,3 +165,9 @@ def test_relevant_pins_do_not_crowd_out_other_memories(load):
     relevant_pins = ({"text": f"{STAGING} in {n}", "pinned": True} for n in range(30))
     other = f"{STAGING}, which few people seem to remember"
     assert texts(load(other, *relevant_pins).context(QUESTION).recalled) == [other]
+
+
+def test_a_citation_does_not_dilute_the_question():
+    assert topics("which port is staging on [memo:p7vd3qq4fg]") == topics(
+        "which port is staging on"
+    )

@@ -48,6 +48,8 @@ class Topic(NamedTuple):
 def topics(prompt: str) -> list[Topic]:
     """The parts of a prompt worth a search each. "Yes, go ahead" has none."""
     prose, errors = _ends(prompt).translate(_PLAIN_MARKS), []
+    if "[memo:" in prose:  # A citation is looked up, and its id is no word of the question.
+        prose = re.sub(r"\[memo:[\w-]{4,64}\]", "", prose)
     if "\n" in prose:
         prose = re.sub(_STACK_FRAME, "", prose.replace("\r\n", "\n"))
         prose, errors = re.sub(_ERROR_LINE, "", prose), re.findall(_ERROR_LINE, prose)
