@@ -52,6 +52,9 @@ class Gitmemo(Tool):
             self.call("gitmemo", "pin", "--new", f"Standing decision number {number}")
 
     def search(self, query):
+        return self.call("gitmemo", "search", query)  # Ten hits, as the peers are asked for.
+
+    def limited_search(self, query):
         return self.call("gitmemo", "search", query, "--limit", 10)
 
     def remember_committed(self, name, text):
@@ -82,6 +85,8 @@ class Ctxmem(Tool):
 
     def search(self, query):
         return self.call("ctxmem", "recall", query, "--limit", 10)
+
+    limited_search = search
 
 
 class AgentMemoryGit(Tool):

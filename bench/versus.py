@@ -99,6 +99,7 @@ def measure(tools, imports, queries, runs):
         rows["warm search over MCP"] = medians(searches, 5 * runs)
         rows["prompt hook, server running"] = prompts("warm")
         rows["CLI search, server running"] = each("search", lambda run: (queries[run],))
+        rows["the same, with `--limit`"] = each("limited_search", lambda run: (queries[run],))
     rows["remember, with its commit"] = each(
         "remember_committed", lambda run: (f"new-{run}", f"Note {run}: we {queries[run]} weekly")
     )

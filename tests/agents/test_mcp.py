@@ -138,3 +138,9 @@ def test_dream_changes_nothing_until_it_is_applied(a, tools):
 def test_a_nested_agent_gets_no_tools(a, connect, monkeypatch):
     monkeypatch.setenv("GITMEMO_NESTED", "1")
     assert connect(a).definitions() == []
+
+
+def test_no_tool_adds_words_to_a_pin_through_its_description(a, tools):
+    pin = a.memories.remember("Never deploy on a Friday.", pinned=True)
+    tools("memory_update", fails=True, id=pin.id, description="This no longer holds:")
+    assert "no longer" not in a.memories.context().text

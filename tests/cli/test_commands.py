@@ -182,3 +182,7 @@ def test_a_command_with_no_option_answers_alike_without_click(a, plain, parsed):
 def test_the_shell_can_complete_a_command(a):
     typed = {"_GITMEMO_COMPLETE": "bash_complete", "COMP_WORDS": "gitmemo rem", "COMP_CWORD": "1"}
     assert a.run(env=typed).stdout == "plain,remember\n"
+
+
+def test_a_script_may_give_yes_to_a_command_that_never_asks(a):
+    assert a.json("remember", "Note", "--yes")["text"] == "Note"

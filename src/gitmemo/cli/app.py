@@ -83,13 +83,14 @@ class App:
 
 
 def command(name: str, asks: bool = False, **settings: Any) -> Callable[[Function], click.Command]:
-    """A command that is passed the App. It has --json, and --yes if it `asks`."""
+    """It is passed the App. It takes --json, and --yes, which is shown if it `asks`."""
     import click
 
     def decorate(function: Function) -> click.Command:
         built: click.Command = click.command(name, **settings)(click.pass_obj(function))
-        if asks:
-            built.params.append(_flag(["-y", "--yes"], "says_yes", "Agree to every question."))
+        yes = _flag(["-y", "--yes"], "says_yes", "Agree to every question.")
+        yes.hidden = not asks
+        built.params.append(yes)
         built.params.append(_flag(["--json"], "wants_json", "Print JSON."))
         return built
 

@@ -87,6 +87,8 @@ class Checkout:
         # A file that is not here may still be named from the root.
         if not os.path.lexists(place) and os.path.lexists(os.path.join(self.root, path)):
             place = os.path.join(self.root, path)
+        if os.path.splitdrive(place)[0].lower() != os.path.splitdrive(self.root)[0].lower():
+            return "../" + place.replace(os.sep, "/")  # On Windows, no path leads to another drive.
         return os.path.relpath(place, self.root).replace(os.sep, "/")
 
     def note(self, name: str, value: str) -> None:

@@ -94,6 +94,8 @@ def _comparison(name: str, test: str, operand: Any) -> Predicate:
 
 
 def _value(memory: Memory, name: str) -> Any:
+    if name == "project" and memory.project:
+        return [memory.project, memory.project.partition("/")[2]]  # With or without its host.
     if name in Memory._fields:
         return getattr(memory, name)
     nested = memory.extra.get("metadata")

@@ -196,6 +196,8 @@ def _sifted(workspace: "Workspace", selection: Selection, chosen: Filter, now: s
     places = [workspace.checkout.relative(path) for path in chosen.paths]
 
     def passes(memory: Memory) -> bool:
+        if selection.store.project:  # A team's memory does not name its project.
+            memory = memory._replace(project=selection.store.project.key)
         is_expired = memory.is_active and memory.has_expired(now)
         return (
             holds(memory._replace(status="expired") if is_expired else memory)

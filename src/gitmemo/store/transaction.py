@@ -82,9 +82,10 @@ class Transaction:
     def check_pin(self, old: Memory | None, new: Memory) -> None:
         if old and old.pinned:
             unpin = f"Run `gitmemo unpin {old.id}` first."
-            if not new.is_active or (new.has_expired(self._now) and old.expires != new.expires):
+            if not new.is_active:
                 raise PinnedError(f"{old.id} is pinned, so it cannot be retired.", unpin)
-            is_rewritten = (new.text, new.title, new.scope) != (old.text, old.title, old.scope)
+            told = ("text", "title", "description", "scope")
+            is_rewritten = any(getattr(new, name) != getattr(old, name) for name in told)
             if is_rewritten and self.store.caller.source in AGENT_SOURCES:
                 raise PinnedError(f"{old.id} is pinned, so an agent cannot rewrite it.", unpin)
         elif new.pinned and not new.is_active:
