@@ -186,3 +186,10 @@ def test_the_shell_can_complete_a_command(a):
 
 def test_a_script_may_give_yes_to_a_command_that_never_asks(a):
     assert a.json("remember", "Note", "--yes")["text"] == "Note"
+
+
+def test_remember_does_not_warn_of_the_value_that_it_replaces_or_repeats(a):
+    a.run("remember", "The proxy listens on port 80", "--key", "proxy.port")
+    assert a.run("remember", "The proxy listens on port 81", "--key", "proxy.port").stderr == ""
+    assert a.run("remember", "The proxy listens on port 81").stderr == ""
+    assert "May contradict" in a.run("remember", "The proxy listens on port 82").stderr

@@ -5,7 +5,6 @@ would be a third of their time.
 """
 
 from collections.abc import Iterator, Sequence
-from importlib import import_module
 from typing import Any
 
 from gitmemo.cli.app import App, style
@@ -17,7 +16,6 @@ from gitmemo.recall.hits import BUDGET, Hit
 
 LIMIT = 10
 _EVERY_ACTIVE = Filter()
-_NEEDED_FOR_HINTS = ("hashlib", "gitmemo.recall.keywords", "gitmemo.dream.hints")
 
 
 def run_if_plain(app: App, arguments: Sequence[str]) -> bool:
@@ -35,11 +33,12 @@ def run_if_plain(app: App, arguments: Sequence[str]) -> bool:
 
 
 def remember(app: App, text: str, **fields: Any) -> None:
-    for module in _NEEDED_FOR_HINTS:
-        import_module(module)  # git is still looking for hand edits, so this costs no time.
+    dreams = app.memories.dreams
+    # git is still looking for hand edits, so finding these before the write costs no time.
+    hints = dreams.related(Memory("", text))
     memory = app.memories.remember(text, **fields)
     app.answer(memory, acknowledgement("Pinned" if fields.get("pinned") else "Remembered", memory))
-    for related in app.memories.dreams.related(memory):
+    for related in dreams.still_related(hints, memory):
         app.say(str(related))
 
 

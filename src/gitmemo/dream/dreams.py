@@ -87,7 +87,7 @@ class Dreams:
         return apply(self._workspace, [Decision(review, kept, text)])
 
     def related(self, memory: Memory) -> list[Related]:
-        """The few recalled memories that one just saved resembles or contradicts."""
+        """The few recalled memories that a new one, saved or not, resembles or contradicts."""
         candidates = [
             other
             for other in self._recall.sharing_words(memory, _HINT_CANDIDATES)
@@ -98,6 +98,16 @@ class Dreams:
         from gitmemo.dream.hints import find_related
 
         return find_related(memory, candidates)
+
+    def still_related(self, found: list[Related], saved: Memory) -> list[Related]:
+        """Of those found before a write, the others that it left as they were."""
+        catalogs = [store.catalog for store in self._workspace.existing_stores]
+        return [
+            related
+            for related in found
+            if related.memory.id != saved.id
+            and any(catalog.get(related.memory.id) == related.memory for catalog in catalogs)
+        ]
 
     def session_started(self) -> str | None:
         """Count the session and start a dream if one is due. Returns the last one's notice."""
