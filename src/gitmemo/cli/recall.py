@@ -40,7 +40,7 @@ def list_(app: App, **filters: Any) -> None:
 
     \b
     Examples:
-      gitmemo list --type decision --author ana
+      gitmemo list --type decision --author dev
       gitmemo list --filter '{"OR": [{"pinned": true}, {"confidence": {"lt": 0.5}}]}'
     """
     chosen = filter_from(filters)
