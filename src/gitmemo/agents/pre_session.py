@@ -35,7 +35,7 @@ def _pull(memories: Memories) -> bool:
         return True
     folder = memories.workspace.checkout.folder
     try:
-        background.start(folder, "hook", "pull").wait(_PULL_SECONDS)
+        background.start_child(folder, "hook", "pull").wait(_PULL_SECONDS)
     except subprocess.TimeoutExpired:
         return False
     return True
