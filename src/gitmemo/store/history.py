@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from gitmemo.git import log, trees
 from gitmemo.git.log import FileChange, LoggedCommit
-from gitmemo.git.trees import Entry
+from gitmemo.git.trees import REGULAR, Entry
 from gitmemo.model import timestamps
 from gitmemo.model.memory import Memory
 from gitmemo.store.message import trailers_of
@@ -162,7 +162,7 @@ def _walk(workspace: Workspace, store: Store, memory: Memory | None) -> Iterator
 
 def _revisions(store: Store, files: list[FileChange], contents: dict[str, bytes]) -> list[Revision]:
     def memories(oids: dict[str, str]) -> dict[str, Memory]:
-        entries = {path: Entry("100644", oid, contents.get(oid)) for path, oid in oids.items()}
+        entries = {path: Entry(REGULAR, oid, contents.get(oid)) for path, oid in oids.items()}
         return Snapshot(store.kind, entries).memories
 
     before = memories({file.path: file.old for file in files})

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from gitmemo.errors import GitmemoError, InvalidError, NotFoundError, PinnedError
-from gitmemo.git.trees import Entry
+from gitmemo.git.trees import REGULAR, Entry
 from gitmemo.model import fields, memory_file, secrets, timestamps
 from gitmemo.model.lookup import Overlay, chain_end
 from gitmemo.model.memory import TEAM_SCOPES, Memory
@@ -118,7 +118,7 @@ class Transaction:
         present = secrets.fingerprints(previous.decode(errors="replace")) if previous else ()
         secrets.refuse(content.decode(), new.allowed_secrets + present)
         if previous and new.file not in self._after:
-            self._before[new.file] = Entry("100644", "", previous)
+            self._before[new.file] = Entry(REGULAR, "", previous)
         self._after[new.file] = content
 
     def _stored_content(self, memory: Memory) -> bytes:
