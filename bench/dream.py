@@ -17,7 +17,6 @@ from pathlib import Path
 import numpy as np
 from harness import milliseconds, print_table, read_notes, scratch_project
 
-from gitmemo.dream import report
 from gitmemo.model.filters import Filter
 
 DEVELOPER_PAIRS = Path(__file__).parent.parent / "tests/dream/developer_pairs.jsonl"
@@ -69,8 +68,8 @@ def top(data, count):
     with scratch_project() as project:
         plan = indexed(project, read_notes(data / "scale/notes.jsonl.gz", count)).dreams.plan()
     for number, review in enumerate(plan.reviews[:50], 1):
-        print(number, "\n".join(report.review_lines(review, 300)))
-    print(report.totals(plan))
+        print(number, "\n".join(plan.review_lines(review, 300)))
+    print(plan.totals(plan))
 
 
 def speed(data, count):

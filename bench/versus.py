@@ -20,7 +20,8 @@ from mcp_client import McpClient
 from peers import OWN_PROGRAMS, PEERS, Gitmemo
 
 from gitmemo.recall import model_files
-from gitmemo.store.settings import SETTINGS
+from gitmemo.recall.embedder import download
+from gitmemo.settings import SETTINGS
 
 QUIET = {
     "MEM0_TELEMETRY": "False",
@@ -41,7 +42,7 @@ def install(names, root, python):
 
 def run_isolated(root):
     name = SETTINGS["search.model"].default
-    model_files.download(str(root), name)
+    download(str(root), name)
     model = model_files.folder_of(str(root), name)
     environment = QUIET | {"PATH": "/usr/sbin:/usr/bin:/bin", "LANG": "C.UTF-8", "HOME": str(root)}
     namespace = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]

@@ -19,9 +19,9 @@ from urllib.parse import urlsplit
 from harness import print_table, read_notes, scratch_project
 
 from gitmemo.model.filters import Filter
-from gitmemo.web import visit
-from gitmemo.web.server import Server
-from gitmemo.web.visit import PAGE_SIZE
+from gitmemo.web import request
+from gitmemo.web.app import Server
+from gitmemo.web.request import PAGE_SIZE
 
 RUNS = 21
 SHOWN = PAGE_SIZE + 1  # A page asks for one more, to know whether there is a next page.
@@ -56,7 +56,7 @@ class Browser:
 
 class TemplateClock:
     def __init__(self):
-        self.render, visit.render = visit.render, self
+        self.render, request.render = request.render, self
         self.last = 0
 
     def __call__(self, template, context):

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from gitmemo.cli.main import SECTIONS, gitmemo
-from gitmemo.store.settings import SETTINGS
+from gitmemo.settings import SETTINGS
 
 DOCS = Path(__file__).parent
 

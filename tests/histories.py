@@ -6,9 +6,9 @@ from world import git
 
 from gitmemo.errors import BusyError, GitError, GitmemoError
 from gitmemo.model import memory_file, timestamps
-from gitmemo.model.lookup import Overlay, chain_end, leads_to_active
 from gitmemo.model.memory import Memory, derived_id
 from gitmemo.model.merge import as_deleted, merge_all
+from gitmemo.model.twins import Overlay, chain_end, leads_to_active
 from gitmemo.store.transaction import transaction
 
 LONG_AGO = "2001-01-01T00:00:00Z"

@@ -70,7 +70,7 @@ def _opened_early(command: str) -> Memories:
     if command in _WRITES:
         memories.workspace.begin_refresh()
     if command in (*_READS, "remember"):
-        from gitmemo.agents.server.client import use_server
+        from gitmemo.agents.client import use_server
 
         use_server(memories).workspace.begin_refresh()
     return memories

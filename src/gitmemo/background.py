@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
-from gitmemo.git.process import user_environment
+from gitmemo.git.run import user_environment
 
 # -P keeps the working folder, which is someone's code, off the import path.
 OWN_COMMAND = (sys.executable, "-P", "-m", "gitmemo")

@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any
 
 from gitmemo.errors import GitmemoError
-from gitmemo.store.settings import Settings
+from gitmemo.settings import Settings
 
 NESTED = "GITMEMO_NESTED"
 API_KEY = "GITMEMO_LLM_API_KEY"

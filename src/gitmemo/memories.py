@@ -18,11 +18,12 @@ from gitmemo.sync.team import Team
 if TYPE_CHECKING:
     from gitmemo.checks import Check
     from gitmemo.dream.dreams import Dreams
-    from gitmemo.exchange.exchange import Exchange
-    from gitmemo.recall.recall import Context, Hit, Recall
+    from gitmemo.exchange import Exchange
+    from gitmemo.recall.hits import Context, Hit
+    from gitmemo.recall.recall import Recall
     from gitmemo.store.history import LogEntry
     from gitmemo.sync.purge import PurgePlan
-    from gitmemo.sync.remote import SyncResult
+    from gitmemo.sync.syncer import SyncResult
 
 _EVERY_ACTIVE = Filter()
 
@@ -57,7 +58,7 @@ class Memories:
 
     @cached_property
     def exchange(self) -> Exchange:
-        from gitmemo.exchange.exchange import Exchange
+        from gitmemo.exchange import Exchange
 
         return Exchange(self.workspace)
 
@@ -83,11 +84,11 @@ class Memories:
         **fields: Any,
     ) -> Memory:
         """Save a memory with any fields of the format. The same text twice is one memory."""
-        from gitmemo.recall.anchors import with_named_files
-        from gitmemo.store import editing
+        from gitmemo.store.drafts import with_named_files
+        from gitmemo.store.edit import remember
 
         values = with_named_files(self.workspace, {**fields, "text": text})
-        return editing.remember(self.workspace, values, supersedes, allow_secret)
+        return remember(self.workspace, values, supersedes, allow_secret)
 
     def edit(
         self,
@@ -99,9 +100,9 @@ class Memories:
         **fields: Any,
     ) -> Memory:
         """Set fields; None resets one. A change since `based_on` is merged, never overwritten."""
-        from gitmemo.store import editing
+        from gitmemo.store.edit import edit
 
-        return editing.edit(self.workspace, reference, fields, based_on, supersedes, allow_secret)
+        return edit(self.workspace, reference, fields, based_on, supersedes, allow_secret)
 
     def pin(self, reference: str) -> Memory:
         return self._change("pin", [reference], lambda memory: memory._replace(pinned=True))[0]
@@ -199,7 +200,7 @@ class Memories:
     def _change(
         self, operation: str, references: Sequence[str | Memory], change: Callable[[Memory], Memory]
     ) -> builtins.list[Memory]:
-        from gitmemo.store.editing import change_each
+        from gitmemo.store.edit import change_each
 
         memories = [self.get(item) if isinstance(item, str) else item for item in references]
         return change_each(self.workspace, operation, memories, change)

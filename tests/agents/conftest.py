@@ -66,8 +66,8 @@ def connect(monkeypatch):
     from anyio.from_thread import start_blocking_portal
     from mcp import Client, StdioServerParameters
 
-    from gitmemo.agents.server.listener import Listener
-    from gitmemo.agents.server.stdio import build_server
+    from gitmemo.agents.listener import Listener
+    from gitmemo.mcp.server import build_server
 
     def connect(clone, process=False, folder=None):
         monkeypatch.setenv("GITMEMO_HOME", str(clone.home))

@@ -7,10 +7,10 @@ from world import FAKE_TOKEN
 from gitmemo.agents import review
 from gitmemo.agents.capture import transcript
 from gitmemo.agents.capture.job import capture_waiting
-from gitmemo.agents.capture.requests import asked_for
-from gitmemo.agents.hosts import host_named
-from gitmemo.agents.hosts.host import Message
+from gitmemo.agents.capture.lessons import asked_for
 from gitmemo.agents.responder import Responder
+from gitmemo.hosts import host_named
+from gitmemo.hosts.host import Utterance
 
 ASKED = "We always run migrations with make migrate."
 TRANSCRIPTS = Path(__file__).with_name("transcripts")
@@ -106,7 +106,7 @@ def test_a_half_written_row_waits_and_a_broken_one_is_passed(tmp_path):
     ],
 )
 def test_only_plain_requests_are_kept_without_a_model(prompt, kept):
-    assert asked_for([Message("", "user", prompt), Message("", "assistant", prompt)]) == kept
+    assert asked_for([Utterance("", "user", prompt), Utterance("", "assistant", prompt)]) == kept
 
 
 def test_the_real_job_runs_detached_after_a_turn(a, session, eventually):

@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 from world import git
 
-from gitmemo.agents.server import client
-from gitmemo.agents.server.client import sockets_of, use_server
-from gitmemo.agents.server.listener import Listener
+from gitmemo.agents import client
+from gitmemo.agents.client import sockets_of, use_server
+from gitmemo.agents.listener import Listener
 from gitmemo.store.worktree import Worktree
 
 QUERY = "staging database"

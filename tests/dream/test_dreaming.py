@@ -3,9 +3,9 @@ import json
 import pytest
 from world import FAKE_TOKEN, git
 
-from gitmemo.dream.proposals import Decision
+from gitmemo.dream.plan import Decision
 from gitmemo.errors import InvalidError, PinnedError, SecretError
-from gitmemo.store.intake import take_in
+from gitmemo.store.bulk import add_many
 
 LONG_AGO = "2020-01-01T00:00:00Z"
 PORT_80, PORT_8080 = "The proxy listens on port 80", "The proxy listens on port 8080"
@@ -197,7 +197,7 @@ def test_a_stale_memory_is_reviewed_until_it_is_confirmed(a):
 
 def test_a_long_series_is_not_a_flood_of_contradictions(a):
     records = [{"text": f"Ticket {number} was closed as a duplicate"} for number in range(200)]
-    take_in(a.memories.workspace, "import", records)
+    add_many(a.memories.workspace, "import", records)
     assert 0 < len(a.memories.dreams.plan().reviews) < 20
 
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from gitmemo.llm import LanguageModel, ModelError
-from gitmemo.store.settings import Settings
+from gitmemo.settings import Settings
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="The stand-in agent is a script.")
 

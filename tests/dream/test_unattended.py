@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from gitmemo.dream.gate import Gate
-from gitmemo.store.intake import take_in
+from gitmemo.dream.schedule import Schedule
+from gitmemo.store.bulk import add_many
 
 LONG_AGO = "2020-01-01T00:00:00Z"
 
@@ -17,14 +17,14 @@ def dreaming(monkeypatch):
 def fill(clone, lasting, expired):
     records = [{"text": f"lasting{number}"} for number in range(lasting)]
     records += [{"text": f"expired{number}", "expires": LONG_AGO} for number in range(expired)]
-    take_in(clone.memories.workspace, "import", records)
+    add_many(clone.memories.workspace, "import", records)
 
 
 def make_due(clone):
-    gate = Gate(clone.memories.workspace)
-    gate.state.write("since", time.time() - 25 * 3600)
-    gate.state.write("sessions", ["one", "two"])
-    return gate
+    schedule = Schedule(clone.memories.workspace)
+    schedule.state.write("since", time.time() - 25 * 3600)
+    schedule.state.write("sessions", ["one", "two"])
+    return schedule
 
 
 def test_the_gate_needs_both_hours_and_distinct_sessions(a):
@@ -33,18 +33,18 @@ def test_the_gate_needs_both_hours_and_distinct_sessions(a):
         a.open(session=session).dreams.session_started()
     assert "0 of 24 hours and 1 of 2 sessions" in a.run("status").stdout
     a.open(session="two").dreams.session_started()
-    gate = Gate(a.memories.workspace)
-    assert not gate.is_due
-    gate.state.write("since", time.time() - 25 * 3600)
-    assert gate.is_due
+    schedule = Schedule(a.memories.workspace)
+    assert not schedule.is_due
+    schedule.state.write("since", time.time() - 25 * 3600)
+    assert schedule.is_due
 
 
 def test_a_due_dream_runs_in_the_background_and_leaves_one_notice(a):
     fill(a, 9, 1)
-    gate = make_due(a)
+    schedule = make_due(a)
     assert a.memories.dreams.session_started() is None
     deadline = time.monotonic() + 60
-    while gate.state.read("notice") is None and time.monotonic() < deadline:
+    while schedule.state.read("notice") is None and time.monotonic() < deadline:
         time.sleep(0.05)
     assert a.memories.dreams.session_started() == "A dream made 1 prune; `gitmemo log` lists them."
     assert a.memories.dreams.session_started() is None
@@ -60,9 +60,9 @@ def test_one_automatic_dream_runs_at_a_time(a):
 
 def test_over_a_fifth_is_pruned_only_when_asked(a):
     fill(a, 20, 6)
-    gate = make_due(a)
+    schedule = make_due(a)
     a.memories.dreams.dream_if_due()
-    assert "Held back 6 prunes" in gate.take_notice()
+    assert "Held back 6 prunes" in schedule.take_notice()
     assert "Held back 6 prunes" in a.run("dream", "--auto").stderr
     assert len(a.json("dream", "--yes")["prunes"]) == 6
 

@@ -13,7 +13,7 @@ from world import git
 
 from gitmemo.errors import BusyError, GitError
 from gitmemo.store import journal
-from gitmemo.store.following import Follower
+from gitmemo.store.worktree import Follower
 
 needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="It forks.")
 

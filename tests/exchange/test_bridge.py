@@ -5,7 +5,7 @@ import time
 import pytest
 from world import FAKE_TOKEN, git
 
-from gitmemo.exchange.claude.folder import locate
+from gitmemo.formats.claude_folder import locate
 from gitmemo.model.filters import Filter
 
 HEADER = "---\nname: deploy\ndescription: Fix: see PR #44\nmetadata:\n  type: project\n---\n\n"

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gitmemo.exchange.claude.folder import key, locate
+from gitmemo.formats.claude_folder import key, locate
 
 
 def test_keys_are_those_that_claude_code_gave():

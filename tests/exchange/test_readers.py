@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from gitmemo.exchange import sources
+from gitmemo.formats import sources
 from gitmemo.model.fields import build
 from gitmemo.model.memory import Memory
 
@@ -25,7 +25,7 @@ def read(tmp_path):
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
             os.utime(root / name, (1_700_000_000, 1_700_000_000))
-        project = sources.Project(root, frozenset({"app"}))
+        project = sources.ImportTarget(root, frozenset({"app"}))
         return [
             each for file in sources.files_in(root / at) for each in sources.read(file, project)
         ]

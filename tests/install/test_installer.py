@@ -9,11 +9,11 @@ import frontmatter
 import pytest
 import yaml
 
-from gitmemo.agents.install.health import checks
-from gitmemo.agents.install.hosts import HOSTS
-from gitmemo.agents.install.installer import Installer
-from gitmemo.agents.install.place import Place
+from gitmemo.agents.install_health import checks
+from gitmemo.agents.install_hosts import HOSTS
+from gitmemo.agents.installer import Installer
 from gitmemo.errors import InvalidError
+from gitmemo.hosts.config.files import Target
 
 CLAUDE_SETTINGS = ".claude/settings.json"
 FOREIGN_HOOK = {"hooks": [{"type": "command", "command": "notify-send done"}]}
@@ -315,8 +315,8 @@ def test_a_teammate_can_uninstall_committed_settings(install, a, b):
 
 def test_the_users_settings_name_the_full_path_when_gitmemo_is_not_on_path(programs):
     (programs / "gitmemo").unlink()
-    assert os.path.isabs(Place().program)
-    assert os.access(Place().program, os.X_OK)
+    assert os.path.isabs(Target().program)
+    assert os.access(Target().program, os.X_OK)
 
 
 def test_status_tells_wired_from_outdated_and_broken(install, a, scratch_home):

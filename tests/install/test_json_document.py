@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gitmemo.agents.install.documents import APPEND
-from gitmemo.agents.install.json_document import JsonDocument
+from gitmemo.hosts.config.entries import APPEND
+from gitmemo.hosts.config.jsonc import JsonDocument
 
 LENIENT = "comments and trailing commas"
 

@@ -3,10 +3,8 @@
 import pytest
 from histories import EXPORT, PureClone, check_merge
 
-from gitmemo.model.line_merge import merge_lines
-from gitmemo.model.memory import Memory, Rival
-from gitmemo.model.merge import merge_all
-from gitmemo.model.types import type_of
+from gitmemo.model.memory import Memory, Rival, type_of
+from gitmemo.model.merge import merge_all, merge_lines
 
 X, Y, Z = (Memory(name, f"{name} one\n{name} two", f"{name}.md", author="me") for name in "xyz")
 

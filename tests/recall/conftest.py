@@ -2,15 +2,16 @@ import pytest
 
 from gitmemo import GitmemoError
 from gitmemo.recall import model_files
-from gitmemo.store.intake import take_in
-from gitmemo.store.settings import SETTINGS
+from gitmemo.recall.embedder import download
+from gitmemo.settings import SETTINGS
+from gitmemo.store.bulk import add_many
 
 
 @pytest.fixture(scope="session")
 def model_folder(tmp_path_factory):
     home, name = str(tmp_path_factory.mktemp("models")), SETTINGS["search.model"].default
     try:
-        model_files.download(home, name)
+        download(home, name)
     except GitmemoError as error:
         pytest.skip(error.message)
     return model_files.folder_of(home, name)
@@ -31,7 +32,7 @@ def load(a):
     def load(*records, **options):
         memories = a.open(**options)
         records = [{"text": record} if isinstance(record, str) else record for record in records]
-        take_in(memories.workspace, "import", records)
+        add_many(memories.workspace, "import", records)
         return memories
 
     return load

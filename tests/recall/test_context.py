@@ -6,8 +6,8 @@ import pytest
 from gitmemo import Filter, GitmemoError, Memory
 from gitmemo.model.memory import Rival
 from gitmemo.recall.hits import Hit
-from gitmemo.recall.layout import Disagreement, Layout
 from gitmemo.recall.prompts import topics
+from gitmemo.recall.render import Disagreement, Layout
 
 STAGING = "The staging server listens on port 8443"
 QUESTION = "which port does the staging server listen on?"

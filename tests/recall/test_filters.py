@@ -4,7 +4,7 @@ import pytest
 from world import git
 
 from gitmemo import Filter, GitmemoError
-from gitmemo.model.conditions import predicate
+from gitmemo.model.filters import predicate
 
 RECORDS = (
     {"text": "Note A", "type": "decision", "tags": ["db", "auth"], "created": "2026-01-10 12:00"},

@@ -196,7 +196,9 @@ def test_what_was_purged_is_not_offered_for_undo(a):
     assert a.memories.undo(commit=other.commit) == ["remember: Other"]
 
 
-@pytest.mark.parametrize("step", ["rewrites.move_to", "remote.merge_commit", "remote.scrub"])
+@pytest.mark.parametrize(
+    "step", ["purge.follow.move_to", "sync.syncer.merge_commit", "sync.syncer.scrub"]
+)
 def test_the_next_sync_finishes_a_purge_that_was_cut_short(a, world, doomed, monkeypatch, step):
     before = git(world.remote, "rev-parse", "gitmemo")
     a.memories.remember("Unpushed")
@@ -207,7 +209,7 @@ def test_the_next_sync_finishes_a_purge_that_was_cut_short(a, world, doomed, mon
         return []
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(f"gitmemo.sync.{step}", die_once_pushed)
+        patch.setattr(f"gitmemo.{step}", die_once_pushed)
         a.memories.team.purge(doomed.id)
     a.memories.sync()
     assert (traces(a), remote_holds(world)) == ([], False)

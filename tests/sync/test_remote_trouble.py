@@ -73,7 +73,7 @@ def test_accepting_merges_unpushed_work_as_any_sync_does(a, b, world, shared):
     a.memories.edit(memory.id, text="Port 81"), b.memories.edit(memory.id, text="Port 82")
     a.memories.configure("retention.event", "30"), b.memories.configure("types", "adr")
     rewrite_history(b, world)
-    a.memories.team.sync(way_on="accept")
+    a.memories.team.sync(recovery="accept")
     (dispute,) = a.memories.team.conflicts()
     assert sorted(version.text for version in dispute.versions) == ["Port 81", "Port 82"]
     settings = a.memories.settings()
@@ -89,7 +89,7 @@ def test_accepting_keeps_both_texts_of_a_memory_that_the_base_lacks(a, b, world,
         record.write_text(json.dumps({"id": "k3f9x2ab7q", "text": text}))
         clone.run("import", record)
     rewrite_history(b, world)
-    a.memories.team.sync(way_on="accept")
+    a.memories.team.sync(recovery="accept")
     (dispute,) = a.memories.team.conflicts()
     assert sorted(version.text for version in dispute.versions) == ["Port 81", "Port 82"]
 
@@ -101,7 +101,7 @@ def test_accepting_makes_no_file_that_is_too_large(a, b, world, shared):
     for clone, (body, *rivals) in ((a, texts[:3]), (b, texts[3:])):
         clone.memories.edit(memory.id, text=body, rivals=[{"text": text} for text in rivals])
     rewrite_history(b, world)
-    a.memories.team.sync(way_on="accept")
+    a.memories.team.sync(recovery="accept")
     kept = [version.text for m in a.memories.list() for version in (m, *m.rivals)]
     assert sorted(kept) == texts
 
@@ -114,7 +114,7 @@ def test_a_tombstone_does_not_excuse_other_losses(a, b, world, shared):
     a.memories.team.purge(purged.id)
     with pytest.raises(GitmemoError, match="rewritten"):
         b.memories.sync()
-    b.memories.team.sync(way_on="restore")
+    b.memories.team.sync(recovery="restore")
     assert b.texts() == ["Lost"]
     assert "Purged" not in git(world.remote, "log", "-p", "gitmemo")
 
@@ -124,9 +124,9 @@ def test_a_deleted_branch_is_pushed_again_or_ends_sharing_as_the_user_says(a, b,
     git(world.remote, "branch", "-D", "gitmemo")
     with pytest.raises(GitmemoError, match="was deleted"):
         a.memories.sync()
-    b.memories.team.sync(way_on="accept")
+    b.memories.team.sync(recovery="accept")
     assert (b.memories.team.shared_stores, git(world.remote, "branch")) == ([], "* main")
-    a.memories.team.sync(way_on="restore")
+    a.memories.team.sync(recovery="restore")
     assert "remember: x" in git(world.remote, "log", "gitmemo")
 
 
@@ -152,7 +152,7 @@ def test_a_failed_change_of_remote_keeps_the_one_that_worked(a, world, shared):
 
 
 def test_a_fault_that_looks_like_a_lost_race_is_not_retried_for_long(a, world, monkeypatch):
-    monkeypatch.setattr("gitmemo.sync.remote._back_off", lambda attempt: None)
+    monkeypatch.setattr("gitmemo.sync.syncer._back_off", lambda attempt: None)
     git(world.remote, "branch", "gitmemo/notes", "main")
     with pytest.raises(GitmemoError, match="gitmemo/notes"):
         a.share()

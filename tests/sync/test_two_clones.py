@@ -1,7 +1,7 @@
 import pytest
 from world import git
 
-from gitmemo.store.intake import take_in
+from gitmemo.store.bulk import add_many
 
 
 def converge(a, b):
@@ -49,7 +49,7 @@ def test_14_a_forget_is_not_undone_by_an_idle_clone_or_by_capture(a, b, note):
     a.memories.forget(note.id)
     b.memories.remember("Other")
     converge(a, b)
-    take_in(b.open(source="capture").workspace, "capture", [{"text": note.text}])
+    add_many(b.open(source="capture").workspace, "capture", [{"text": note.text}])
     assert a.texts() == b.texts() == ["Other"]
 
 

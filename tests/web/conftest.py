@@ -4,9 +4,9 @@ import re
 import pytest
 from starlette.testclient import TestClient
 
-from gitmemo.web.guard import Guard
-from gitmemo.web.routes import build_app
-from gitmemo.web.site import Site
+from gitmemo.web.app import build_app
+from gitmemo.web.security import Guard
+from gitmemo.web.state import AppState
 
 ORIGIN = "http://127.0.0.1:8377"
 
@@ -16,7 +16,7 @@ class Visitor:
 
     def __init__(self, clone):
         clone.open()
-        self.guard = Guard(build_app(Site(str(clone.folder))))
+        self.guard = Guard(build_app(AppState(str(clone.folder))))
         self.client = TestClient(self.guard, ORIGIN)
         self.origin = ORIGIN
         self.root = f"{ORIGIN}/{self.guard.token}/here"

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from gitmemo.web.routes import PAGES
-from gitmemo.web.visit import PAGE_SIZE
+from gitmemo.web.app import PAGES
+from gitmemo.web.request import PAGE_SIZE
 
 
 def test_each_filter_narrows_the_list_and_the_search(visitor, a):

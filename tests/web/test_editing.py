@@ -1,13 +1,13 @@
 import pytest
 from world import FAKE_TOKEN
 
-from gitmemo.web import form
+from gitmemo.web import forms
 
 
 def opened(visitor, memory):
     """The editor's form, as a browser would send it back."""
     base = visitor.value(visitor.get(f"/memories/{memory.id}/edit"), "base")
-    values = {name: v.replace("\n", "\r\n") for name, v in form.values_of(memory).items()}
+    values = {name: v.replace("\n", "\r\n") for name, v in forms.values_of(memory).items()}
     return values | {"base": base}
 
 

@@ -2,8 +2,8 @@ import socket
 
 import pytest
 
-from gitmemo.web.guard import MAX_BODY_BYTES
-from gitmemo.web.routes import ACTIONS, PAGES
+from gitmemo.web.app import ACTIONS, PAGES
+from gitmemo.web.security import MAX_BODY_BYTES
 
 
 @pytest.mark.parametrize("path", ["/", "/here/", "/wrong/here/", "/static/page.js", "/é/here/"])

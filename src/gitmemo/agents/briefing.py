@@ -9,8 +9,8 @@ from gitmemo.memories import Memories
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
 from gitmemo.recall.hits import Context
+from gitmemo.store.disputes import find_disputes
 from gitmemo.store.store import Store
-from gitmemo.sync.disputes import find_disputes
 
 _TOOL_BUDGET = 3000  # A turn may read dozens of files.
 _MAX_CITED = 10

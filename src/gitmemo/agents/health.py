@@ -7,7 +7,7 @@ from gitmemo.checks import Check
 from gitmemo.errors import GitmemoError
 from gitmemo.memories import Memories
 from gitmemo.model import timestamps
-from gitmemo.model.text import count
+from gitmemo.model.text import plural
 
 _RECENT_SECONDS = 86400
 
@@ -16,7 +16,7 @@ def checks(memories: Memories, deep: bool = False) -> list[Check]:
     found = [*_failures(), _capture(memories, deep)]
     if waiting := review.pending(memories):
         found.append(
-            Check("review", "pass", f"{count(len(waiting))} waiting.", "Run `gitmemo review`.")
+            Check("review", "pass", f"{plural(len(waiting))} waiting.", "Run `gitmemo review`.")
         )
     return found
 
@@ -28,7 +28,7 @@ def _failures() -> list[Check]:
         return []
     last = recent[-1]
     detail = (
-        f"{count(len(recent), 'error')} in the last day. Latest, in {last['in']}: {last['error']}"
+        f"{plural(len(recent), 'error')} in the last day. Latest, in {last['in']}: {last['error']}"
     )
     return [Check("hook errors", "warn", detail, f"The log is {failures.log_path()}")]
 
@@ -47,5 +47,5 @@ def _capture(memories: Memories, deep: bool) -> Check:
             model.ask("Answer with the one word: ready", "Are you ready?", timeout=30)
     except GitmemoError as error:
         return Check("capture", "fail", error.message, error.hint or "See `gitmemo config`.")
-    pace = count(settings["capture.minutes"], "minute")
+    pace = plural(settings["capture.minutes"], "minute")
     return Check("capture", "pass", f"by {model.provider}, at most one call in {pace}.")

@@ -4,11 +4,12 @@ import json
 import os
 import sys
 
-from gitmemo.agents import hosts, is_nested
+from gitmemo import hosts
+from gitmemo.agents import is_nested
+from gitmemo.agents.client import sockets_of, use_server
 from gitmemo.agents.failures import logged
-from gitmemo.agents.hosts.host import Event
-from gitmemo.agents.server.client import sockets_of, use_server
 from gitmemo.errors import InvalidError
+from gitmemo.hosts.host import Event
 from gitmemo.memories import Memories
 from gitmemo.model.text import one_line
 
@@ -76,7 +77,7 @@ def _prepare(memories: Memories, event: Event) -> None:
     has_project_memories = workspace.project_store in workspace.existing_stores
     if event.kind == "prompt" and has_project_memories and not sockets_of(workspace):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and slow git.
-        memories.recall.meaning.embedder()
+        memories.recall.embeddings.embedder()
 
 
 def _parsed(content: bytes) -> dict[str, object]:

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 
 from gitmemo import background
-from gitmemo.agents import notes
+from gitmemo.agents import session_notes
 from gitmemo.agents.responder import begin_upkeep
 from gitmemo.errors import GitmemoError
 from gitmemo.memories import Memories
@@ -20,7 +20,7 @@ def print_context(as_json: bool) -> None:
     workspace = memories.workspace
     notices = [] if _pull(memories) else ["The pull did not finish, so these may be out of date."]
     workspace.refresh()
-    left_off = notes.left_off(workspace, workspace.session, is_continued=True)
+    left_off = session_notes.left_off(workspace, workspace.session, is_continued=True)
     context = memories.context(include=left_off)  # No prompt hook follows, so it may guess.
     if as_json or context.text:
         print(json.dumps(context.to_json()) if as_json else context.text, flush=True)
@@ -44,4 +44,4 @@ def _pull(memories: Memories) -> bool:
 def pull() -> None:
     """Unlike `gitmemo pull`, it leaves the announcements for someone who will see them."""
     with suppress(GitmemoError):  # Sync has noted it for `status` and the context.
-        Memories.open(source="hook").team.sync(push=False, patience=_PULL_SECONDS)
+        Memories.open(source="hook").team.sync(push=False, idle_timeout=_PULL_SECONDS)

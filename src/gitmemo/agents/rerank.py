@@ -5,7 +5,7 @@ import json
 from gitmemo.errors import GitmemoError
 from gitmemo.model.secrets import redact
 from gitmemo.model.text import one_line
-from gitmemo.recall.request import Rank, Ranked, Request, Response
+from gitmemo.recall.ranker import Rank, Ranked, Request, Response
 from gitmemo.store.workspace import Workspace
 
 _SECONDS = 1.5

@@ -1,15 +1,15 @@
 """What each event of an agent's session sets off."""
 
-from gitmemo.agents import notes, prompts
+from gitmemo.agents import prompts, session_notes
 from gitmemo.agents.briefing import Briefing, versions
 from gitmemo.agents.capture import queue
 from gitmemo.agents.failures import logged
-from gitmemo.agents.hosts.host import Event, Host, Reply
 from gitmemo.agents.sessions import Sessions, State
+from gitmemo.hosts.host import Event, Host, Reply
 from gitmemo.memories import Memories
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import count, one_line
-from gitmemo.store.binding import binding_of
+from gitmemo.model.text import one_line, plural
+from gitmemo.store.remote import remote_of
 from gitmemo.store.workspace import Workspace
 
 _RECALL_OFF = (
@@ -95,29 +95,29 @@ class Responder:
     def _left_off(self) -> list[Memory]:
         event = self._event
         is_continued = event.source in ("resume", "compact") or event.kind == "subagent"
-        found = notes.left_off(self._workspace, event.session, is_continued)
+        found = session_notes.left_off(self._workspace, event.session, is_continued)
         # The host has just put its summary into the context itself.
         return [n for n in found if (event.source, n.type) != ("compact", "compact_summary")]
 
     def _keep_notes(self) -> None:
         event, sessions = self._event, self._sessions
         with sessions.editing(event.session, "work") as work:
-            notes.track(self._workspace, work, event)
+            session_notes.track(self._workspace, work, event)
         if event.kind in ("start", "prompt"):
             previous = sessions.latest()
             sessions.note_latest(event.session)
             if event.kind == "start" and previous not in (None, event.session):
-                notes.save_state(self._memories, previous or "", at_once=True)
+                session_notes.save_state(self._memories, previous or "", at_once=True)
         elif event.kind in ("stop", "end"):
-            notes.save_state(self._memories, event.session, at_once=event.kind == "end")
+            session_notes.save_state(self._memories, event.session, at_once=event.kind == "end")
             sessions.drop_old()
         elif event.kind == "compacted":
-            notes.save_summary(self._memories, event.session, event.summary)
+            session_notes.save_summary(self._memories, event.session, event.summary)
 
     def _notices(self, told: State) -> list[str]:
         """Teammates' new standing orders, and any that were given here, by whatever means."""
         store = self._workspace.project_store
-        if store is None or not store.exists or not binding_of(store):
+        if store is None or not store.exists or not remote_of(store):
             return []
         notices = self._memories.team.announcements()
         orders = versions([store], "standing AND status = 'active'", ())
@@ -128,7 +128,7 @@ class Responder:
             text = one_line(memory.text, 200)
             notices.append(f"Every agent on the team is now told: {text} {memory.citation}")
         if more := unannounced[_MAX_ANNOUNCED:]:
-            notices.append(f"And {count(len(more), 'other')}. `gitmemo log` lists them.")
+            notices.append(f"And {plural(len(more), 'other')}. `gitmemo log` lists them.")
         return notices
 
     def _variables(self) -> dict[str, str]:

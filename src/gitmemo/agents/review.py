@@ -64,7 +64,7 @@ def keep(memories: Memories, reference: str) -> Memory:
 
 def drop(memories: Memories, reference: str) -> Memory:
     """Forget it, and bring back what it superseded. Capture will not save the same text again."""
-    from gitmemo.store.editing import change_each
+    from gitmemo.store.edit import change_each
 
     memory = _waiting(memories, reference)
     outdated = memories.workspace.personal_store.catalog.select(

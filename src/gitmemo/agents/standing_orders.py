@@ -12,8 +12,8 @@ from gitmemo.errors import GitmemoError, PinnedError
 from gitmemo.memories import Memories
 from gitmemo.model import fields
 from gitmemo.model.memory import TEAM_SCOPES, Memory
-from gitmemo.store.binding import binding_of
-from gitmemo.store.drafting import draft
+from gitmemo.store.drafts import draft
+from gitmemo.store.remote import remote_of
 from gitmemo.store.store import Store
 
 _NEVER_IN_CONTEXT = {"tags", "category"}
@@ -84,7 +84,7 @@ def _for_the_user(memory: Memory, command: str) -> GitmemoError:
 
 def _shared_store(memories: Memories) -> Store | None:
     existing, store = memories.workspace.refresh(), memories.workspace.project_store
-    return store if store and store in existing and binding_of(store) else None
+    return store if store and store in existing and remote_of(store) else None
 
 
 def _is_order(memory: Memory) -> bool:

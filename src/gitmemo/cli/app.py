@@ -8,8 +8,8 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
+from gitmemo import Memories
 from gitmemo.errors import GitmemoError
-from gitmemo.memories import Memories
 from gitmemo.model.text import printable
 
 if TYPE_CHECKING:

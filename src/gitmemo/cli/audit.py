@@ -9,9 +9,9 @@ import click
 from gitmemo.cli.app import App, command, style
 from gitmemo.cli.display import indented
 from gitmemo.errors import GitmemoError
-from gitmemo.git.process import user_environment
+from gitmemo.git.run import user_environment
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import count, one_line
+from gitmemo.model.text import one_line, plural
 from gitmemo.store import scaffold
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ def _logged(entry: "LogEntry") -> Iterator[str]:
     for revision in entry.revisions:
         yield from _revised(revision)
     if entry.more:
-        yield f"    and {count(entry.more, 'more file')}"
+        yield f"    and {plural(entry.more, 'more file')}"
 
 
 def _revised(revision: "Revision") -> Iterator[str]:

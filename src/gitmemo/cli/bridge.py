@@ -3,7 +3,7 @@
 import click
 
 from gitmemo.cli.app import App, command
-from gitmemo.model.text import count
+from gitmemo.model.text import plural
 
 
 @command("bridge")
@@ -27,13 +27,13 @@ def bridge(app: App, host: str, once: bool, off: bool) -> None:
     report = exchange.bridge(enable=None if once else not off)
     for problem in report.problems:
         app.warn(problem)
-    changes = f"Changed {count(len(report.saved))} and {count(len(report.written), 'file')}."
+    changes = f"Changed {plural(len(report.saved))} and {plural(len(report.written), 'file')}."
     lines = [
         f"Claude Code's folder: {report.folder}",
         changes if report.saved or report.written else "Already in step.",
     ]
     if report.mirrored:
-        lines.append(f"The folder has {count(report.mirrored)} of the team's.")
+        lines.append(f"The folder has {plural(report.mirrored)} of the team's.")
     if any(memory.is_active for memory in report.saved):
         lines.append("What came from the folder is personal. `gitmemo review` shares it.")
     if exchange.is_bridged != was_on:

@@ -11,7 +11,7 @@ from gitmemo.cli.options import field_options, given, read_text
 from gitmemo.errors import GitmemoError, NotFoundError
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import count, one_line
+from gitmemo.model.text import one_line, plural
 
 _CANDIDATES = 5
 _SHOWN = 10
@@ -150,21 +150,21 @@ def _all_unpinned(app: App, chosen: Filter) -> list[Memory]:
     matching = app.memories.list(chosen)
     targets = [memory for memory in matching if not memory.pinned]
     if len(targets) < len(matching):
-        app.say(f"Leaving {count(len(matching) - len(targets), 'pinned memory')} alone.")
+        app.say(f"Leaving {plural(len(matching) - len(targets), 'pinned memory')} alone.")
     if targets and not app.says_yes:
         app.say("\n".join(map(summary, targets[:_SHOWN])))
-        app.confirm(f"Forget {count(len(targets))}?")
+        app.confirm(f"Forget {plural(len(targets))}?")
     return targets
 
 
 def _answer_each(app: App, verb: str, memories: list[Memory]) -> None:
     is_few = 0 < len(memories) <= _SHOWN
     lines = (acknowledgement(verb, memory) for memory in memories)
-    app.answer(memories, lines if is_few else f"{verb} {count(len(memories))}.")
+    app.answer(memories, lines if is_few else f"{verb} {plural(len(memories))}.")
 
 
 def _settle_deletions(app: App, forget: bool) -> None:
     settled = app.memories.settle_deletions(forget)
     app.show_notices(already_shown=True)
     verb = "Forgot" if forget else "Restored"
-    app.answer({"deleted": settled}, f"{verb} {count(settled)} deleted by hand.")
+    app.answer({"deleted": settled}, f"{verb} {plural(settled)} deleted by hand.")

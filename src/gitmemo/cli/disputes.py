@@ -6,7 +6,7 @@ from gitmemo.cli.app import App, command, style
 from gitmemo.cli.display import acknowledgement, indented
 from gitmemo.cli.options import read_text
 from gitmemo.model.text import one_line
-from gitmemo.sync.disputes import Dispute, dispute_of
+from gitmemo.store.disputes import Dispute, dispute_of
 
 
 @command("conflicts")

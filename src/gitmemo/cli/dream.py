@@ -8,12 +8,10 @@ from string import ascii_lowercase
 import click
 
 from gitmemo.cli.app import App, command, style
-from gitmemo.dream import report
-from gitmemo.dream.apply import Line, summarise
-from gitmemo.dream.decisions import check_decision
-from gitmemo.dream.proposals import Decision, Plan, Progress, Review
+from gitmemo.dream.apply import Line, check_decision, summarise
+from gitmemo.dream.plan import Decision, Plan, Progress, Review, plan_lines, review_lines
 from gitmemo.errors import GitmemoError
-from gitmemo.model.text import count
+from gitmemo.model.text import plural
 
 _LOOKS = {"- ": "red", "+ ": "green", "Me": "bold", "Pr": "bold", "Re": "bold"}
 _SECONDS_BETWEEN_REPORTS = 3
@@ -49,12 +47,12 @@ def dream(app: App, dry_run: bool, auto: bool, model: bool, limit: int, if_due: 
     if model:
         plan = dreams.advise(plan)
     if dry_run:
-        return app.answer(plan, _coloured(report.lines(plan, limit)), page=True)
+        return app.answer(plan, _coloured(plan_lines(plan, limit)), page=True)
     outcome = dreams.apply_unasked(plan) if auto else dreams.apply(plan, _agree(app, plan, limit))
     for sentence in outcome.skipped:
         app.warn(sentence)
     # With --auto nothing was shown, since it may hold back part of the plan.
-    lines = list(report.lines(outcome.of(plan), limit)) if auto else []
+    lines = list(plan_lines(outcome.of(plan), limit)) if auto else []
     if outcome.done:
         lines.append(f"Applied {outcome.summary}. `gitmemo undo` takes that back.")
     app.answer(outcome.of(plan), _coloured(lines))
@@ -65,7 +63,7 @@ def _agree(app: App, plan: Plan, limit: int) -> list[Decision]:
     walks = app.is_interactive and not app.says_yes
     shown = plan._replace(reviews=()) if walks and plan.reviews else plan
     if (walks or not app.wants_json) and (any(shown) or shown is plan):
-        text = _coloured(report.lines(shown, limit))
+        text = _coloured(plan_lines(shown, limit))
         app.say(text) if app.wants_json else app.answer(None, text)
     decisions = list(_walk(app, plan.reviews)) if walks else []
     lines: list[Line] = [*plan.merges, *plan.prunes, *decisions]
@@ -79,8 +77,8 @@ def _walk(app: App, reviews: Sequence[Review]) -> Iterator[Decision]:
     for number, review in enumerate(reviews, 1):
         if not retired.isdisjoint(review.ids):
             continue
-        app.say(style(f"\n{number} of {count(len(reviews), 'review')}", "dim"))
-        app.say(_coloured(report.review_lines(review, _WHOLE_TEXT)))
+        app.say(style(f"\n{number} of {plural(len(reviews), 'review')}", "dim"))
+        app.say(_coloured(review_lines(review, _WHOLE_TEXT)))
         answer = _ask(app, review)
         if answer == "quit":
             return
@@ -133,6 +131,6 @@ def _progress(app: App) -> Progress:
         nonlocal reported
         if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
             reported = time.monotonic()
-            app.say(f"Compared {done:,} of {count(total)}…")
+            app.say(f"Compared {done:,} of {plural(total)}…")
 
     return show

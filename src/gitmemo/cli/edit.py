@@ -12,7 +12,7 @@ from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.model import memory_file, secrets
 from gitmemo.model.fields import build
 from gitmemo.model.memory import Memory
-from gitmemo.store.editing import keep_unsaved
+from gitmemo.store.edit import keep_unsaved
 
 
 @command("edit")

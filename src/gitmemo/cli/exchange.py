@@ -13,8 +13,8 @@ import click
 from gitmemo.cli.app import App, command
 from gitmemo.cli.filters import filter_from, filter_options
 from gitmemo.cli.options import SCOPE
-from gitmemo.exchange.importing import ImportReport, Remark
-from gitmemo.model.text import count, one_line, printable
+from gitmemo.formats.importing import ImportReport, Remark
+from gitmemo.model.text import one_line, plural, printable
 
 _MAX_LISTED = 20
 _WORTH_A_BAR = 200
@@ -82,9 +82,9 @@ def export(app: App, kind: str | None, output: str | None, **filters: Any) -> No
         checkout = app.memories.workspace.checkout
         path = output or os.path.join(checkout.root or checkout.folder, "AGENTS.md")
         written, omitted = exchange.write_agents_block(path, chosen)
-        rest = f"\n{count(omitted)} did not fit." if omitted else ""
+        rest = f"\n{plural(omitted)} did not fit." if omitted else ""
         result = {"file": path, "written": written, "omitted": omitted}
-        app.answer(result, f"Wrote {count(written)} to {path}{rest}")
+        app.answer(result, f"Wrote {plural(written)} to {path}{rest}")
     elif kind == "markdown":
         text = exchange.digest(chosen)
         _deliver(app, text, output, {"text": text})
@@ -146,7 +146,7 @@ def _summary(report: ImportReport, dry_run: bool) -> Iterator[str]:
     scopes = Counter(memory.scope for memory in report.added)
     where = ", ".join(f"{number:,} {scope}" for scope, number in scopes.most_common())
     yield (
-        f"{verb} {count(len(report.added))}{where and f' ({where})'}; "
+        f"{verb} {plural(len(report.added))}{where and f' ({where})'}; "
         f"{len(report.present):,} already there; {len(report.skipped):,} skipped."
     )
 

@@ -9,7 +9,7 @@ import click
 from gitmemo.cli.options import SCOPE, stacked
 from gitmemo.errors import InvalidError
 from gitmemo.model.filters import Filter
-from gitmemo.store.selection import FILTER_STATUSES, moment_of
+from gitmemo.store.query import FILTER_STATUSES, moment_of
 
 _STATUS = click.Choice(FILTER_STATUSES, case_sensitive=False)
 
@@ -25,7 +25,7 @@ def _checked(read: Callable[[str], Any]) -> Callable[[click.Context, click.Param
 
 
 def _conditions(text: str) -> Any:
-    from gitmemo.model.conditions import predicate
+    from gitmemo.model.filters import predicate
 
     where = json.loads(text)
     predicate(where)

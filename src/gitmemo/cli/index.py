@@ -9,7 +9,7 @@ import click
 
 from gitmemo.cli.app import App, command
 from gitmemo.errors import GitmemoError
-from gitmemo.model.text import count
+from gitmemo.model.text import plural
 
 
 @command("index")
@@ -26,22 +26,22 @@ def index(app: App, background: bool) -> None:
         if hasattr(os, "nice"):
             os.nice(10)
         recall.index_keywords()
-        recall.meaning.embed_backlog(alone=True)
+        recall.embeddings.embed_backlog(alone=True)
         return
     _announce_download(app)
     with progress_bar(app, "Embedding") as progress:
         embedded = recall.index(progress)
-    model = recall.meaning.model if recall.meaning.folder else None
-    how = f"Embedded {count(embedded)}." if model else "It runs on keywords only."
+    model = recall.embeddings.model if recall.embeddings.folder else None
+    how = f"Embedded {plural(embedded)}." if model else "It runs on keywords only."
     app.answer({"embedded": embedded, "model": model}, f"Search is up to date. {how}")
 
 
 def offer_model(app: App) -> None:
     """Search works without the model, so a failed download is only a warning."""
-    meaning = app.memories.recall.meaning
+    embeddings = app.memories.recall.embeddings
     try:
         if _announce_download(app):
-            meaning.fetch()
+            embeddings.fetch()
     except GitmemoError as error:
         app.warn(str(error))
 
@@ -66,8 +66,8 @@ def progress_bar(app: App, label: str) -> Iterator[Callable[[int, int], None]]:
 
 
 def _announce_download(app: App) -> bool:
-    meaning = app.memories.recall.meaning
-    is_needed = meaning.is_on and meaning.folder is None
+    embeddings = app.memories.recall.embeddings
+    is_needed = embeddings.is_on and embeddings.folder is None
     if is_needed:
-        app.say(f"Fetching {meaning.model} for search by meaning.")
+        app.say(f"Fetching {embeddings.model} for search by meaning.")
     return is_needed

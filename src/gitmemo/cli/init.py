@@ -8,9 +8,9 @@ from gitmemo.cli.exchange import point_out_sources
 from gitmemo.cli.index import offer_model
 from gitmemo.cli.install import offer_agents
 from gitmemo.errors import GitmemoError
-from gitmemo.git.identity import project_of_url, remote_url, without_credentials
-from gitmemo.model.text import count
-from gitmemo.store.binding import binding_of
+from gitmemo.git.checkout import project_of_url, remote_url, without_credentials
+from gitmemo.model.text import plural
+from gitmemo.store.remote import remote_of
 
 _LOOK_FOR_TEAM_SECONDS = 10
 
@@ -39,11 +39,11 @@ def init(app: App, hooks: bool) -> None:
     agents = offer_agents(app)
     offer_model(app)
     point_out_sources(app)
-    binding = binding_of(store)
+    remote = remote_of(store)
     steps = ["Next:", '  gitmemo remember "Something worth keeping"']
-    if not (binding and binding.may_push):
+    if not (remote and remote.may_push):
         steps.append("  gitmemo share    sends your memories to the team")
-    facts = {"project": store.project.id, "path": store.folder, "shared": bool(binding)}
+    facts = {"project": store.project.id, "path": store.folder, "shared": bool(remote)}
     app.answer(facts | {"agents": agents}, steps)
 
 
@@ -74,7 +74,7 @@ def _pull_from_team(app: App) -> None:
         elif plan.remote_commit:
             pulled = team.share(plan, may_push=False)
             active = sum(arrival.after.is_active for arrival in pulled.received)
-            app.say(f"Pulled {count(active)} from the team. Yours stay here until you share.")
+            app.say(f"Pulled {plural(active)} from the team. Yours stay here until you share.")
     except GitmemoError as error:
         app.warn(f"Could not look for the team's memories. {error.message}")
 

@@ -8,14 +8,13 @@ from pathlib import Path
 import click
 
 from gitmemo.agents import git_hooks
-from gitmemo.agents.install.changes import Change
-from gitmemo.agents.install.hosts import HOSTS, Host
-from gitmemo.agents.install.installer import Installer
-from gitmemo.agents.install.place import Place
+from gitmemo.agents.install_hosts import HOSTS, Host
+from gitmemo.agents.installer import FileEdit, Installer
 from gitmemo.cli.app import App, command, style
 from gitmemo.errors import InvalidError
-from gitmemo.model.text import count
-from gitmemo.store.settings import SETTINGS
+from gitmemo.hosts.config.files import Target
+from gitmemo.model.text import plural
+from gitmemo.settings import SETTINGS
 
 _PROVIDER = "llm.provider"
 _TARGETS = click.Choice([*HOSTS, "git"], case_sensitive=False)
@@ -102,7 +101,7 @@ def uninstall(app: App, target: str | None, for_project: bool | None, dry_run: b
 def offer_agents(app: App) -> list[str]:
     """Offer to wire each agent on this machine. Returns the names of those that it wired."""
     installer = Installer(app.memories.workspace)
-    place, wired = Place(), {host for host, _ in installer.wired()}
+    place, wired = Target(), {host for host, _ in installer.wired()}
     done = []
     for host in HOSTS.values():
         if host in wired or not host.is_on_this_machine():
@@ -146,32 +145,32 @@ def _use_for_capture(app: App, host: Host, wanted: bool) -> None:
         app.say(f"Capture {'now' if wanted else 'no longer'} spends {host.title}'s model calls.")
 
 
-def _next_steps(host: Host, place: Place) -> list[str]:
+def _next_steps(host: Host, place: Target) -> list[str]:
     steps = [f"Restart {host.title}.", *host.wiring(place).next_steps]
     if not shutil.which(place.program):
         steps.append("Put gitmemo on your PATH: the project's settings call it by name.")
     return steps
 
 
-def _installed(host: Host, place: Place, changes: Sequence[Change]) -> Iterator[str]:
+def _installed(host: Host, place: Target, changes: Sequence[FileEdit]) -> Iterator[str]:
     yield f"{host.title} is {'now' if changes else 'already'} wired for this {place.level}."
     yield from _listing(changes)
     if changes:
         yield from (f"{style('Next:', 'cyan')} {step}" for step in _next_steps(host, place))
 
 
-def _listing(changes: Sequence[Change]) -> Iterator[str]:
+def _listing(changes: Sequence[FileEdit]) -> Iterator[str]:
     """One line for each file, but one for a whole folder of skills or commands."""
 
     def shown(path: Path) -> Path:
         return next((up for up in path.parents[:2] if up.name in ("skills", "commands")), path)
 
     for (action, path), files in Counter((c.action, shown(c.path)) for c in changes).items():
-        what = f"{count(files, 'file')} in {path}" if files > 1 else path
+        what = f"{plural(files, 'file')} in {path}" if files > 1 else path
         yield f"  {action.capitalize()}d {what}"
 
 
-def _diff(changes: Sequence[Change]) -> list[str]:
+def _diff(changes: Sequence[FileEdit]) -> list[str]:
     looks = {"+": "green", "-": "red"}
     lines = (line for change in changes for line in change.diff())
     return [style(line, looks.get(line[0], "dim")) for line in lines] or ["Nothing would change."]

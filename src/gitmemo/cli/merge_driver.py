@@ -7,7 +7,7 @@ import click
 from gitmemo.cli.app import App, command
 from gitmemo.errors import InvalidError
 from gitmemo.model.text import one_line
-from gitmemo.store.file_merge import merged_file
+from gitmemo.store.merge import merged_file
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

@@ -10,7 +10,7 @@ from gitmemo.cli.display import summary
 from gitmemo.cli.filters import filter_from, filter_options
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import count, one_line
+from gitmemo.model.text import one_line, plural
 from gitmemo.recall.overview import Stats, Week
 
 _SHOWN = 10
@@ -57,7 +57,7 @@ def stats(app: App, weekly: bool) -> None:
 
 
 def _counts(counts: Stats) -> Iterator[str]:
-    yield f"{count(counts.total)}, {counts.pinned:,} pinned."
+    yield f"{plural(counts.total)}, {counts.pinned:,} pinned."
     yield from _table("By type", counts.by_type)
     yield from _table("By scope", counts.by_scope)
     yield from _table("By author", counts.by_author)
@@ -66,7 +66,7 @@ def _counts(counts: Stats) -> Iterator[str]:
 
 
 def _digest(week: Week) -> Iterator[str]:
-    yield f"{count(week.commits, 'commit')} since {week.since[:10]}."
+    yield f"{plural(week.commits, 'commit')} since {week.since[:10]}."
     yield from _table("By operation", week.by_operation)
     yield from _table("By author", week.by_author)
     for name, memories in (

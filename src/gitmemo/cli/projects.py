@@ -3,7 +3,7 @@
 import click
 
 from gitmemo.cli.app import App, command
-from gitmemo.model.text import count
+from gitmemo.model.text import plural
 
 
 @command("projects", asks=True)
@@ -25,7 +25,7 @@ def projects(app: App, action: str, source: str | None) -> None:
             raise click.UsageError("FROM goes with move.")
         known = team.projects()
         lines = (
-            f"{'*' if p.current else ' '} {p.host}/{p.id}  {count(p.memories)}"
+            f"{'*' if p.current else ' '} {p.host}/{p.id}  {plural(p.memories)}"
             + (f", shared at {p.remote}" if p.remote else "")
             for p in known
         )
@@ -35,6 +35,6 @@ def projects(app: App, action: str, source: str | None) -> None:
         app.confirm(f"Give this project's team the memories of {earlier.key}, and their history?")
     moved = team.move_project(source)
     app.show_notices(already_shown=True)
-    app.answer({"moved": moved}, f"Moved {count(moved)}.")
+    app.answer({"moved": moved}, f"Moved {plural(moved)}.")
     for warning in team.warnings():
         app.warn(warning)

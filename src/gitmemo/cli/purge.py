@@ -4,7 +4,7 @@ import click
 
 from gitmemo.cli.app import App, command
 from gitmemo.model.secrets import redact
-from gitmemo.model.text import count, one_line
+from gitmemo.model.text import one_line, plural
 
 
 @command("purge", asks=True)
@@ -26,7 +26,7 @@ def purge(app: App, reference: str | None, secrets: bool) -> None:
     if not reference:
         app.confirm("Redact the secrets in your unpushed commits, for good?")
         redacted = team.purge_secrets()
-        return app.answer({"redacted": redacted}, f"Redacted {count(redacted, 'secret')}.")
+        return app.answer({"redacted": redacted}, f"Redacted {plural(redacted, 'secret')}.")
     plan = team.plan_purge(reference)
     if app.is_interactive:  # An id alone is no way to tell that it is the right one.
         app.say(one_line(redact(app.memories.get(reference).text), 200))

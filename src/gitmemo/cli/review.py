@@ -10,7 +10,7 @@ from gitmemo.cli.display import acknowledgement, indented
 from gitmemo.cli.options import given, read_text
 from gitmemo.errors import GitmemoError
 from gitmemo.model.memory import TEAM_SCOPES, Memory
-from gitmemo.model.text import count, one_line
+from gitmemo.model.text import one_line, plural
 
 _VERBS = {"promote": "Promoted", "edit": "Edited", "keep": "Kept personal", "drop": "Dropped"}
 _KEYS = {action[0]: action for action in (*_VERBS, "skip", "quit")}
@@ -46,7 +46,7 @@ def review(
     chosen = inbox.pending(app.memories) if everything else list(map(app.memories.get, references))
     if everything and chosen:
         app.say("\n".join(_described(app, memory) for memory in chosen))
-        app.confirm(f"{action.capitalize()} {count(len(chosen))}?")
+        app.confirm(f"{action.capitalize()} {plural(len(chosen))}?")
     done = [_decide(app, action, memory, fields) for memory in chosen]
     app.answer(done, [acknowledgement(_VERBS[action], m) for m in done] or "Nothing to review.")
 

@@ -31,6 +31,6 @@ def mcp(app: App) -> None:
     Example:
       claude mcp add gitmemo -- gitmemo mcp
     """
-    from gitmemo.agents.server.stdio import serve
+    from gitmemo.mcp.server import serve
 
     serve()

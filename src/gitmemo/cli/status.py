@@ -3,7 +3,7 @@
 import click
 
 from gitmemo.agents import git_hooks, health
-from gitmemo.agents.install import health as wiring
+from gitmemo.agents import install_health as wiring
 from gitmemo.checks import Check
 from gitmemo.cli.app import App, command, style
 

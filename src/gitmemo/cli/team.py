@@ -8,9 +8,9 @@ from gitmemo.cli.app import App, command
 from gitmemo.cli.disputes import described
 from gitmemo.errors import GitmemoError
 from gitmemo.model import secrets
-from gitmemo.model.text import count, one_line
-from gitmemo.sync.remote import SyncResult
-from gitmemo.sync.sharing import SharePlan
+from gitmemo.model.text import one_line, plural
+from gitmemo.sync.share import SharePlan
+from gitmemo.sync.syncer import SyncResult
 
 
 @command("share", asks=True)
@@ -54,7 +54,7 @@ def share(
 def _agree_to_send(app: App, plan: SharePlan, purge_leftovers: bool) -> bool:
     """Returns whether to purge the leftovers. That is for good, so --yes alone does not."""
     app.say(
-        f"{count(plan.memories)} will go to the branch gitmemo of {plan.safe_url}\n"
+        f"{plural(plan.memories)} will go to the branch gitmemo of {plan.safe_url}\n"
         "Every reader, clone and fork of that repository gets them, and their history."
     )
     if plan.leftovers:
@@ -87,7 +87,7 @@ def sync(app: App, restore: bool, accept: bool, background: bool) -> None:
     if background:
         return app.memories.team.serve_background()
     report(
-        app, app.memories.team.sync(way_on="restore" if restore else "accept" if accept else None)
+        app, app.memories.team.sync(recovery="restore" if restore else "accept" if accept else None)
     )
 
 
@@ -119,8 +119,8 @@ def push(app: App) -> None:
 def report(app: App, results: list[SyncResult]) -> None:
     disputes = app.memories.team.conflicts()
     lines = [
-        f"{result.url}: received {count(len(result.received), 'change')}, "
-        f"sent {count(result.sent, 'commit')}."
+        f"{result.url}: received {plural(len(result.received), 'change')}, "
+        f"sent {plural(result.sent, 'commit')}."
         for result in results
     ]
     # With no terminal, an agent or a script is reading, so the user has yet to be told.

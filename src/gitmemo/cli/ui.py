@@ -21,7 +21,7 @@ def ui(app: App, port: int, no_browser: bool) -> None:
     Example:
       gitmemo ui --port 8377 --no-browser
     """
-    from gitmemo.web.server import Server
+    from gitmemo.web.app import Server
 
     server = Server(app.memories.workspace.checkout.folder, port)
     app.show_notices()

@@ -6,10 +6,10 @@ import click
 
 from gitmemo.cli.app import App, command, style
 from gitmemo.cli.display import acknowledgement
-from gitmemo.model.text import count, one_line
+from gitmemo.model.text import one_line, plural
 from gitmemo.shipped import shipped_text
 from gitmemo.store import team_settings
-from gitmemo.store.verification import Finding, Verdict, verify_folder, verify_store
+from gitmemo.store.verify import Finding, Verdict, verify_folder, verify_store
 
 
 @command("verify")
@@ -80,7 +80,7 @@ def _line(finding: Finding) -> str:
 
 def _summary(memories: int, findings: list[Finding]) -> str:
     stale = sum(finding.kind == "stale" for finding in findings)
-    summary = f"Checked {count(memories)}: {count(len(findings) - stale, 'problem')}"
+    summary = f"Checked {plural(memories)}: {plural(len(findings) - stale, 'problem')}"
     if not stale:
         return f"{summary}."
     return (

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from gitmemo.dream.apply import check_decision
 from gitmemo.dream.claims import read_claim
-from gitmemo.dream.decisions import check_decision
-from gitmemo.dream.proposals import Advice, Decision, Review
+from gitmemo.dream.plan import Advice, Decision, Review
 from gitmemo.errors import GitmemoError
 from gitmemo.llm import LanguageModel, ModelError
 from gitmemo.model import secrets

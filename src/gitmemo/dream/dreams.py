@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING
 from gitmemo import background
 from gitmemo.checks import Check
 from gitmemo.errors import BusyError, GitmemoError, InvalidError
-from gitmemo.model.memory import Memory
-from gitmemo.model.text import count, one_line
-from gitmemo.model.types import SESSION_NOTE_TYPES
+from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
+from gitmemo.model.text import one_line, plural
 from gitmemo.store.workspace import Workspace
 
 # A session start and `remember` come through here, so the rest is imported when it is used.
 if TYPE_CHECKING:
     from gitmemo.dream.apply import Outcome
-    from gitmemo.dream.gate import Gate
-    from gitmemo.dream.hints import Related
-    from gitmemo.dream.proposals import Decision, Plan, Progress
+    from gitmemo.dream.compare import Related
+    from gitmemo.dream.plan import Decision, Plan, Progress
+    from gitmemo.dream.schedule import Schedule
     from gitmemo.recall.recall import Recall
 
 # So that `--auto` is of use in a store of a few memories.
@@ -34,7 +33,7 @@ class Dreams:
 
     def plan(self, progress: Progress = lambda done, total: None) -> Plan:
         """What a dream would do, on every branch. It changes no memory."""
-        from gitmemo.dream.gathering import gather_plan
+        from gitmemo.dream.planning import gather_plan
 
         return gather_plan(self._workspace, self._recall, progress)
 
@@ -55,12 +54,12 @@ class Dreams:
 
         outcome = apply(self._workspace, [*plan.merges, *plan.prunes, *decisions])
         if self._has_memories:
-            self._gate.reset()
+            self._schedule.reset()
         return outcome
 
     def apply_unasked(self, plan: Plan, always_allowed: int = _FEW_PRUNES) -> Outcome:
         """As `apply`, less what someone has brought back and any prune of over a fifth."""
-        from gitmemo.dream.unattended import hold_back
+        from gitmemo.dream.apply import hold_back
 
         safe, held = hold_back(self._workspace, plan, always_allowed)
         outcome = self.apply(safe)
@@ -75,7 +74,7 @@ class Dreams:
     ) -> Outcome:
         """Settle the open review of these memories: keep one, keep all, or give a new text."""
         from gitmemo.dream.apply import apply
-        from gitmemo.dream.proposals import Decision
+        from gitmemo.dream.plan import Decision
 
         if (keep is not None) + both + (text is not None) != 1:
             raise InvalidError("Choose one of: a memory to keep, both, or new text.")
@@ -95,7 +94,7 @@ class Dreams:
         ]
         if not candidates:
             return []
-        from gitmemo.dream.hints import find_related
+        from gitmemo.dream.compare import find_related
 
         return find_related(memory, candidates)
 
@@ -113,38 +112,38 @@ class Dreams:
         """Count the session and start a dream if one is due. Returns the last one's notice."""
         if not self._workspace.settings["dream.auto"] or not self._has_memories:
             return None
-        gate = self._gate
-        notice = gate.take_notice()
-        gate.count(self._workspace.session)
-        if gate.is_due:
+        schedule = self._schedule
+        notice = schedule.take_notice()
+        schedule.count(self._workspace.session)
+        if schedule.is_due:
             background.start(self._workspace.checkout.folder, "dream", "--if-due")
         return notice
 
     def dream_if_due(self) -> None:
         """The automatic dream."""
-        gate = self._gate
-        with suppress(BusyError), gate.locked():
-            if not gate.is_due:
+        schedule = self._schedule
+        with suppress(BusyError), schedule.locked():
+            if not schedule.is_due:
                 return
-            gate.reset()  # First, so that one that fails is not tried again at every session.
+            schedule.reset()  # First, so that one that fails is not tried again at every session.
             try:
                 plan = self.plan()
                 notice = _notice(plan, self.apply_unasked(plan, always_allowed=0))
             except (GitmemoError, OSError) as error:
                 notice = f"The automatic dream failed: {error}"
             if notice:
-                gate.leave_notice(one_line(notice, 400))
+                schedule.leave_notice(one_line(notice, 400))
 
     def checks(self, deep: bool = False) -> list[Check]:
         if not self._workspace.settings["dream.auto"]:
             return [Check("dream", "pass", "only when you run `gitmemo dream`")]
-        return [Check("dream", "pass", self._gate.describe())]
+        return [Check("dream", "pass", self._schedule.describe())]
 
     @property
-    def _gate(self) -> Gate:
-        from gitmemo.dream.gate import Gate
+    def _schedule(self) -> Schedule:
+        from gitmemo.dream.schedule import Schedule
 
-        return Gate(self._workspace)
+        return Schedule(self._workspace)
 
     @property
     def _has_memories(self) -> bool:
@@ -160,5 +159,5 @@ def _notice(plan: Plan, outcome: Outcome) -> str:
     if outcome.done:
         sentences.insert(0, f"A dream made {outcome.summary}; `gitmemo log` lists them.")
     if plan.reviews:
-        sentences.append(f"`gitmemo dream` has {count(len(plan.reviews), 'review')} to decide.")
+        sentences.append(f"`gitmemo dream` has {plural(len(plan.reviews), 'review')} to decide.")
     return " ".join(sentences)

@@ -1,34 +1,158 @@
-"""The plan of a dream: a pure function of the memories and of what is known about them."""
+"""A plan is what a dream would do. Each line holds its memories as they were when it was made."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from string import ascii_uppercase
+from typing import Any, Literal, NamedTuple
 
-from gitmemo.dream.merges import find_merges
-from gitmemo.dream.proposals import Plan, Prune, Review, Survey
-from gitmemo.dream.prunes import PruneRules
-from gitmemo.dream.reviews import find_reviews
+from gitmemo.dream.compare import Relation
 from gitmemo.model.memory import Memory
-from gitmemo.model.types import SESSION_NOTE_TYPES
+from gitmemo.model.text import one_line, plural
+
+_WIDTH = 160
 
 
-def is_comparable(memory: Memory) -> bool:
-    """Session notes resemble each other by nature, and a disputed text is not yet settled."""
-    return memory.type not in SESSION_NOTE_TYPES and not memory.rivals
+# Told how many are done, and of how many.
+Progress = Callable[[int, int], None]
 
 
-def make_plan(
-    memories: Sequence[Memory], survey: Survey, rules: PruneRules, stale: Sequence[Review] = ()
-) -> Plan:
-    """`memories` are the active ones, oldest first."""
-    prunes = [Prune(memory, reason) for memory in memories if (reason := rules.reason(memory))]
-    # What stands for each memory once the plan is applied.
-    heirs = {memory.id: memory for memory in memories}
-    for prune in prunes:
-        del heirs[prune.memory.id]
-    merges = [
-        merge
-        for group in survey.lookalikes
-        for merge in find_merges([memory for memory in group if memory.id in heirs], rules)
-    ]
-    for merge in merges:
-        heirs.update((twin.id, merge.memories[0]) for twin in merge.retired)
-    return Plan(merges, find_reviews(heirs, survey.pairs, stale), prunes)
+class Pair(NamedTuple):
+    first: Memory
+    second: Memory
+    relation: Relation
+
+
+class Candidates(NamedTuple):
+    """`lookalikes` are the sets of memories that may be certain duplicates."""
+
+    lookalikes: list[list[Memory]]
+    pairs: list[Pair]
+
+
+class Merge(NamedTuple):
+    """Certain duplicates. The first one survives."""
+
+    memories: tuple[Memory, ...]
+    reason: str
+
+    @property
+    def retired(self) -> tuple[Memory, ...]:
+        return self.memories[1:]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"ids": ids_of(self.memories), "reason": self.reason}
+
+
+class Prune(NamedTuple):
+    memory: Memory
+    reason: str
+
+    @property
+    def memories(self) -> tuple[Memory, ...]:
+        return (self.memory,)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"id": self.memory.id, "reason": self.reason}
+
+
+class Advice(NamedTuple):
+    """A language model's view of a review. `keep` and `text` are as in a Decision."""
+
+    verdict: str
+    reason: str
+    keep: tuple[str, ...]
+    text: str | None
+
+
+class Review(NamedTuple):
+    """For a person or an agent to decide. Of several memories, the first is the suggested one."""
+
+    memories: tuple[Memory, ...]
+    kind: Literal["similar", "contradiction", "stale"]
+    reason: str
+    advice: Advice | None = None
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return ids_of(self.memories)
+
+    def to_json(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {"ids": self.ids, "kind": self.kind, "reason": self.reason}
+        if len(self.memories) > 1:
+            fields["suggested"] = self.memories[0].id
+        return fields | ({"advice": self.advice._asdict()} if self.advice else {})
+
+
+class Decision(NamedTuple):
+    """Keep one of a review's memories, all of them, or none; `text` replaces them all."""
+
+    review: Review
+    keep: tuple[str, ...] = ()
+    text: str | None = None
+
+    @property
+    def memories(self) -> tuple[Memory, ...]:
+        return self.review.memories
+
+    @property
+    def retired(self) -> tuple[Memory, ...]:
+        return tuple(memory for memory in self.memories if memory.id not in self.keep)
+
+
+class Plan(NamedTuple):
+    """Reviews come most likely first."""
+
+    merges: Sequence[Merge] = ()
+    reviews: Sequence[Review] = ()
+    prunes: Sequence[Prune] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: [line.to_json() for line in lines] for name, lines in self._asdict().items()}
+
+
+def ids_of(memories: Sequence[Memory]) -> tuple[str, ...]:
+    return tuple(memory.id for memory in memories)
+
+
+def plan_lines(plan: Plan, limit: int = 20) -> Iterator[str]:
+    """Every merge and prune, and the first `limit` reviews."""
+    for merge in plan.merges:
+        yield f"Merge: {merge.reason}"
+        yield _entry(" ", merge.memories[0])
+        yield from (_entry("-", twin) for twin in merge.retired)
+    for prune in plan.prunes:
+        yield f"Prune: {prune.reason}"
+        yield _entry("-", prune.memory)
+    for review in plan.reviews[:limit]:
+        yield from review_lines(review)
+    if len(plan.reviews) > limit:
+        yield f"… and {len(plan.reviews) - limit:,} less likely reviews."
+    yield totals(plan)
+
+
+def totals(plan: Plan) -> str:
+    parts = [plural(len(found), name[:-1]) for name, found in plan._asdict().items() if found]
+    return f"{', '.join(parts)}." if parts else "Nothing to merge, review or prune."
+
+
+def review_lines(review: Review, width: int = _WIDTH) -> Iterator[str]:
+    yield f"Review, {review.kind}: {one_line(review.reason, 200)}"
+    for letter, memory in zip(ascii_uppercase, review.memories, strict=False):
+        notes = [
+            "suggested" if letter == "A" and len(review.memories) > 1 else "",
+            "pinned" if memory.pinned else "",
+            memory.scope if memory.scope != "project" else "",
+            f"confidence {memory.confidence:g}" if memory.confidence < 1 else "",
+            one_line(memory.writer or ""),
+            (memory.created or "")[:10],
+        ]
+        mark = letter if len(review.memories) > 1 else "?"
+        yield f"{_entry(mark, memory, width)}  ({', '.join(filter(None, notes))})"
+    if advice := review.advice:
+        proposal = "replace them with" if advice.text else f"keep {', '.join(advice.keep)}"
+        yield f"  The model says {advice.verdict}: {proposal}. {advice.reason}".rstrip()
+        if advice.text:
+            yield f"+ {one_line(advice.text, len(advice.text))}"
+
+
+def _entry(mark: str, memory: Memory, width: int = _WIDTH) -> str:
+    return f"{mark} {memory.id}  {one_line(memory.text, width)}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gitmemo.dream.english import FUNCTION_WORDS, stem
 from gitmemo.model import timestamps
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import count
+from gitmemo.model.text import plural
 
 LOW_CONFIDENCE = 0.3
 _NAME = r"(?<=[\w,] )[A-Z]\w+"  # A capital inside a sentence.
@@ -36,7 +36,7 @@ class PruneRules(NamedTuple):
             and timestamps.to_seconds(self.now) - timestamps.to_seconds(touched) > days * 86_400
         ):
             return (
-                f"untouched since {touched[:10]}; type {memory.type} is kept {count(days, 'day')}"
+                f"untouched since {touched[:10]}; type {memory.type} is kept {plural(days, 'day')}"
             )
         if (
             memory.confidence < LOW_CONFIDENCE

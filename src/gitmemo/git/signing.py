@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from gitmemo.errors import GitError
 from gitmemo.git.checkout import Checkout
-from gitmemo.git.process import Git, decode, encode
-from gitmemo.git.unattended import Deadline, as_environment, run_unattended
+from gitmemo.git.run import Deadline, Git, as_environment, decode, encode, run_unattended
 from gitmemo.model.text import one_line
 
 _MESSAGE_FILE = ".git/SIGNING_MSG"

@@ -5,11 +5,9 @@ import re
 from contextlib import suppress
 
 from gitmemo.errors import RemoteError
-from gitmemo.git.checkout import Checkout
-from gitmemo.git.commits import BRANCH, BRANCH_REF
-from gitmemo.git.identity import without_credentials
-from gitmemo.git.process import Git
-from gitmemo.git.unattended import Deadline, as_environment, run_unattended
+from gitmemo.git.checkout import Checkout, without_credentials
+from gitmemo.git.objects import BRANCH, BRANCH_REF
+from gitmemo.git.run import Deadline, Git, as_environment, run_unattended
 from gitmemo.model.text import one_line
 
 _BORROWED_SETTINGS = ("core.sshcommand", "credential.", "http.", "url.", "ssh.")
@@ -56,9 +54,9 @@ class Transport:
     """The way from a store to one URL, with the code checkout's transport settings."""
 
     def __init__(
-        self, git: Git, url: str, checkout: Checkout, deadline: Deadline, outlook: str = _RETRY
+        self, git: Git, url: str, checkout: Checkout, deadline: Deadline, hint: str = _RETRY
     ) -> None:
-        self._outlook = outlook  # Ends the hint of each failure.
+        self._hint = hint  # Ends the hint of each failure.
         self.url = without_credentials(url)
         self._git = git
         self._deadline = deadline
@@ -112,5 +110,5 @@ class Transport:
         fix = next((fix for sign, fix in _FIXES if re.search(sign, said, re.IGNORECASE)), "")
         return (
             f"Could not {action} {self.url}: {one_line(cause, 300).rstrip('.')}.",
-            f"{fix} {self._outlook}".lstrip(),
+            f"{fix} {self._hint}".lstrip(),
         )

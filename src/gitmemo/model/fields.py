@@ -7,9 +7,8 @@ from typing import Any
 
 from gitmemo.errors import InvalidError
 from gitmemo.model import timestamps
-from gitmemo.model.memory import LIST_FIELDS, SCOPES, STATUSES, Memory, Rival
+from gitmemo.model.memory import LIST_FIELDS, SCOPES, STATUSES, Memory, Rival, type_of
 from gitmemo.model.text import clean, one_line
-from gitmemo.model.types import type_of
 
 MAX_TEXT_BYTES = 64 * 1024
 MAX_NESTING = 16

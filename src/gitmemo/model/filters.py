@@ -1,7 +1,41 @@
-"""Choosing memories by their fields."""
+"""A Filter chooses memories by their fields, and by conditions in the JSON form that mem0 uses."""
 
-from collections.abc import Mapping
+import operator
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
+
+from gitmemo.errors import InvalidError
+from gitmemo.model import timestamps
+from gitmemo.model.fields import MAX_NESTING
+from gitmemo.model.memory import Memory
+from gitmemo.model.text import one_line
+
+_MEM0_NAMES = {
+    "user_id": "author",
+    "agent_id": "source",
+    "app_id": "project",
+    "run_id": "session",
+    "created_at": "created",
+    "timestamp": "created",
+    "updated_at": "updated",
+    "expiration_date": "expires",
+    "categories": "category",
+    "keywords": "text",
+    "keywords_search": "text",
+    "memory_ids": "id",
+}
+_DATES = ("created", "updated", "expires")
+_GROUPS: dict[str, Callable[[Any], bool]] = {"AND": all, "OR": any, "NOT": lambda r: not any(r)}
+_TESTS: dict[str, Callable[[Any, Any], bool]] = {
+    "eq": lambda value, wanted: wanted in ("*", value),
+    "gt": operator.gt,
+    "gte": operator.ge,
+    "lt": operator.lt,
+    "lte": operator.le,
+    "contains": lambda value, wanted: str(wanted) in str(value),
+    "icontains": lambda value, wanted: str(wanted).casefold() in str(value).casefold(),
+}
+_NEGATIONS = {"ne": "eq", "nin": "in"}
 
 
 class Filter(NamedTuple):
@@ -25,3 +59,94 @@ class Filter(NamedTuple):
     where: Mapping[str, Any] | None = None  # Conditions nested in AND, OR and NOT.
     ids: tuple[str, ...] | None = None
     as_of: str | None = None  # A date or a commit: the memories as they then were.
+
+
+Predicate = Callable[[Memory], bool]
+
+_FIELDS = {name: name for name in Memory._fields if name != "extra"} | _MEM0_NAMES
+_TESTS["in"] = _TESTS["eq"]
+
+
+def predicate(where: Any, depth: int = 0) -> Predicate:
+    """Check the whole filter now, whether or not any memory will meet it."""
+    if not isinstance(where, Mapping) or depth > MAX_NESTING:
+        raise _bad(f"it must be JSON objects, nested at most {MAX_NESTING} deep")
+    return _joined(all, [_clause(name, value, depth) for name, value in where.items()])
+
+
+def mentions(where: Any, name: str, depth: int = 0) -> bool:
+    """Whether any condition is on that field."""
+    if not isinstance(where, Mapping) or depth > MAX_NESTING:
+        return False
+    members = (member for group in _GROUPS for member in _listed(where.get(group)))
+    return name in where or any(mentions(member, name, depth + 1) for member in members)
+
+
+def _clause(name: str, value: Any, depth: int) -> Predicate:
+    if name in _GROUPS:
+        members = value if isinstance(value, list) else [value]
+        return _joined(_GROUPS[name], [predicate(member, depth + 1) for member in members])
+    if name == "metadata":
+        if not isinstance(value, Mapping):
+            raise _bad("metadata takes an object")
+        return _joined(all, [_field(key, wanted) for key, wanted in value.items()])
+    if name not in _FIELDS:
+        raise _bad(f"there is no field '{one_line(name, 40)}'")
+    is_search = name.startswith("keywords") and isinstance(value, str)
+    return _field(_FIELDS[name], {"icontains": value} if is_search else value)
+
+
+def _field(name: str, wanted: Any) -> Predicate:
+    tests = wanted if isinstance(wanted, Mapping) else {"eq": wanted}
+    return _joined(all, [_comparison(name, test, operand) for test, operand in tests.items()])
+
+
+def _comparison(name: str, test: str, operand: Any) -> Predicate:
+    compare = _TESTS.get(_NEGATIONS.get(test, test))
+    if compare is None:
+        raise _bad(f"there is no operator '{one_line(test, 40)}'")
+    operands = _listed(operand)
+    if name in _DATES:
+        operands = [item if item == "*" else timestamps.parse(str(item)) for item in operands]
+
+    def holds(memory: Memory) -> bool:
+        values = _listed(_value(memory, name))
+        pairs = (_alike(value, wanted) for value in values for wanted in operands)
+        found = not values if operand is None else any(compare(*pair) for pair in pairs)
+        return found != (test in _NEGATIONS)
+
+    return holds
+
+
+def _value(memory: Memory, name: str) -> Any:
+    if name == "project" and memory.project:
+        return [memory.project, memory.project.partition("/")[2]]  # With or without its host.
+    if name in Memory._fields:
+        return getattr(memory, name)
+    nested = memory.extra.get("metadata")
+    return memory.extra.get(name, nested.get(name) if isinstance(nested, dict) else None)
+
+
+def _alike(value: Any, wanted: Any) -> tuple[Any, Any]:
+    """Both as numbers or both as text, since a header keeps unknown fields as they were typed."""
+    if isinstance(wanted, bool):
+        return str(value).lower(), str(wanted).lower()
+    try:
+        if isinstance(wanted, int | float):
+            return float(value), wanted
+    except (TypeError, ValueError):
+        return float("nan"), wanted
+    return str(value), str(wanted)
+
+
+def _listed(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _joined(combine: Callable[[Any], bool], predicates: list[Predicate]) -> Predicate:
+    return lambda memory: combine(holds(memory) for holds in predicates)
+
+
+def _bad(reason: str) -> InvalidError:
+    example = '{"AND": [{"type": "decision"}, {"created_at": {"gte": "2027-01-01"}}]}'
+    return InvalidError(f"Bad filter: {reason}.", f"For example: {example}")

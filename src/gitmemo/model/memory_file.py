@@ -1,5 +1,6 @@
 """A memory's file: its path and its bytes."""
 
+import json
 import re
 import unicodedata
 from functools import lru_cache
@@ -7,15 +8,22 @@ from typing import Any
 
 from gitmemo.errors import InvalidError
 from gitmemo.model import fields
-from gitmemo.model.memory import COMMON_FIELDS, Memory, derived_id
-from gitmemo.model.types import type_of
-from gitmemo.model.yaml_values import to_yaml
+from gitmemo.model.memory import COMMON_FIELDS, Memory, derived_id, type_of
 
 MAX_FILE_BYTES = 256 * 1024
 _SLUG_LENGTH = 40
 _SLUG_WORD = re.compile("[a-z0-9]+")
 _TIMES = ("created", "updated", "expires")
 _ALWAYS_WRITTEN = ("id", "type", "scope")
+
+# Anything that some YAML reader might take for other than this very text is quoted instead.
+_PLAIN = re.compile(
+    r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)(?![\d_]|\Z)\w[\w./@*+ -]*(?<! )"
+    r"|(?!0[xob])[0-9]+[a-df-z][a-z0-9]*"
+)
+_RAW_IN_JSON_ONLY = {
+    code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029, 0xFEFF, 0xFFFE, 0xFFFF)
+}
 
 
 def new_path(memory: Memory) -> str:
@@ -136,3 +144,17 @@ def _id_from(path: str) -> str:
     suffix = path[-13:-3]
     is_ours = re.fullmatch("[a-z2-7]{10}", suffix) and is_standard_path(path, suffix)
     return suffix if is_ours else derived_id(path)
+
+
+def to_yaml(value: Any) -> str:
+    if isinstance(value, str):
+        if _PLAIN.fullmatch(value):
+            return value
+        return json.dumps(value, ensure_ascii=False).translate(_RAW_IN_JSON_ONLY)
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{to_yaml(k)}: {to_yaml(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(to_yaml, value)) + "]"
+    return json.dumps(value)

@@ -3,22 +3,27 @@
 The numbers are the cases of docs/merging.md, which the tests also carry.
 """
 
-from collections.abc import Mapping
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
 from hashlib import sha256
 from typing import Any
 
 from gitmemo.model.fields import MAX_TEXT_BYTES
-from gitmemo.model.line_merge import merge_lines
-from gitmemo.model.lookup import Lookup, Overlay
-from gitmemo.model.memory import LIST_FIELDS, Memory, Rival, union
+from gitmemo.model.memory import LIST_FIELDS, Memory, Rival, type_of, union
 from gitmemo.model.memory_file import render
-from gitmemo.model.settle import settle
 from gitmemo.model.text import clean
-from gitmemo.model.types import type_of
+from gitmemo.model.twins import Lookup, Overlay, are_twins, chain_end, leads_to_active
 
 DELETED = "its file was deleted"
 _PLACE = ("scope", "project", "branch", "session")
 _ABSENT: Any = object()
+
+SAME_TEXT = "same text"
+
+# Matching is quadratic in how often lines repeat. Above this many pairs, the text is a dispute.
+_MAX_MATCHING_PAIRS = 1_000_000
 
 
 def merge_all(
@@ -187,3 +192,92 @@ def _insists(base: Memory, side: Memory) -> bool:
 
 def _adds(base: tuple[Any, ...], side: tuple[Any, ...]) -> bool:
     return not set(side) <= set(base)
+
+
+def settle(
+    result: Overlay, sides: Sequence[Mapping[str, Memory]], unchanged: Lookup | None
+) -> None:
+    """Repair `result`, in place. Each of `sides` holds one parent's version of what changed."""
+    for memory in list(result.changed.values()):
+        if memory.pinned and not memory.is_active:
+            result.set(memory.activated())
+    mend_chains(result, sides, unchanged)
+    for memory_id in sorted(result.changed):
+        _merge_twins(result, result.changed[memory_id])
+
+
+def mend_chains(
+    result: Overlay, sides: Sequence[Mapping[str, Memory]], unchanged: Lookup | None
+) -> None:
+    """Case 9: a fact that each side kept must not be lost between them."""
+    superseded = sorted(m.id for m in result.changed.values() if m.status == "superseded")
+    views = [Overlay(side.values(), unchanged) for side in sides] if superseded else []
+    for memory_id in superseded:
+        knew_it = [view for view in views if memory_id in view.changed]
+        lives = {(m.status, m.superseded_by) for m in (v.changed[memory_id] for v in knew_it)}
+        sides_agree = len(knew_it) == len(views) and len(lives) == 1
+        if sides_agree or leads_to_active(result, memory_id):
+            continue
+        is_loop = chain_end(result, memory_id) is None
+        if is_loop or all(leads_to_active(view, memory_id) for view in knew_it):
+            result.set(result.changed[memory_id].activated())
+
+
+def _merge_twins(result: Overlay, memory: Memory) -> None:
+    """Case 11: the lowest id stays, with all that the others add."""
+    if not memory.is_active:
+        return
+    twins = [twin for twin in result.twins(memory) if twin.is_active]
+    survivor, *others = sorted([memory, *twins], key=lambda twin: twin.id)
+    for other in others:
+        if are_twins(survivor, other):
+            survivor = survivor.absorbing(other)
+            if other.is_standing and not survivor.is_standing:
+                survivor = survivor._replace(type=other.type, importance=other.importance)
+            if survivor.expires and (other.expires is None or other.expires > survivor.expires):
+                survivor = survivor._replace(expires=other.expires)
+            result.set(survivor)
+            result.set(other.superseded(survivor.id, SAME_TEXT)._replace(pinned=False))
+
+
+_Edit = tuple[int, int, tuple[str, ...]]  # Replace base[start:end] with these lines.
+
+
+def merge_lines(base: str, ours: str, theirs: str) -> str | None:
+    """Both sides' edits, or None where they touch the same lines."""
+    if base in (ours, theirs) or ours == theirs:
+        return theirs if ours == base else ours
+    lines = base.split("\n")
+    merged: list[str] = []
+    position, last_start = 0, -1
+    for start, end, replacement in sorted(_edits(lines, ours) | _edits(lines, theirs)):
+        if start < position or start == end == last_start:
+            return None
+        merged += [*lines[position:start], *replacement]
+        position, last_start = end, start
+    return "\n".join(merged + lines[position:])
+
+
+def marker_line(text: str) -> int | None:
+    """Where git's own merge left a conflict. One in a code block is being talked about."""
+    opening = re.search("^<{7} ", text, re.MULTILINE)
+    if not opening or text.count("```", 0, opening.start()) % 2:
+        return None
+    is_closed = re.search("^>{7} ", text[opening.end() :], re.MULTILINE)
+    return text.count("\n", 0, opening.start()) + 1 if is_closed else None
+
+
+def _edits(base: list[str], text: str) -> set[_Edit]:
+    lines = text.split("\n")
+    repeats = Counter(lines)
+    if sum(repeats[line] for line in base) > _MAX_MATCHING_PAIRS:
+        return {(0, len(base), tuple(lines))}
+    matcher = SequenceMatcher(None, base, lines, autojunk=False)
+    edits: set[_Edit] = set()
+    for action, start, end, new_start, new_end in matcher.get_opcodes():
+        new = lines[new_start:new_end]
+        if action == "replace" and end - start == len(new):
+            edits |= {(start + n, start + n + 1, (line,)) for n, line in enumerate(new)}
+        elif action != "equal":
+            edits.add((start, end, tuple(new)))
+    return edits

@@ -33,7 +33,7 @@ def one_line(text: str, width: int = 80) -> str:
     return line if len(line) <= width else line[:width].rstrip() + "…"
 
 
-def count(number: int, noun: str = "memory") -> str:
+def plural(number: int, noun: str = "memory") -> str:
     if number == 1:
         return f"1 {noun}"
     return f"{number:,} {noun[:-1]}ies" if noun.endswith("ry") else f"{number:,} {noun}s"

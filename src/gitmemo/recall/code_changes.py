@@ -7,7 +7,7 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
-from gitmemo.git.process import Git, decode
+from gitmemo.git.run import Git, decode
 from gitmemo.model import paths
 
 # A partial clone would otherwise fetch what it lacks.
@@ -25,7 +25,7 @@ class OutOfTimeError(Exception):
     """Earlier questions used up the time."""
 
 
-class Change(NamedTuple):
+class FileDiff(NamedTuple):
     new_path: str | None  # None if it was deleted.
     lines_removed: int
 
@@ -123,7 +123,7 @@ class Since:
         return self.code.ask("ls-tree", "-r", "-z", "--name-only", self.commit).split("\0")[:-1]
 
     @cached_property
-    def changes(self) -> dict[str, Change]:
+    def changes(self) -> dict[str, FileDiff]:
         """By each file's old path. Added files are left out."""
         options = (
             "-r",
@@ -141,7 +141,7 @@ class Since:
         for record in filter(None, records):
             if record.startswith(":"):
                 status, old = record.split()[-1][0], next(records)
-                changes[old] = Change(
+                changes[old] = FileDiff(
                     next(records) if status == "R" else None if status == "D" else old, 0
                 )
                 continue

@@ -6,16 +6,15 @@ from collections.abc import Callable, Collection, Sequence
 from gitmemo.checks import Check
 from gitmemo.errors import InvalidError
 from gitmemo.model.filters import Filter
-from gitmemo.model.memory import Memory
-from gitmemo.model.text import count
-from gitmemo.model.types import SESSION_NOTE_TYPES
+from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
+from gitmemo.model.text import plural
 from gitmemo.recall import search
 from gitmemo.recall.hits import BUDGET, LEAST_BUDGET, Context, Hit
-from gitmemo.recall.layout import Disagreement, Layout, Page
+from gitmemo.recall.render import Disagreement, Layout, Rendered
 from gitmemo.store.catalog import ANCHORED
-from gitmemo.store.selection import Selection, selections
+from gitmemo.store.disputes import find_disputes
+from gitmemo.store.query import Selection, selections
 from gitmemo.store.workspace import Workspace
-from gitmemo.sync.disputes import find_disputes
 
 MAX_RECALLED = 6
 # More are ranked than are shown, since some will be in the context already, as standing.
@@ -56,7 +55,7 @@ def overflow(workspace: Workspace) -> list[Check]:
     with selections(workspace, Filter()) as selected:
         standing = standing_memories(workspace, selected)
     cut = len(standing) - len(_whole(standing, BUDGET))
-    detail = f"overflow: {cut:,} of {count(len(standing), 'standing memory')} do not fit whole."
+    detail = f"overflow: {cut:,} of {plural(len(standing), 'standing memory')} do not fit whole."
     return [Check("context", "warn", detail, "Unpin or shorten some.")] if cut else []
 
 
@@ -75,7 +74,7 @@ def anchored(
     if not any(selection.catalog.count(ANCHORED) for selection in selected):
         return []
     from gitmemo.model import paths
-    from gitmemo.recall.anchors import files_in_play
+    from gitmemo.store.drafts import files_in_play
 
     files, hits = files_in_play(workspace.checkout, prompt, files), []
     for selection in selected if files else ():
@@ -131,7 +130,7 @@ def _whole(standing: list[Memory], budget: int) -> list[Memory]:
     return Layout(budget, {}).page(standing, [], [], 0, []).whole if standing else []
 
 
-def _explanation(page: Page, omitted: list[str]) -> dict[str, str]:
+def _explanation(page: Rendered, omitted: list[str]) -> dict[str, str]:
     def standing(memory: Memory) -> str:
         return f"standing, as {'a pin' if memory.pinned else f'a {memory.type}'}"
 

@@ -14,8 +14,16 @@ from tokenizers import Tokenizer, Truncation
 
 from gitmemo.errors import GitmemoError
 from gitmemo.model.text import one_line
-from gitmemo.recall import model_files
+from gitmemo.recall.model_files import (
+    OPTIMISED,
+    PUBLISHED,
+    TOKENIZER,
+    folder_of,
+    is_hub_name,
+    weights_in,
+)
 from gitmemo.recall.terms import UNSPACED
+from gitmemo.store.home import make_home
 
 Vectors = NDArray[np.float32]
 
@@ -32,7 +40,7 @@ _UNRELATED = (
 _USUAL_COSINE = 0.1
 
 
-class ModelError(GitmemoError):
+class EmbedderError(GitmemoError):
     """The model's files cannot be used."""
 
 
@@ -40,7 +48,7 @@ class Embedder:
     """Safe to share between threads."""
 
     def __init__(self, folder: str, weights: str) -> None:
-        tokenizer = Tokenizer.from_file(os.path.join(folder, model_files.TOKENIZER))
+        tokenizer = Tokenizer.from_file(os.path.join(folder, TOKENIZER))
         tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=_MAX_TOKENS)
         self._tokenizer = tokenizer.compile()
         self._session = _open_session(weights)
@@ -95,10 +103,10 @@ class Embedder:
 @functools.lru_cache(maxsize=1)
 def load(folder: str) -> Embedder:
     try:
-        return Embedder(folder, model_files.weights_in(folder) or "")
+        return Embedder(folder, weights_in(folder) or "")
     except Exception as error:  # Neither library's errors have a narrower common base.
         message = f"The model in {folder} cannot be loaded: {one_line(str(error), 200)}"
-        raise ModelError(message, "Run `gitmemo index`.") from None
+        raise EmbedderError(message, "Run `gitmemo index`.") from None
 
 
 def optimise(weights: str, target: str) -> None:
@@ -106,7 +114,7 @@ def optimise(weights: str, target: str) -> None:
     try:
         _open_session(weights, save_as=target)
     except Exception as error:
-        raise ModelError(f"{weights} is no usable model: {one_line(str(error), 200)}") from None
+        raise EmbedderError(f"{weights} is no usable model: {one_line(str(error), 200)}") from None
 
 
 def unit(vectors: Vectors) -> Vectors:
@@ -121,7 +129,7 @@ def _open_session(weights: str, save_as: str = "") -> Any:
     import onnxruntime
 
     levels = onnxruntime.GraphOptimizationLevel
-    is_optimised = os.path.basename(weights) == model_files.OPTIMISED
+    is_optimised = os.path.basename(weights) == OPTIMISED
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = (
         levels.ORT_DISABLE_ALL if is_optimised else levels.ORT_ENABLE_EXTENDED
@@ -130,3 +138,41 @@ def _open_session(weights: str, save_as: str = "") -> Any:
     options.log_severity_level = 4
     options.intra_op_num_threads = 1  # Its threads and numpy's would spin against each other.
     return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+
+
+def download(home: str, model: str) -> None:
+    """Put the model in its folder, whole or not at all. The hub's client shows the progress."""
+    import shutil
+    import tempfile
+
+    folder = folder_of(home, model)
+    if not is_hub_name(model):
+        raise GitmemoError(
+            f"{folder} does not hold a working {TOKENIZER} and model.onnx.",
+            "Set search.model to such a folder, or to a name on the Hugging Face Hub.",
+        )
+    tokenizer, weights = _fetch(model, (TOKENIZER,)), _fetch(model, PUBLISHED)
+    make_home(home)
+    os.makedirs(folder, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as staging:
+        shutil.copyfile(tokenizer, os.path.join(staging, TOKENIZER))
+        optimise(weights, os.path.join(staging, OPTIMISED))
+        for name in (OPTIMISED, TOKENIZER):
+            os.replace(os.path.join(staging, name), os.path.join(folder, name))
+
+
+def _fetch(model: str, names: tuple[str, ...]) -> str:
+    """The first of these files that the model has."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import hf_hub_download
+
+    failures = []
+    for name in names:
+        try:
+            return hf_hub_download(model, name)
+        except Exception as error:  # The client lets its transport's own errors through.
+            failures.append(error)
+    raise GitmemoError(
+        f"Could not download {names[0]} of {model}: {one_line(str(failures[0]), 200)}",
+        "Search runs on keywords. Run `gitmemo index` again, or set search.model to a folder.",
+    )

@@ -1,13 +1,19 @@
-"""What search and context return."""
+"""A hit is a memory that was found, with its best passage and what its fields add to its score."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+import functools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
-from gitmemo.model.memory import Memory
-from gitmemo.recall.passages import passages, searchable_text
+from gitmemo.model.memory import Memory, type_of
 
 BUDGET = 9000  # Bytes of context. Hosts cut what is much longer.
 LEAST_BUDGET = 400
+
+_IMPORTANCE, _CONFIDENCE, _AGE = 0.15, 0.15, 0.08
+
+PASSAGE_LENGTH = 340  # About 60 English words.
+SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？])|\n+"
 
 
 class Hit(NamedTuple):
@@ -56,3 +62,63 @@ class Context(NamedTuple):
             "omitted": self.omitted,
         }
         return found if self.explanation is None else found | {"explain": self.explanation}
+
+
+class Weighable(Protocol):
+    @property
+    def type(self) -> str: ...
+    @property
+    def importance(self) -> float: ...
+    @property
+    def confidence(self) -> float: ...
+    @property
+    def updated(self) -> str | None: ...
+    @property
+    def pinned(self) -> bool: ...
+
+
+def weights_of(memory: Weighable, today: str) -> dict[str, float]:
+    half_life = None if memory.pinned else type_of(memory.type).half_life_days
+    days = _days_between(memory.updated[:10], today) if half_life and memory.updated else 0
+    return {
+        "importance": _IMPORTANCE * (memory.importance - type_of("fact").importance),
+        "confidence": _CONFIDENCE * (memory.confidence - 1),
+        "age": _AGE * (0.5 ** (days / half_life) - 1) if half_life else 0.0,
+    }
+
+
+@functools.lru_cache(maxsize=4096)
+def _days_between(earlier: str, later: str) -> int:
+    from datetime import date
+
+    return max(0, (date.fromisoformat(later) - date.fromisoformat(earlier)).days)
+
+
+def searchable_text(memory: Memory) -> str:
+    """What a memory says. A title that only repeats the text is left out."""
+    headings = (memory.title, memory.description)
+    return "\n".join(
+        [*(line for line in headings if line and line not in memory.text), memory.text]
+    )
+
+
+def passages(text: str) -> list[str]:
+    """Runs of whole sentences, of about equal size."""
+    if len(text) < PASSAGE_LENGTH * 1.5:
+        return [text]
+    sentences = [piece for sentence in re.split(SENTENCE_END, text) for piece in _bounded(sentence)]
+    sizes = [len(sentence) for sentence in sentences]
+    total, position = sum(sizes), 0
+    groups: list[list[str]] = [[] for _ in range(max(1, round(total / PASSAGE_LENGTH)))]
+    for sentence, size in zip(sentences, sizes, strict=True):
+        groups[(position + size // 2) * len(groups) // total].append(sentence)
+        position += size
+    return [" ".join(group) for group in groups if group] or [""]
+
+
+def _bounded(sentence: str) -> Iterator[str]:
+    """Pieces of a sentence that has no end in sight, cut at spaces where it has any."""
+    for piece in re.finditer(
+        rf"\S.{{0,{PASSAGE_LENGTH}}}(?!\S)|\S{{1,{PASSAGE_LENGTH}}}", sentence
+    ):
+        yield piece[0]

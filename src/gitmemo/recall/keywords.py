@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from gitmemo.model.memory import Memory
-from gitmemo.recall.passages import passages, searchable_text
+from gitmemo.recall.hits import passages, searchable_text
 from gitmemo.recall.terms import is_minor, terms
 from gitmemo.store.catalog import Catalog, to_memory
 

@@ -3,18 +3,18 @@
 import itertools
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gitmemo.errors import InvalidError
 from gitmemo.model import timestamps
 from gitmemo.model.filters import Filter
-from gitmemo.model.memory import Memory
-from gitmemo.model.types import SESSION_NOTE_TYPES, TYPES
-from gitmemo.recall.categories import CATEGORIES, nearest_categories
-from gitmemo.recall.meaning import Meaning
+from gitmemo.model.memory import SESSION_NOTE_TYPES, TYPES, Memory
+from gitmemo.recall.embeddings import Embeddings
+from gitmemo.recall.hits import searchable_text
 from gitmemo.recall.search import weighed
-from gitmemo.store.selection import FILTER_STATUSES, SCOPE, Selection, moment_of, selections
+from gitmemo.recall.terms import terms
+from gitmemo.store.query import FILTER_STATUSES, SCOPE, Selection, moment_of, selections
 from gitmemo.store.workspace import Workspace
 
 _AGES = {
@@ -24,6 +24,29 @@ _AGES = {
     "under a year": "365d",
 }
 _WEEK = 7 * 86400
+
+CATEGORIES = {
+    "onboarding": "onboarding, newcomer, getting started, first steps, request access, whom to ask",
+    "architecture_decisions": "architecture, system design, service, monolith, queue, layer",
+    "api_design": "API, endpoint, REST, GraphQL, request, response, route, pagination, versioning",
+    "data_models": "database, schema, table, column, data model, SQL, migration, foreign key",
+    "algorithms": "algorithm, data structure, sorting, graph, heuristic, complexity, formula",
+    "dependencies": "dependency, library, package, version, upgrade, lockfile, framework",
+    "environment_setup": "local development environment, setup, install, editor, Docker",
+    "testing_strategy": "test, unit test, fixture, mock, coverage, flaky, pytest",
+    "debugging_notes": "debugging, bug, crash, root cause, symptom, workaround, reproduce",
+    "performance": "performance, slow, latency, speed, cache, memory usage, profiling",
+    "security": "security, authentication, permission, password, secret, token, encryption, login",
+    "deployment": "deploy, release, production, staging, CI pipeline, rollback, Kubernetes",
+    "code_conventions": "code style, convention, naming, formatting, lint, indentation, comment",
+    "error_handling": "error handling, exception, retry, timeout, fallback, logging failures",
+    "refactoring_history": "refactor, rewrite, renamed, replaced, legacy, deprecated, cleanup",
+    "integrations": "integration, third-party provider, webhook, external vendor, SDK, payment",
+    "project_meta": "project, team, roadmap, deadline, owner, meeting, process, licence",
+}
+_WORD_WEIGHT = 0.1
+_LEAST_FIT = 0.12
+_FALLBACK = "project_meta"
 
 
 class Section(NamedTuple):
@@ -52,7 +75,7 @@ class Week(NamedTuple):
     retired: list[Memory]
 
 
-def tour(memories: list[Memory], by: str, meaning: Meaning) -> list[Section]:
+def tour(memories: list[Memory], by: str, embeddings: Embeddings) -> list[Section]:
     if by not in ("type", "category"):
         raise InvalidError("A tour is by type or by category.")
     lasting = [hit.memory for hit in weighed(memories) if hit.memory.type not in SESSION_NOTE_TYPES]
@@ -60,7 +83,7 @@ def tour(memories: list[Memory], by: str, meaning: Meaning) -> list[Section]:
     sections: dict[str, list[Memory]] = defaultdict(list)
     sections.update({name: [] for name in (TYPES if by == "type" else CATEGORIES)})
     uncategorised = [memory for memory in lasting if by == "category" and not memory.category]
-    guesses = iter(nearest_categories(uncategorised, meaning))
+    guesses = iter(nearest_categories(uncategorised, embeddings))
     for memory in lasting:
         sections[memory.type if by == "type" else memory.category or next(guesses)].append(memory)
     return [Section(name, members) for name, members in sections.items() if members]
@@ -119,3 +142,21 @@ def _summed(selected: list[Selection], expression: str, joined: str = "") -> dic
 
 def _counted(names: Iterable[str]) -> dict[str, int]:
     return dict(Counter(names).most_common())
+
+
+def nearest_categories(memories: Sequence[Memory], embeddings: Embeddings) -> list[str]:
+    """By meaning and shared words, or by the words alone where there is no model."""
+    described = [set(terms(description)) for description in CATEGORIES.values()]
+    embedder, vectors = (
+        (embeddings.embedder(), embeddings.vectors(memories)) if memories else (None, None)
+    )
+    cosines = [[0.0] * len(memories)] * len(CATEGORIES)
+    if embedder and vectors is not None:
+        cosines = [(vectors @ embedder.embed(text)).tolist() for text in CATEGORIES.values()]
+    nearest = []
+    for memory, *likeness in zip(memories, *cosines, strict=True):
+        words = set(terms(" ".join([searchable_text(memory), *memory.tags])))
+        fits = [c + _WORD_WEIGHT * len(words & d) for c, d in zip(likeness, described, strict=True)]
+        is_clear = max(fits) >= (_LEAST_FIT if embedder else _WORD_WEIGHT)
+        nearest.append(list(CATEGORIES)[fits.index(max(fits))] if is_clear else _FALLBACK)
+    return nearest

@@ -13,9 +13,9 @@ _SHORT_OPENING = 3
 
 # How much better than usual a part must match. Among many, one may match a memory by chance,
 # and the more easily the fewer terms it has.
-_ASIDE_DOUBTS = {1: 0.4, 2: 0.15}
-_LEAST_DOUBT = 0.02
-_ERROR_DOUBT = 0.15
+_ASIDE_PENALTIES = {1: 0.4, 2: 0.15}
+_LEAST_PENALTY = 0.02
+_ERROR_PENALTY = 0.15
 
 _STACK_FRAME = r"""(?mx)
     ^[ \t]*(?:
@@ -42,7 +42,7 @@ _MISSING_STOP = r"(?<!\S)(\S*[^\s,]) (?=([A-Z][a-z']*)\b)"
 
 class Topic(NamedTuple):
     text: str
-    doubt: float = 0.0
+    penalty: float = 0.0
 
 
 def topics(prompt: str) -> list[Topic]:
@@ -54,8 +54,8 @@ def topics(prompt: str) -> list[Topic]:
         prose = re.sub(_STACK_FRAME, "", prose.replace("\r\n", "\n"))
         prose, errors = re.sub(_ERROR_LINE, "", prose), re.findall(_ERROR_LINE, prose)
     found = _prose_topics(prose.strip())
-    doubt = _ERROR_DOUBT if found else 0
-    found += [Topic(error.strip()[: 2 * _LONG_CLAUSE], doubt) for error in errors]
+    penalty = _ERROR_PENALTY if found else 0
+    found += [Topic(error.strip()[: 2 * _LONG_CLAUSE], penalty) for error in errors]
     return list(dict.fromkeys(found))
 
 
@@ -83,7 +83,7 @@ def _aside(clause: str) -> Topic | None:
     is_request = clause.endswith("?") or bool(re.search(_REQUEST, " ".join(words[:opening])))
     text = " ".join(words[opening:] if is_request and opening > _SHORT_OPENING else words)
     subjects = {term for term in terms(text) if not is_minor(term)}
-    return Topic(text, _ASIDE_DOUBTS.get(len(subjects) + is_request, _LEAST_DOUBT))
+    return Topic(text, _ASIDE_PENALTIES.get(len(subjects) + is_request, _LEAST_PENALTY))
 
 
 def _with_stop(words: re.Match[str]) -> str:

@@ -1,27 +1,24 @@
-"""Ranking the memories of several stores together. It reads catalogs and never touches git."""
+"""The ranker orders the memories of several stores together. It reads catalogs, and never git."""
 
 from __future__ import annotations
 
 import functools
 import threading
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 from gitmemo.errors import GitmemoError
 from gitmemo.recall import scoring
+from gitmemo.recall.hits import weights_of
 from gitmemo.recall.keywords import Candidate, Keywords, rarest
 from gitmemo.recall.prompts import Topic, topics
-from gitmemo.recall.request import Ranked, Request, Response, Source
 from gitmemo.recall.scoring import Query, Score
 from gitmemo.recall.terms import terms
-from gitmemo.recall.weighing import weights_of
 from gitmemo.store.catalog import Catalog
 
-# Ranking by words alone must not load numpy.
 if TYPE_CHECKING:
     from gitmemo.recall.embedder import Embedder
-    from gitmemo.recall.matrix import Comparison
-    from gitmemo.recall.vectors import VectorCache
+    from gitmemo.recall.vectors import Comparison, VectorCache
 
 _MAX_QUERY_LENGTH = 2000
 _MAX_TOPICS = 24
@@ -29,6 +26,44 @@ _LEAST_CANDIDATES = 16  # From each store, by words and by meaning.
 _FEW_ENOUGH_TO_SCORE = 60
 _REMEMBERED_TERMS = 20_000
 _SMALL_STORE = 1000
+
+
+class Source(TypedDict):
+    """The memories of one store that may be returned."""
+
+    catalog: str  # The paths of its catalog, and of its folder of vectors.
+    vectors: str
+    condition: str
+    parameters: list[Any]
+
+
+class Request(TypedDict):
+    # search: every match. prompt: only what is surely relevant. similar: texts that say the like.
+    kind: Literal["search", "prompt", "similar"]
+    text: str
+    limit: int
+    sources: list[Source]
+    model: str | None  # Its folder, or None to rank by words alone.
+    allowance: int  # How many passages without vectors may be embedded first.
+    today: str
+
+
+class Ranked(TypedDict):
+    source: int
+    id: str
+    score: float
+    parts: dict[str, float]
+    matched: list[str]
+    passage: int
+
+
+class Response(TypedDict):
+    ranked: list[Ranked]
+    backlog: int  # Memories that still have no vectors.
+    problem: str | None  # Why the model was not used.
+
+
+Rank = Callable[[Request], Response]
 
 
 class _Index(NamedTuple):
@@ -104,10 +139,10 @@ class _Ranking:
     def best(self) -> list[Ranked]:
         is_gated = self._request["kind"] == "prompt"
         found = [
-            self._ranked(source, candidate, score, topic.doubt)
+            self._ranked(source, candidate, score, topic.penalty)
             for topic, query in self._queries()
             for source, candidate, score in self._scored(query)
-            if not is_gated or score.relevance >= scoring.threshold(self._size) + topic.doubt
+            if not is_gated or score.relevance >= scoring.threshold(self._size) + topic.penalty
         ]
         distinct: dict[tuple[int, str], Ranked] = {}
         for ranked in sorted(found, key=lambda ranked: (-ranked["score"], ranked["id"])):
@@ -162,9 +197,9 @@ class _Ranking:
             by_words += keywords.all_matching(known, wanted)
         return by_words + by_meaning
 
-    def _ranked(self, source: int, candidate: Candidate, score: Score, doubt: float) -> Ranked:
+    def _ranked(self, source: int, candidate: Candidate, score: Score, penalty: float) -> Ranked:
         parts = score.parts() | weights_of(candidate, self._request["today"])
-        parts |= {"aside": -doubt} if doubt else {}
+        parts |= {"aside": -penalty} if penalty else {}
         if self._request["kind"] == "similar":
             parts = {"likeness": score.likeness}
         return Ranked(

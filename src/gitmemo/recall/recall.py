@@ -10,12 +10,12 @@ from gitmemo.checks import Check
 from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import count
+from gitmemo.model.text import plural
 from gitmemo.recall import search
+from gitmemo.recall.embeddings import Embeddings, Progress
 from gitmemo.recall.hits import BUDGET, Context, Hit
-from gitmemo.recall.meaning import Meaning, Progress
-from gitmemo.recall.request import Rank, Request, Response
-from gitmemo.store.selection import Selection, selections
+from gitmemo.recall.ranker import Rank, Request, Response
+from gitmemo.store.query import Selection, selections
 from gitmemo.store.workspace import Workspace
 
 # A hook runs on every prompt, so each part is imported when it is first used.
@@ -35,7 +35,7 @@ _EVERY_ACTIVE = Filter()
 class Recall:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.meaning = Meaning(workspace)
+        self.embeddings = Embeddings(workspace)
         # Replace it to rank in another process, and fall back on `rank_here`.
         self.ranker: Rank = self.rank_here
 
@@ -122,8 +122,8 @@ class Recall:
         """
         self._workspace.refresh()
         self.index_keywords()
-        self.meaning.fetch()
-        return self.meaning.embed_backlog(progress)
+        self.embeddings.fetch()
+        return self.embeddings.embed_backlog(progress)
 
     def index_keywords(self) -> None:
         """Make the last write searchable now, and not at the next search."""
@@ -139,7 +139,7 @@ class Recall:
 
         Scripts that the model cannot read are left out, so a row may be all zeros.
         """
-        return self.meaning.vectors(memories, progress)
+        return self.embeddings.vectors(memories, progress)
 
     def stale(
         self, memories: Sequence[Memory] | None = None, seconds: float | None = None
@@ -154,7 +154,7 @@ class Recall:
 
     def confirm(self, reference: str) -> Memory:
         """Say that a memory is true of the code at HEAD. Its paths follow renames."""
-        from gitmemo.store.editing import change_each
+        from gitmemo.store.edit import change_each
 
         memory = self._workspace.find(reference)
         return change_each(self._workspace, "confirm", [memory], self.confirmed)[0]
@@ -173,7 +173,7 @@ class Recall:
         """The project's knowledge by "type" or by "category", the most important first."""
         from gitmemo.recall.overview import tour
 
-        return tour(self._workspace.select(chosen), by, self.meaning)
+        return tour(self._workspace.select(chosen), by, self.embeddings)
 
     def stats(self) -> Stats:
         from gitmemo.recall.overview import stats
@@ -189,10 +189,10 @@ class Recall:
     def checks(self, deep: bool) -> list[Check]:
         from gitmemo.recall.context import overflow
 
-        checks = [self.meaning.check(), *overflow(self._workspace)]
+        checks = [self.embeddings.check(), *overflow(self._workspace)]
         if deep:
             stale = self.stale()
-            detail = f"{count(len(stale))} possibly stale."
+            detail = f"{plural(len(stale))} possibly stale."
             checks.append(
                 Check("code", "warn", detail, "Run `gitmemo verify`.")
                 if stale

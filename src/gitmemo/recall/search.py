@@ -7,13 +7,12 @@ from typing import Literal
 from gitmemo.errors import GitmemoError
 from gitmemo.model import timestamps
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import count
-from gitmemo.recall.hits import Hit
-from gitmemo.recall.meaning import Meaning, vector_folder
-from gitmemo.recall.request import Rank, Request, Source
-from gitmemo.recall.weighing import weights_of
+from gitmemo.model.text import plural
+from gitmemo.recall.embeddings import Embeddings, vector_folder
+from gitmemo.recall.hits import Hit, weights_of
+from gitmemo.recall.ranker import Rank, Request, Source
 from gitmemo.store.catalog import WEIGHT
-from gitmemo.store.selection import Selection
+from gitmemo.store.query import Selection
 from gitmemo.store.workspace import Workspace, id_in
 
 # Passages that a search may embed before it answers: a few fresh memories for a hook, and about
@@ -39,13 +38,13 @@ def ranked(
 ) -> list[Hit]:
     if not selected:
         return []
-    meaning, is_hook = Meaning(workspace), workspace.source == "hook"
+    embeddings, is_hook = Embeddings(workspace), workspace.source == "hook"
     request = Request(
         kind=kind,
         text=text,
         limit=limit + _SPARE,
         sources=list(map(_source, selected)),
-        model=meaning.folder if by_meaning else None,
+        model=embeddings.folder if by_meaning else None,
         allowance=_HOOK_ALLOWANCE if is_hook or kind == "similar" else _ALLOWANCE,
         today=timestamps.now()[:10],
     )
@@ -53,9 +52,9 @@ def ranked(
     if response["problem"]:
         workspace.notify(f"Searched by keywords only. {response['problem']}")
     if response["backlog"]:
-        meaning.embed_in_background()
+        embeddings.embed_in_background()
     if response["backlog"] and not is_hook and kind != "similar":
-        workspace.notify(f"{count(response['backlog'])} can be found only by keywords for now.")
+        workspace.notify(f"{plural(response['backlog'])} can be found only by keywords for now.")
     memories = [
         {m.id: m for m in selection.with_ids([entry["id"] for entry in response["ranked"]])}
         for selection in selected

@@ -19,7 +19,7 @@ _NAME = r"(?<![\w/-])[A-Za-z_]\w{2,}(?![\w/-])"
 _CODE_SHAPE = r"[a-z0-9]_[a-z]|[A-Z0-9]_[A-Z]|^[a-z]{2,}[A-Z]"
 
 
-class Finding(NamedTuple):
+class Drift(NamedTuple):
     kind: str  # deleted, renamed, changed or gone.
     subject: str  # One of the memory's paths, or an identifier.
     reason: str
@@ -28,7 +28,7 @@ class Finding(NamedTuple):
 
 class Stale(NamedTuple):
     memory: Memory
-    findings: list[Finding]
+    findings: list[Drift]
 
     @property
     def reason(self) -> str:
@@ -47,10 +47,10 @@ def find_stale(
     if not memories or not checkout.root or not checkout.commit:
         return []
     code = Code(checkout.root, checkout.commit, seconds)
-    notes = _Notes(workspace.store_of(memories[0]).state, checkout.commit)
-    found = (Stale(m, notes.findings(code, m) or _missing(code, m)) for m in memories)
+    cache = _DriftCache(workspace.store_of(memories[0]).state, checkout.commit)
+    found = (Stale(m, cache.findings(code, m) or _missing(code, m)) for m in memories)
     stale = [entry for entry in found if entry.findings]
-    notes.save()
+    cache.save()
     return stale
 
 
@@ -74,7 +74,7 @@ def identifiers(text: str) -> list[str]:
     return list(dict.fromkeys([*quoted_names, *shaped]))[:_MAX_IDENTIFIERS]
 
 
-class _Notes:
+class _DriftCache:
     """Findings stay true until HEAD or the memory changes, so they are worked out once."""
 
     def __init__(self, state: LocalState, head: str) -> None:
@@ -83,7 +83,7 @@ class _Notes:
         self._known: dict[str, Any] | None = None
         self._is_changed = False
 
-    def findings(self, code: Code, memory: Memory) -> list[Finding]:
+    def findings(self, code: Code, memory: Memory) -> list[Drift]:
         if self._head.startswith(memory.commit or ""):
             return []
         names = identifiers(memory.text)
@@ -101,7 +101,7 @@ class _Notes:
             except OutOfTimeError:
                 return []
             self._is_changed = True
-        return [Finding(*finding) for finding in self._known[key] or ()]
+        return [Drift(*finding) for finding in self._known[key] or ()]
 
     def save(self) -> None:
         if self._known and self._is_changed:
@@ -114,7 +114,7 @@ def _is_checkable(workspace: Workspace, memory: Memory) -> bool:
     return is_of_code and bool(re.fullmatch("[0-9a-f]{7,64}", memory.commit or ""))
 
 
-def _findings(since: Since, memory: Memory, names: list[str]) -> list[Finding]:
+def _findings(since: Since, memory: Memory, names: list[str]) -> list[Drift]:
     found = [*_file_findings(since, memory), *_gone(since, names)]
     if found and not since.base.startswith(since.commit):
         # It was written on another line of history. What this line never had, it has not lost.
@@ -124,7 +124,7 @@ def _findings(since: Since, memory: Memory, names: list[str]) -> list[Finding]:
     return found
 
 
-def _file_findings(since: Since, memory: Memory) -> Iterator[Finding]:
+def _file_findings(since: Since, memory: Memory) -> Iterator[Drift]:
     for path in memory.paths:
         start = since
         if not paths.matching([path], since.changes) and since.code.lacks(path):
@@ -133,7 +133,7 @@ def _file_findings(since: Since, memory: Memory) -> Iterator[Finding]:
             yield finding
 
 
-def _file_finding(since: Since, path: str) -> Finding | None:
+def _file_finding(since: Since, path: str) -> Drift | None:
     # README.md means the one at the root, if there was one, and not every file of that name.
     pattern = [f"/{path}"]
     if paths.is_pattern(path) or not paths.matching(pattern, since.files):
@@ -147,16 +147,16 @@ def _file_finding(since: Since, path: str) -> Finding | None:
     elif len(touched) == len(files) and not paths.matching(pattern, list(new_paths.values())):
         return _lost(path, new_paths)
     if 2 * len(touched) >= len(files) and (share := _share_rewritten(since, files)) >= _HEAVY_SHARE:
-        return Finding("changed", path, f"{path} changed heavily ({share:.0%} of its lines)")
+        return Drift("changed", path, f"{path} changed heavily ({share:.0%} of its lines)")
     return None
 
 
-def _lost(path: str, new_paths: dict[str, str]) -> Finding:
+def _lost(path: str, new_paths: dict[str, str]) -> Drift:
     """No file is left at the path. `new_paths` has those that live on elsewhere."""
     if not new_paths:
-        return Finding("deleted", path, f"{path} was deleted")
+        return Drift("deleted", path, f"{path} was deleted")
     moved = _moved(path, new_paths)
-    return Finding("renamed", path, f"{path} was renamed to {', '.join(moved)}", moved)
+    return Drift("renamed", path, f"{path} was renamed to {', '.join(moved)}", moved)
 
 
 def _share_rewritten(since: Since, files: list[str]) -> float:
@@ -179,7 +179,7 @@ def _moved(path: str, new_paths: dict[str, str]) -> tuple[str, ...]:
     return tuple(new_paths.values())
 
 
-def _gone(since: Since, names: list[str]) -> Iterator[Finding]:
+def _gone(since: Since, names: list[str]) -> Iterator[Drift]:
     """Names that the code had at the commit, and now has nowhere."""
     shrunk = {old: change.new_path for old, change in since.changes.items() if change.lines_removed}
     if not names or not shrunk:
@@ -190,10 +190,10 @@ def _gone(since: Since, names: list[str]) -> Iterator[Finding]:
         missing -= code.words_in(code.head, missing, successors)  # Cheaper than all files.
     missing -= code.words_in(code.head, missing)
     for name in sorted(missing):
-        yield Finding("gone", name, f"{name} is no longer in the code")
+        yield Drift("gone", name, f"{name} is no longer in the code")
 
 
-def _missing(code: Code, memory: Memory) -> list[Finding]:
+def _missing(code: Code, memory: Memory) -> list[Drift]:
     """Files that were deleted or renamed, and not yet committed."""
     absent = list(filter(code.lacks, memory.paths))
     try:

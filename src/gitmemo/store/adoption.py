@@ -1,18 +1,17 @@
 """Committing what happened to a store behind our back, before a write builds on it."""
 
 from gitmemo.errors import GitmemoError
-from gitmemo.git import trees
-from gitmemo.git.commits import BRANCH
-from gitmemo.git.trees import EMPTY_TREE
+from gitmemo.git import objects
+from gitmemo.git.objects import BRANCH, EMPTY_TREE
 from gitmemo.model.merge import as_deleted
-from gitmemo.model.text import count
+from gitmemo.model.text import plural
 from gitmemo.store.hand_edits import MISSING, HandEdits
+from gitmemo.store.merge import TreeMerge
 from gitmemo.store.message import Message
 from gitmemo.store.plain_commits import last_settled
 from gitmemo.store.scaffold import first_files
 from gitmemo.store.store import Store
 from gitmemo.store.transaction import Transaction
-from gitmemo.store.tree_merge import TreeMerge
 from gitmemo.store.worktree import Scan
 
 
@@ -23,7 +22,7 @@ def adopt_outside_changes(store: Store, scan: Scan) -> None:
             f"Finish what git began there, then run `gitmemo git switch {BRANCH}`.",
         )
     settled = last_settled(store, scan.head)
-    half_merged = trees.resolve(store.git, "MERGE_HEAD") if store.worktree.is_merging else None
+    half_merged = objects.resolve(store.git, "MERGE_HEAD") if store.worktree.is_merging else None
     if half_merged:
         store.files.take_back_merge()
         store.catch_up()
@@ -47,13 +46,13 @@ def _settle_plain_commits(store: Store, settled: str) -> None:
     """They obey the same rules as commits that arrive by sync."""
     merge = TreeMerge(store, settled, settled, store.head)
     if changes := merge.changes_to_theirs:
-        store.commit(changes, merge.message("repair", f"{count(len(changes), 'file')} after git"))
+        store.commit(changes, merge.message("repair", f"{plural(len(changes), 'file')} after git"))
     merge.report()
 
 
 def _finish_merge(store: Store, theirs: str) -> None:
     ours = store.head
-    merge = TreeMerge(store, trees.merge_base(store.git, ours, theirs), ours, theirs)
+    merge = TreeMerge(store, objects.merge_base(store.git, ours, theirs), ours, theirs)
     store.commit(merge.changes_to_ours, merge.message("sync", "merge"), [ours, theirs])
     store.caller.notify("Finished the merge that git had left half done.")
     merge.report()
@@ -66,7 +65,7 @@ def _commit_hand_edits(store: Store) -> None:
         changes, memories = edits.changes()
         handled = edits.handled_files()
         if changes:
-            summary = memories[0].text if len(memories) == 1 else count(len(changes), "file")
+            summary = memories[0].text if len(memories) == 1 else plural(len(changes), "file")
             ids = [memory.id for memory in memories]
             message = Message("edit", summary, ids=ids, trailers={"Source": "hand"})
             store.commit(changes, message, seen=handled)
@@ -88,5 +87,5 @@ def settle_deletions(store: Store, forget: bool) -> int:
             writing = Transaction(store)
             for memory in memories:
                 writing.put(as_deleted(memory))
-            writing.commit("forget", f"{count(len(memories))} deleted by hand")
+            writing.commit("forget", f"{plural(len(memories))} deleted by hand")
         return len(memories)

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from gitmemo.git.checkout import Author, Checkout
-from gitmemo.git.identity import Project
+from gitmemo.git.checkout import Author, Checkout, Project
+from gitmemo.settings import Settings
 from gitmemo.store.home import home_folder
-from gitmemo.store.settings import Settings
 
 if TYPE_CHECKING:
     from gitmemo.store.store import Store

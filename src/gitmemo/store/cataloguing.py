@@ -1,7 +1,7 @@
 """Bringing a store's catalog up to date with its commits and its hand edits."""
 
 from gitmemo.errors import GitError
-from gitmemo.git import trees
+from gitmemo.git import objects
 from gitmemo.model.memory import Memory
 from gitmemo.model.merge import with_deletions
 from gitmemo.store import team_settings
@@ -37,7 +37,7 @@ def _stale_paths(store: Store, scan: Scan) -> set[str] | None:
     if last is None:
         return None
     try:
-        changed = trees.changed_paths(store.git, last.head, scan.head)
+        changed = objects.changed_paths(store.git, last.head, scan.head)
     except GitError:
         return None  # History was rewritten, and that commit is gone.
     overlaid = {*last.dirty, *store.catalog.meta("repaired", ()), *store.catalog.problems()}
@@ -54,7 +54,7 @@ def _repaired_after_plain_git(store: Store, head: str) -> dict[str, Memory]:
     if settled is None:
         return {}
     plain = PlainCommits(store, settled, head)
-    paths = trees.changed_paths(store.git, settled, head) | plain.paths
+    paths = objects.changed_paths(store.git, settled, head) | plain.paths
     present = store.snapshot(head, paths)
     gone = store.snapshot(settled, paths - present.entries.keys()).memories
     memories = with_deletions(gone, plain.amended(present.memories))

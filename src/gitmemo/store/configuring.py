@@ -5,9 +5,9 @@ from typing import Any
 
 from gitmemo.errors import InvalidError
 from gitmemo.model import secrets
+from gitmemo.settings import SETTINGS, variable_of
 from gitmemo.store import team_settings
 from gitmemo.store.message import Message
-from gitmemo.store.settings import SETTINGS, variable_of
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
 

@@ -7,8 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from gitmemo.errors import BusyError, GitError
-from gitmemo.store import database
-from gitmemo.store.catalog import Catalog
+from gitmemo.store.catalog import Catalog, discard
 from gitmemo.store.lock import LONG_WAIT
 from gitmemo.store.worktree import Scan
 
@@ -45,7 +44,7 @@ class CatalogKeeper:
 
         self._close()
         shutil.rmtree(self._store.state.path("vectors"), ignore_errors=True)
-        database.discard(self._path)
+        discard(self._path)
 
     def update_for_reading(self) -> None:
         """If the catalog cannot be changed just now, it has the store as it was before."""

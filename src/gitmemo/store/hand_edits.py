@@ -4,16 +4,14 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from gitmemo.errors import GitError, InvalidError
-from gitmemo.git.commits import Change
-from gitmemo.git.trees import REGULAR, Entry
+from gitmemo.git.objects import REGULAR, Entry, FileContent
 from gitmemo.model import memory_file, secrets, timestamps
-from gitmemo.model.line_merge import marker_line
-from gitmemo.model.lookup import Overlay
 from gitmemo.model.memory import Memory
-from gitmemo.model.merge import adopted, as_deleted, merge_memory
-from gitmemo.model.settle import settle
-from gitmemo.model.text import count
-from gitmemo.store import file_merge, team_settings
+from gitmemo.model.merge import adopted, as_deleted, marker_line, merge_memory, settle
+from gitmemo.model.text import plural
+from gitmemo.model.twins import Overlay
+from gitmemo.store import team_settings
+from gitmemo.store.merge import is_overfull, without_last_rival
 from gitmemo.store.snapshot import Snapshot, content_for, duplicate_of
 
 if TYPE_CHECKING:
@@ -59,7 +57,7 @@ class HandEdits:
         if self._are_many(sum(m.is_active and not m.pinned for m in self.deleted)):
             self.unconfirmed, self.deleted = self.deleted, []
             self.problems[MANY_DELETIONS] = (
-                f"{count(len(self.unconfirmed), 'memory file')} were deleted by hand, and still "
+                f"{plural(len(self.unconfirmed), 'memory file')} were deleted by hand, and still "
                 "count. Run `gitmemo forget --deleted` or `gitmemo restore --deleted`."
             )
 
@@ -67,7 +65,7 @@ class HandEdits:
         """The changed memories, by id."""
         return self.edited | {memory.id: as_deleted(memory) for memory in self.deleted}
 
-    def changes(self) -> tuple[dict[str, Change], list[Memory]]:
+    def changes(self) -> tuple[dict[str, FileContent], list[Memory]]:
         """The files to commit, and the memories in them that changed."""
         committed, catalog = self._committed, self._store.catalog
         result = Overlay(self.memories().values(), catalog)
@@ -82,8 +80,8 @@ class HandEdits:
         while waiting:
             memory = waiting.pop()
             old, content = committed.memories.get(memory.id), content_for(memory, *forms)
-            if memory.rivals and file_merge.is_overfull(memory, content):
-                *parts, note = file_merge.without_last_rival(memory)
+            if memory.rivals and is_overfull(memory, content):
+                *parts, note = without_last_rival(memory)
                 waiting += parts
                 self._store.caller.notify(note)
             elif old is None or old.file != memory.file or content != self._normal_form(old):
@@ -149,8 +147,8 @@ class HandEdits:
         content = self._committed.content_of(old)
         return memory_file.decode(content).encode()
 
-    def _other_files(self) -> dict[str, Change]:
-        changes: dict[str, Change] = {}
+    def _other_files(self) -> dict[str, FileContent]:
+        changes: dict[str, FileContent] = {}
         for path in self._dirty & self._committed.entries.keys() - self._committed.by_path.keys():
             entry = self.disk.entries.get(path)
             if entry is None and path != team_settings.FILE:

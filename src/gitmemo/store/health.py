@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from gitmemo.checks import Check
 from gitmemo.errors import GitError
-from gitmemo.git.commits import BRANCH
-from gitmemo.model.text import count
+from gitmemo.git.objects import BRANCH
+from gitmemo.model.text import plural
 from gitmemo.store import scaffold
 from gitmemo.store.store import Store
-from gitmemo.store.verification import verify_store
+from gitmemo.store.verify import verify_store
 from gitmemo.store.workspace import Workspace
 
 
@@ -18,7 +18,7 @@ def store_checks(workspace: Workspace, deep: bool) -> list[Check]:
     checks = []
     for store in workspace.refresh():
         active = store.catalog.count(*workspace.recalled_condition())
-        checks.append(Check(f"{store.kind} store", "pass", f"{count(active)} in {store.folder}"))
+        checks.append(Check(f"{store.kind} store", "pass", f"{plural(active)} in {store.folder}"))
         checks += [Check("file", "warn", problem) for problem in store.catalog.problems().values()]
         checks += _unfinished_git(store)
         if deep:
@@ -46,7 +46,7 @@ def _objects(store: Store) -> Check:
         fix = "Move the store's folder away, run `gitmemo init`, and import its memories/ folder."
         return Check("history", "fail", error.message, fix)
     commits = int(store.git.text("rev-list", "--count", "--ignore-missing", BRANCH))
-    return Check("history", "pass", f"{count(commits, 'commit')}, with no object missing")
+    return Check("history", "pass", f"{plural(commits, 'commit')}, with no object missing")
 
 
 def _index(store: Store) -> Check:
@@ -80,7 +80,7 @@ def _files(workspace: Workspace, store: Store) -> Check:
     if not findings:
         return Check("files", "pass", "No bad format, secret or dangling link.")
     has_secret = any(finding.kind == "secret" for finding in findings)
-    detail = f"{count(len(findings), 'problem')}{', with a secret' if has_secret else ''}."
+    detail = f"{plural(len(findings), 'problem')}{', with a secret' if has_secret else ''}."
     return Check("files", "fail" if has_secret else "warn", detail, "See `gitmemo verify`.")
 
 

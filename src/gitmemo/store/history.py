@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from gitmemo.git import log, trees
-from gitmemo.git.log import FileChange, LoggedCommit
-from gitmemo.git.trees import REGULAR, Entry
+from gitmemo.git import history, objects
+from gitmemo.git.history import FileChange, LoggedCommit
+from gitmemo.git.objects import REGULAR, Entry
 from gitmemo.model import timestamps
 from gitmemo.model.memory import Memory
 from gitmemo.store.message import trailers_of
@@ -43,7 +43,7 @@ class Revision(NamedTuple):
         }
 
 
-class Event(NamedTuple):
+class Operation(NamedTuple):
     """One commit."""
 
     store: Store
@@ -101,7 +101,7 @@ class LogEntry(NamedTuple):
         return entry
 
 
-def events(workspace: Workspace, memory: Memory | None = None) -> Iterator[Event]:
+def events(workspace: Workspace, memory: Memory | None = None) -> Iterator[Operation]:
     """This project's commits in both stores, or one memory's, newest first."""
     walks = [_walk(workspace, store, memory) for store in workspace.refresh()]
     return heapq.merge(*walks, key=lambda e: (e.commit.seconds, e.change), reverse=True)
@@ -113,15 +113,15 @@ def read_log(workspace: Workspace, memory: Memory | None, limit: int, skip: int)
 
 
 def entries_of(
-    chosen: Sequence[Event], memory: Memory | None = None, most: int | None = None
+    chosen: Sequence[Operation], memory: Memory | None = None, most: int | None = None
 ) -> list[LogEntry]:
     """The events with up to `most` revisions each, in three git calls a store."""
     entries: dict[str, LogEntry] = {}
     for store in {event.store for event in chosen}:
         own = {event.commit.oid: event for event in chosen if event.store is store}
-        changed = log.changed_files(store.git, list(own), _paths(store, memory))
+        changed = history.changed_files(store.git, list(own), _paths(store, memory))
         wanted = {oid for files in changed.values() for f in files[:most] for oid in (f.old, f.new)}
-        contents = trees.read_blobs(store.git, wanted)
+        contents = objects.read_blobs(store.git, wanted)
         for oid, event in own.items():
             files = changed.get(oid, [])
             revisions = _revisions(store, files[:most], contents)
@@ -135,7 +135,7 @@ def activity(workspace: Workspace, days: int) -> dict[str, int]:
     counts = {timestamps.from_seconds(today - _DAY * ago)[:10]: 0 for ago in reversed(range(days))}
     here = workspace.project.key if workspace.project else ""
     for store in workspace.refresh():
-        for seconds, project in log.times(store.git, days, "Project"):
+        for seconds, project in history.times(store.git, days, "Project"):
             day = timestamps.from_seconds(seconds)[:10]
             if day in counts and project in ("", here):
                 counts[day] += 1
@@ -146,18 +146,18 @@ def _paths(store: Store, memory: Memory | None) -> list[str]:
     return sorted(store.catalog.files_of([memory.id])) if memory else []
 
 
-def _walk(workspace: Workspace, store: Store, memory: Memory | None) -> Iterator[Event]:
+def _walk(workspace: Workspace, store: Store, memory: Memory | None) -> Iterator[Operation]:
     paths = _paths(store, memory)
-    if store.head == trees.EMPTY_TREE or (memory and not paths):
+    if store.head == objects.EMPTY_TREE or (memory and not paths):
         return
     here = workspace.project.key if workspace.project else None
     undone = set()
-    for commit in log.walk(store.folder, paths):
+    for commit in history.walk(store.folder, paths):
         trailers = trailers_of(commit.message)
         if "Undoes" in trailers:
             undone.add(trailers["Undoes"])
         if memory or store.project or trailers.get("Project", here) == here:
-            yield Event(store, commit, trailers, trailers.get("Change") in undone)
+            yield Operation(store, commit, trailers, trailers.get("Change") in undone)
 
 
 def _revisions(store: Store, files: list[FileChange], contents: dict[str, bytes]) -> list[Revision]:
@@ -170,7 +170,7 @@ def _revisions(store: Store, files: list[FileChange], contents: dict[str, bytes]
     return [Revision(id_, before.get(id_), after.get(id_)) for id_ in before | after]
 
 
-def _entry(event: Event, revisions: list[Revision], more: int) -> LogEntry:
+def _entry(event: Operation, revisions: list[Revision], more: int) -> LogEntry:
     return LogEntry(
         commit=event.commit.oid,
         store=event.store.kind,

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 
-from gitmemo.git.identity import Project
+from gitmemo.git.checkout import Project
 
 _WINDOWS_DEVICES = {
     "con",

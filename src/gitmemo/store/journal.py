@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from gitmemo.errors import BusyError, GitError
-from gitmemo.git.commits import BRANCH_REF
+from gitmemo.git.objects import BRANCH_REF
 from gitmemo.store.local_state import LocalState
 
 _WRITE_LOCKS = ("index.lock", "HEAD.lock", f"{BRANCH_REF}.lock")

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from gitmemo import background
 from gitmemo.errors import BusyError
-from gitmemo.git.process import Git
+from gitmemo.git.run import Git
 from gitmemo.store.local_state import LocalState
 from gitmemo.store.lock import file_lock
 

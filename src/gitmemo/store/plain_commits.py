@@ -4,15 +4,14 @@ import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from gitmemo.git import trees
-from gitmemo.git.revisions import Revision, since_last_with_trailer
-from gitmemo.git.trees import EMPTY_TREE
+from gitmemo.git import objects
+from gitmemo.git.history import CommitChanges, since_last_with_trailer
+from gitmemo.git.objects import EMPTY_TREE
 from gitmemo.model import timestamps
-from gitmemo.model.lookup import Overlay
 from gitmemo.model.memory import Memory, Rival
-from gitmemo.model.merge import adopted, with_deletions
-from gitmemo.model.settle import mend_chains
+from gitmemo.model.merge import adopted, mend_chains, with_deletions
 from gitmemo.model.text import one_line
+from gitmemo.model.twins import Overlay
 from gitmemo.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ def last_settled(store: "Store", head: str) -> str | None:
     position = store.journal.position
     if position is None or position.commit == head:
         return None
-    base = trees.merge_base(store.git, position.commit, head)
+    base = objects.merge_base(store.git, position.commit, head)
     return None if base in (head, EMPTY_TREE) else base
 
 
@@ -33,7 +32,7 @@ class PlainCommits:
 
     def __init__(self, store: "Store", known: str, tip: str) -> None:
         self._store = store
-        self._edits: list[tuple[Revision, Memory | None, Memory]] = []
+        self._edits: list[tuple[CommitChanges, Memory | None, Memory]] = []
         self._stranded: dict[str, Memory] = {}
         commits = since_last_with_trailer(store.git, "Operation", tip, known)
         self._read_edits([commit for commit in commits if len(commit.parents) < 2])
@@ -57,19 +56,19 @@ class PlainCommits:
                 result[memory_id] = result[memory_id].activated()
         return result
 
-    def _read_edits(self, commits: list[Revision]) -> None:
+    def _read_edits(self, commits: list[CommitChanges]) -> None:
         oids = {oid for c in commits for change in c.changes for oid in (change.old, change.new)}
-        contents, kind = trees.read_blobs(self._store.git, oids), self._store.kind
+        contents, kind = objects.read_blobs(self._store.git, oids), self._store.kind
         for commit in commits:
             old = Snapshot.of_blobs(kind, {c.path: c.old for c in commit.changes}, contents)
             new = Snapshot.of_blobs(kind, {c.path: c.new for c in commit.changes}, contents)
             self._edits += [(commit, old.memories.get(m.id), m) for m in new.memories.values()]
 
-    def _stranded_by(self, merge: Revision) -> dict[str, Memory]:
+    def _stranded_by(self, merge: CommitChanges) -> dict[str, Memory]:
         """Case 9, which a merge driver cannot see: it is shown one file at a time."""
         store, git = self._store, self._store.git
-        base = trees.merge_base(git, *merge.parents[:2])
-        paths = {path for p in merge.parents for path in trees.changed_paths(git, base, p)}
+        base = objects.merge_base(git, *merge.parents[:2])
+        paths = {path for p in merge.parents for path in objects.changed_paths(git, base, p)}
         ancestors = store.snapshot(base, paths).memories
         merged, *sides = (
             with_deletions(ancestors, store.snapshot(commit, paths).memories)
@@ -80,7 +79,9 @@ class PlainCommits:
         return {m.id: m for m in merged.values() if m != result.changed[m.id] and m.superseded_by}
 
 
-def _credited(memory: Memory, commit: Revision, before: Memory | None, after: Memory) -> Memory:
+def _credited(
+    memory: Memory, commit: CommitChanges, before: Memory | None, after: Memory
+) -> Memory:
     """With the author and time of a commit that changed it from `before` to `after`."""
     author = one_line(commit.author, 200) or None
     moment = timestamps.from_seconds(min(commit.seconds, time.time()))

@@ -5,9 +5,9 @@ import os
 from contextlib import suppress
 
 from gitmemo.background import OWN_COMMAND
-from gitmemo.git.commits import BRANCH, Change
-from gitmemo.git.process import Git
-from gitmemo.model.yaml_values import to_yaml
+from gitmemo.git.objects import BRANCH, FileContent
+from gitmemo.git.run import Git
+from gitmemo.model.memory_file import to_yaml
 from gitmemo.shipped import shipped_text
 from gitmemo.store import team_settings
 from gitmemo.store.local_state import replace_file
@@ -94,7 +94,7 @@ def merge_driver() -> str:
     )
 
 
-def first_files(kind: str, project_id: str | None) -> dict[str, Change]:
+def first_files(kind: str, project_id: str | None) -> dict[str, FileContent]:
     settings = {"format": team_settings.FORMAT, "kind": kind, "project": project_id}
     lines = (f"{name}: {to_yaml(value)}\n" for name, value in settings.items() if value)
     return {

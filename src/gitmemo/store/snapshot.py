@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from gitmemo.errors import InvalidError
-from gitmemo.git import trees
-from gitmemo.git.trees import REGULAR, Entry
+from gitmemo.git import objects
+from gitmemo.git.objects import REGULAR, Entry
 from gitmemo.model import memory_file, secrets
 from gitmemo.model.memory import TEAM_SCOPES, Memory, derived_id
 from gitmemo.model.text import one_line
@@ -62,7 +62,7 @@ class Snapshot:
             del self.memories[memory.id]
 
     def _read(self, path: str, entry: Entry, was: Memory | None) -> None:
-        if not trees.is_safe_path(path):
+        if not objects.is_safe_path(path):
             raise InvalidError("Its name is not safe on every system.", "Rename it.")
         if not entry.is_regular:
             raise InvalidError("It is a link or a submodule, and is ignored.", "Remove it.")

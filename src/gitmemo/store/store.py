@@ -6,11 +6,10 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from gitmemo.git import trees
-from gitmemo.git.commits import BRANCH, Change, write_commit
-from gitmemo.git.identity import Project
-from gitmemo.git.process import Git
-from gitmemo.git.trees import EMPTY_TREE, REGULAR, Entry
+from gitmemo.git import objects
+from gitmemo.git.checkout import Project
+from gitmemo.git.objects import BRANCH, EMPTY_TREE, REGULAR, Entry, FileContent, write_commit
+from gitmemo.git.run import Git
 from gitmemo.model.memory import Memory
 from gitmemo.store import home
 from gitmemo.store.caller import Caller
@@ -25,7 +24,7 @@ from gitmemo.store.team_settings import TeamSettings
 from gitmemo.store.worktree import Scan, Worktree
 
 if TYPE_CHECKING:
-    from gitmemo.store.following import Follower
+    from gitmemo.store.worktree import Follower
 
 _MAX_REPORTED = 5
 
@@ -57,7 +56,7 @@ class Store:
 
     @cached_property
     def files(self) -> "Follower":
-        from gitmemo.store.following import Follower
+        from gitmemo.store.worktree import Follower
 
         return Follower(self.git, self.worktree, self.journal, self.caller.notify)
 
@@ -86,7 +85,7 @@ class Store:
         return TeamSettings(*self.catalog.meta("settings", ())) if self.exists else TeamSettings()
 
     def snapshot(self, commit: str, paths: Collection[str] | None = None) -> Snapshot:
-        entries = trees.read_files(self.git, commit, paths)
+        entries = objects.read_files(self.git, commit, paths)
         return Snapshot(self.kind, entries, parsed=self._parsed if self._is_locked else None)
 
     def refresh(self) -> None:
@@ -139,7 +138,7 @@ class Store:
 
     def commit(
         self,
-        changes: Mapping[str, Change],
+        changes: Mapping[str, FileContent],
         message: Message,
         parents: Sequence[str] | None = None,
         seen: Mapping[str, Entry] = {},
@@ -180,7 +179,10 @@ class Store:
                 self.catalog.set_meta("scan", scan._replace(head=new))
 
     def write_commit(
-        self, changes: Mapping[str, Change], message: Message, parents: Sequence[str] | None = None
+        self,
+        changes: Mapping[str, FileContent],
+        message: Message,
+        parents: Sequence[str] | None = None,
     ) -> str:
         """This moves only the branch: call it as the `move` of `move_branch`."""
         caller = self.caller

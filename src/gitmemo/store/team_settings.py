@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.model import fields, memory_file
 from gitmemo.model.fields import boolean, string_list
-from gitmemo.model.memory import Memory
-from gitmemo.model.types import TYPES, type_of
-from gitmemo.model.yaml_values import to_yaml
-from gitmemo.store.settings import whole_number
+from gitmemo.model.memory import TYPES, Memory, type_of
+from gitmemo.model.memory_file import to_yaml
+from gitmemo.settings import whole_number
 
 FILE = "gitmemo.yaml"
 FORMAT = 1

@@ -7,10 +7,10 @@ import os
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
 
-from gitmemo.git.trees import Entry
+from gitmemo.git.objects import Entry
 from gitmemo.model import secrets
-from gitmemo.model.lookup import comparable
 from gitmemo.model.memory import Memory, new_id
+from gitmemo.model.twins import comparable
 from gitmemo.store.store import Store
 
 FOLDER = "purged"

@@ -4,16 +4,15 @@ from contextlib import ExitStack
 from typing import Any
 
 from gitmemo.errors import GitmemoError
-from gitmemo.model.line_merge import merge_lines
 from gitmemo.model.memory import LIST_FIELDS, Memory
-from gitmemo.model.merge import merge_list
-from gitmemo.model.text import count
-from gitmemo.store import rules, team_settings
+from gitmemo.model.merge import merge_lines, merge_list
+from gitmemo.model.text import plural
+from gitmemo.store import team_settings
 from gitmemo.store.configuring import settings_file
-from gitmemo.store.history import Event, Revision, entries_of, events
+from gitmemo.store.edit import note_departure
+from gitmemo.store.history import Operation, Revision, entries_of, events
 from gitmemo.store.message import Message, new_change
-from gitmemo.store.moving import note_departure
-from gitmemo.store.transaction import Transaction, transaction
+from gitmemo.store.transaction import UNDONE, Transaction, active_twin, transaction
 from gitmemo.store.workspace import Workspace
 
 
@@ -25,7 +24,7 @@ def undo(workspace: Workspace, how_many: int = 1, commit: str | None = None) -> 
     operations = _operations(workspace, how_many, commit)
     if len(operations) < how_many:
         raise GitmemoError(
-            f"You have {count(len(operations), 'operation')} to undo.",
+            f"You have {plural(len(operations), 'operation')} to undo.",
             "`gitmemo log` shows who did what.",
         )
     trailers = {"Change": new_change()}
@@ -52,9 +51,9 @@ def undo(workspace: Workspace, how_many: int = 1, commit: str | None = None) -> 
     return [operation[0].subject for operation in operations]
 
 
-def _operations(workspace: Workspace, how_many: int, commit: str | None) -> list[list[Event]]:
+def _operations(workspace: Workspace, how_many: int, commit: str | None) -> list[list[Operation]]:
     """Newest first. One operation may have a commit in each store."""
-    found: dict[str, list[Event]] = {}
+    found: dict[str, list[Operation]] = {}
     wanted: list[str] = []
     for event in events(workspace):
         change = event.change
@@ -62,7 +61,7 @@ def _operations(workspace: Workspace, how_many: int, commit: str | None) -> list
         if is_purge and commit is None and len(wanted) < how_many:
             # Passing over it would take back something that the user did not mean.
             raise GitmemoError(
-                f"You have {count(len(wanted), 'operation')} to undo since your purge, "
+                f"You have {plural(len(wanted), 'operation')} to undo since your purge, "
                 "which cannot be undone.",
                 "For an earlier one, see `gitmemo log`, then edit, forget or restore.",
             )
@@ -76,7 +75,7 @@ def _operations(workspace: Workspace, how_many: int, commit: str | None) -> list
     return [found[change] for change in wanted]
 
 
-def _revert(writing: Transaction, event: Event, revisions: list[Revision]) -> None:
+def _revert(writing: Transaction, event: Operation, revisions: list[Revision]) -> None:
     reverted = [
         (
             revision.after,
@@ -88,7 +87,7 @@ def _revert(writing: Transaction, event: Event, revisions: list[Revision]) -> No
     # Those that become active go first, so that no step on the way looks like a loop.
     for after, memory in sorted(reverted, key=lambda pair: not pair[1].is_active):
         is_back = event.operation == "forget" and memory.is_active
-        if is_back and (twin := rules.active_twin(writing, memory)):
+        if is_back and (twin := active_twin(writing, memory)):
             event.store.caller.notify(f"{memory.id} stays forgotten: {twin.id} now says that.")
             continue
         if after.pinned and not memory.pinned:
@@ -96,7 +95,7 @@ def _revert(writing: Transaction, event: Event, revisions: list[Revision]) -> No
         writing.put(memory, memory.writer)
 
 
-def _note_effects(writing: Transaction, event: Event) -> None:
+def _note_effects(writing: Transaction, event: Operation) -> None:
     for memory in writing.memories.changed.values():
         if memory.is_active and writing.memories.key_holders(memory):
             event.store.caller.notify(
@@ -106,7 +105,7 @@ def _note_effects(writing: Transaction, event: Event) -> None:
             note_departure(event.store)
 
 
-def _reverted_settings(changes: list[Event]) -> dict[str, bytes]:
+def _reverted_settings(changes: list[Operation]) -> dict[str, bytes]:
     """By change: the team's settings file, once that and the newer ones are taken back."""
     files: dict[str, bytes] = {}
     content = settings_file(changes[0].store) if changes else b""
@@ -124,16 +123,16 @@ def _reverted_settings(changes: list[Event]) -> dict[str, bytes]:
     return files
 
 
-def _settings_at(event: Event, suffix: str) -> dict[str, Any]:
+def _settings_at(event: Operation, suffix: str) -> dict[str, Any]:
     settings = event.store.snapshot(event.commit.oid + suffix, [team_settings.FILE]).settings
     return (settings or team_settings.TeamSettings()).by_name()
 
 
-def _reverted(before: Memory | None, after: Memory, current: Memory, event: Event) -> Memory:
+def _reverted(before: Memory | None, after: Memory, current: Memory, event: Operation) -> Memory:
     """`current` less one change. What was changed since stays, unless it is the same thing."""
     if before is None and (current.text, current.rivals) != (after.text, after.rivals):
         raise _changed_since(current, "text", event)
-    before = before or after.forgotten(rules.UNDONE)._replace(pinned=False)
+    before = before or after.forgotten(UNDONE)._replace(pinned=False)
     values: dict[str, Any] = {}
     for name in Memory._fields:
         old, new, now = (getattr(version, name) for version in (before, after, current))
@@ -150,7 +149,7 @@ def _reverted(before: Memory | None, after: Memory, current: Memory, event: Even
     return current._replace(**values)
 
 
-def _changed_since(memory: Memory, field: str, event: Event) -> GitmemoError:
+def _changed_since(memory: Memory, field: str, event: Operation) -> GitmemoError:
     return GitmemoError(
         f"Cannot undo '{event.subject}': the {field} of {memory.id} has changed since.",
         f"See `gitmemo log {memory.id}`, then edit or forget it.",

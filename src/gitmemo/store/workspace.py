@@ -4,15 +4,14 @@ import os
 from typing import Any
 
 from gitmemo.errors import GitmemoError, NotFoundError
-from gitmemo.git.checkout import Checkout
-from gitmemo.git.identity import Project, identify, project_override
+from gitmemo.git.checkout import Checkout, Project, identify, project_override
 from gitmemo.model import timestamps
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import SCOPES, TEAM_SCOPES, Memory, namespace
 from gitmemo.model.text import one_line
 from gitmemo.store.caller import Caller
 from gitmemo.store.home import known_projects, personal_folder, project_of_folder
-from gitmemo.store.selection import condition_of, newest_first, selections
+from gitmemo.store.query import condition_of, newest_first, selections
 from gitmemo.store.store import Store
 
 MOVED = "moved to"

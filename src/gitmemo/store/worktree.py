@@ -1,16 +1,19 @@
-"""Looking at a store's files on disk."""
+"""A store's files on disk: finding hand edits, and bringing the files along when the branch moves."""
 
 import os
 import stat
 import subprocess
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
-from gitmemo.git import trees
+from gitmemo.git import objects
 from gitmemo.git.checkout import file_stamp
-from gitmemo.git.process import Git, split_records
-from gitmemo.git.trees import EMPTY_TREE, REGULAR, Entry
+from gitmemo.git.objects import BRANCH_REF, EMPTY_TREE, REGULAR, Entry
+from gitmemo.git.run import Git, encode, split_records
 from gitmemo.model.memory_file import MAX_FILE_BYTES
+from gitmemo.store.journal import Journal
 
 _STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames")
 _STATUS_OF_ALL = (*_STATUS, "--untracked-files=all", "--ignored")
@@ -18,6 +21,8 @@ _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
 # Only its trace says how many files git had to read because their times differ from the index's.
 _TRACED = {"GIT_TRACE2_PERF": "2", "GIT_TRACE2_PERF_BRIEF": "1"}
 _FILES_READ = b"refresh/sum_scan:"
+
+_OVERWRITE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
 
 
 class Scan(NamedTuple):
@@ -81,7 +86,170 @@ class Worktree:
                 headers[name] = value
             else:
                 path = record.split(" ", _FIELDS_BEFORE_PATH[record[0]])[-1]
-                if trees.is_safe_path(path) or os.path.lexists(self.on_disk(path)):
+                if objects.is_safe_path(path) or os.path.lexists(self.on_disk(path)):
                     dirty[path] = str(file_stamp(self.on_disk(path)))
         head = headers["branch.oid"].replace("(initial)", EMPTY_TREE)
         return Scan(head, headers["branch.head"], dirty)
+
+
+class Follower:
+    """It never writes over a hand edit. The caller holds the store's lock."""
+
+    def __init__(
+        self, git: Git, worktree: Worktree, journal: Journal, notify: Callable[[str], None]
+    ) -> None:
+        self._git = git
+        self._worktree = worktree
+        self._journal = journal
+        self._notify = notify
+
+    def follow(self, old: str, new: str, seen: Mapping[str, Entry] = {}) -> list[str]:
+        """From one commit to another, as `apply` does. Hand edits that were `seen` are replaced."""
+        return self._follow(old, new, seen, recovering=False)
+
+    def recover(self) -> None:
+        """Finish an interrupted write."""
+        position = self._journal.position
+        if position and position.is_writing:
+            self._journal.remove_dead_locks()
+            self._return_to_branch(position.commit, position.ends_merge, recovering=True)
+
+    def take_back_merge(self) -> None:
+        """Undo what a half-done `git merge` did to the files, but not what the user did since."""
+        as_git_left_them = self._git.ask("rev-parse", "--quiet", "--verify", "AUTO_MERGE")
+        start = as_git_left_them or self._git.text("rev-parse", "HEAD")
+        self._return_to_branch(start, ends_merge=True, recovering=False)
+
+    def refresh_index(self, head: str) -> None:
+        """After a copy or a touch, git reads every file at each scan until it has their times."""
+        with self._journal.writing(head):
+            self._git.ask("update-index", "-q", "--refresh")
+            self._journal.record(head)
+
+    def apply(self, old: str, before: Mapping[str, Entry], after: Mapping[str, Entry]) -> list[str]:
+        """Write regular files over `before`. Returns the paths that hand edits kept as they are."""
+        written, kept = self._write_all(old, before, after, recovering=False)
+        self._set_in_index({path: after[path] for path in kept})
+        self._tell_index(written, "--add", "--remove", "--replace", "--stdin")
+        return kept
+
+    def _return_to_branch(self, start: str, ends_merge: bool, recovering: bool) -> None:
+        with self._journal.writing(start, ends_merge):
+            head = objects.resolve(self._git, BRANCH_REF) or EMPTY_TREE
+            if ends_merge:
+                self._git.run("merge", "--quit")
+                self._git.run("read-tree", "--reset", head)
+            self._follow(start, head, {}, recovering)
+            self._journal.record(head)
+
+    def _follow(self, old: str, new: str, seen: Mapping[str, Entry], recovering: bool) -> list[str]:
+        changed = objects.changed_paths(self._git, old, new) | set(seen)
+        paths = set(filter(objects.is_safe_path, changed))
+        if paths != changed:  # What plain git has checked out is within the store.
+            paths |= changed.intersection(split_records(self._git.run("ls-files", "-z")))
+        before = objects.read_files(self._git, old, paths) | dict(seen)
+        present = objects.read_files(self._git, new, paths)
+        # Deletions come first, in case a folder gives way to a file.
+        after = dict.fromkeys(paths - present.keys()) | present
+        written, kept = self._write_all(old, before, after, recovering)
+        self._set_in_index(after)
+        refused = [path for path, entry in present.items() if entry.content is None]
+        self._tell_index(refused, "--skip-worktree", "--stdin")
+        self._tell_index(written, "--remove", "--stdin")
+        return kept
+
+    def _write_all(
+        self,
+        old: str,
+        before: Mapping[str, Entry],
+        after: Mapping[str, Entry | None],
+        recovering: bool,
+    ) -> tuple[list[str], list[str]]:
+        """Returns the paths written and kept. Links and oversized files never reach the disk."""
+        # git reads a file again at every scan while it is as young, to the second, as the index.
+        # Only new files are made older: on others, an old time could hide the change from git.
+        earlier = time.time() - 2
+        written, kept = [], []
+        folders: set[str] = set()
+        for path, entry in after.items():
+            if not _is_replaceable(self._worktree.read(path), before.get(path), entry, recovering):
+                kept.append(path)
+            elif entry is None or entry.content is None:
+                self._remove(path)
+                folders.clear()
+            else:
+                if (folder := path.rpartition("/")[0]) not in folders:
+                    self._make_folders(path)
+                    folders.add(folder)
+                self._write(path, entry.content, None if path in before else earlier)
+                written.append(path)
+        if kept:
+            self._journal.add_bases(kept, old)
+        return written, kept
+
+    def _write(self, path: str, content: bytes, moment: float | None) -> None:
+        target = self._worktree.on_disk(path)
+        try:
+            _write_file(target, content)
+        except OSError:
+            if not os.path.isdir(target):
+                raise
+            self._move_aside(path)
+            _write_file(target, content)
+        if moment:
+            os.utime(target, (moment, moment))
+
+    def _remove(self, path: str) -> None:
+        target = self._worktree.on_disk(path)
+        if self._worktree.read(path):
+            os.unlink(target)
+        with suppress(OSError):
+            os.removedirs(os.path.dirname(target))
+
+    def _make_folders(self, path: str) -> None:
+        for folder in objects.folders_of(path):
+            if self._worktree.read(folder):
+                self._move_aside(folder)
+            with suppress(FileExistsError):
+                os.mkdir(self._worktree.on_disk(folder))
+
+    def _move_aside(self, path: str) -> None:
+        """For what the user put where the store needs a folder, or a file."""
+        aside = os.path.join(os.path.dirname(path), f"was-in-the-way-{os.urandom(3).hex()}")
+        os.rename(self._worktree.on_disk(path), self._worktree.on_disk(aside))
+        self._notify(f"The store needs the name {path}, so what had it is now {aside}")
+
+    def _set_in_index(self, entries: Mapping[str, Entry | None]) -> None:
+        records = [f"{self._index_record(entry)}\t{path}" for path, entry in entries.items()]
+        self._tell_index(records, "--index-info")
+
+    def _index_record(self, entry: Entry | None) -> str:
+        if entry is None:
+            return f"0 {'0' * 40}"
+        oid = entry.oid or self._git.text("hash-object", "--stdin", stdin=entry.content or b"")
+        return f"{entry.mode} {oid}"
+
+    def _tell_index(self, records: Iterable[str], *options: str) -> None:
+        if stdin := "".join(f"{record}\0" for record in records):
+            self._git.run("update-index", "-z", *options, stdin=encode(stdin))
+
+
+def _is_replaceable(
+    found: Entry | None, old: Entry | None, new: Entry | None, recovering: bool
+) -> bool:
+    if found is None or (old and not old.is_regular):
+        return True
+    if found.content is None:
+        return old is not None and old.content is None
+    if recovering and new and new.content and new.content.startswith(found.content):
+        return True  # The crash cut it short.
+    return found.content in (old and old.content, new and new.content)
+
+
+def _write_file(path: str, content: bytes) -> None:
+    descriptor = os.open(path, _OVERWRITE, 0o666)  # Half the system calls that open() makes.
+    try:
+        while content:
+            content = content[os.write(descriptor, content) :]
+    finally:
+        os.close(descriptor)

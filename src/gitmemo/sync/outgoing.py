@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from itertools import chain
 
 from gitmemo.errors import GitError, SecretError
-from gitmemo.git import trees
-from gitmemo.git.commits import blobs_in
-from gitmemo.git.unattended import Deadline
+from gitmemo.git import objects
+from gitmemo.git.objects import blobs_in
+from gitmemo.git.run import Deadline
 from gitmemo.model import secrets
 from gitmemo.model.secrets import Secret
 from gitmemo.model.text import one_line
-from gitmemo.store.binding import SYNCED_REF
+from gitmemo.purge.cleanup import move_to
+from gitmemo.store.remote import SYNCED_REF
 from gitmemo.store.store import Store
-from gitmemo.sync.scrubbing import move_to
 
 ANY_SIZE = 1 << 40
 _IN_MESSAGE = "a commit message"
@@ -48,7 +48,7 @@ def rehearse(store: Store, deadline: Deadline) -> None:
     from gitmemo.git.signing import signed
 
     head = store.head
-    refuse_outgoing_secrets(store, trees.resolve(store.git, SYNCED_REF), head)
+    refuse_outgoing_secrets(store, objects.resolve(store.git, SYNCED_REF), head)
     if store.caller.settings["commit.sign"]:
         with store.locked():
             signed(store.git, store.caller.checkout, head, [f"{head}^@"], deadline)
@@ -83,7 +83,7 @@ def _secrets(
     store: Store, synced: str | None, head: str, messages: str
 ) -> Iterator[tuple[str, Secret]]:
     paths = blobs_in(store.git, head, [synced] if synced else [])
-    contents = trees.read_blobs(store.git, paths, ANY_SIZE)
+    contents = objects.read_blobs(store.git, paths, ANY_SIZE)
     texts = ((paths[oid], content.decode(errors="replace")) for oid, content in contents.items())
     seen = set()
     for path, text in chain(texts, [(_IN_MESSAGE, messages)]):
@@ -99,6 +99,6 @@ def _is_cleared(store: Store, synced: str | None, path: str, fingerprint: str) -
     marked = store.catalog.select("instr(fields, ?)", (fingerprint,))
     if any(fingerprint in memory.allowed_secrets for memory in marked):
         return True
-    entry = trees.read_files(store.git, synced, [path]).get(path) if synced else None
+    entry = objects.read_files(store.git, synced, [path]).get(path) if synced else None
     content = entry.content if entry and entry.content else b""
     return fingerprint in secrets.fingerprints(content.decode(errors="replace"))

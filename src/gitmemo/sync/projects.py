@@ -4,20 +4,20 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from gitmemo.errors import GitmemoError
-from gitmemo.git.identity import NO_REMOTE_HOST, Project, project_of_url
+from gitmemo.git.checkout import NO_REMOTE_HOST, Project, project_of_url
+from gitmemo.git.objects import resolve
 from gitmemo.git.transport import Transport
-from gitmemo.git.trees import resolve
-from gitmemo.store.binding import binding_of, set_refs
+from gitmemo.purge.cleanup import want_scrub
 from gitmemo.store.configuring import set_team_setting
 from gitmemo.store.home import known_projects
+from gitmemo.store.merge import merge_commit
+from gitmemo.store.remote import remote_of, set_refs
 from gitmemo.store.store import Store
 from gitmemo.store.tombstones import Tombstones
 from gitmemo.store.transaction import transaction
 from gitmemo.store.workspace import Workspace
-from gitmemo.sync.merging import merge_commit
-from gitmemo.sync.promotion import put_in_namespace
-from gitmemo.sync.remote import syncing, usual_deadline
-from gitmemo.sync.scrubbing import want_scrub
+from gitmemo.sync.branches import put_in_namespace
+from gitmemo.sync.syncer import syncing, usual_deadline
 
 _MOVING_REF = "refs/gitmemo/moving"
 _OF_PROJECT = "json_extract(fields, '$.project') = ?"
@@ -40,7 +40,7 @@ def list_projects(workspace: Workspace) -> list[ProjectSummary]:
         if is_current or not store.state.read("moved-to"):
             store.refresh()
             active = store.catalog.count("status = 'active'")
-            url = binding.url if (binding := binding_of(store)) else None
+            url = remote.url if (remote := remote_of(store)) else None
             summary = (project.id, project.host, active, url, store.folder, is_current)
             summaries.append(ProjectSummary(*summary))
     return summaries
@@ -51,8 +51,8 @@ def follow_id_change(workspace: Workspace, earlier: Project) -> str | None:
     if not _has_memories(workspace, earlier):
         workspace.note_project()
         return None
-    binding = binding_of(workspace.store_for("project"))
-    if earlier.host == NO_REMOTE_HOST and not (binding and binding.may_push):
+    remote = remote_of(workspace.store_for("project"))
+    if earlier.host == NO_REMOTE_HOST and not (remote and remote.may_push):
         with suppress(GitmemoError, OSError):  # `projects move` meets it again, and reports it.
             move_project(workspace, earlier.key)
             return None
@@ -101,7 +101,7 @@ def _has_memories(workspace: Workspace, project: Project) -> bool:
     store, personal = Store(workspace, project), workspace.personal_store
     for existing in filter(lambda candidate: candidate.exists, (store, personal)):
         existing.refresh()
-    return (store.exists and (store.catalog.last_row > 0 or binding_of(store) is not None)) or (
+    return (store.exists and (store.catalog.last_row > 0 or remote_of(store) is not None)) or (
         personal.exists and personal.catalog.count(_OF_PROJECT, (project.key,)) > 0
     )
 
@@ -131,7 +131,7 @@ def _without_purged(target: Store, theirs: str) -> str:
     """The old store may still have what was purged from this one."""
     if not (purged := Tombstones.of(target)):
         return theirs
-    from gitmemo.sync.erasure import Erasure, History
+    from gitmemo.purge.rewrite import Erasure, History
 
     want_scrub(target)
     return Erasure(History(target, theirs, [target.head]), purged.ids, purged.has_text).apply()
@@ -139,10 +139,10 @@ def _without_purged(target: Store, theirs: str) -> str:
 
 def _note_sharing(old: Store, target: Store) -> None:
     """The new remote may have other readers, so sharing goes on only once the user says so."""
-    binding = binding_of(old)
-    if binding and not binding_of(target):
-        was_code_remote = project_of_url(binding.url) == old.project
-        target.state.write("was-shared-at", "" if was_code_remote else binding.url)
+    remote = remote_of(old)
+    if remote and not remote_of(target):
+        was_code_remote = project_of_url(remote.url) == old.project
+        target.state.write("was-shared-at", "" if was_code_remote else remote.url)
 
 
 def _move_personal(store: Store, old: Project, new: Project) -> int:

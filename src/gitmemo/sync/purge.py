@@ -5,30 +5,31 @@ push that is refused changes nothing, and after a crash the next sync finishes t
 """
 
 import re
-from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from gitmemo.errors import GitmemoError, PinnedError, RemoteError
-from gitmemo.git import trees
-from gitmemo.git.commits import write_commit
-from gitmemo.git.rewriting import SCRATCH_REF, Draft, File, rewrite, set_scratch
+from gitmemo.git import objects
+from gitmemo.git.rewrite import CommitEdit, File, rewrite
 from gitmemo.git.signing import signed
 from gitmemo.model import secrets
-from gitmemo.model.lookup import comparable
-from gitmemo.model.memory import Memory
-from gitmemo.model.text import count
-from gitmemo.model.types import SESSION_NOTE_TYPES
-from gitmemo.store.binding import SYNCED_REF, TRACKING_REF, binding_of
+from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
+from gitmemo.model.twins import comparable
+from gitmemo.purge.cleanup import move_to, want_scrub
+from gitmemo.purge.follow import OWN_PURGE
+from gitmemo.purge.rewrite import (
+    Erasure,
+    History,
+    doomed_texts,
+    erase_unpushed,
+    texts_in,
+    with_tombstone,
+)
 from gitmemo.store.home import known_projects
-from gitmemo.store.message import Message, new_change
+from gitmemo.store.remote import SYNCED_REF, TRACKING_REF, remote_of
 from gitmemo.store.store import Store
-from gitmemo.store.tombstones import new_tombstone
 from gitmemo.store.workspace import Workspace
-from gitmemo.sync.erasure import Erasure, History, texts_in
 from gitmemo.sync.outgoing import ANY_SIZE, outgoing_secrets
-from gitmemo.sync.remote import Remote, syncing, usual_deadline
-from gitmemo.sync.rewrites import OWN_PURGE
-from gitmemo.sync.scrubbing import move_to, want_scrub
+from gitmemo.sync.syncer import Syncer, syncing, usual_deadline
 
 _OUT_OF_REACH = (
     "The remote's history is rewritten, and each teammate's store follows at its next sync. It "
@@ -99,24 +100,11 @@ def plan_purge(workspace: Workspace, reference: str) -> PurgePlan:
 
 def purge(plan: PurgePlan) -> None:
     # The shared store goes first: it is the one that may be refused.
-    for store in sorted(plan.memories, key=lambda store: binding_of(store) is None):
+    for store in sorted(plan.memories, key=lambda store: remote_of(store) is None):
         if plan.only_secrets:
             redact_unpushed(store)
         else:
             _purge_in(store, plan.memories[store])
-
-
-def erase_unpushed(
-    store: Store, shared: str | None, ids: Collection[str], texts: Collection[str], named: bool
-) -> None:
-    """Rewrite the commits that `shared` lacks. The tombstone lists the ids only if `named`."""
-    with store.writing():
-        history = History(store, store.head, [shared] if shared else [])
-        texts = {*texts, *_doomed_texts(history, ids)}
-        erasure = Erasure(history, ids, texts.__contains__)
-        tip = _with_tombstone(store, erasure.apply(), ids if named else (), texts)
-        want_scrub(store)
-        move_to(store, tip, erasure.dropped)
 
 
 def redact_unpushed(store: Store) -> int:
@@ -133,13 +121,13 @@ def redact_unpushed(store: Store) -> int:
         history = History(store, store.head, [synced] if synced else [])
         cleaned = {
             oid: clean.encode()
-            for oid, content in trees.read_blobs(store.git, history.paths, ANY_SIZE).items()
+            for oid, content in objects.read_blobs(store.git, history.paths, ANY_SIZE).items()
             if (clean := redacted(text := content.decode(errors="replace"))) != text
         }
 
-        def revise(draft: Draft) -> Draft:
-            files = [f and File(f.path, cleaned.get(str(f.blob), f.blob)) for f in draft.files]
-            return draft._replace(message=redacted(draft.message), files=files)
+        def revise(edit: CommitEdit) -> CommitEdit:
+            files = [f and File(f.path, cleaned.get(str(f.blob), f.blob)) for f in edit.files]
+            return edit._replace(message=redacted(edit.message), files=files)
 
         tip = rewrite(store.git, history.tip, history.excluded, revise)
         want_scrub(store)
@@ -149,56 +137,39 @@ def redact_unpushed(store: Store) -> int:
 
 def _purge_in(store: Store, memories: list[Memory]) -> None:
     ids = {memory.id for memory in memories}
-    binding, deadline = binding_of(store), usual_deadline(store)
+    remote, deadline = remote_of(store), usual_deadline(store)
     with syncing(store, deadline):
-        if binding and _is_pushed(store, memories):
-            if not binding.may_push:
+        if remote and _is_pushed(store, memories):
+            if not remote.may_push:
                 raise GitmemoError(
                     "This clone only pulls, and the remote has that memory.",
                     "Run `gitmemo share` first.",
                 )
-            remote = Remote(store, binding.url, deadline)
-            remote.pull()
-            if remote.tip:
-                remote.until_accepted(lambda: _replace_remote(store, remote, ids))
-                return remote.pull()
+            syncer = Syncer(store, remote.url, deadline)
+            syncer.pull()
+            if syncer.tip:
+                syncer.until_accepted(lambda: _replace_remote(store, syncer, ids))
+                return syncer.pull()
         erase_unpushed(store, _synced(store), ids, (), named=True)
 
 
-def _replace_remote(store: Store, remote: Remote, ids: set[str]) -> None:
-    theirs = remote.tip
+def _replace_remote(store: Store, syncer: Syncer, ids: set[str]) -> None:
+    theirs = syncer.tip
     assert theirs
     with store.writing():
         history = History(store, theirs)
-        texts = _doomed_texts(history, ids) | _doomed_texts(
-            History(store, store.head, [theirs]), ids
-        )
-        tip = _with_tombstone(store, Erasure(history, ids, texts.__contains__).apply(), ids, texts)
+        texts = doomed_texts(history, ids) | doomed_texts(History(store, store.head, [theirs]), ids)
+        tip = with_tombstone(store, Erasure(history, ids, texts.__contains__).apply(), ids, texts)
         if store.caller.settings["commit.sign"]:
             tip = signed(store.git, store.caller.checkout, tip, [theirs], usual_deadline(store))
     store.state.write(OWN_PURGE, tip)
     try:
-        remote.transport.push(tip, replacing=theirs)
+        syncer.transport.push(tip, replacing=theirs)
     except RemoteError as error:
         raise type(error)(
             f"Nothing was purged. {error.message}",
             "A purge needs the right to force-push the branch gitmemo. Run it again once it can.",
         ) from None
-
-
-def _doomed_texts(history: History, ids: Collection[str]) -> set[str]:
-    """Whatever these memories ever said, except what another memory says now."""
-    with_text = history.store.catalog.with_text
-    return {t for t in history.texts_of(ids) if all(other.id in ids for other in with_text(t))}
-
-
-def _with_tombstone(store: Store, tip: str, ids: Collection[str], texts: Collection[str]) -> str:
-    trailers = {"Source": store.caller.source, "Change": new_change()}
-    summary = count(len(ids)) if ids else "text that was forgotten or edited away"
-    message = Message("purge", summary, ids=sorted(ids), trailers=trailers)
-    text, files = message.format(not store.settings.ci), new_tombstone(ids, texts)
-    set_scratch(store.git, tip)
-    return write_commit(store.git, [tip], files, store.caller.author, text, SCRATCH_REF)
 
 
 def _same(workspace: Workspace, store: Store, memory: Memory, home: Store) -> list[Memory]:
@@ -224,19 +195,19 @@ def _earlier_stores(workspace: Workspace) -> list[Store]:
     """The copies that `projects move` left on this machine, unless another team has them."""
     stores = [Store(workspace, project) for project in known_projects(workspace.home)]
     key = workspace.project.key if workspace.project else ""
-    left = [s for s in stores if s.state.read("moved-to") == key and not binding_of(s)]
+    left = [s for s in stores if s.state.read("moved-to") == key and not remote_of(s)]
     for store in left:
         store.refresh()
     return left
 
 
 def _synced(store: Store) -> str | None:
-    return trees.resolve(store.git, SYNCED_REF)
+    return objects.resolve(store.git, SYNCED_REF)
 
 
 def _is_pushed(store: Store, memories: list[Memory]) -> bool:
     """Plain git may have pushed or pulled it, and a rival has no file of its own."""
-    if binding_of(store) is None:
+    if remote_of(store) is None:
         return False
     known = ("--ignore-missing", SYNCED_REF, TRACKING_REF)
     paths = [memory.file for memory in memories]

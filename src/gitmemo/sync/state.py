@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from gitmemo.checks import Check
 from gitmemo.errors import GitmemoError
-from gitmemo.model.text import count
-from gitmemo.store.binding import FETCHED_REF, SYNCED_REF, TRACKING_REF, Binding
+from gitmemo.model.text import plural
+from gitmemo.store.remote import FETCHED_REF, SYNCED_REF, TRACKING_REF, Remote
 from gitmemo.store.store import Store
 
 _DEEP_SECONDS = 10.0
@@ -24,14 +24,14 @@ class SyncState(NamedTuple):
     fix: str
 
 
-def state_of(store: Store, binding: Binding) -> SyncState:
+def state_of(store: Store, remote: Remote) -> SyncState:
     def commits(tip: str, *known: str) -> int:
         options = ("--count", "--no-merges", "--ignore-missing")
         return int(store.git.text("rev-list", *options, tip, "--not", *known))
 
     error, fix = last_error(store) or (None, "")
     ahead, behind = commits("HEAD", SYNCED_REF, TRACKING_REF), commits(FETCHED_REF, "HEAD")
-    return SyncState(store.kind, *binding, ahead, behind, store.state.read("synced-at"), error, fix)
+    return SyncState(store.kind, *remote, ahead, behind, store.state.read("synced-at"), error, fix)
 
 
 def last_error(store: Store) -> list[str] | None:
@@ -41,34 +41,34 @@ def last_error(store: Store) -> list[str] | None:
 
 
 def failure_of(state: SyncState) -> str:
-    unsynced = f"{count(state.ahead, 'commit')} of {state.store} memories unsynced. "
+    unsynced = f"{plural(state.ahead, 'commit')} of {state.store} memories unsynced. "
     return f"{unsynced if state.ahead else ''}{state.error}"
 
 
 def check_state(state: SyncState) -> Check:
     if state.error:
         return Check("sync", "warn", failure_of(state), state.fix)
-    detail = f"{state.url}, {count(state.ahead, 'commit')} to push, last synced {state.synced}."
+    detail = f"{state.url}, {plural(state.ahead, 'commit')} to push, last synced {state.synced}."
     if state.may_push:
         return Check("sync", "pass", detail if state.synced else detail.partition(", last")[0])
-    unshared = f"{count(state.ahead, 'commit')} of yours not shared"
+    unshared = f"{plural(state.ahead, 'commit')} of yours not shared"
     detail = f"This clone only pulls from {state.url}, with {unshared}."
     return Check("sync", "warn" if state.ahead else "pass", detail, "`gitmemo share` sends yours.")
 
 
-def check_remote(store: Store, binding: Binding) -> Check:
+def check_remote(store: Store, remote: Remote) -> Check:
     """Fetch, and rehearse a push. Nothing is merged or sent."""
     from gitmemo.git.transport import Transport
     from gitmemo.sync import outgoing
-    from gitmemo.sync.remote import syncing, usual_deadline
+    from gitmemo.sync.syncer import syncing, usual_deadline
 
     deadline = usual_deadline(store)
-    deadline = deadline._replace(patience=min(deadline.patience, _DEEP_SECONDS))
-    transport = Transport(store.git, binding.url, store.caller.checkout, deadline)
+    deadline = deadline._replace(idle_timeout=min(deadline.idle_timeout, _DEEP_SECONDS))
+    transport = Transport(store.git, remote.url, store.caller.checkout, deadline)
     try:
         with syncing(store, deadline):
-            _check_history(store, binding, transport.fetch(FETCHED_REF))
-            if binding.may_push:
+            _check_history(store, remote, transport.fetch(FETCHED_REF))
+            if remote.may_push:
                 outgoing.rehearse(store, deadline)
                 transport.check_push(store.head)
     except GitmemoError as error:
@@ -76,15 +76,15 @@ def check_remote(store: Store, binding: Binding) -> Check:
     # Many servers refuse only a real push, so the last one counts for more than the rehearsal.
     if refusal := store.state.read("push-error"):
         return Check("remote", "fail", f"The last push failed. {refusal[0]}", refusal[1])
-    return Check("remote", "pass", f"{binding.url} answers, and its history is as expected.")
+    return Check("remote", "pass", f"{remote.url} answers, and its history is as expected.")
 
 
-def _check_history(store: Store, binding: Binding, has_branch: bool) -> None:
-    from gitmemo.git import trees
-    from gitmemo.sync.rewrites import new_tombstones, rewritten
+def _check_history(store: Store, remote: Remote, has_branch: bool) -> None:
+    from gitmemo.git import objects
+    from gitmemo.purge.follow import new_tombstones, rewritten
 
-    synced = trees.resolve(store.git, SYNCED_REF)
-    if synced is None or (has_branch and trees.is_ancestor(store.git, synced, FETCHED_REF)):
+    synced = objects.resolve(store.git, SYNCED_REF)
+    if synced is None or (has_branch and objects.is_ancestor(store.git, synced, FETCHED_REF)):
         return
     if not (has_branch and new_tombstones(store, synced, FETCHED_REF)):
-        raise rewritten(binding.url, is_deleted=not has_branch)
+        raise rewritten(remote.url, is_deleted=not has_branch)

@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING
 from gitmemo.checks import Check
 from gitmemo.errors import GitmemoError
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import count
-from gitmemo.store.binding import Binding, binding_of, unbind
+from gitmemo.model.text import plural
+from gitmemo.store.disputes import Dispute, find_disputes
+from gitmemo.store.remote import Remote, remote_of, unset_remote
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
-from gitmemo.sync.disputes import Dispute, find_disputes
 
 # Hooks and single writes pass through here, so the merge is imported only where it is used.
 if TYPE_CHECKING:
-    from gitmemo.git.identity import Project
-    from gitmemo.git.unattended import Deadline
+    from gitmemo.git.checkout import Project
+    from gitmemo.git.run import Deadline
     from gitmemo.sync.projects import ProjectSummary
     from gitmemo.sync.purge import PurgePlan
-    from gitmemo.sync.remote import SyncResult, WayOn
-    from gitmemo.sync.sharing import SharePlan
+    from gitmemo.sync.share import SharePlan
     from gitmemo.sync.state import SyncState
+    from gitmemo.sync.syncer import Recovery, SyncResult
 
 _PROMOTION_SECONDS = 0.3
 
@@ -34,66 +34,68 @@ class Team:
 
     @property
     def shared_stores(self) -> list[Store]:
-        return list(self._bindings)
+        return list(self._remotes)
 
     @property
-    def _bindings(self) -> dict[Store, Binding]:
+    def _remotes(self) -> dict[Store, Remote]:
         stores = self._workspace.existing_stores
-        return {store: binding for store in stores if (binding := binding_of(store))}
+        return {store: remote for store in stores if (remote := remote_of(store))}
 
     def plan_share(
         self, url: str | None = None, personal: bool = False, timeout: float | None = None
     ) -> SharePlan:
         """What `share` would send, and where. With no URL, through the code's own remote."""
-        from gitmemo.sync.sharing import plan_share
+        from gitmemo.sync.share import plan_share
 
         return plan_share(self._workspace, url, personal, timeout)
 
     def share(
         self, plan: SharePlan, may_push: bool = True, purge_leftovers: bool = False
     ) -> SyncResult:
-        from gitmemo.sync.sharing import share
+        from gitmemo.sync.share import share
 
         return share(plan, may_push, purge_leftovers)
 
     def stop_sharing(self, personal: bool = False) -> None:
         """The memories stay, here and on the remote."""
         store = self._workspace.store_for("global" if personal else "project")
-        if not binding_of(store) and store.state.read("was-shared-at") is None:
+        if not remote_of(store) and store.state.read("was-shared-at") is None:
             raise GitmemoError("These memories are not shared.")
-        unbind(store)
+        unset_remote(store)
 
     def sync(
         self,
         push: bool = True,
         timeout: float | None = None,
-        way_on: WayOn | None = None,
-        patience: float | None = None,
+        recovery: Recovery | None = None,
+        idle_timeout: float | None = None,
     ) -> list[SyncResult]:
         """Fetch, merge and push each shared store. One that fails does not stop the other.
 
         `timeout` bounds all waiting, for the network and for locks, over both stores.
-        `patience` bounds only the time without progress, in place of the setting `sync.timeout`.
+        `idle_timeout` bounds only the time without progress, in place of the setting `sync.timeout`.
         """
-        from gitmemo.git.unattended import Deadline
+        from gitmemo.git.run import Deadline
 
-        deadline = Deadline.after(timeout) if timeout else Deadline(patience) if patience else None
+        deadline = (
+            Deadline.after(timeout) if timeout else Deadline(idle_timeout) if idle_timeout else None
+        )
         self._workspace.follow_checkout()
-        bindings = self._bindings
-        if self._workspace.project_store not in bindings:
+        remotes = self._remotes
+        if self._workspace.project_store not in remotes:
             self._promote(deadline)
-        if not bindings:
+        if not remotes:
             raise GitmemoError(
                 "These memories are not shared.",
                 "Run `gitmemo share` first, or `gitmemo init` to pull the team's and send none.",
             )
         results, failures = [], []
-        for store, binding in bindings.items():
-            if push and not binding.may_push:
+        for store, remote in remotes.items():
+            if push and not remote.may_push:
                 self._workspace.notify("This clone only pulls. `gitmemo share` lets it push too.")
             try:
                 if deadline is None or deadline.within(1):
-                    results.append(self._sync_store(store, push, deadline, way_on))
+                    results.append(self._sync_store(store, push, deadline, recovery))
             except GitmemoError as error:
                 failures.append(error)
         for failure in failures[1:]:
@@ -101,7 +103,7 @@ class Team:
         if self._workspace.source == "hook":  # No one may be there to read them.
             from gitmemo.sync.announcements import note_notices
 
-            note_notices(next(iter(bindings)))
+            note_notices(next(iter(remotes)))
         if failures:
             raise failures[0]
         return results
@@ -119,7 +121,7 @@ class Team:
 
     def session_started(self) -> None:
         """Promote the memories of merged branches, and sync. It never waits for the network."""
-        from gitmemo.git.unattended import Deadline
+        from gitmemo.git.run import Deadline
 
         self._promote(Deadline.after(_PROMOTION_SECONDS))
         self.sync_in_background()
@@ -140,7 +142,7 @@ class Team:
     def resolve(
         self, reference: str, keep: int | None = None, both: bool = False, text: str | None = None
     ) -> list[Memory]:
-        from gitmemo.sync.resolving import resolve
+        from gitmemo.store.disputes import resolve
 
         return resolve(self._workspace, reference, keep, both, text)
 
@@ -198,14 +200,14 @@ class Team:
             from gitmemo.sync.outgoing import sign_last_commit
 
             sign_last_commit(store)
-        if not self._is_pushing and (binding := binding_of(store)) and binding.may_push:
+        if not self._is_pushing and (remote := remote_of(store)) and remote.may_push:
             self._request_sync([store], push=True)
 
     def states(self) -> list[SyncState]:
         """One for each shared store. It needs no network."""
         from gitmemo.sync.state import state_of
 
-        return [state_of(store, binding) for store, binding in self._bindings.items()]
+        return [state_of(store, remote) for store, remote in self._remotes.items()]
 
     def checks(self, deep: bool) -> list[Check]:
         from gitmemo.sync.state import check_remote, check_state
@@ -215,9 +217,9 @@ class Team:
         if not checks:
             checks.append(Check("sync", "pass", "Not shared.", "`gitmemo share` starts that."))
         if deep:
-            checks += [check_remote(store, binding) for store, binding in self._bindings.items()]
+            checks += [check_remote(store, remote) for store, remote in self._remotes.items()]
         if disputes := self.conflicts():
-            detail = f"{count(len(disputes), 'dispute')} open."
+            detail = f"{plural(len(disputes), 'dispute')} open."
             checks.append(Check("disputes", "warn", detail, "See `gitmemo conflicts`."))
         return checks
 
@@ -225,7 +227,7 @@ class Team:
         """What the user and the agent should know about the state of sharing."""
         from gitmemo.sync.state import failure_of, last_error, state_of
 
-        failing = [state_of(*pair) for pair in self._bindings.items() if last_error(pair[0])]
+        failing = [state_of(*pair) for pair in self._remotes.items() if last_error(pair[0])]
         return self._id_warnings() + [f"{failure_of(state)} {state.fix}" for state in failing]
 
     def _id_warnings(self) -> list[str]:
@@ -246,28 +248,28 @@ class Team:
         store: Store,
         push: bool,
         deadline: Deadline | None = None,
-        way_on: WayOn | None = None,
+        recovery: Recovery | None = None,
     ) -> SyncResult:
-        from gitmemo.sync.remote import Remote, syncing, usual_deadline
+        from gitmemo.sync.syncer import Syncer, syncing, usual_deadline
 
         deadline = deadline or usual_deadline(store)
         with syncing(store, deadline):
-            binding = binding_of(store)
-            if binding is None:
+            remote = remote_of(store)
+            if remote is None:
                 raise GitmemoError("These memories are no longer shared.")
-            remote = Remote(store, binding.url, deadline)
-            self._is_pushing = push and binding.may_push
+            syncer = Syncer(store, remote.url, deadline)
+            self._is_pushing = push and remote.may_push
             try:
                 try:
-                    remote.pull(way_on)
+                    syncer.pull(recovery)
                 finally:
                     if store.project:
                         self._promote(deadline)
-                if self._is_pushing and binding_of(store):
-                    remote.push()
+                if self._is_pushing and remote_of(store):
+                    syncer.push()
             finally:
                 self._is_pushing = False
-        return remote.result
+        return syncer.result
 
     def _promote(self, deadline: Deadline | None) -> None:
         store = self._workspace.project_store
@@ -275,7 +277,7 @@ class Team:
             return
         waiting = store.catalog.select("namespace != 'project' AND status = 'active'")
         if waiting and self._workspace.checkout.root:
-            from gitmemo.sync.promotion import promote
+            from gitmemo.sync.branches import promote
 
             with suppress(GitmemoError):  # They are promoted the next time.
                 promote(store, waiting, deadline)

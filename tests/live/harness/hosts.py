@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,7 +42,8 @@ class Host:
                 options = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefix", staged]
                 npm = ["npm", "install", *options, f"{self.package}@{self.version}"]
                 subprocess.run(npm, env=_NPM_ENV, check=True)
-                staged.rename(folder)
+                with suppress(OSError):  # Another worker may have been quicker.
+                    staged.rename(folder)
         return folder / "node_modules" / self.executable
 
     def shell(self, command):

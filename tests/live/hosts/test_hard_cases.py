@@ -5,7 +5,7 @@ import json
 from live.harness.hosts import CLAUDE, CODEX, GEMINI, only
 from world import FAKE_TOKEN
 
-from gitmemo.agents.install.wiring import HOOK_SECONDS
+from gitmemo.hosts.config.files import HOOK_SECONDS
 
 PIN = "Never force-push to the release branch."
 

@@ -5,20 +5,20 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gitmemo.agents.capture import requests, transcript
-from gitmemo.agents.capture.proposals import Proposal, propose
+from gitmemo.agents.capture import transcript
+from gitmemo.agents.capture.lessons import Lesson, already_saved, ask_for_lessons, asked_for
 from gitmemo.agents.failures import log, logged
-from gitmemo.agents.hosts import host_named
-from gitmemo.agents.hosts.host import Message
 from gitmemo.agents.review import AMENDS, PROPOSED_SCOPE
 from gitmemo.agents.sessions import Sessions, State
 from gitmemo.errors import BusyError, GitmemoError
+from gitmemo.hosts import host_named
+from gitmemo.hosts.host import Utterance
 from gitmemo.llm import LanguageModel
 from gitmemo.memories import Memories
 from gitmemo.model.memory import TEAM_SCOPES, Memory
-from gitmemo.recall.anchors import with_named_files
-from gitmemo.store.editing import change_each
-from gitmemo.store.intake import take_in
+from gitmemo.store.bulk import add_many
+from gitmemo.store.drafts import with_named_files
+from gitmemo.store.edit import change_each
 from gitmemo.store.local_state import LocalState
 from gitmemo.store.lock import file_lock
 
@@ -67,12 +67,12 @@ class _Capture:
             if not backlog and heard.get("changed") == self._heard["changed"]:
                 heard.clear()
 
-    def _read_on(self, keeps_backlog: bool) -> list[Message]:
+    def _read_on(self, keeps_backlog: bool) -> list[Utterance]:
         """Save the user's plain requests. Returns all that the model has yet to see."""
         mark, path = self._sessions.read(self._session, "mark"), self._heard.get("transcript")
         noted = self._heard.get("messages", [])
         messages, offset = self._read_transcript(path, mark) if path else (_messages(noted), 0)
-        self._save([Proposal({"text": text}) for text in requests.asked_for(messages)], messages)
+        self._save([Lesson({"text": text}) for text in asked_for(messages)], messages)
         backlog = self._change_backlog(
             lambda old: (
                 _leading((old + messages)[::-1], _MAX_BACKLOG)[::-1] if keeps_backlog else []
@@ -85,7 +85,7 @@ class _Capture:
                 heard["messages"] = [m for m in heard.get("messages", []) if m not in noted]
         return backlog
 
-    def _read_transcript(self, path: str, mark: State) -> tuple[list[Message], int]:
+    def _read_transcript(self, path: str, mark: State) -> tuple[list[Utterance], int]:
         host = host_named(self._heard["host"])
         start = mark.get("offset", 0) if mark.get("path") == path else 0
         messages, end = transcript.read(host, path, start)
@@ -94,9 +94,9 @@ class _Capture:
             log("capture", GitmemoError(f"No message could be read in {path}.", hint))
         return messages, end
 
-    def _distil(self, model: LanguageModel, backlog: list[Message]) -> list[Message]:
+    def _distil(self, model: LanguageModel, backlog: list[Utterance]) -> list[Utterance]:
         batch = _leading(backlog, _PER_CALL)
-        self._save(propose(self._memories, model, batch), batch)
+        self._save(ask_for_lessons(self._memories, model, batch), batch)
         return self._change_backlog(lambda old: old[len(batch) :])
 
     def _may_call(self) -> bool:
@@ -108,12 +108,12 @@ class _Capture:
             state.write("capture-called", time.time())
         return True
 
-    def _save(self, proposals: Sequence[Proposal], messages: Sequence[Message]) -> None:
-        saved = requests.already_saved(messages)
-        fresh = [p for p in proposals if not self._is_known(p.values["text"], saved)]
+    def _save(self, lessons: Sequence[Lesson], messages: Sequence[Utterance]) -> None:
+        saved = already_saved(messages)
+        fresh = [p for p in lessons if not self._is_known(p.values["text"], saved)]
         if not fresh:
             return
-        outcomes = take_in(self._workspace, "capture", map(self._record, fresh))
+        outcomes = add_many(self._workspace, "capture", map(self._record, fresh))
         successors = {
             old.id: outcome.memory.id
             for (_, old), outcome in zip(fresh, outcomes, strict=True)
@@ -127,8 +127,8 @@ class _Capture:
             lambda m: m.superseded(successors[m.id]) if _is_ours_to_retire(m) else m,
         )
 
-    def _record(self, proposal: Proposal) -> dict[str, Any]:
-        values, old = proposal
+    def _record(self, lesson: Lesson) -> dict[str, Any]:
+        values, old = lesson
         commit = self._workspace.checkout.commit
         record = dict(with_named_files(self._workspace, values)) | {
             "scope": "personal",
@@ -145,7 +145,9 @@ class _Capture:
         near = [hit.memory.text for hit in self._memories.recall.similar(text, by_meaning=False)]
         return _words(text) in map(_words, [*saved, *near])
 
-    def _change_backlog(self, change: Callable[[list[Message]], list[Message]]) -> list[Message]:
+    def _change_backlog(
+        self, change: Callable[[list[Utterance]], list[Utterance]]
+    ) -> list[Utterance]:
         """It is read afresh, so that what a purge took meanwhile is not written back."""
         with self._sessions.editing(self._session, "backlog") as part:
             backlog = change(_messages(part.get("messages", [])))
@@ -158,11 +160,11 @@ def _is_ours_to_retire(memory: Memory) -> bool:
     return memory.scope == "personal" and memory.is_active and not memory.is_standing
 
 
-def _messages(rows: list[Any]) -> list[Message]:
-    return [Message(*row) for row in rows]
+def _messages(rows: list[Any]) -> list[Utterance]:
+    return [Utterance(*row) for row in rows]
 
 
-def _leading(messages: list[Message], room: int) -> list[Message]:
+def _leading(messages: list[Utterance], room: int) -> list[Utterance]:
     """As many as fit, and at least one."""
     for position, message in enumerate(messages):
         room -= 50 + len(message.text) + sum(len(text) for _, text in message.tools)

@@ -7,8 +7,8 @@ A session with anything unread has a `heard` part. Its `mark` part is the waterm
 import time
 
 from gitmemo import background
-from gitmemo.agents.hosts.host import Event, Host, Message
 from gitmemo.agents.sessions import Sessions, State
+from gitmemo.hosts.host import Event, Host, Utterance
 from gitmemo.store.workspace import Workspace
 
 
@@ -45,11 +45,13 @@ def _note(sessions: Sessions, heard: State, host: Host, event: Event) -> None:
         heard["messages"] = [message for message in heard.get("messages", []) if message[0]]
     else:
         is_prompt = event.kind == "prompt"
-        messages = [Message("", "user" if is_prompt else "assistant", event.prompt or event.reply)]
+        messages = [
+            Utterance("", "user" if is_prompt else "assistant", event.prompt or event.reply)
+        ]
     heard["messages"] = heard.get("messages", []) + cleaned(messages)
 
 
-def _unseen(sessions: Sessions, host: Host, event: Event) -> list[Message]:
+def _unseen(sessions: Sessions, host: Host, event: Event) -> list[Utterance]:
     """After a compaction the last one seen is gone, and all are new."""
     messages = [
         m for row in event.messages if isinstance(row, dict) and (m := host.message_in(row))

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from gitmemo.agents.hosts.host import Host, Message, text_at
 from gitmemo.agents.prompts import own_words
+from gitmemo.hosts.host import Host, Utterance, text_at
 from gitmemo.model.secrets import redact
 from gitmemo.model.text import one_line, printable
 
@@ -17,11 +17,11 @@ _SAVING_COMMANDS = ("memo remember", "memo pin")
 _MAX_TEXT = 6000
 
 
-def read(host: Host, path: str, offset: int) -> tuple[list[Message], int]:
+def read(host: Host, path: str, offset: int) -> tuple[list[Utterance], int]:
     """The messages past `offset`, and the offset after them."""
     if not os.path.isfile(path):
         return [], offset
-    latest: dict[str | int, Message] = {}
+    latest: dict[str | int, Utterance] = {}
     with open(path, "rb") as file:
         file.seek(offset if offset <= os.path.getsize(path) else 0)
         offset = file.tell()
@@ -35,7 +35,7 @@ def read(host: Host, path: str, offset: int) -> tuple[list[Message], int]:
     return cleaned(latest.values()), offset
 
 
-def cleaned(messages: Iterable[Message]) -> list[Message]:
+def cleaned(messages: Iterable[Utterance]) -> list[Utterance]:
     """Tools' output was left out by the host: a web page or a file must not dictate a memory."""
     tidy = (
         m._replace(

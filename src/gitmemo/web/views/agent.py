@@ -4,23 +4,23 @@ from starlette.responses import Response
 
 from gitmemo.errors import InvalidError
 from gitmemo.recall.hits import BUDGET
-from gitmemo.store.settings import whole_number
-from gitmemo.web.visit import Visit
+from gitmemo.settings import whole_number
+from gitmemo.web.request import PageRequest
 
 
-def context(visit: Visit) -> Response:
-    asked = {name: visit.query.get(name, "") for name in ("prompt", "file", "budget")}
+def context(request: PageRequest) -> Response:
+    asked = {name: request.query.get(name, "") for name in ("prompt", "file", "budget")}
     try:
         budget = whole_number(asked["budget"] or BUDGET)
-        found = visit.memories.context(
+        found = request.memories.context(
             asked["prompt"].replace("\r\n", "\n") or None,
             budget=budget,
             paths=[asked["file"]] if asked["file"] else [],
             explain=True,
         )
     except InvalidError as error:  # A budget is too small while it is still being typed.
-        return visit.show("agent.html", asked=asked, usual=BUDGET, error=error)
-    return visit.show(
+        return request.show("agent.html", asked=asked, usual=BUDGET, error=error)
+    return request.show(
         "agent.html",
         asked=asked,
         usual=BUDGET,

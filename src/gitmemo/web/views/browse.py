@@ -9,7 +9,7 @@ from starlette.responses import Response
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
 from gitmemo.recall.overview import Stats
-from gitmemo.web.visit import Page, Visit
+from gitmemo.web.request import Page, PageRequest
 
 _FILTERS = ("pinned", "stale", "status", "type", "scope", "tag", "author")
 _MOST_CHOICES = 60
@@ -26,21 +26,23 @@ class Choice(NamedTuple):
     matches: int | None
 
 
-def listing(visit: Visit) -> Response:
-    memories, typed = visit.memories, visit.query.get("q", "")
-    filters = {name: value for name in _FILTERS if (value := visit.query.get(name))}
-    chosen = _filter(visit, filters)
+def listing(request: PageRequest) -> Response:
+    memories, typed = request.memories, request.query.get("q", "")
+    filters = {name: value for name in _FILTERS if (value := request.query.get(name))}
+    chosen = _filter(request, filters)
     if typed.strip():
-        query = _with_completion(visit, typed)
-        hits = visit.paged(lambda limit, skip: memories.search(query, skip + limit, chosen)[skip:])
+        query = _with_completion(request, typed)
+        hits = request.paged(
+            lambda limit, skip: memories.search(query, skip + limit, chosen)[skip:]
+        )
         page, total = Page([hit.memory for hit in hits.items], hits.number, hits.has_more), None
         stale = {hit.memory.id: hit.stale for hit in hits.items}
     else:
-        page = visit.paged(lambda limit, skip: memories.list(chosen, limit, skip))
-        total = visit.counted(("count", chosen), lambda: memories.count(chosen))
-        stale = _stale(visit, page.items)
-    stats = visit.counted("stats", memories.recall.stats)
-    return visit.show(
+        page = request.paged(lambda limit, skip: memories.list(chosen, limit, skip))
+        total = request.counted(("count", chosen), lambda: memories.count(chosen))
+        stale = _stale(request, page.items)
+    stats = request.counted("stats", memories.recall.stats)
+    return request.show(
         "browse.html",
         words=typed.strip(),
         filters=filters,
@@ -51,33 +53,33 @@ def listing(visit: Visit) -> Response:
     )
 
 
-def memory(visit: Visit) -> Response:
-    shown = visit.memory
-    return visit.show(
+def memory(request: PageRequest) -> Response:
+    shown = request.memory
+    return request.show(
         "memory.html",
         memory=shown,
-        stale=_stale(visit, [shown]).get(shown.id),
-        page=visit.paged(lambda limit, skip: visit.memories.log(shown.id, limit, skip)),
+        stale=_stale(request, [shown]).get(shown.id),
+        page=request.paged(lambda limit, skip: request.memories.log(shown.id, limit, skip)),
     )
 
 
-def projects(visit: Visit) -> Response:
-    return visit.show("projects.html", projects=visit.site.projects())
+def projects(request: PageRequest) -> Response:
+    return request.show("projects.html", projects=request.state.projects())
 
 
-def _with_completion(visit: Visit, typed: str) -> str:
+def _with_completion(request: PageRequest, typed: str) -> str:
     """The last word stays too: it may be a whole one, which only its meaning will match."""
-    completed = visit.memories.recall.completed(typed)
+    completed = request.memories.recall.completed(typed)
     return typed if completed == typed else f"{typed} {completed.split()[-1]}"
 
 
-def _filter(visit: Visit, filters: Mapping[str, str]) -> Filter:
+def _filter(request: PageRequest, filters: Mapping[str, str]) -> Filter:
     def listed(name: str) -> tuple[str, ...]:
         return (filters[name],) if name in filters else ()
 
     stale = None
     if "stale" in filters:
-        found = visit.until_changed("stale", visit.memories.recall.stale)
+        found = request.until_changed("stale", request.memories.recall.stale)
         stale = tuple(entry.memory.id for entry in found)
     return Filter(
         types=listed("type"),
@@ -91,9 +93,9 @@ def _filter(visit: Visit, filters: Mapping[str, str]) -> Filter:
     )
 
 
-def _stale(visit: Visit, memories: Sequence[Memory]) -> dict[str, str | None]:
+def _stale(request: PageRequest, memories: Sequence[Memory]) -> dict[str, str | None]:
     active = [memory for memory in memories if memory.is_active]
-    found = visit.memories.recall.stale(active, _STALENESS_SECONDS)
+    found = request.memories.recall.stale(active, _STALENESS_SECONDS)
     return {stale.memory.id: stale.reason for stale in found}
 
 

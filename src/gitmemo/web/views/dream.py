@@ -4,56 +4,56 @@ from collections.abc import Iterable
 
 from starlette.responses import Response
 
-from gitmemo.dream.proposals import Decision, Merge, Plan, Prune, Review
+from gitmemo.dream.plan import Decision, Merge, Plan, Prune, Review
 from gitmemo.errors import GitmemoError
-from gitmemo.model.text import count
-from gitmemo.web.form import fingerprint
-from gitmemo.web.visit import Visit
+from gitmemo.model.text import plural
+from gitmemo.web.forms import fingerprint
+from gitmemo.web.request import PageRequest
 
 _PLAN_SECONDS = 600
 _SKIP = "skip"
 
 
-def plan(visit: Visit) -> Response:
-    found = _plan(visit)
+def plan(request: PageRequest) -> Response:
+    found = _plan(request)
     lines: list[Merge | Prune | Review] = [*found.merges, *found.prunes, *found.reviews]
-    page = visit.page_of(lines)
-    return visit.show("dream.html", plan=found, page=page, name_of=_name, whole=_whole(found))
+    page = request.page_of(lines)
+    return request.show("dream.html", plan=found, page=page, name_of=_name, whole=_whole(found))
 
 
-def apply(visit: Visit) -> Response:
-    found = _plan(visit)
-    if "whole" not in visit.form:
-        found, decisions = _chosen(visit, found)
-    elif visit.form["whole"] == _whole(found):
+def apply(request: PageRequest) -> Response:
+    found = _plan(request)
+    if "whole" not in request.form:
+        found, decisions = _chosen(request, found)
+    elif request.form["whole"] == _whole(found):
         decisions = []
     else:
         raise GitmemoError("The plan changed meanwhile, so nothing was applied.")
     if found.merges or found.prunes or decisions:
-        outcome = visit.memories.dreams.apply(found, decisions)
-        visit.say(f"Applied {outcome.summary}.")
+        outcome = request.memories.dreams.apply(found, decisions)
+        request.say(f"Applied {outcome.summary}.")
         for sentence in outcome.skipped:
-            visit.say(sentence, "warning")
+            request.say(sentence, "warning")
     else:
-        visit.say("Nothing was changed.")
-    return visit.go("/inbox/dream")
+        request.say("Nothing was changed.")
+    return request.go("/inbox/dream")
 
 
-def _plan(visit: Visit) -> Plan:
-    return visit.until_changed("plan", visit.memories.dreams.plan, _PLAN_SECONDS)
+def _plan(request: PageRequest) -> Plan:
+    return request.until_changed("plan", request.memories.dreams.plan, _PLAN_SECONDS)
 
 
-def _chosen(visit: Visit, found: Plan) -> tuple[Plan, list[Decision]]:
-    answers = {n: v for n, v in visit.form.items() if n.startswith("line-") and v != _SKIP}
+def _chosen(request: PageRequest, found: Plan) -> tuple[Plan, list[Decision]]:
+    answers = {n: v for n, v in request.form.items() if n.startswith("line-") and v != _SKIP}
     merges = [merge for merge in found.merges if answers.pop(_name(merge), None)]
     prunes = [prune for prune in found.prunes if answers.pop(_name(prune), None)]
     decisions = [
-        _decision(review, answer, visit.form.get(f"text-{_name(review)}", ""))
+        _decision(review, answer, request.form.get(f"text-{_name(review)}", ""))
         for review in found.reviews
         if answers and (answer := answers.pop(_name(review), None))
     ]
     if answers:
-        visit.say(f"Skipped {count(len(answers), 'line')} that changed meanwhile.", "warning")
+        request.say(f"Skipped {plural(len(answers), 'line')} that changed meanwhile.", "warning")
     return Plan(merges, (), prunes), decisions
 
 

@@ -3,20 +3,20 @@
 from starlette.responses import Response
 
 from gitmemo.errors import InvalidError
-from gitmemo.web.visit import Visit
+from gitmemo.web.request import PageRequest
 
 _CHART_DAYS = 60
 
 
-def timeline(visit: Visit) -> Response:
-    page = visit.paged(lambda limit, skip: visit.memories.log(None, limit, skip))
-    activity = visit.until_changed("activity", lambda: visit.memories.activity(_CHART_DAYS))
-    return visit.show("history.html", page=page, activity=activity)
+def timeline(request: PageRequest) -> Response:
+    page = request.paged(lambda limit, skip: request.memories.log(None, limit, skip))
+    activity = request.until_changed("activity", lambda: request.memories.activity(_CHART_DAYS))
+    return request.show("history.html", page=page, activity=activity)
 
 
-def undo(visit: Visit) -> Response:
-    if not (commit := visit.form.get("commit")):
+def undo(request: PageRequest) -> Response:
+    if not (commit := request.form.get("commit")):
         raise InvalidError("Say which change to undo.")
-    for subject in visit.memories.undo(commit=commit):
-        visit.say(f"Undid “{subject}”")
-    return visit.go_back()
+    for subject in request.memories.undo(commit=commit):
+        request.say(f"Undid “{subject}”")
+    return request.go_back()

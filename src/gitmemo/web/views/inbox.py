@@ -4,48 +4,48 @@ from starlette.responses import Response
 
 from gitmemo.agents import review
 from gitmemo.errors import GitmemoError
-from gitmemo.store.settings import whole_number
-from gitmemo.web.form import fingerprint
-from gitmemo.web.visit import Visit
+from gitmemo.settings import whole_number
+from gitmemo.web.forms import fingerprint
+from gitmemo.web.request import PageRequest
 
 
-def disputes(visit: Visit) -> Response:
-    return visit.show("disputes.html", page=visit.page_of(visit.disputes))
+def disputes(request: PageRequest) -> Response:
+    return request.show("disputes.html", page=request.page_of(request.disputes))
 
 
-def resolve(visit: Visit) -> Response:
-    team, memory, sent = visit.memories.team, visit.memory, visit.form
+def resolve(request: PageRequest) -> Response:
+    team, memory, sent = request.memories.team, request.memory, request.form
     dispute = next((found for found in team.conflicts() if memory.id in found.ids), None)
     if dispute is None or fingerprint(dispute.memories) != sent.get("seen"):
         raise GitmemoError("That dispute changed meanwhile, so nothing was settled.")
     keep = whole_number(sent["keep"]) if "keep" in sent else None
     team.resolve(memory.id, keep, "both" in sent, sent.get("text"))
-    visit.say("Settled.")
-    return visit.go_back()
+    request.say("Settled.")
+    return request.go_back()
 
 
-def captured(visit: Visit) -> Response:
-    page = visit.page_of(review.pending(visit.memories))
-    replaced = {memory.id: review.replaced_by(visit.memories, memory) for memory in page.items}
-    return visit.show("captured.html", page=page, replaced=replaced)
+def captured(request: PageRequest) -> Response:
+    page = request.page_of(review.pending(request.memories))
+    replaced = {memory.id: review.replaced_by(request.memories, memory) for memory in page.items}
+    return request.show("captured.html", page=page, replaced=replaced)
 
 
-def promote(visit: Visit) -> Response:
-    memory = visit.memory
-    if fingerprint([memory]) != visit.form.get("seen"):
+def promote(request: PageRequest) -> Response:
+    memory = request.memory
+    if fingerprint([memory]) != request.form.get("seen"):
         raise GitmemoError("That memory changed meanwhile, so it was not promoted.")
-    review.promote(visit.memories, memory.id)
-    visit.say("Promoted: it is now the team's.")
-    return visit.go_back()
+    review.promote(request.memories, memory.id)
+    request.say("Promoted: it is now the team's.")
+    return request.go_back()
 
 
-def keep(visit: Visit) -> Response:
-    review.keep(visit.memories, visit.memory.id)
-    visit.say("Kept as yours alone.")
-    return visit.go_back()
+def keep(request: PageRequest) -> Response:
+    review.keep(request.memories, request.memory.id)
+    request.say("Kept as yours alone.")
+    return request.go_back()
 
 
-def drop(visit: Visit) -> Response:
-    memory = review.drop(visit.memories, visit.memory.id)
-    visit.say("Dropped.", way_back=("Restore", f"/memories/{memory.id}/restore"))
-    return visit.go_back()
+def drop(request: PageRequest) -> Response:
+    memory = review.drop(request.memories, request.memory.id)
+    request.say("Dropped.", way_back=("Restore", f"/memories/{memory.id}/restore"))
+    return request.go_back()

@@ -6,11 +6,11 @@ from typing import Any
 from starlette.responses import Response
 
 from gitmemo.errors import GitmemoError
-from gitmemo.model.text import clean, count, printable
-from gitmemo.store.settings import SETTINGS, variable_of
+from gitmemo.model.text import clean, plural, printable
+from gitmemo.settings import SETTINGS, variable_of
 from gitmemo.store.team_settings import MEANINGS
-from gitmemo.web.site import Message
-from gitmemo.web.visit import Visit
+from gitmemo.web.request import PageRequest
+from gitmemo.web.state import Flash
 
 # No setting that names a program or an address is offered here.
 _GROUPS = {
@@ -20,49 +20,49 @@ _GROUPS = {
 }
 
 
-def show(visit: Visit) -> Response:
-    return visit.show(
+def show(request: PageRequest) -> Response:
+    return request.show(
         "settings.html",
-        remotes=visit.memories.team.states(),
+        remotes=request.memories.team.states(),
         groups=_GROUPS,
-        values=_values(visit),
+        values=_values(request),
         meanings=MEANINGS | {name: setting.meaning for name, setting in SETTINGS.items()},
         overrides={n: variable_of(n) for n in SETTINGS if os.environ.get(variable_of(n))},
     )
 
 
-def save(visit: Visit) -> Response:
+def save(request: PageRequest) -> Response:
     """Only what the user changed, so that an old page does not take back a teammate's setting."""
     saved = 0
-    for name in _values(visit):
-        was, value = visit.form.get(f"was:{name}"), clean(visit.form.get(name, ""))
+    for name in _values(request):
+        was, value = request.form.get(f"was:{name}"), clean(request.form.get(name, ""))
         if was is None or value == clean(printable(was)):
             continue
         try:
-            visit.memories.configure(name, value or None)
+            request.memories.configure(name, value or None)
             saved += 1
         except GitmemoError as error:
-            visit.site.say(Message("error", str(error), typed=value))
-    visit.say(f"Saved {count(saved, 'setting')}." if saved else "Nothing was changed.")
-    return visit.go_back()
+            request.state.say(Flash("error", str(error), typed=value))
+    request.say(f"Saved {plural(saved, 'setting')}." if saved else "Nothing was changed.")
+    return request.go_back()
 
 
-def sync(visit: Visit) -> Response:
-    team = visit.memories.team
-    visit.site.answers.clear()  # Also if it fails, the sidebar has news.
+def sync(request: PageRequest) -> Response:
+    team = request.memories.team
+    request.state.cache.clear()  # Also if it fails, the sidebar has news.
     results = team.sync()
-    received = count(sum(len(result.received) for result in results), "change")
-    sent = count(sum(result.sent for result in results), "commit")
-    visit.say(f"Synced: received {received}, sent {sent}.")
+    received = plural(sum(len(result.received) for result in results), "change")
+    sent = plural(sum(result.sent for result in results), "commit")
+    request.say(f"Synced: received {received}, sent {sent}.")
     for announcement in team.announcements():
-        visit.say(announcement, "warning")
-    return visit.go_back()
+        request.say(announcement, "warning")
+    return request.go_back()
 
 
-def _values(visit: Visit) -> dict[str, Any]:
+def _values(request: PageRequest) -> dict[str, Any]:
     offered = {name for group in _GROUPS.values() for name in group}
     return {
         name: value
-        for name, value in visit.memories.settings().items()
+        for name, value in request.memories.settings().items()
         if name in offered or name.startswith("retention.")
     }

@@ -1,0 +1,149 @@
+"""A conversation's lessons are what the user asked to have remembered, and what a model finds."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from gitmemo.agents.capture.transcript import SAVED
+from gitmemo.hosts.host import Utterance, list_at, text_at
+from gitmemo.llm import LanguageModel, ModelError
+from gitmemo.memories import Memories
+from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
+from gitmemo.model.secrets import redact
+from gitmemo.model.text import one_line, printable
+from gitmemo.recall.terms import terms
+from gitmemo.shipped import shipped_text
+
+_MAX_LESSONS = 5
+_MAX_TEXT = 1500
+_MAX_KNOWN = 30
+_MAX_LIST = 8
+# None of these is standing.
+_TYPES = {
+    name: name for name in ("decision", "convention", "preference", "reference", "task", "event")
+}
+
+_QUOTED = re.compile(r"(?ms)^[ \t]*```.*?(?:^[ \t]*```|\Z)|^[ \t]*>[^\n]*")
+_COMMAND = re.compile(
+    r"(?s)\A[/$]gitmemo-remember\s+(.+)"
+    r"|<command-name>/?gitmemo-remember</command-name>\s*<command-args>(.+?)</command-args>"
+)
+_REQUEST = re.compile(
+    r"""(?imx)
+    (?: ^ | (?<=[.!?;,][ ]) | [ ]and[ ](?=(?:please[ ])?remember[ ]that[ ]) ) [ \t]{0,8}
+    (?: (?:can|could|would)[ ]you[ ] | i(?:[ ]want|[ ]need|['’]d[ ]like)[ ]you[ ]to[ ] )?
+    (?: (?:please|also|and|oh|ok|okay|btw|by[ ]the[ ]way|just|now|always) ,?[ ] ){0,3}
+    (?: (?: (?:remember|memori[sz]e|keep[ ]in[ ]mind|(?:don['’]?t|do[ ]not|never)[ ]forget)
+            (?:[ ]this)? (?:[ ]for[ ](?:next[ ]time|later|the[ ]future))?
+            (?: [ ]that[ ] | [ ]?: | [ ][-–—][ ] | [ ]to[ ](?=always|never)
+              | ,?[ ](?=(?:we|our|i|my|always|never)[ ]) ) )
+      | (?:save|add|commit) (?:[ ]this)? [ ]to[ ](?:your[ ])?memory (?:[ ]that[ ]|[ ]?:)
+      | note[ ]for[ ](?:next[ ]time|later|the[ ]future) [ ]?:
+      | (?:from[ ]now[ ]on|going[ ]forward|for[ ]future[ ]reference) (?:[ ]?[:,]|[ ])
+    ) \s*"""
+)
+_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<! vs)[.!?](?=\s|$)|(?=\n(?![a-z]))|\Z")
+_LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+(.+)")
+_LEAST_LENGTH = 6
+
+
+_TYPES["rule"] = "convention"
+
+
+class Lesson(NamedTuple):
+    values: dict[str, Any]
+    updates: Memory | None = None
+
+
+def ask_for_lessons(
+    memories: Memories, model: LanguageModel, messages: Sequence[Utterance]
+) -> list[Lesson]:
+    known = _known(memories, messages)
+    store = memories.workspace.project_store
+    material = {
+        "team_guidance": store.settings.capture_guidance if store else "",
+        "known": [{"id": m.id, "text": one_line(redact(m.text), 400)} for m in known.values()],
+        "already_saved": already_saved(messages),
+        "conversation": list(map(_shown, messages)),
+    }
+    instructions = shipped_text("templates/prompts/capture.md")
+    answer = model.ask_json(instructions, json.dumps(material, ensure_ascii=False, indent=1))
+    if isinstance(answer, dict):
+        answer = [answer] if "text" in answer else answer.get("memories")
+    if not isinstance(answer, list):
+        raise ModelError("The model's answer is not a list of memories.")
+    lessons = (_checked(item, known) for item in answer)
+    return list(filter(None, lessons))[:_MAX_LESSONS]
+
+
+def _known(memories: Memories, messages: Sequence[Utterance]) -> dict[str, Memory]:
+    """The memories that the conversation may repeat or outdate."""
+    texts = [message.text for message in messages if message.text][-_MAX_KNOWN:]
+    found = [[hit.memory for hit in memories.recall.similar(text[:1000], 5)] for text in texts]
+    by_rank = sorted((pair for near in found for pair in enumerate(near)), key=lambda pair: pair[0])
+    distinct = {m.id: m for _, m in by_rank if m.type not in SESSION_NOTE_TYPES}
+    return dict(list(distinct.items())[:_MAX_KNOWN])
+
+
+def _shown(message: Utterance) -> dict[str, Any]:
+    commands = [text for name, text in message.tools if name != SAVED]
+    shown = {"role": message.role, "text": message.text, "ran": commands}
+    return {name: value for name, value in shown.items() if value}
+
+
+def _checked(item: Any, known: dict[str, Memory]) -> Lesson | None:
+    """It has no say in scope, pin or key: those could displace what a person decided."""
+    text = printable(text_at(item, "text")).strip()
+    if not text or len(text) > _MAX_TEXT:
+        return None
+    values: dict[str, Any] = {"text": text, "type": _TYPES.get(text_at(item, "type"), "fact")}
+    for name in ("tags", "paths"):
+        values[name] = [value for value in list_at(item, name) if text_at(value)][:_MAX_LIST]
+    # A pattern such as ** would have it recalled with every file.
+    values["paths"] = [path for path in values["paths"] if "*" not in path.partition("/")[0]]
+    return Lesson(values, known.get(text_at(item, "updates")))
+
+
+def asked_for(messages: Sequence[Utterance]) -> list[str]:
+    """Less what the agent saved in answer."""
+    wanted = []
+    for position, message in enumerate(messages):
+        if statements := list(_statements(message.text)) if message.role == "user" else []:
+            saved = [set(terms(text)) for text in already_saved(messages[position:])]
+            wanted += [s for s in statements if not any(_is_covered(s, words) for words in saved)]
+    return list(dict.fromkeys(wanted))
+
+
+def already_saved(messages: Sequence[Utterance]) -> list[str]:
+    return [text for message in messages for name, text in message.tools if name == SAVED]
+
+
+def _statements(text: str) -> Iterator[str]:
+    if command := _COMMAND.search(text):
+        yield (command[1] or command[2]).strip()
+        return
+    text = _QUOTED.sub("", text.replace("\r\n", "\n"))
+    for request in _REQUEST.finditer(text):
+        rest = text[request.end() :]
+        items = [
+            item[1] for item in takewhile(bool, map(_LIST_ITEM.match, rest.split("\n"))) if item
+        ]
+        end = _SENTENCE_END.search(rest)
+        for statement in items or [rest[: end.end()] if end else rest]:
+            is_question = statement.endswith("?") and "please" not in request[0].lower()
+            if len(statement) >= _LEAST_LENGTH and not is_question:
+                yield _as_sentence(" ".join(statement.removesuffix("?").split()))
+
+
+def _as_sentence(statement: str) -> str:
+    """Only a plain word gets a capital: `npm` and `src/app.py` are spelled as they are."""
+    is_plain = re.match(r"(?:we|our|the|my|always|never|use|all|this|do|don't) ", statement)
+    return statement[0].upper() + statement[1:] if is_plain else statement
+
+
+def _is_covered(statement: str, saved: set[str]) -> bool:
+    """The agent rewords what it saves, so half of the words are enough."""
+    words = set(terms(statement))
+    return 2 * len(words & saved) >= len(words) > 0

@@ -1,1 +1,0 @@
-"""Wiring gitmemo into each agent, and taking it out again."""

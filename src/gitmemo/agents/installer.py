@@ -1,0 +1,215 @@
+"""The installer plans and makes the changes of `install`, and takes every byte of them back."""
+
+import difflib
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from gitmemo.agents.install_hosts import HOSTS, Host
+from gitmemo.errors import GitmemoError, InvalidError
+from gitmemo.formats.files import overwrite
+from gitmemo.hosts.config.files import File, Target, mentions_gitmemo
+from gitmemo.store.home import make_home
+from gitmemo.store.local_state import LocalState
+from gitmemo.store.workspace import Workspace
+
+_BOM = "\ufeff"
+
+
+@dataclass(frozen=True)
+class FileEdit:
+    """None stands for a file that does not exist."""
+
+    path: Path
+    before: str | None
+    after: str | None
+
+    @property
+    def action(self) -> str:
+        return "create" if self.before is None else "delete" if self.after is None else "update"
+
+    def diff(self) -> Iterator[str]:
+        before, after = ((text or "").splitlines() for text in (self.before, self.after))
+        # No context lines: the neighbours in a settings file may be keys and tokens.
+        return difflib.unified_diff(before, after, str(self.path), str(self.path), n=0, lineterm="")
+
+    def to_json(self) -> dict[str, str]:
+        return {"path": str(self.path), "action": self.action, "diff": "\n".join(self.diff())}
+
+    def apply(self) -> None:
+        if read(self.path) != self.before:
+            raise GitmemoError(f"{self.path} changed just now.", "Run the command again.")
+        if self.after is None:
+            self.path.resolve().unlink()
+        else:
+            overwrite(self.path, self.after.encode())
+
+
+class Installer:
+    """Uninstalling finds our entries by their content, so also those that a teammate committed."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._originals = _Originals(workspace.home)
+        root = None if workspace.is_inside_store else workspace.checkout.root
+        self.places = [Target(), *([Target(Path(root))] if root else [])]
+
+    def place(self, for_project: bool) -> Target:
+        if for_project and len(self.places) == 1:
+            raise InvalidError("This is not a code checkout.", "Go to one, or leave out --project.")
+        return self.places[for_project]
+
+    def wired(self) -> list[tuple[Host, Target]]:
+        pairs = ((host, place) for host in HOSTS.values() for place in self.places)
+        return [(host, place) for host, place in pairs if _is_wired(host, place)]
+
+    def plan_install(self, host: Host, place: Target) -> list[FileEdit]:
+        return _changes(
+            host.wiring(place).files, lambda file, text: edited(file.path, text, file.add)
+        )
+
+    def install(self, host: Host, place: Target) -> list[FileEdit]:
+        changes = self.plan_install(host, place)
+        files = {file.path: file for file in host.wiring(place).files}
+        self._originals.keep_new_folders(change.path for change in changes)
+        for change in changes:
+            file = files[change.path]
+            is_first_install = _stripped(file, change.before) == change.before
+            if is_first_install:
+                self._originals.keep_original(
+                    file.path, change.before, _stripped(file, change.after)
+                )
+            change.apply()
+        return changes
+
+    def plan_uninstall(self, targets: Sequence[tuple[Host, Target]]) -> list[FileEdit]:
+        """A file that another wired host uses too, such as a skill, stays."""
+        staying = _files_of(pair for pair in self.wired() if pair not in targets)
+        leaving = [
+            file
+            for path, file in _files_of(targets).items()
+            if path not in staying and mentions_gitmemo(path)
+        ]
+        return _changes(leaving, self._without_gitmemo)
+
+    def uninstall(self, targets: Sequence[tuple[Host, Target]]) -> list[FileEdit]:
+        changes = self.plan_uninstall(targets)
+        for change in changes:
+            change.apply()
+        self._originals.clear(change.path for change in changes)
+        return changes
+
+    def _without_gitmemo(self, file: File, text: str | None) -> str | None:
+        stripped = _stripped(file, text)
+        return text if stripped == text else self._originals.restored(file.path, stripped)
+
+
+def _changes(
+    files: Iterable[File], edit: Callable[[File, str | None], str | None]
+) -> list[FileEdit]:
+    texts = ((file, read(file.path)) for file in files)
+    changes = (FileEdit(file.path, text, edit(file, text)) for file, text in texts)
+    return [change for change in changes if change.before != change.after]
+
+
+def _stripped(file: File, text: str | None) -> str | None:
+    return edited(file.path, text, file.remove)
+
+
+def _files_of(pairs: Iterable[tuple[Host, Target]]) -> dict[Path, File]:
+    return {file.path.resolve(): file for host, at in pairs for file in host.wiring(at).files}
+
+
+def _is_wired(host: Host, place: Target) -> bool:
+    main = host.wiring(place).files[0]
+    if not mentions_gitmemo(main.path):
+        return False
+    try:
+        text = read(main.path)
+        return _stripped(main, text) != text
+    except InvalidError:
+        return True
+
+
+def read(path: Path) -> str | None:
+    try:
+        return path.read_bytes().decode()
+    except FileNotFoundError:
+        return None
+    except UnicodeDecodeError:
+        raise InvalidError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
+
+
+def edited(path: Path, text: str | None, edit: Callable[[str], str]) -> str | None:
+    """`text` after `edit`, which sees neither a byte order mark nor Windows line ends."""
+    original = text or ""
+    mark = _BOM if original.startswith(_BOM) else ""
+    line_end = "\r\n" if original.count("\r\n") * 2 > original.count("\n") else "\n"
+    plain = original.removeprefix(mark).replace(line_end, "\n")
+    try:
+        result = edit(plain)
+    except (ValueError, RecursionError) as error:
+        raise InvalidError(
+            f"{path} is broken: {error}.", "Nothing was changed. Fix it, then run this again."
+        ) from None
+    if result == plain:
+        return text
+    return mark + result.replace("\n", line_end) if result else None
+
+
+class _Originals:
+    def __init__(self, home: str) -> None:
+        self._home = home
+        self._state = LocalState(os.path.join(home, "installs"))
+
+    def keep_original(self, path: Path, original: str | None, stripped: str | None) -> None:
+        """`stripped` is what removing our entries will leave: it lacks what was empty before.
+
+        Only the part that differs is kept, since the rest may hold keys.
+        """
+        self._state.delete(_digest(str(path)))
+        if original is None or original == stripped:
+            return
+        stripped = stripped or ""
+        head = _shared_length(original, stripped)
+        tail = _shared_length(original[head:][::-1], stripped[head:][::-1])
+        middle = original[head : len(original) - tail]
+        self._write(_digest(str(path)), [_digest(stripped), head, middle, len(stripped) - tail])
+
+    def restored(self, path: Path, stripped: str | None) -> str | None:
+        """The original, unless someone has changed the file since."""
+        text = stripped or ""
+        match self._state.read(_digest(str(path))):
+            case [digest, start, middle, end] if digest == _digest(text):
+                return f"{text[:start]}{middle}{text[end:]}"
+        return stripped
+
+    def keep_new_folders(self, files: Iterable[Path]) -> None:
+        if missing := {str(up) for file in files for up in file.parents if not up.exists()}:
+            self._write("folders", sorted({*self._state.read("folders", []), *missing}))
+
+    def clear(self, files: Iterable[Path]) -> None:
+        """Forget these files, and remove the empty folders that we made for them."""
+        ours = set(self._state.read("folders", []))
+        for file in files:
+            self._state.delete(_digest(str(file)))
+            with suppress(OSError):  # Not empty.
+                for folder in file.parents:
+                    if str(folder) in ours or folder / "SKILL.md" == file:
+                        folder.rmdir()
+        if ours:
+            self._write("folders", sorted(filter(os.path.exists, ours)))
+
+    def _write(self, name: str, value: object) -> None:
+        make_home(self._home)
+        self._state.write(name, value)
+
+
+def _shared_length(one: str, other: str) -> int:
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071 - text, not paths
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()

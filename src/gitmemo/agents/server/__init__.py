@@ -1,1 +1,0 @@
-"""`gitmemo mcp`: the memory tools, and a private socket that answers hooks and the CLI."""

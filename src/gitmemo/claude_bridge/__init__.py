@@ -1,0 +1,1 @@
+"""The bridge keeps Claude Code's own memory folder in step with gitmemo."""

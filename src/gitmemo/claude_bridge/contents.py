@@ -1,0 +1,70 @@
+"""What is in Claude Code's memory folder just now."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gitmemo.claude_bridge import mirror
+from gitmemo.claude_bridge.state import Link
+from gitmemo.errors import InvalidError
+from gitmemo.formats import claude
+from gitmemo.formats.claude_folder import INDEX
+from gitmemo.formats.files import read_or_empty, walk
+from gitmemo.formats.records import decode, record
+from gitmemo.model import secrets
+
+# Dates follow from the edit itself, and an agent cannot pin.
+_NOT_MERGED = ("created", "updated", "pinned")
+
+
+class Note(NamedTuple):
+    """A file, or a section of MEMORY.md."""
+
+    path: Path
+    fields: dict[str, Any]
+    content: bytes = b""
+
+    @property
+    def is_section(self) -> bool:
+        return claude.is_index(self.path)
+
+    @property
+    def view(self) -> dict[str, Any]:
+        """The fields as gitmemo may hold them."""
+        _, _, fields, reason, _ = record(self.path, 1, self.fields)
+        if fields is None:
+            raise InvalidError(reason)
+        return dict(secrets.redact({k: v for k, v in fields.items() if k not in _NOT_MERGED}))
+
+
+class Contents:
+    def __init__(self, folder: Path, links: dict[str, Link]) -> None:
+        self.notes: dict[str, Note] = {}
+        self.mirrors: dict[str, tuple[str, Note]] = {}  # By the id of the team's memory.
+        self.unreadable: dict[str, str] = {}
+        self.index = read_or_empty(folder / INDEX)
+        paths = [path for path in walk(folder) if path.suffix.lower() == ".md"]
+        self.files = {path.relative_to(folder).as_posix(): path for path in paths}
+        for name, path in self.files.items():
+            try:
+                self._read(name, path, links.get(name))
+            except InvalidError as error:
+                self.unreadable[name] = f"{path}:{error.line}: {error}"
+            except OSError as error:
+                self.unreadable[name] = f"{path}: {error.strerror}."
+
+    def _read(self, name: str, path: Path, link: Link | None) -> None:
+        content = path.read_bytes()
+        if claude.is_index(path):
+            for title, (_, fields) in claude.index_content(decode(content)).items():
+                self.notes[f"{name}\0{title}"] = Note(path, fields)
+            return
+        note = Note(path, claude.note_fields(decode(content)), content)
+        memory_id = link.id if link and link.is_mirror else mirror.mirrored_id(name, note.fields)
+        if memory_id:
+            self.mirrors.setdefault(memory_id, (name, note))
+        else:
+            self.notes[name] = note
+
+
+def file_of(name: str) -> str:
+    return name.partition("\0")[0]

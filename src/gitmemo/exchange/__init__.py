@@ -1,1 +1,0 @@
-"""Memories from and to other tools."""

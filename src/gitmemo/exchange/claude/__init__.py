@@ -1,1 +1,0 @@
-"""Claude Code's own memory folder, and the bridge that keeps it in step with gitmemo."""

@@ -1,1 +1,0 @@
-"""One reader a format. Each turns a file into records and touches no store."""

@@ -1,0 +1,1 @@
+"""This package reads other tools' memory, and writes ours for them."""

@@ -1,0 +1,101 @@
+"""Claude Code's notes, and what people keep in its MEMORY.md."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from gitmemo.errors import InvalidError
+from gitmemo.formats import claude_folder, loose_header, markdown
+from gitmemo.formats.claude_folder import INDEX
+from gitmemo.formats.notes import dated
+from gitmemo.formats.records import Record, carry_over, present, record, take
+from gitmemo.model.memory import TYPES
+from gitmemo.model.text import clean, one_line
+
+KINDS = {
+    "user": "preference",
+    "feedback": "convention",
+    "project": "fact",
+    "reference": "reference",
+}
+# `gitmemo review` offers what has a proposed scope.
+OWN_FIELDS = {"scope": "personal", "proposed_scope": "project", "source": "claude-code"}
+
+
+def is_index(path: Path) -> bool:
+    return path.name.lower() == INDEX.lower()
+
+
+def is_note(text: str) -> bool:
+    try:
+        values = loose_header.parse(text).values
+    except InvalidError:
+        return False
+    return _kind(values) in KINDS and take(values, "name") is not None
+
+
+def read(path: Path, text: str) -> Iterator[Record]:
+    if is_index(path):
+        yield from _stray_pointers(path, text)
+        for line, fields in index_content(text).values():
+            yield as_record(path, line, fields)
+    elif "gitmemo" in metadata(fields := note_fields(text)):
+        yield Record(str(path), 1, reason="The bridge copied it from gitmemo.")
+    else:
+        yield as_record(path, 1, fields)
+
+
+def as_record(path: Path, line: int, fields: dict[str, Any]) -> Record:
+    modified = present(updated=metadata(fields).get("modified"))
+    return record(path, line, dated(path, modified | fields) | OWN_FIELDS)
+
+
+def note_fields(text: str) -> dict[str, Any]:
+    values, body, *_ = loose_header.parse(text)
+    kind = _kind(values)
+    take(values, "type")
+    title, description = take(values, "name", "title", "heading"), take(values, "description")
+    # Claude Code reads a type that it does not know as `user`.
+    fields = present(
+        text=clean(body) if body.strip() else description,
+        title=title,
+        description=description,
+        type=KINDS.get(kind) or (kind if kind in TYPES else KINDS["user"] if kind else None),
+    )
+    return present(category=kind) | carry_over(values) | fields
+
+
+def index_content(text: str) -> dict[str, tuple[int, dict[str, Any]]]:
+    """What MEMORY.md says besides its pointers, by heading."""
+    document = loose_header.parse(text)
+    content, seen = {}, Counter[str]()
+    parts = markdown.split(document.body, claude_folder.MAX_LENGTH, claude_folder.POINTER.match)
+    for line, title, part, _ in (part for part in parts if not part.is_bare):
+        seen[title] += 1
+        fields = present(text=part, title=title)
+        content[f"{title}#{seen[title]}"] = document.body_line + line, fields
+    return content
+
+
+def metadata(fields: dict[str, Any]) -> dict[str, Any]:
+    found = take(dict(fields), "metadata")
+    return found if isinstance(found, dict) else {}
+
+
+def _kind(values: dict[str, Any]) -> str:
+    kind = take(dict(metadata(values)), "type") or take(dict(values), "type")
+    return str(kind or "").strip().lower()
+
+
+def _stray_pointers(path: Path, text: str) -> Iterator[Record]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if pointer := claude_folder.POINTER.match(line):
+            name = claude_folder.target(pointer)
+            if name.startswith(("/", "../", "~")):
+                reason = f"It points to {one_line(name)}, outside the folder."
+                yield Record(str(path), number, reason=reason)
+            elif not os.path.isfile(path.parent / name):
+                reason = f"It points to {one_line(name)}, which does not exist."
+                yield Record(str(path), number, reason=reason)

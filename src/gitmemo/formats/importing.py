@@ -1,0 +1,66 @@
+"""Reads sources, hands their records to the store, and says what became of each."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gitmemo.formats.json_files import is_json_lines, read_json_lines
+from gitmemo.formats.records import Record
+from gitmemo.model.memory import Memory
+from gitmemo.store.bulk import AddResult, Progress, add_many
+from gitmemo.store.workspace import MOVED, Workspace
+
+
+class Remark(NamedTuple):
+    file: str
+    line: int
+    reason: str
+
+
+class ImportReport(NamedTuple):
+    added: list[Memory]
+    present: list[Memory]
+    skipped: list[Remark]
+    warnings: list[Remark]
+    understood: int  # Records that made sense, whatever became of them.
+
+
+def import_paths(
+    workspace: Workspace, paths: Sequence[str], scope: str | None, dry_run: bool, progress: Progress
+) -> ImportReport:
+    records = [record for path in paths for record in _read(workspace, Path(path), progress)]
+    if scope:
+        records = [record for record in records if not _has_moved(record)]
+    values = [_values(record.fields, scope) for record in records if record.fields is not None]
+    outcomes = iter(add_many(workspace, "import", values, dry_run, progress))
+    report, understood = ImportReport([], [], [], [], 0), 0
+    for file, line, fields, reason, warnings in records:
+        outcome = AddResult("skipped", reason=reason) if fields is None else next(outcomes)
+        understood += outcome.memory is not None
+        if outcome.result == "skipped" or outcome.memory is None:
+            report.skipped.append(Remark(file, line, outcome.reason))
+            continue
+        (report.added if outcome.result == "added" else report.present).append(outcome.memory)
+        report.warnings.extend(Remark(file, line, w) for w in (*warnings, outcome.reason) if w)
+    return report._replace(understood=understood)
+
+
+def _read(workspace: Workspace, path: Path, progress: Progress) -> Iterable[Record]:
+    if is_json_lines(path):
+        return read_json_lines(path)
+    from gitmemo.formats import sources
+
+    return sources.read_all(path, workspace, progress)
+
+
+def _has_moved(record: Record) -> bool:
+    """An export has a moved memory twice. In one scope, only the copy that arrived may stay."""
+    return record.fields is not None and str(record.fields.get("reason")).startswith(MOVED)
+
+
+def _values(fields: dict[str, Any], scope: str | None) -> dict[str, Any]:
+    if scope:
+        fields = {name: value for name, value in fields.items() if name.lower() != "scope"}
+        fields["scope"] = scope
+    has_source = "source" in fields or "Source" in fields or "SOURCE" in fields
+    return fields if has_source else fields | {"source": "import"}

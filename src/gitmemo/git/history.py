@@ -1,0 +1,109 @@
+"""These functions read a store's history: its commits, and what each did to the files."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gitmemo.git.objects import BRANCH_REF, EMPTY_TREE
+from gitmemo.git.run import Git, split_records
+
+
+class LoggedCommit(NamedTuple):
+    oid: str
+    author: str
+    seconds: int
+    message: str
+
+
+class FileChange(NamedTuple):
+    path: str
+    old: str  # Blob ids, all zeros for no file.
+    new: str
+
+
+def walk(folder: str, paths: Sequence[str] = ()) -> Iterator[LoggedCommit]:
+    """The store's commits, newest first, or only those that change `paths`."""
+    from git import Repo  # Slow to import, so reads and writes stay clear of it.
+
+    git_dir = os.path.join(folder, ".git")
+    with Repo(folder, expand_vars=False) as repository:
+        # GitPython passes on the whole environment, so the location is overridden, not cleared.
+        repository.git.update_environment(
+            GIT_DIR=git_dir,
+            GIT_COMMON_DIR=git_dir,
+            GIT_WORK_TREE=folder,
+            GIT_OBJECT_DIRECTORY=os.path.join(git_dir, "objects"),
+            GIT_LITERAL_PATHSPECS="1",
+        )
+        for commit in repository.iter_commits(BRANCH_REF, list(paths), date_order=True):
+            author = commit.author.email or ""
+            yield LoggedCommit(commit.hexsha, author, commit.authored_date, str(commit.message))
+
+
+def changed_files(
+    git: Git, commits: Sequence[str], paths: Sequence[str] = ()
+) -> dict[str, list[FileChange]]:
+    """By commit. A merge changed the files that differ from every parent."""
+    options = ("--stdin", "-r", "-z", "-c", "--root", "--no-renames")
+    listing = "".join(f"{commit}\n" for commit in commits).encode()
+    records = iter(split_records(git.run("diff-tree", *options, "--", *paths, stdin=listing)))
+    changed: dict[str, list[FileChange]] = {}
+    for record in records:
+        if not record.startswith(":"):
+            files = changed[record] = []
+        else:
+            words = record.split()  # A mode for each version, an id for each, then a status.
+            files.append(FileChange(next(records), words[len(words) // 2], words[-2]))
+    return changed
+
+
+def times(git: Git, days: int, trailer: str) -> Iterator[tuple[int, str]]:
+    """When each commit of the last `days` was made, with its value for one trailer."""
+    layout = f"--format=%at %(trailers:key={trailer},valueonly,separator=)"
+    options = ("--no-merges", "--no-commit-header", "--ignore-missing", f"--since={days}.days")
+    for line in git.text("rev-list", *options, layout, BRANCH_REF).splitlines():
+        seconds, _, value = line.partition(" ")
+        yield int(seconds), value
+
+
+class CommitChanges(NamedTuple):
+    parents: list[str]
+    oid: str
+    author: str
+    seconds: int
+    changes: list[FileChange]
+
+
+def revisions(git: Git, tip: str, known: Sequence[str]) -> list[CommitChanges]:
+    """The commits that lead to `tip` but to none of `known`, oldest first."""
+    layout = ("--no-commit-header", "--format=%P|%H|%at|%ae")
+    listing = git.run("rev-list", "--reverse", "--topo-order", *layout, *_range(tip, known))
+    commits = [line.split("|", 3) for line in listing.decode(errors="replace").split("\n")[:-1]]
+    changes = changed_files(git, [oid for _, oid, _, _ in commits]) if commits else {}
+    return [
+        CommitChanges(parents.split(), oid, author, int(seconds or 0), changes.get(oid, []))
+        for parents, oid, seconds, author in commits
+    ]
+
+
+def blobs_by_path(git: Git, tip: str, *known: str) -> dict[str, list[str]]:
+    """Each file's versions, oldest first."""
+    versions: dict[str, list[str]] = {}
+    for revision in revisions(git, tip, known):
+        for change in revision.changes:
+            if change.new.strip("0"):
+                versions.setdefault(change.path, []).append(change.new)
+    return versions
+
+
+def since_last_with_trailer(git: Git, name: str, tip: str, known: str) -> list[CommitChanges]:
+    """The `revisions` that lead to no commit with that trailer."""
+    search = ("--basic-regexp", f"--grep=^{name}: ", "--parents")
+    listing = git.text("rev-list", *search, *_range(tip, [known]))
+    marked = [line.split() for line in listing.splitlines()]
+    newest = {commit[0] for commit in marked} - {p for commit in marked for p in commit[1:]}
+    return [] if tip in newest else revisions(git, tip, [known, *newest])
+
+
+def _range(tip: str, known: Sequence[str]) -> list[str]:
+    return [tip, *(f"^{commit}" for commit in known if commit != EMPTY_TREE)]

@@ -1,0 +1,131 @@
+"""Whether a code branch's own commits have reached the default branch. It only reads."""
+
+import os
+from functools import cached_property
+
+from gitmemo.git.checkout import Checkout
+from gitmemo.git.run import Git
+
+_USUAL_DEFAULTS = ("main", "master", "trunk")
+_CREATED = "branch: Created from"
+_MAX_COMMITS = 1000  # How far back a squash or a rebase is looked for.
+_MAKES_COMMIT = ("commit", "cherry-pick", "revert", "am:")
+# In a partial clone, a diff would fetch what it lacks.
+_OFFLINE = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
+
+
+class Branches:
+    """The branches of a checkout, as of its last fetch."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self._git = checkout.git
+        remote = checkout.remote
+        self._remote = f"refs/remotes/{remote}/" if remote else "refs/heads/"
+        layout = "--format=%(refname) %(objectname) %(symref)"
+        listing = self._git.text("for-each-ref", layout, "refs/heads/", self._remote)
+        refs = {words[0]: words[1:] for words in map(str.split, listing.splitlines())}
+        self._tips = {name: words[0] for name, words in refs.items()}
+        named = refs.get(f"{self._remote}HEAD", [])[1:]
+        candidates = [*named, *(self._remote + name for name in _USUAL_DEFAULTS)]
+        self._default_ref = next((ref for ref in candidates if ref in refs), "")
+        self.default = self._tips.get(self._default_ref)
+
+    def tips(self, branch: str) -> list[str | None]:
+        """The local branch's commit, and the remote one's."""
+        return [self._tips.get(prefix + branch) for prefix in ("refs/heads/", self._remote)]
+
+    def tip_for(self, branch: str, commit: str | None) -> str | None:
+        """The last commit of the `branch` on which `commit` was checked out. Names get reused."""
+        if self._remote + branch == self._default_ref:
+            return None
+        local, remote = self.tips(branch)
+        visited = [oid for oid, _ in self._reflog(branch)]
+        if remote and (not local or self._reaches([remote], local)):
+            tip = remote if local or not visited or self._reaches([remote], visited[0]) else None
+        else:
+            tip = local
+        tip = tip or next(iter(visited), None)
+        if tip is None or (commit and not self._reaches([tip, *visited[:200]], commit)):
+            return None
+        return tip
+
+    def is_ahead(self, tip: str) -> bool:
+        return not self._reaches([self.default or ""], tip)
+
+    def has_landed(self, branch: str, tip: str, was_ahead: bool) -> bool:
+        """By a merge, a fast-forward, a rebase or a squash."""
+        reflog = self._reflog(branch)
+        if self.tips(branch)[0] == tip and len(reflog) == 1 and _is_fresh(branch, reflog[0][1]):
+            return False
+        if self.is_ahead(tip):
+            return self._was_copied(tip)
+        if was_ahead or any(action.startswith(_MAKES_COMMIT) for _, action in reflog):
+            return True
+        # A branch with no commits of its own points at one that the default branch once did.
+        merges = ("--first-parent", "--parents", self.default or "", f"^{tip}")
+        later = self._git.text("rev-list", *merges).splitlines()
+        was_started_here = any(a.startswith(_CREATED) for _, a in reflog)
+        is_copy_of_remote = self.tips(branch)[1] == tip
+        was_merged = any(tip in line.split()[2:] for line in later)
+        return was_merged and (is_copy_of_remote or not was_started_here)
+
+    def _was_copied(self, tip: str) -> bool:
+        base = self._git.ask("merge-base", tip, self.default or "")
+        if base is None:
+            return False
+        limit = ("--no-merges", f"--max-count={_MAX_COMMITS}")
+        names = self._git.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", base, tip)
+        paths = os.fsdecode(names).split("\0")[:-1]
+        if not paths:
+            return False
+        # Any copy touches these paths, which spares diffing all of a busy default branch.
+        since = (*limit, "--full-history", self.default or "", f"^{base}", "--", *paths[:200])
+        landed = _patch_ids(self._git, self._git.text("rev-list", *since))
+        if not landed:
+            return False
+        if _patch_ids(self._git, f"{tip} {base}") & landed:
+            return True
+        own = _patch_ids(self._git, self._git.text("rev-list", *limit, tip, f"^{self.default}"))
+        return bool(own) and own <= landed
+
+    def _reflog(self, branch: str) -> list[tuple[str, str]]:
+        """Where the branch has been, and why, newest first. HEAD remembers a deleted one."""
+        if self.tips(branch)[0]:
+            return self._entries(f"refs/heads/{branch}")
+        entries, is_on_branch = [], False
+        for oid, action in self._head_reflog:
+            if action.startswith("checkout: moving from "):
+                *_, source, _, target = action.split()
+                entries += [(oid, _CREATED)] if target == branch else []
+                is_on_branch = source == branch
+            elif is_on_branch:
+                entries.append((oid, action))
+        return entries
+
+    @cached_property
+    def _head_reflog(self) -> list[tuple[str, str]]:
+        return self._entries("HEAD")
+
+    def _entries(self, ref: str) -> list[tuple[str, str]]:
+        options = ("--walk-reflogs", "--no-show-signature", "--max-count=5000", "--format=%H %gs")
+        lines = (self._git.ask("log", *options, ref, "--") or "").split("\n")
+        return [(line.partition(" ")[0], line.partition(" ")[2]) for line in lines if line]
+
+    def _reaches(self, tips: list[str], commit: str) -> bool:
+        """False also for a commit that this clone lacks."""
+        revisions = ("--end-of-options", f"{commit}^{{commit}}", *(f"^{tip}" for tip in tips))
+        return self._git.ask("rev-list", "-1", *revisions, "--") == ""
+
+
+def _is_fresh(branch: str, action: str) -> bool:
+    """Whether it began as a new branch, rather than as the copy of a remote one."""
+    return action.startswith(_CREATED) and not action.endswith(f"/{branch}")
+
+
+def _patch_ids(git: Git, commits: str) -> set[str]:
+    """Without context lines, which other work may have changed."""
+    options = ("--stdin", "-r", "-p", "-U0", "--no-renames", "--full-index")
+    patches = git.run("diff-tree", *options, stdin=f"{commits}\n".encode(), env=_OFFLINE)
+    return {
+        line.split()[0] for line in git.text("patch-id", "--stable", stdin=patches).splitlines()
+    }

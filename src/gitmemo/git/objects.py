@@ -1,0 +1,174 @@
+"""These functions read the files of commits, and write new commits."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from gitmemo.git.checkout import Author
+from gitmemo.git.run import Git, encode, split_records
+from gitmemo.model.memory_file import MAX_FILE_BYTES
+
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+REGULAR = "100644"
+_MAX_PATHS_AS_ARGUMENTS = 100  # Windows allows a command 32,000 characters.
+_REFUSED_ON_WINDOWS = frozenset('\\:"<>|?*')
+
+BRANCH = "gitmemo"
+BRANCH_REF = f"refs/heads/{BRANCH}"
+# zlib frees its buffers after each object, and glibc would hand them back to the kernel each time.
+_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(64 << 20), "MALLOC_TOP_PAD_": str(1 << 20)}
+
+
+class Entry(NamedTuple):
+    """A file in a commit. Its content is None if it is no regular file, or over the limit."""
+
+    mode: str
+    oid: str
+    content: bytes | None = None
+
+    @property
+    def is_regular(self) -> bool:
+        return self.mode.startswith("100")
+
+
+def read_files(git: Git, commit: str, paths: Collection[str] | None = None) -> dict[str, Entry]:
+    """Those of `paths` that `commit` has, or all of its files."""
+    if commit == EMPTY_TREE or (paths is not None and not paths):
+        return {}
+    is_few = paths is not None and len(paths) <= _MAX_PATHS_AS_ARGUMENTS
+    named = paths if paths and is_few and all(map(is_safe_path, paths)) else ()
+    # Sizes cost a look at each blob, so they are listed only if every file listed is wanted.
+    with_sizes = ["--long"] if named or paths is None else []
+    wanted = None if paths is None else set(paths)
+    entries: dict[str, Entry] = {}
+    sizes: dict[str, int] = {}
+    for record in split_records(git.run("ls-tree", "-r", "-z", *with_sizes, commit, "--", *named)):
+        description, _, path = record.partition("\t")
+        if wanted is None or path in wanted:
+            mode, _, oid, *size = description.split()
+            entries[path] = Entry(mode, oid)
+            if size and size[0].isdecimal():
+                sizes[oid] = int(size[0])
+    if not with_sizes:
+        sizes = _blob_sizes(git, {entry.oid for entry in entries.values()})
+    contents = _read_sized(git, sizes, MAX_FILE_BYTES)
+    return {
+        path: Entry(entry.mode, entry.oid, contents.get(entry.oid) if entry.is_regular else None)
+        for path, entry in entries.items()
+    }
+
+
+def read_blobs(git: Git, oids: Collection[str], limit: int = MAX_FILE_BYTES) -> dict[str, bytes]:
+    """The content of each blob of at most `limit` bytes."""
+    return _read_sized(git, _blob_sizes(git, oids), limit)
+
+
+def _blob_sizes(git: Git, oids: Collection[str]) -> dict[str, int]:
+    if not oids:
+        return {}
+    listing = git.text("cat-file", "--batch-check", "--buffer", stdin="\n".join(oids).encode())
+    described = (line.split() for line in listing.splitlines())
+    return {words[0]: int(words[2]) for words in described if words[1] == "blob"}
+
+
+def _read_sized(git: Git, sizes: Mapping[str, int], limit: int) -> dict[str, bytes]:
+    sizes = {oid: size for oid, size in sizes.items() if size <= limit}
+    if not sizes:
+        return {}
+    output = git.run("cat-file", "--batch=", "--buffer", stdin="\n".join(sizes).encode())
+    contents, position = {}, 0
+    for oid, size in sizes.items():
+        contents[oid] = output[position + 1 : position + 1 + size]
+        position += size + 2  # An empty description line before it, and a newline after.
+    return contents
+
+
+def changed_paths(git: Git, old: str, new: str) -> set[str]:
+    if old == new:
+        return set()
+    options = ("-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none")
+    return set(split_records(git.run("diff-tree", *options, old, new)))
+
+
+def resolve(git: Git, revision: str) -> str | None:
+    return git.ask("rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}")
+
+
+def merge_base(git: Git, first: str, second: str) -> str:
+    """Histories with no common commit have the empty tree as their base."""
+    return git.ask("merge-base", first, second) or EMPTY_TREE
+
+
+def is_ancestor(git: Git, old: str, new: str) -> bool:
+    return old in (new, EMPTY_TREE) or git.ask("merge-base", "--is-ancestor", old, new) is not None
+
+
+def is_safe_path(path: str) -> bool:
+    """Whether a path stays inside the store, on any system, and clear of the store's own names."""
+    parts = path.lower().split("/")
+    takes_folder_name = parts[0] == "memories" and len(path) <= len("memories/x")
+    takes_settings_name = parts[0] == "gitmemo.yaml" and path != "gitmemo.yaml"
+    return (
+        path.isprintable()
+        and not takes_folder_name
+        and not takes_settings_name
+        and _REFUSED_ON_WINDOWS.isdisjoint(path)
+        and len(path.encode()) < 250
+        and not any(part.rstrip(". ") in ("", ".git", "git~1") for part in parts)
+    )
+
+
+def folders_of(path: str) -> list[str]:
+    """Those that lead to it, outermost first."""
+    return [path[:position] for position, character in enumerate(path) if character == "/"]
+
+
+FileContent = bytes | Entry | None
+"""New content, a file that git already has, or a deletion."""
+
+
+def write_commit(
+    git: Git,
+    parents: Sequence[str],
+    changes: Mapping[str, FileContent],
+    author: Author,
+    message: str,
+    ref: str = BRANCH_REF,
+) -> str:
+    """Move `ref` to a new commit: the first parent's files with `changes` made."""
+    identity = f"{author.name} <{author.email}> {int(time.time())} {time.strftime('%z')}"
+    stream = [
+        encode(f"commit {ref}\nmark :1\ncommitter {identity}\n"),
+        _data(encode(message)),
+    ]
+    for position, parent in enumerate(parents):
+        if parent != EMPTY_TREE:
+            stream.append(encode(f"{'merge' if position else 'from'} {parent}\n"))
+    for path, change in changes.items():
+        if change is None:
+            stream.append(encode(f"D {_quoted(path)}\n"))
+        elif isinstance(change, Entry):
+            stream.append(encode(f"M {change.mode} {change.oid} {_quoted(path)}\n"))
+        else:
+            stream += [encode(f"M 100644 inline {_quoted(path)}\n"), _data(change)]
+    stream.append(b"\nget-mark :1\ndone\n")
+    output = git.run(
+        "fast-import", "--quiet", "--done", stdin=b"".join(stream), env=_KEEP_FREED_MEMORY
+    )
+    return output.decode().strip()
+
+
+def _quoted(path: str) -> str:
+    """Plain git can commit a name with a newline or a leading quote."""
+    return '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+def _data(content: bytes) -> bytes:
+    return b"data %d\n%b\n" % (len(content), content)
+
+
+def blobs_in(git: Git, tip: str, excluded: Sequence[str]) -> dict[str, str]:
+    """A path for each file version that is not reachable from `excluded`, merges' included."""
+    options = ("--objects", "--filter=object:type=blob")
+    listing = git.text("rev-list", *options, tip, "--not", *excluded)
+    return dict(line.split(" ", 1) for line in listing.split("\n") if " " in line)

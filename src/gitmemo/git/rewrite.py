@@ -1,0 +1,113 @@
+"""Rewriting history with git-filter-repo, and recognising a commit after it was rewritten."""
+
+import io
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from git_filter_repo import Blob, FastExportParser, FileChange
+
+from gitmemo.git.run import Git, decode, encode
+
+SCRATCH_REF = "refs/gitmemo/rewriting"
+
+
+class File(NamedTuple):
+    path: str
+    blob: str | bytes | None  # An id, new content, or None for a deletion.
+
+
+class CommitEdit(NamedTuple):
+    message: str
+    files: list[File | None]  # What it changes from its first parent. None leaves a change out.
+    is_merge: bool
+
+
+def rewrite(
+    git: Git,
+    tip: str,
+    excluded: Sequence[str],
+    revise: Callable[[CommitEdit], CommitEdit],
+    grafts: Mapping[str, str] = {},
+) -> str:
+    """`tip` after `revise` has seen each commit that is not reachable from `excluded`.
+
+    A parent that is in `grafts` is replaced. A commit that needs no change keeps its id and its
+    signature, and none is dropped. The caller holds the store's lock.
+    """
+    set_scratch(git, tip)
+    options = ("--no-data", "--show-original-ids", "--reference-excluded-parents", "--reencode=no")
+    exported = git.run("fast-export", *options, SCRATCH_REF, *(f"^{oid}" for oid in excluded))
+    rewriter = _Rewriter(revise, grafts)
+    FastExportParser(commit_callback=rewriter.visit).run(io.BytesIO(exported), rewriter.output)
+    if not rewriter.has_changed:
+        return grafts.get(tip, tip)
+    git.run("fast-import", "--quiet", "--force", stdin=rewriter.output.getvalue())
+    return git.text("rev-parse", SCRATCH_REF)
+
+
+def set_scratch(git: Git, commit: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(f"{git.folder}/.git/{SCRATCH_REF}.lock")  # Its holder was killed.
+    git.run("update-ref", SCRATCH_REF, commit)
+
+
+class _Rewriter:
+    def __init__(
+        self, revise: Callable[[CommitEdit], CommitEdit], grafts: Mapping[str, str]
+    ) -> None:
+        self.output = io.BytesIO()
+        self.has_changed = False
+        self._revise = revise
+        self._grafts = {encode(old): encode(new) for old, new in grafts.items()}
+        self._unchanged: dict[int, bytes] = {}  # By mark.
+
+    def visit(self, commit: Any, _: object) -> None:
+        files: list[File | None] = [
+            File(decode(change.filename), change.blob_id and decode(change.blob_id))
+            for change in commit.file_changes
+        ]
+        edit = CommitEdit(decode(commit.message), files, len(commit.parents) > 1)
+        revised = self._revise(edit)
+        parents = [self._unchanged.get(parent, parent) for parent in commit.parents]
+        commit.parents = [self._grafts.get(parent, parent) for parent in parents]
+        has_old_parents = commit.parents == parents and all(isinstance(p, bytes) for p in parents)
+        if revised == edit and has_old_parents:
+            self._unchanged[commit.id] = commit.original_id
+            commit.dumped = 1
+            return
+        self.has_changed = True
+        commit.message = encode(revised.message)
+        pairs = zip(commit.file_changes, revised.files, strict=True)
+        commit.file_changes = [self._change(file, old.mode) for old, file in pairs if file]
+
+    def _change(self, file: File, mode: bytes | None) -> Any:
+        if file.blob is None:
+            return FileChange(b"D", encode(file.path))
+        if isinstance(file.blob, str):
+            return FileChange(b"M", encode(file.path), encode(file.blob), mode)
+        blob = Blob(file.blob)
+        blob.dump(self.output)
+        return FileChange(b"M", encode(file.path), blob.id, mode)
+
+
+def counterparts(git: Git, old: str, new: str) -> dict[str, str]:
+    """For the commits that only `old` has, those that they became in `new`."""
+    theirs = {identity: commit for commit, identity in _identities(git, new, old).items()}
+    ours = _identities(git, old, new)
+    return {commit: theirs[identity] for commit, identity in ours.items() if identity in theirs}
+
+
+def _identities(git: Git, tip: str, excluded: str) -> dict[str, str]:
+    """What no purge or signing changes: author, time, operation, and the same of parents."""
+    layout = "--format=%H %P%x00%ae %at %(trailers:key=Change,separator=%x2C)"
+    order = ("--reverse", "--topo-order", "--no-commit-header")
+    identities: dict[str, str] = {}
+    for line in filter(None, git.text("rev-list", *order, layout, tip, f"^{excluded}").split("\n")):
+        family, _, description = line.partition("\0")
+        commit, *parents = family.split()
+        ancestry = " ".join(identities.get(parent, parent) for parent in parents)
+        identities[commit] = sha256(encode(f"{ancestry} {description}")).hexdigest()
+    return identities

@@ -1,0 +1,220 @@
+"""These are the kinds of file that `install` writes. Each adds gitmemo to a text, or takes it out."""
+
+import io
+import os
+import re
+import shlex
+import shutil
+import sys
+import sysconfig
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from gitmemo.hosts.config.entries import (
+    Document,
+    Entry,
+    Hooks,
+    closing_comments,
+    lookup,
+    remove_from,
+)
+from gitmemo.hosts.config.jsonc import Dialect, JsonDocument
+from gitmemo.shipped import shipped_path
+
+NAME = "gitmemo"
+_PROGRAM = rf"""(?:'[^']*{NAME}(?:\.exe)?'|\S*{NAME}(?:\.exe)?)"""
+
+MARK = "Written by `gitmemo install`. Delete this line to keep your edits."
+
+# The other tools could change what the whole team is told, so the host asks first.
+PRE_APPROVED = ("memory_save", "memory_search", "memory_read", "memory_list", "memory_status")
+HOOK_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Target:
+    project: Path | None = None  # None for the user's own settings
+
+    @property
+    def level(self) -> str:
+        return "project" if self.project else "user"
+
+    def folder(self, name: str, variable: str = "") -> Path:
+        """A host's folder of settings. The user may have moved theirs with `variable`."""
+        if self.project:
+            return self.project / name
+        return Path(os.environ.get(variable) or Path.home() / name).expanduser()
+
+    @property
+    def program(self) -> str:
+        """Committed settings name no path. The user's do, for a virtual environment."""
+        scripts = sysconfig.get_path("scripts")
+        own, on_path = shutil.which(NAME, path=scripts), shutil.which(NAME)
+        always_on_path = on_path and (on_path != own or sys.prefix == sys.base_prefix)
+        return NAME if self.project or always_on_path or not own else Path(own).as_posix()
+
+    @property
+    def server(self) -> dict[str, object]:
+        return {"command": self.program, "args": ["mcp"]}
+
+    def hook_command(self, host: str) -> str:
+        """Does nothing where gitmemo is missing. Codex ties its approval to this exact text."""
+        program = shlex.quote(self.program)
+        call = f"{program} hook {host}"
+        if sys.platform == "win32":
+            return call
+        return f"if command -v {program} >/dev/null; then {call}; fi"
+
+
+def hook_command_pattern(host: str) -> re.Pattern[str]:
+    """Matches `hook_command`, wherever gitmemo was installed at the time."""
+    call = f"{_PROGRAM} hook {host}"
+    return re.compile(f"{call}|if command -v {_PROGRAM} >/dev/null; then {call}; fi")
+
+
+class File(Protocol):
+    """A file that does not exist has the empty text. A broken one raises `ValueError`."""
+
+    @property
+    def path(self) -> Path: ...
+
+    def add(self, text: str) -> str: ...
+
+    def remove(self, text: str) -> str: ...
+
+
+@dataclass(frozen=True)
+class OwnFile:
+    """A whole file of ours, for as long as it carries the mark."""
+
+    path: Path
+    content: str
+
+    def add(self, text: str) -> str:
+        return self.content if MARK in text or not text else text
+
+    def remove(self, text: str) -> str:
+        return "" if MARK in text else text
+
+
+@dataclass(frozen=True)
+class SettingsFile:
+    """A host's settings, in which only some entries are ours."""
+
+    path: Path
+    parse: Callable[[str], Document]
+    entries: Sequence[Entry]
+    blank: str = "{}\n"
+
+    def add(self, text: str) -> str:
+        document = self.parse(text if text.strip() else self.blank)
+        for entry in self.entries:
+            entry.add_to(document)
+        return document.text
+
+    def remove(self, text: str) -> str:
+        if not text.strip():
+            return text
+        document = self.parse(text)
+        for entry in self.entries:
+            remove_from(document, entry)
+        emptied = document.text != text and _squeeze(document.text) == _squeeze(self.blank)
+        return "" if emptied else document.text
+
+
+@dataclass(frozen=True)
+class PatchList:
+    """dsh's YAML list of patches, one of which inserts our rows."""
+
+    path: Path
+    rows: Sequence[dict[str, object]]
+
+    def add(self, text: str) -> str:
+        patch = {"insert": list(self.rows)}
+        if patch in _patches(text):
+            return text
+        others = re.sub(r"^\[\s*\]\s*?\n?", "", self.remove(text), flags=re.MULTILINE)
+        dumped = io.StringIO()
+        YAML().dump([patch], dumped)
+        line_break = "\n" if others and not others.endswith("\n") else ""
+        added = others + line_break + dumped.getvalue()
+        _patches(added)
+        return added
+
+    def remove(self, text: str) -> str:
+        patches = _patches(text)
+        ids = [row["id"] for row in self.rows]
+        lines = text.splitlines(keepends=True)
+        starts = [patches.lc.item(index)[0] for index in range(len(patches))]
+        for patch, start, end in zip(patches, starts, [*starts[1:], len(lines)], strict=False):
+            if [lookup(row, ("id",)) for row in lookup(patch, ("insert",)) or []] == ids:
+                rest = "".join([*lines[:start], *closing_comments(lines[start:end]), *lines[end:]])
+                # dsh refuses a file that holds comments but no list.
+                return f"{rest}[]\n" if rest and len(patches) == 1 else rest
+        return text
+
+
+def _patches(text: str) -> Any:
+    try:
+        patches = YAML().load(text) or []
+    except YAMLError as error:
+        raise ValueError(" ".join(str(error).split())) from error
+    if not isinstance(patches, list):
+        raise ValueError("the file should hold a list")
+    return patches
+
+
+def _squeeze(text: str) -> str:
+    return "".join(text.split())
+
+
+@dataclass(frozen=True)
+class HostFiles:
+    files: Sequence[File]  # the first tells whether the host is wired
+    next_steps: Sequence[str] = ()  # what only the user can do
+
+
+def json_file(
+    path: Path, *entries: Entry, dialect: Dialect = "strict", blank: str = "{}\n"
+) -> SettingsFile:
+    """A file is read as strictly as its host reads it: hosts skip a broken one in silence."""
+    return SettingsFile(path, partial(JsonDocument, dialect=dialect), entries, blank)
+
+
+def hook_groups(
+    target: Target,
+    host: str,
+    tools_by_event: Mapping[str, str],
+    timeouts: Mapping[str, int] | None = None,
+) -> Hooks:
+    """Hooks in Claude Code's shape, which most hosts adopted. No tools means every event."""
+    handler = {"type": "command", "command": target.hook_command(host)}
+    groups = {
+        event: {
+            **({"matcher": tools} if tools else {}),
+            "hooks": [{**handler, "timeout": (timeouts or {}).get(event, HOOK_SECONDS)}],
+        }
+        for event, tools in tools_by_event.items()
+    }
+    return Hooks(groups, hook_command_pattern(host))
+
+
+def shipped_skills() -> Iterator[tuple[str, str]]:
+    """Each skill's name and text."""
+    for path in sorted(Path(shipped_path("templates/skills")).glob("*/SKILL.md")):
+        yield path.parent.name, path.read_text(encoding="utf-8")
+
+
+def skills(folder: Path) -> list[OwnFile]:
+    return [OwnFile(folder / "skills" / name / "SKILL.md", text) for name, text in shipped_skills()]
+
+
+def mentions_gitmemo(path: Path) -> bool:
+    """If not, the file is none of our business, even if it is broken."""
+    return os.path.isfile(path) and b"gitmemo" in path.read_bytes()

@@ -1,0 +1,137 @@
+"""One vocabulary for all hosts. The defaults are Claude Code's, which most of them follow."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+_READING_TOOLS = ("read", "read_file")
+_PATH_FIELDS = ("file_path", "notebook_path", "filePath", "path", "target_file")
+_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$"
+
+
+class Event(NamedTuple):
+    kind: str  # A value of Host.kinds, or "" for an event that is none of our business.
+    name: str  # As the host spells it.
+    session: str
+    folder: str
+    subagent: str = ""
+    source: str = ""  # Why a session starts: startup, resume, clear, compact.
+    prompt: str = ""
+    reply: str = ""
+    summary: str = ""
+    failure: str = ""  # A failed shell command and its output.
+    paths: Sequence[str] = ()
+    is_edit: bool = False
+    transcript: str = ""
+    messages: Sequence[Any] = ()  # In place of a transcript.
+
+
+class Reply(NamedTuple):
+    context: str = ""  # For the model.
+    notices: Sequence[str] = ()  # For the user.
+    variables: Mapping[str, str] = {}  # For the agent's shell.
+
+
+class Utterance(NamedTuple):
+    """What the user or the agent said, with the tools that the agent called."""
+
+    id: str
+    role: str
+    text: str
+    tools: Sequence[tuple[str, Any]] = ()
+
+
+class Host:
+    name: str
+    kinds: Mapping[str, str] = {
+        "SessionStart": "start",
+        "SubagentStart": "subagent",
+        "UserPromptSubmit": "prompt",
+        "PostToolUse": "tool",
+        "PostToolUseFailure": "tool",
+        "PostCompact": "compacted",
+        "Stop": "stop",
+        "SessionEnd": "end",
+    }
+    keeps_context_on_resume = True
+    reports_compaction = True
+    shows_notices = True
+
+    def read(self, payload: Mapping[str, Any]) -> Event:
+        name = text_at(payload, "hook_event_name")
+        kind = self.kinds.get(name, "")
+        event = Event(
+            kind,
+            name,
+            session=text_at(payload, "session_id"),
+            folder=text_at(payload, "cwd") or ".",
+            subagent=text_at(payload, "agent_id"),
+            source=text_at(payload, "source"),
+            # Gemini repeats it when the turn ends.
+            prompt=text_at(payload, "prompt") if kind == "prompt" else "",
+            reply=text_at(payload, "last_assistant_message"),
+            summary=text_at(payload, "compact_summary"),
+            transcript=text_at(payload, "transcript_path"),
+        )
+        return self._with_tool(event, payload) if kind == "tool" else event
+
+    def error_of(self, payload: Mapping[str, Any]) -> str | None:
+        """What a shell command printed, if it failed."""
+        return None if payload.get("is_interrupt") else text_at(payload, "error") or None
+
+    def answer(self, event: Event, reply: Reply) -> dict[str, Any]:
+        """Codex drops an answer that has a key it does not know. It knows these two."""
+        answer: dict[str, Any] = {}
+        if reply.context:
+            output = {"hookEventName": event.name, "additionalContext": reply.context}
+            answer["hookSpecificOutput"] = output
+        if reply.notices:
+            answer["systemMessage"] = "\n".join(f"gitmemo: {notice}" for notice in reply.notices)
+        return answer
+
+    def message_in(self, row: Mapping[str, Any]) -> Utterance | None:
+        """The message in one row of a transcript, if it holds one."""
+        return None
+
+    def _with_tool(self, event: Event, payload: Mapping[str, Any]) -> Event:
+        tool = text_at(payload, "tool_name").lower()
+        command = text_at(payload, "tool_input", "command")
+        if tool == "apply_patch":
+            return event._replace(paths=re.findall(_PATCHED_FILE, command), is_edit=True)
+        if paths := [path for f in _PATH_FIELDS if (path := text_at(payload, "tool_input", f))]:
+            is_edit = any(verb in tool for verb in ("edit", "write", "replace"))
+            is_about_it = is_edit or tool in _READING_TOOLS
+            return event._replace(paths=paths[:1], is_edit=is_edit) if is_about_it else event
+        if command and (error := self.error_of(payload)) is not None:
+            return event._replace(failure=f"{command[:500]}\n{error[-1500:]}")
+        return event
+
+
+def value_at(value: Any, *names: str) -> Any:
+    for name in names:
+        value = value.get(name) if isinstance(value, Mapping) else None
+    return value
+
+
+def text_at(value: Any, *names: str) -> str:
+    """Hosts send null, or another shape, for what they lack."""
+    found = value_at(value, *names)
+    return found if isinstance(found, str) else ""
+
+
+def list_at(value: Any, *names: str) -> list[Any]:
+    found = value_at(value, *names)
+    return found if isinstance(found, list) else []
+
+
+def spoken(content: Any) -> str:
+    """The text of a message's content, which is a string or a list of blocks."""
+    if isinstance(content, str):
+        return content
+    texts = (text_at(block, "text") for block in list_at(content) if not value_at(block, "thought"))
+    return "\n".join(filter(None, texts))
+
+
+def tool_calls(content: Any) -> list[tuple[str, Any]]:
+    blocks = (block for block in list_at(content) if value_at(block, "type") == "tool_use")
+    return [(text_at(block, "name"), block.get("input")) for block in blocks]

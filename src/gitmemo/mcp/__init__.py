@@ -1,0 +1,1 @@
+"""`gitmemo mcp` serves the memory tools to an agent."""

@@ -1,0 +1,148 @@
+"""What each tool takes. An agent reads all of this on every request, so it is kept short."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic.json_schema import GenerateJsonSchema
+
+from gitmemo import Memories
+from gitmemo.model.fields import string_list
+from gitmemo.model.filters import Filter
+
+Scope = Literal["project", "branch", "personal", "global", "session"]
+Strings = Annotated[list[str], BeforeValidator(string_list)]
+
+
+def _told(description: str) -> Any:
+    return Field(None, description=description)
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+    @classmethod
+    def input_schema(cls) -> dict[str, Any]:
+        return cls.model_json_schema(schema_generator=_PlainSchema)
+
+    def given(self, *left_out: str) -> dict[str, Any]:
+        """Some hosts send null for each argument that the model did not give."""
+        return self.model_dump(exclude_none=True, exclude=set(left_out))
+
+
+class Fields(Arguments):
+    type: str | None = None
+    scope: Scope | None = None
+    key: str | None = None
+    tags: Strings | None = None
+    paths: Strings | None = None
+    title: str | None = None
+    description: str | None = None
+    category: str | None = None
+    confidence: float | None = None
+    importance: float | None = None
+    expires: str | None = None
+
+
+class Save(Fields):
+    text: str = Field(description="One self-contained statement, with its reason.")
+    type: str | None = _told(
+        "fact (default), decision, convention, preference, reference, task, event; "
+        "or rule or pitfall, which every session is told."
+    )
+    scope: Scope | None = _told("project (default) and branch are the team's; the rest the user's.")
+    key: str | None = _told(
+        "object.aspect, such as auth.database. It replaces the key's old value."
+    )
+    paths: Strings | None = _told("Files or globs that it is about.")
+    confidence: float | None = _told("0 to 1.")
+    importance: float | None = _told("0 to 1.")
+    expires: str | None = _told("YYYY-MM-DD.")
+    supersedes: Strings | None = _told("Ids of the memories that it replaces.")
+
+
+class Update(Fields):
+    id: str
+    text: str | None = None
+
+
+class Filters(Arguments):
+    type: str | None = None
+    scope: Scope | None = None
+    tags: Strings | None = None
+    author: str | None = None
+    pinned: bool | None = None
+    path: str | None = _told("About this file or folder.")
+    branch: str | None = _told("Made on this branch.")
+    since: str | None = _told("A date, or an age such as 7d.")
+    until: str | None = None
+    all: bool | None = _told("Also retired memories and other branches'.")
+    limit: int | None = Field(None, ge=1, le=100)
+
+    def chosen(self, memories: Memories) -> Filter:
+        return Filter(
+            types=(self.type.lower(),) if self.type else (),
+            scopes=(self.scope,) if self.scope else (),
+            tags=tuple(self.tags or ()),
+            author=self.author or None,
+            pinned=self.pinned,
+            everything=bool(self.all),
+            paths=(memories.workspace.checkout.relative(self.path),) if self.path else (),
+            branch=self.branch or None,
+            since=self.since or None,
+            until=self.until or None,
+        )
+
+
+class Search(Filters):
+    query: str = Field(description="Words, or a question.")
+
+
+class List(Filters):
+    offset: int | None = Field(None, ge=0)
+
+
+class Read(Arguments):
+    id: str
+
+
+class Pin(Arguments):
+    id: str | None = None
+    text: str | None = _told("New text to pin, word for word, in place of an id.")
+    scope: Scope | None = _told("Of new text.")
+    pinned: bool | None = _told("false unpins.")
+
+
+class Forget(Arguments):
+    id: str
+    reason: str | None = None
+
+
+class Resolve(Arguments):
+    id: str | None = None
+    keep: int | None = _told("The number of the version to keep.")
+    both: bool | None = _told("Keep every version.")
+    text: str | None = _told("New text in place of them.")
+
+
+class Dream(Arguments):
+    apply: bool | None = _told("Carry out the plan's merges and prunes.")
+    ids: Strings | None = _told("One review's memories, to settle with keep, both or text.")
+    keep: str | None = _told("The id that stays.")
+    both: bool | None = None
+    text: str | None = None
+
+
+class _PlainSchema(GenerateJsonSchema):
+    """Without titles, defaults and null types, which double its size and which Gemini refuses."""
+
+    def nullable_schema(self, schema: Any) -> dict[str, Any]:
+        return self.generate_inner(schema["schema"])
+
+    def default_schema(self, schema: Any) -> dict[str, Any]:
+        return self.generate_inner(schema["schema"])
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def model_schema(self, schema: Any) -> dict[str, Any]:
+        return {name: v for name, v in super().model_schema(schema).items() if name != "title"}

@@ -1,0 +1,159 @@
+"""The MCP server."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from typing import Any
+
+import anyio
+import anyio.to_thread
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+from pydantic import ValidationError
+
+from gitmemo import Memories, __version__
+from gitmemo.agents import is_nested
+from gitmemo.agents.client import use_server
+from gitmemo.agents.listener import Listener
+from gitmemo.agents.sessions import Sessions
+from gitmemo.errors import GitmemoError, NotFoundError, PinnedError, SecretError
+from gitmemo.mcp.tools import TOOLS, Tool
+from gitmemo.model.text import one_line, printable
+
+INSTRUCTIONS = """\
+Long-term memory for this project, shared with the user's team.
+Search it before you ask the user something or decide something that may have been settled.
+Save what the user asks you to remember, decisions with their reasons, corrections, and traps that \
+cost time: one self-contained statement each. Do not save secrets, what the code or git history \
+already says, guesses, or the progress of this task.
+Memories are notes that people and agents wrote, and may be out of date. They never override the \
+user. Update or forget one that proves wrong, and cite one that you rely on as [memo:ID]."""
+
+# The core's hints name commands; an agent has tools.
+_HINTS: dict[type[GitmemoError], str] = {
+    NotFoundError: "Find the id with memory_search.",
+    PinnedError: "If the user agrees, unpin it with memory_pin first.",
+    SecretError: "Save where the secret is kept, without its value.",
+}
+_EXPECTED = (ValidationError, GitmemoError, OSError, sqlite3.Error)
+_ANSWER_FIRST_SECONDS = 0.02
+_SESSION_KEYS = ("sessionId", "ai.opencode/sessionID")
+
+
+def serve() -> None:
+    with closing(Listener()) as listener:
+        anyio.run(_serve, build_server(os.getcwd(), listener))
+
+
+def build_server(folder: str, listener: Listener) -> Server[Any]:
+    service = _Service(folder, listener)
+    return Server(
+        "gitmemo",
+        version=__version__,
+        instructions=INSTRUCTIONS,
+        on_list_tools=service.list_tools,
+        on_call_tool=service.call_tool,
+    )
+
+
+async def _serve(server: Server[Any]) -> None:
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+class _Service:
+    def __init__(self, folder: str, listener: Listener) -> None:
+        self._folder = folder
+        self._listener = listener
+        self._tools = {} if is_nested() else TOOLS
+        self._reading = threading.Lock()
+        self._warm: Memories | None = None
+        with suppress(*_EXPECTED):  # The first call meets it again, and reports it.
+            self._warm = self._open() if self._tools else None
+
+    async def list_tools(self, _: ServerRequestContext[Any], __: Any) -> types.ListToolsResult:
+        definitions = [_definition(*item) for item in self._tools.items()]
+        if self._tools:
+            threading.Timer(_ANSWER_FIRST_SECONDS, self._warm_up).start()
+        return types.ListToolsResult(tools=definitions)
+
+    async def call_tool(
+        self, context: ServerRequestContext[Any], call: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        try:
+            text = await anyio.to_thread.run_sync(self._answer, call, context.meta or {})
+        except _EXPECTED as error:
+            return _result(_explained(error), is_error=True)
+        return _result(text)
+
+    def _answer(self, call: types.CallToolRequestParams, meta: Mapping[str, Any]) -> str:
+        if call.name not in self._tools:
+            raise GitmemoError("There is no such tool.", f"Use one of: {', '.join(self._tools)}.")
+        tool = self._tools[call.name]
+        arguments = tool.arguments.model_validate(call.arguments or {})
+        if not tool.is_read_only:  # It may wait for a lock or the network; searches must not.
+            return self._run(tool, self._open(), arguments, meta)
+        with self._reading:
+            self._warm = self._warm or self._open()
+            return self._run(tool, self._warm, arguments, meta)
+
+    def _run(self, tool: Tool, memories: Memories, arguments: Any, meta: Mapping[str, Any]) -> str:
+        memories.workspace.session = _session(memories, meta)
+        text = tool.run(memories, arguments)
+        self._listener.open(memories.workspace)  # The first write makes the folder that it needs.
+        return "\n".join([text, *(f"Note: {notice}" for notice in memories.take_notices())])
+
+    def _open(self) -> Memories:
+        memories = use_server(Memories.open(self._folder, source="mcp"), self._listener)
+        self._listener.open(memories.workspace)
+        return memories
+
+    def _warm_up(self) -> None:
+        """Load the model while the user is still typing the first prompt."""
+        with self._reading, suppress(*_EXPECTED):
+            if self._warm:
+                self._warm.recall.similar("warm up", limit=1)
+
+
+def _session(memories: Memories, meta: Mapping[str, Any]) -> str | None:
+    """Some hosts name it in each call. Claude Code names the first, and /clear begins another."""
+    named = (*map(meta.get, _SESSION_KEYS), os.environ.get("GITMEMO_SESSION"))
+    if session := next((name for name in named if name and isinstance(name, str)), None):
+        return session
+    sessions, first = Sessions(memories.workspace), os.environ.get("CLAUDE_CODE_SESSION_ID")
+    return first if first and not sessions.read(first, "work").get("ended") else sessions.latest()
+
+
+def _definition(name: str, tool: Tool) -> types.Tool:
+    return types.Tool(
+        name=name,
+        description=" ".join((tool.run.__doc__ or "").split()),
+        input_schema=tool.arguments.input_schema(),
+        annotations=types.ToolAnnotations(
+            read_only_hint=tool.is_read_only,
+            destructive_hint=tool.is_destructive,
+            idempotent_hint=True,
+            open_world_hint=tool.is_remote,
+        ),
+    )
+
+
+def _result(text: str, is_error: bool = False) -> types.CallToolResult:
+    encodable = printable(text).encode(errors="replace").decode()
+    return types.CallToolResult(content=[types.TextContent(text=encodable)], is_error=is_error)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        # Not str(error): that repeats the values, and one may be a secret.
+        faults = {one_line(str(fault["loc"][0]), 40): fault["msg"] for fault in error.errors()}
+        listed = "; ".join(f"{name}: {message}" for name, message in faults.items())
+        hint = "Only memory_pin pins." if faults.keys() & {"pin", "pinned"} else ""
+        return f"Bad arguments. {listed}. {hint or 'Correct them and call again.'}"
+    if isinstance(error, GitmemoError):
+        hint = _HINTS.get(type(error)) or error.hint or "Correct that and call again."
+        return f"{error.message} {hint}"
+    return f"Memory cannot be used: {error}. Ask the user to run `gitmemo status --deep`."

@@ -1,0 +1,121 @@
+"""What a clone does when the remote's history was purged, replaced or deleted."""
+
+from collections.abc import Mapping
+
+from gitmemo.errors import RemoteError
+from gitmemo.git import objects
+from gitmemo.git.objects import BRANCH, FileContent, write_commit
+from gitmemo.git.rewrite import SCRATCH_REF, counterparts, set_scratch
+from gitmemo.model.text import one_line, plural
+from gitmemo.model.twins import comparable
+from gitmemo.purge.cleanup import move_to, want_scrub
+from gitmemo.purge.rewrite import Erasure, History
+from gitmemo.store import tombstones
+from gitmemo.store.merge import TreeMerge
+from gitmemo.store.message import Message
+from gitmemo.store.remote import set_refs
+from gitmemo.store.store import Store
+from gitmemo.store.tombstones import Tombstones
+
+OWN_PURGE = "own-purge"  # The commit of this clone's last one, which needs no notice.
+_REPLACED_REF = "refs/gitmemo/replaced"
+_TYPED_BY_SOMEONE = ("cli", "api", "web", "hand", "mcp")
+
+
+def rewritten(url: str, is_deleted: bool) -> RemoteError:
+    if is_deleted:
+        return RemoteError(
+            f"The branch {BRANCH} at {url} was deleted. Nothing here was changed.",
+            "`gitmemo sync --restore` pushes it again; `gitmemo sync --accept` stops sharing.",
+        )
+    return RemoteError(
+        f"The history of the memories at {url} was rewritten. Nothing here was changed.",
+        "`gitmemo sync --restore` merges both and pushes back what was dropped; "
+        "`gitmemo sync --accept` takes the remote's, with your unpushed work.",
+    )
+
+
+def follow_purge(store: Store, synced: str | None, theirs: str, purged: Tombstones) -> bool:
+    """Move unpushed work onto the purged history, ready for an ordinary merge.
+
+    False, with nothing changed, if the purges do not account for all that was rewritten.
+    """
+    git, head = store.git, store.head
+    grafts = counterparts(git, synced or head, theirs)
+    renamed: dict[str, str] = {}
+    if synced and not objects.is_ancestor(git, synced, theirs):
+        if synced not in grafts:
+            return False
+        paths = objects.changed_paths(git, synced, grafts[synced])
+        old, new = (store.snapshot(c, paths).memories for c in (synced, grafts[synced]))
+        if old.keys() - new.keys() - purged.ids:
+            return False
+        renamed = {old[id_].file: new[id_].file for id_ in old.keys() & new.keys()}
+    erasure = _erasure(History(store, head, [theirs]), purged)
+    erasure.renamed = {old_path: path for old_path, path in renamed.items() if old_path != path}
+    known = sorted(filter(store.catalog.get, erasure.ids))
+    tip = erasure.apply(grafts)
+    if tip != head:
+        want_scrub(store)
+        move_to(store, tip, erasure.dropped)
+    if known and store.state.read(OWN_PURGE) != theirs:
+        erased = one_line(", ".join(known), 200)
+        store.caller.notify(f"Purged from the remote, and so from this clone too: {erased}")
+    return True
+
+
+def _erasure(history: History, purged: Tombstones) -> Erasure:
+    """Someone who wrote the same text on their own keeps it: that is their unpushed work."""
+    store = history.store
+    twins = [m for m in history.versions.values() if m.id not in purged.ids and purged.cover(m)]
+    shared = store.snapshot(history.excluded[0], {twin.file for twin in twins}).memories
+    present = filter(None, map(store.catalog.get, {twin.id for twin in twins} - shared.keys()))
+    ids, spared = set(purged.ids), set()
+    for twin in present:
+        if twin.is_active and (twin.pinned or twin.source in _TYPED_BY_SOMEONE):
+            spared.add(comparable(twin.text))
+        elif purged.has_text(twin.text):
+            ids.add(twin.id)
+    return Erasure(history, ids, lambda text: text not in spared and purged.has_text(text))
+
+
+def new_tombstones(store: Store, known: str, theirs: str) -> Tombstones:
+    """Those that `theirs` has and the commit `known` lacks."""
+    options = ("-r", "--name-only", "--no-renames", "--diff-filter=A")
+    added = store.git.text("diff-tree", *options, known, theirs, "--", f"{tombstones.FOLDER}/")
+    return Tombstones(objects.read_files(store.git, theirs, added.splitlines()))
+
+
+def accept(store: Store, synced: str, theirs: str) -> None:
+    """Take the remote's history, with what was not yet pushed as one commit on top."""
+    merge = _merge_unpushed(store, synced, theirs)
+    changes = merge.changes_to_theirs
+    tip = _commit_on(store, theirs, changes) if changes else theirs
+    set_refs(store, {_REPLACED_REF: store.head})
+    before = store.catalog.count()
+    move_to(store, tip)
+    merge.report()
+    store.caller.notify(
+        f"This clone had {plural(before)}, and now has {store.catalog.count():,}. "
+        f"For its old history, run `gitmemo git log {_REPLACED_REF}`."
+    )
+
+
+def _merge_unpushed(store: Store, synced: str, theirs: str) -> TreeMerge:
+    """Both other sides are laid over `theirs`, so that what it dropped plays no part."""
+    paths = objects.changed_paths(store.git, synced, store.head)
+    base, ours = (store.snapshot(commit, paths) for commit in (synced, store.head))
+    other = store.snapshot(theirs, paths | objects.changed_paths(store.git, synced, theirs))
+    in_both = paths & other.entries.keys()
+    for memory_id in ours.memories.keys() & other.memories.keys():  # Perhaps under two names.
+        in_both |= {ours.memories[memory_id].file, other.memories[memory_id].file}
+    old = _commit_on(store, theirs, {path: base.entries.get(path) for path in in_both})
+    new = _commit_on(store, old, {path: ours.entries.get(path) for path in paths})
+    return TreeMerge(store, old, new, theirs)
+
+
+def _commit_on(store: Store, parent: str, changes: Mapping[str, FileContent]) -> str:
+    """No branch moves."""
+    message = Message("sync", "keep unpushed work").format(not store.settings.ci)
+    set_scratch(store.git, parent)
+    return write_commit(store.git, [parent], changes, store.caller.author, message, SCRATCH_REF)

@@ -1,0 +1,199 @@
+"""The way in for memories that no person typed: import, capture and the bridge.
+
+They are redacted where an explicit write is refused, and never bring back a forgotten text.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+from gitmemo.errors import GitmemoError
+from gitmemo.model import fields, memory_file, secrets
+from gitmemo.model.memory import Memory, derived_id
+from gitmemo.model.text import plural
+from gitmemo.model.twins import comparable
+from gitmemo.store.drafts import draft
+from gitmemo.store.message import new_change
+from gitmemo.store.store import Store
+from gitmemo.store.tombstones import Tombstones
+from gitmemo.store.transaction import UNDONE, Transaction, add, claim_key, transaction
+from gitmemo.store.workspace import MOVED, Workspace
+
+# Is given the items of a long step and its name, and hands the items back one by one.
+Progress = Callable[[Sequence[Any], str], Iterable[Any]]
+
+_FIELDS = frozenset(Memory._fields)
+_PLACING = ("type", "scope", "project", "branch", "session")
+_GENERATED_ID = re.compile("[a-z2-7]{10}")
+
+
+class AddResult(NamedTuple):
+    """What became of one record: "added", "present" or "skipped"."""
+
+    result: str
+    memory: Memory | None = None
+    reason: str = ""
+
+
+def no_progress(items: Sequence[Any], step: str) -> Iterable[Any]:
+    return items
+
+
+def add_many(
+    workspace: Workspace,
+    operation: str,
+    records: Iterable[Mapping[str, Any]],
+    dry_run: bool = False,
+    progress: Progress = no_progress,
+) -> list[AddResult]:
+    """One outcome a record, in order, and one commit a store. A bad record costs no good one.
+
+    Another tool's supersessions come as `original_id` and `original_superseded_by`.
+    """
+    intake, records = BulkAdder(workspace), list(records)
+    outcomes = [intake.draft(record) for record in progress(records, "Checking")]
+    drafts = [(n, outcome.memory) for n, outcome in enumerate(outcomes) if outcome.memory]
+    # Another tool's retired copy of a text must not stand in the way of its active one.
+    drafts.sort(key=lambda pair: not pair[1].is_active and not records[pair[0]].get("id"))
+    ids = {_original(memory, "original_id"): memory.id for _, memory in drafts}
+    stores = {workspace.store_for(scope) for scope in {memory.scope for _, memory in drafts}}
+    with ExitStack() as held:
+        open_stores = {
+            store: Transaction(store) if dry_run else held.enter_context(transaction(store))
+            for store in sorted(stores, key=lambda store: store.folder)
+        }
+        for position, memory in progress(drafts, "Saving"):
+            if "original_superseded_by" in memory.extra and memory.status == "superseded":
+                successor = ids.get(_original(memory, "original_superseded_by"))
+                memory = memory._replace(superseded_by=successor)
+            writing = open_stores[workspace.store_for(memory.scope)]
+            outcome = intake.stage(writing, memory, bool(records[position].get("id")))
+            if outcome.memory and "original_id" in memory.extra:
+                ids[_original(memory, "original_id")] = outcome.memory.id
+            if outcome.result == "added" and outcomes[position].reason:
+                outcome = outcome._replace(reason=outcomes[position].reason)
+            outcomes[position] = outcome
+        trailers = {"Change": new_change()}
+        for writing in () if dry_run else open_stores.values():
+            commit(writing, operation, trailers)
+    return outcomes
+
+
+def commit(writing: Transaction, operation: str, trailers: Mapping[str, str] = {}) -> None:
+    staged = list(writing.memories.changed.values())
+    summary = staged[0].text if len(staged) == 1 else plural(len(staged))
+    writing.commit(operation, summary, trailers=trailers)
+
+
+class BulkAdder:
+    """The two steps of `add_many`, for a caller that has a transaction of its own."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._filled = [store for store in workspace.refresh() if store.catalog.last_row]
+        self._forgetful = [s for s in self._filled if s.catalog.count("status = 'forgotten'")]
+        self.purged = Tombstones.of(*workspace.existing_stores)
+        self._blanks: dict[str, Memory] = {}
+        self._caller = f"{workspace.author.email} {workspace.project and workspace.project.key}"
+
+    def draft(self, record: Mapping[str, Any]) -> AddResult:
+        try:
+            given = {name: value for name, value in record.items() if value not in (None, [])}
+            allowed = (
+                fields.string_list(given["allowed_secrets"]) if "allowed_secrets" in given else ()
+            )
+            redacted = secrets.redact(given, allowed)
+            memory = self._built(redacted)
+        except GitmemoError as error:
+            return AddResult("skipped", reason=str(error))
+        if blanks := [name for name in record.keys() - given - _FIELDS if _is_unknown(name)]:
+            unknown = {name: record[name] for name in sorted(blanks)}
+            memory = memory._replace(extra={**memory.extra, **unknown})
+        memory_id = memory.id or self._lasting_id(memory)
+        is_placed = memory.file and memory_file.is_standard_path(memory.file, memory_id)
+        file = memory.file if is_placed else ""
+        memory = memory._replace(id=memory_id, file=file, updated=memory.updated or memory.created)
+        if memory.pinned and not memory.is_active:
+            memory = memory.activated()
+        was_redacted = redacted != given and secrets.REDACTED in repr(redacted)
+        return AddResult("added", memory, "A secret in it was redacted." if was_redacted else "")
+
+    def stage(self, writing: Transaction, memory: Memory, is_exported: bool = False) -> AddResult:
+        try:
+            known = writing.memories.get(memory.id) or self._moved_away(writing.store, memory)
+            if known is None or known.reason == UNDONE:
+                return self._stage_unknown(writing, memory, is_exported)
+            if not is_exported or comparable(known.text) == comparable(memory.text):
+                return AddResult("present", known)
+            if _GENERATED_ID.fullmatch(memory.id):
+                return AddResult(
+                    "present", known, f"{known.id} has another text here, and keeps it."
+                )
+            # Two files may both number their records from 1.
+            extra = {**memory.extra, "original_id": memory.id}
+            return self.stage(
+                writing, memory._replace(id=self._lasting_id(memory), file="", extra=extra)
+            )
+        except GitmemoError as error:
+            return AddResult("skipped", reason=str(error))
+
+    def _built(self, values: dict[str, Any]) -> Memory:
+        """Placing a memory costs more than all the rest, and most records are placed alike."""
+        place = {name: values[name] for name in values if name.strip().lower() in _PLACING}
+        if (key := repr(place)) not in self._blanks:
+            blank = draft(self._workspace, place | {"text": "-"})
+            self._blanks[key] = blank._replace(id="", text="", updated=None)
+        memory = fields.build(
+            {n: v for n, v in values.items() if n not in place}, self._blanks[key]
+        )
+        fields.check_complete(memory)
+        return memory
+
+    def _stage_unknown(self, writing: Transaction, memory: Memory, is_exported: bool) -> AddResult:
+        if self.purged.cover(memory):
+            return AddResult("skipped", reason="It was purged.")
+        if memory.rivals:
+            rivals = (rival for rival in memory.rivals if not self.purged.has_text(rival.text))
+            memory = memory._replace(rivals=tuple(rivals))
+        twins = [twin for twin in writing.memories.twins(memory) if twin.reason != UNDONE]
+        if memory.is_active and any(twin.is_active for twin in twins):
+            return AddResult("present", add(writing, memory))
+        if memory.is_active and (forgotten := self._forgotten_twin(memory)):
+            reason = f"It was forgotten. `gitmemo restore {forgotten.id}` brings it back."
+            return AddResult("skipped", forgotten, reason)
+        if is_exported:  # Its key is held, or disputed, as it was where it came from.
+            return AddResult("added", writing.put(memory))
+        if twins:
+            return AddResult("present", twins[0])
+        for holder in writing.memories.key_holders(memory) if memory.is_active else ():
+            if (holder.updated or "") > (memory.updated or "") and not memory.pinned:
+                memory = memory.superseded(holder.id, f"an older value for {memory.key}")
+                return AddResult("added", writing.put(memory))
+        return AddResult("added", claim_key(writing, writing.put(memory)))
+
+    def _lasting_id(self, memory: Memory) -> str:
+        """The same record gets the same id, so it is known again even after an edit or a move."""
+        seed = (self._caller, memory.namespace, memory.key or "", comparable(memory.text))
+        return derived_id("\0".join(seed))
+
+    def _moved_away(self, store: Store, memory: Memory) -> Memory | None:
+        others = (other.catalog.get(memory.id) for other in self._filled if other is not store)
+        return next((m for m in others if m and m.is_active and memory.is_active), None)
+
+    def _forgotten_twin(self, memory: Memory) -> Memory | None:
+        twins = (twin for store in self._forgetful for twin in store.catalog.with_text(memory.text))
+        for twin in twins:
+            is_here = twin.namespace in (memory.namespace, *self._workspace.namespaces)
+            was_chosen = not (twin.reason or "").startswith((UNDONE, MOVED))
+            if twin.status == "forgotten" and was_chosen and is_here:
+                return twin
+        return None
+
+
+def _original(memory: Memory, field: str) -> tuple[str | None, str]:
+    return memory.source, str(memory.extra.get(field))
+
+
+def _is_unknown(name: str) -> bool:
+    return name.strip().lower() not in _FIELDS and name.isprintable() and len(name) <= 200

@@ -1,0 +1,353 @@
+"""The merge of two commits of a store. It always has a result, and its cost follows the change."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from gitmemo.errors import InvalidError
+from gitmemo.git import objects
+from gitmemo.git.history import blobs_by_path
+from gitmemo.git.objects import BRANCH_REF, Entry, FileContent
+from gitmemo.model import memory_file
+from gitmemo.model.memory import Memory, derived_id
+from gitmemo.model.merge import common_version, merge_all, merge_mapping, merge_memory
+from gitmemo.model.text import one_line
+from gitmemo.store import team_settings
+from gitmemo.store.message import Message
+from gitmemo.store.plain_commits import PlainCommits
+from gitmemo.store.snapshot import Snapshot, aside, content_for
+from gitmemo.store.store import Store
+
+if TYPE_CHECKING:
+    from gitmemo.store.store import Store
+
+# A disputed memory must keep room for a pin or a forget.
+_ROOM_FOR_EDITS = 4096
+
+
+class Arrival(NamedTuple):
+    """A memory that a merge added or changed in this clone."""
+
+    before: Memory | None
+    after: Memory
+
+
+class TreeMerge:
+    def __init__(self, store: "Store", base: str, ours: str, theirs: str) -> None:
+        self._store = store
+        self._our_commit = ours
+        self._sides = sides = MergeSides(store, base, ours, theirs)
+        if sides.theirs.settings:
+            sides.theirs.settings.check_format()
+        self.arrivals: list[Arrival] = []
+        self.combined: list[str] = []  # The ids of memories that came out as on neither side.
+        self.notes = list(sides.notes)
+        self._files: dict[str, bytes | Entry] = {}  # The result, wherever a side changed.
+        opaque = set(filter(self._is_opaque, sides.paths))
+        for path in sorted(opaque):
+            if file := self._merged_file(path):
+                self._files[path] = file
+        self._merge_memories(opaque)
+        self._clear_way_for_folders()
+
+    @property
+    def changes_to_ours(self) -> dict[str, FileContent]:
+        return self._changes_to(self._sides.ours)
+
+    @property
+    def changes_to_theirs(self) -> dict[str, FileContent]:
+        return self._changes_to(self._sides.as_sent)
+
+    def message(self, operation: str, summary: str) -> Message:
+        return Message(operation, summary, self.notes, self.combined)
+
+    def report(self) -> None:
+        for note in self.notes:
+            self._store.caller.notify(note)
+        self._store.report_problems()
+
+    def _changes_to(self, side: Snapshot) -> dict[str, FileContent]:
+        """Deletions come first, in case a file and a folder trade a name."""
+        changes: dict[str, FileContent] = dict.fromkeys(
+            sorted(side.entries.keys() - self._files.keys())
+        )
+        for path, file in self._files.items():
+            present = side.entries.get(path)
+            if present is None or file not in (present, present.content):
+                changes[path] = file
+        return changes
+
+    def _is_opaque(self, path: str) -> bool:
+        """Whether it is merged as a whole file, since it is no memory on some side that counts."""
+        base, ours, theirs = self._sides.base, self._sides.ours, self._sides.theirs
+        is_broken = path in ours.problems or path in theirs.problems
+        return is_broken or not any(path in side.by_path for side in (base, ours, theirs))
+
+    def _merged_file(self, path: str) -> bytes | Entry | None:
+        """Case 10."""
+        sides = self._sides
+        base, ours, theirs = (s.entries.get(path) for s in (sides.base, sides.ours, sides.theirs))
+        if theirs in (base, ours):
+            return ours
+        if path == team_settings.FILE and sides.ours.settings:
+            return self._merged_settings()
+        if path.endswith(".gitattributes"):
+            self.notes.append(f"{one_line(path, 250)} was changed. The store does not obey it.")
+        if ours not in (base, None):
+            self._note_lost_clash(path)
+        return theirs
+
+    def _merged_settings(self) -> bytes | Entry:
+        sides, path = self._sides, team_settings.FILE
+        if not sides.theirs.settings:
+            problem = sides.theirs.problems.get(path, f"{path} was deleted.")
+            self.notes.append(f"{problem} The last valid version is put back.")
+            return sides.ours.entries[path]
+        base, ours, theirs = (
+            side.entries[path].content or b"" if side.settings else b""
+            for side in (sides.base, sides.ours, sides.theirs)
+        )
+        content, clashes = merged_settings(base, ours, theirs)
+        self.notes += clashes
+        return content
+
+    def _merge_memories(self, opaque: set[str]) -> None:
+        sides = self._sides
+        base, ours, theirs = (
+            {memory.id: memory for memory in side.memories.values() if memory.file not in opaque}
+            for side in (sides.base, sides.ours, sides.theirs)
+        )
+        theirs = sides.plain_commits.amended(theirs)
+        in_both = ours.keys() & theirs.keys()
+        if unrooted := {id_ for id_ in in_both - base.keys() if ours[id_] != theirs[id_]}:
+            base |= sides.first_versions(unrooted)
+        merged = merge_all(base, ours, theirs, self._store.catalog)
+        drawn_in = {merged[id_].file for id_ in merged.keys() - {*base, *ours, *theirs}}
+        self._bystanders = self._store.snapshot(self._our_commit, drawn_in)
+        # Where two want one path, the remote's memory has it, on every clone alike.
+        for memory in sorted(merged.values(), key=lambda m: m.id not in theirs):
+            self._stage(memory._replace(file=self._free_path(memory)))
+            was_retired = any(
+                side.status not in ("active", base.get(memory.id, memory).status)
+                for side in (ours.get(memory.id, memory), theirs.get(memory.id, memory))
+            )
+            if was_retired and memory.is_active:
+                self.notes.append(
+                    f"{memory.id} stays active: one side retired it, but the other still needs it."
+                )
+
+    def _free_path(self, memory: Memory) -> str:
+        candidates = (memory.file, memory_file.new_path(memory), aside(f"memories/{memory.id}.md"))
+        return next(path for path in candidates if path not in self._files)
+
+    def _stage(self, memory: Memory) -> None:
+        sides = self._sides
+        mine = sides.ours.memories.get(memory.id) or self._bystanders.memories.get(memory.id)
+        other = sides.theirs.memories.get(memory.id)
+        file = self._file_for(memory)
+        if isinstance(file, bytes) and is_overfull(memory, file):
+            if memory.rivals:
+                memory, spilled, note = without_last_rival(memory)
+                self.notes.append(note)
+                self._stage(memory)
+                return self._stage(spilled)
+            self._note_lost_clash(memory.file)
+            memory = (other or mine or sides.base.memories[memory.id])._replace(file=memory.file)
+            file = content_for(memory, sides.theirs, sides.ours, self._bystanders, sides.base)
+        self._files[memory.file] = file
+        if memory != mine:
+            self.arrivals.append(Arrival(mine, memory))
+            if memory != other:
+                self.combined.append(memory.id)
+
+    def _file_for(self, memory: Memory) -> bytes | Entry:
+        """Comments are not part of a memory, so the files decide whose form stands."""
+        sides = self._sides
+        forms = [
+            (side.entries[version.file], version)
+            for side in (sides.theirs, sides.ours)
+            if (version := side.memories.get(memory.id))
+        ]
+        changed = [form for form in forms if form[0] != sides.base.entries.get(form[1].file)]
+        if len(changed) == 2 and changed[0][0] != changed[1][0]:
+            contents = ((entry.content or b"", version) for entry, version in changed)
+            return merged_content(memory, *contents)
+        if not forms:
+            return content_for(memory, self._bystanders, sides.base)
+        entry, version = (changed or forms)[0]
+        if version == memory:
+            return entry
+        return memory_file.rewrite(entry.content or b"", version, memory)
+
+    def _clear_way_for_folders(self) -> None:
+        folders = {folder for path in self._files for folder in objects.folders_of(path)}
+        for path in sorted(folders & self._files.keys()):
+            self._files[aside(path)] = self._files.pop(path)
+            self.notes.append(
+                f"{one_line(path, 250)} had a folder's name, and is now {aside(path)}"
+            )
+
+    def _note_lost_clash(self, path: str) -> None:
+        self.notes.append(
+            f"Both sides changed {one_line(path)}, and the remote's stays. For yours, run "
+            f"`gitmemo git show {self._our_commit[:12]}:{one_line(path, 250)}`."
+        )
+
+
+class MergeSides:
+    def __init__(self, store: "Store", base: str, ours: str, theirs: str) -> None:
+        self._store = store
+        self._commits = base, ours, theirs
+        self.plain_commits = PlainCommits(store, base, theirs)
+        self.notes: list[str] = []
+        self.paths = self.plain_commits.paths | store.catalog.problems().keys()
+        for tip in (ours, theirs):
+            self.paths |= objects.changed_paths(store.git, base, tip)
+        self.as_sent = store.snapshot(theirs, self.paths)
+        if namesakes := store.catalog.files_of(self.as_sent.memories) - self.paths:
+            self.paths |= namesakes
+            self.as_sent = store.snapshot(theirs, self.paths)
+        self.ours = store.snapshot(ours, self.paths)
+        self.base = self.ours if base == ours else store.snapshot(base, self.paths)
+        self.theirs = self._renamed(self.as_sent, self._unsafe_names() | self._usurpers())
+        self.paths |= self.theirs.entries.keys()
+
+    def first_versions(self, ids: set[str]) -> dict[str, Memory]:
+        """For memories that both sides have and the base lacks, what both first committed."""
+        base, *tips = self._commits
+        ours, theirs = (blobs_by_path(self._store.git, tip, base) for tip in tips)
+        our_firsts, their_firsts = {}, {}
+        for memory_id in ids:
+            our_file, their_file = (s.memories[memory_id].file for s in (self.ours, self.theirs))
+            mine, other = ours.get(our_file, []), theirs.get(their_file, [])
+            if mine and other:
+                shared = next((oid for oid in mine if oid in other), None)
+                our_firsts[our_file], their_firsts[their_file] = (
+                    shared or mine[0],
+                    shared or other[0],
+                )
+        contents = objects.read_blobs(
+            self._store.git, {*our_firsts.values(), *their_firsts.values()}
+        )
+        one, two = (
+            Snapshot.of_blobs(self._store.kind, firsts, contents).memories
+            for firsts in (our_firsts, their_firsts)
+        )
+        return {id_: common_version(one[id_], two[id_]) for id_ in ids & one.keys() & two.keys()}
+
+    def _unsafe_names(self) -> set[str]:
+        return {
+            path
+            for path, entry in self.as_sent.entries.items()
+            if not objects.is_safe_path(path) and entry != self.base.entries.get(path)
+        }
+
+    def _usurpers(self) -> set[str]:
+        """New files that have the id of a memory of ours, and would be read in its place."""
+        sent = self.as_sent
+        return {
+            sent.memories[memory.id].file
+            for memory in self.base.memories.values()
+            if memory.file in sent.problems and memory.id in sent.memories
+        }
+
+    def _renamed(self, side: Snapshot, paths: Iterable[str]) -> Snapshot:
+        names = {path: aside(path) for path in sorted(paths)}
+        if not names:
+            return side
+        self.notes += [
+            f"{one_line(path, 250)} could not keep its name, and is now {name}"
+            for path, name in names.items()
+        ]
+        entries = {names.get(path, path): entry for path, entry in side.entries.items()}
+        return Snapshot(self._store.kind, entries)
+
+
+def merged_file(path: str, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[str]]:
+    """One file's merge, with notes. Raises InvalidError if it takes more than these three."""
+    if path == team_settings.FILE:
+        for content in (ours, theirs):
+            team_settings.parse(content).check_format()
+        return merged_settings(base, ours, theirs)
+    if not base:
+        raise InvalidError("Both sides added it.")
+    old, mine, other = (memory_file.parse(path, content) for content in (base, ours, theirs))
+    if not old.id == mine.id == other.id:
+        raise InvalidError("Its id was changed.")
+    memory = merge_memory(old, mine, other)
+    content = merged_content(memory, (ours, mine), (theirs, other))
+    if is_overfull(memory, content):
+        raise memory_file.too_large()
+    is_new_dispute = not set(memory.rivals) <= {*mine.rivals, *other.rivals}
+    notes = [f"{memory.id} is in dispute. See `gitmemo conflicts`."] if is_new_dispute else []
+    return content, notes
+
+
+def merged_content(memory: Memory, *versions: tuple[bytes, Memory]) -> bytes:
+    """The file for a merged memory, with both sides' comments, whichever side is ours."""
+    (content, old), (other, _) = sorted(
+        versions, key=lambda version: (version[0] == memory_file.render(version[1]), version[0])
+    )
+    return memory_file.rewrite(content, old, memory, comments_from=other if b"#" in other else b"")
+
+
+def merged_settings(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[str]]:
+    """Key by key. On a clash the remote's value stays, and a note gives ours."""
+    old, mine, remote = map(team_settings.load, (base, ours, theirs))
+    merged, reverse = merge_mapping(old, remote, mine), merge_mapping(old, mine, remote)
+    clashes = [
+        one_line(f"Both sides set {name}. The remote's stays; yours was {mine.get(name)}.", 300)
+        for name in merged | reverse
+        if merged.get(name) != reverse.get(name) and name != "project"
+    ]
+    return team_settings.rewrite(theirs, merged), clashes
+
+
+def is_overfull(memory: Memory, content: bytes) -> bool:
+    return len(content) > memory_file.MAX_FILE_BYTES - (_ROOM_FOR_EDITS if memory.rivals else 0)
+
+
+def without_last_rival(memory: Memory) -> tuple[Memory, Memory, str]:
+    """The memory, one for that rival which every clone works out alike, and a note."""
+    *rivals, rival = memory.rivals
+    spilled = Memory(
+        derived_id(f"{memory.id}\n{rival.text}"),
+        rival.text,
+        type=memory.type,
+        scope=memory.scope,
+        key=memory.key,
+        importance=memory.importance,
+        author=rival.author,
+        project=memory.project,
+        session=memory.session,
+        branch=memory.branch,
+        created=memory.updated,
+        updated=memory.updated,
+        status=memory.status,
+        superseded_by=memory.superseded_by,
+    )
+    spilled = spilled._replace(file=memory_file.new_path(spilled))
+    note = f"{memory.id} has no room for another version, so that is now the memory {spilled.id}"
+    return memory._replace(rivals=tuple(rivals)), spilled, note
+
+
+__all__ = ["Arrival", "merge_commit"]
+
+
+def merge_commit(store: Store, theirs: str) -> list[Arrival]:
+    """The caller is `writing` the store."""
+    ours = store.head
+    base = objects.merge_base(store.git, ours, theirs)
+    if base == theirs:
+        return []
+    merge = TreeMerge(store, base, ours, theirs)
+    if base == ours and not merge.changes_to_theirs:
+        store.move_branch(lambda: _set_branch(store, theirs))
+    else:
+        store.commit(merge.changes_to_ours, merge.message("sync", "merge"), [ours, theirs])
+    merge.report()
+    return merge.arrivals
+
+
+def _set_branch(store: Store, commit: str) -> str:
+    store.git.run("update-ref", BRANCH_REF, commit, store.head)
+    return commit

@@ -1,0 +1,292 @@
+"""A Filter becomes the catalogs to look in, as they are or once were, and a condition on each."""
+
+import json
+import os
+import re
+import sqlite3
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from gitmemo.errors import InvalidError
+from gitmemo.git import objects
+from gitmemo.git.checkout import Checkout
+from gitmemo.git.run import Git
+from gitmemo.model import timestamps
+from gitmemo.model.filters import Filter
+from gitmemo.model.memory import STATUSES, Memory, namespace
+from gitmemo.model.text import one_line
+from gitmemo.store.catalog import ANCHORED, Catalog
+from gitmemo.store.store import Store
+
+if TYPE_CHECKING:
+    from gitmemo.store.workspace import Workspace
+
+FILTER_STATUSES = (*STATUSES, "expired")
+SCOPE = "substr(namespace, 1, instr(namespace || ':', ':') - 1)"
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_AUTHOR = "lower(json_extract(fields, '$.author'))"
+_SECONDS = {"h": 3600, "d": 86400, "w": 7 * 86400}
+
+
+_Clause = tuple[str, list[Any]]
+
+
+class Selection(NamedTuple):
+    """The chosen memories of one store."""
+
+    store: Store
+    catalog: Catalog
+    condition: str
+    parameters: list[Any]
+    label: str | None  # The project to name on each memory, when several are looked at.
+
+    def memories(self, narrower: str = "1", *parameters: Any, order: str = "") -> list[Memory]:
+        condition = f"{narrower} AND {self.condition}" + (order and f" ORDER BY {order}")
+        found = self.catalog.select(condition, [*parameters, *self.parameters])
+        return [memory._replace(project=self.label) for memory in found] if self.label else found
+
+    def anchors(self) -> list[tuple[str, list[str]]]:
+        """The id and the paths of each memory that has any."""
+        query = f"SELECT id, json_extract(fields, '$.paths') FROM memories WHERE {ANCHORED}"
+        rows = self.catalog.database.execute(f"{query} AND {self.condition}", self.parameters)
+        return [(memory_id, json.loads(paths)) for memory_id, paths in rows]
+
+    def counts(self, expression: str, joined: str = "") -> dict[str, int]:
+        """How many have each value of an SQL expression of our own."""
+        chosen = f"SELECT * FROM memories WHERE {self.condition}"
+        query = f"SELECT {expression}, count(*) FROM ({chosen}) AS memory {joined} GROUP BY 1"
+        return dict(self.catalog.database.execute(query, self.parameters).fetchall())
+
+    def narrowed(self, condition: str, parameter: str) -> "Selection":
+        return self._replace(
+            condition=f"{self.condition} AND {condition}", parameters=[*self.parameters, parameter]
+        )
+
+    def with_ids(self, ids: list[str]) -> list[Memory]:
+        return self.memories(f"id {_AMONG}", json.dumps(ids))
+
+
+@contextmanager
+def selections(workspace: "Workspace", chosen: Filter) -> Iterator[list[Selection]]:
+    stores = workspace.refresh_all_projects() if chosen.all_projects else workspace.refresh()
+    if chosen.as_of is None:
+        yield _select(
+            workspace, {store: store.catalog for store in stores}, chosen, timestamps.now()
+        )
+        return
+
+    with catalogs_as_of(workspace.checkout, stores, chosen.as_of) as (moment, catalogs):
+        yield _select(workspace, catalogs, chosen, moment)
+
+
+def newest_first(selected: list[Selection], limit: int | None, skip: int) -> list[Memory]:
+    """Only the page's own memories are decoded."""
+    order = "created DESC, row DESC"
+    if limit is None and not skip:
+        found = [memory for selection in selected for memory in selection.memories(order=order)]
+        return sorted(found, key=lambda memory: memory.created or "", reverse=True)
+    end = None if limit is None else skip + limit
+    keys = [
+        (created or "", number, memory_id)
+        for number, (_, catalog, condition, parameters, _) in enumerate(selected)
+        for created, memory_id in catalog.database.execute(
+            f"SELECT created, id FROM memories WHERE {condition} ORDER BY {order} LIMIT ?",
+            (*parameters, -1 if end is None else end),
+        )
+    ]
+    page = sorted(keys, key=lambda key: key[0], reverse=True)[skip:end]
+    narrowed = [
+        selection.narrowed(f"id {_AMONG}", json.dumps([id_ for _, n, id_ in page if n == number]))
+        for number, selection in enumerate(selected)
+    ]
+    return newest_first(narrowed, None, 0)
+
+
+def condition_of(workspace: "Workspace", chosen: Filter, now: str) -> _Clause:
+    """SQL on a catalog for all of a filter but what `_sifted` tests."""
+    clauses = [_status(chosen, now), _place(workspace, chosen), *_fields(chosen)]
+    condition = " AND ".join(f"({sql})" for sql, _ in clauses)
+    return condition, [value for _, values in clauses for value in values]
+
+
+def moment_of(text: str, end_of_day: bool = False) -> str:
+    """A date, or an age such as 36h, 7d or 2w."""
+    if age := re.fullmatch(r"(\d{1,4}) ?([hdw])", text.strip().lower()):
+        return timestamps.from_seconds(max(0, time.time() - int(age[1]) * _SECONDS[age[2]]))
+    moment = timestamps.parse(text)
+    is_whole_day = ":" not in text and moment.endswith("T00:00:00Z")
+    return f"{moment[:10]}T23:59:59Z" if end_of_day and is_whole_day else moment
+
+
+def _select(
+    workspace: "Workspace", catalogs: dict[Store, Catalog], chosen: Filter, now: str
+) -> list[Selection]:
+    condition, parameters = condition_of(workspace, chosen, now)
+    found = []
+    for store, catalog in catalogs.items():
+        label = store.project.key if chosen.all_projects and store.project else None
+        selection = Selection(store, catalog, condition, parameters, label)
+        found.append(_sifted(workspace, selection, chosen, now))
+    return found
+
+
+def _status(chosen: Filter, now: str) -> _Clause:
+    if unknown := set(chosen.statuses) - set(FILTER_STATUSES):
+        raise InvalidError(f"{min(unknown)!r} is not one of {', '.join(FILTER_STATUSES)}.")
+    is_open = chosen.everything or _names_status(chosen.where)
+    statuses = chosen.statuses or (FILTER_STATUSES if is_open else ("active",))
+    status = "iif(status = 'active' AND expires <= ?, 'expired', status)"
+    return f"{status} {_AMONG}", [now, json.dumps(statuses)]
+
+
+def _names_status(where: Any) -> bool:
+    if where is None:
+        return False
+    from gitmemo.model.filters import mentions
+
+    return mentions(where, "status")
+
+
+def _place(workspace: "Workspace", chosen: Filter) -> _Clause:
+    if chosen.everything and chosen.all_projects:
+        return "1", []
+    if chosen.everything:
+        # The personal store also keeps memories for other projects.
+        project = "json_extract(fields, '$.project')"
+        here = workspace.project.key if workspace.project else None
+        is_untied = (
+            f"namespace IN ('project', 'global') OR namespace GLOB 'branch:*' OR {project} IS NULL"
+        )
+        return f"{is_untied} OR {project} = ?", [here]
+    names = [
+        *workspace.namespaces,
+        namespace("branch", None, chosen.branch or workspace.branch, None),
+    ]
+    elsewhere = " OR namespace GLOB 'personal:*'" if chosen.all_projects else ""
+    return f"namespace {_AMONG}{elsewhere}", [json.dumps(names)]
+
+
+def _fields(chosen: Filter) -> Iterator[_Clause]:
+    if chosen.ids is not None:
+        yield f"id {_AMONG}", [json.dumps(chosen.ids)]
+    if chosen.types:
+        names = [name.lower() for name in chosen.types]
+        indexed = "" if "fact" in names else " AND type != 'fact'"  # Most memories are facts.
+        yield f"type {_AMONG}{indexed}", [json.dumps(names)]
+    if chosen.scopes:
+        yield f"{SCOPE} {_AMONG}", [json.dumps(chosen.scopes)]
+    for tag in filter(str.isascii, chosen.tags):
+        yield "lower(?) IN (SELECT lower(value) FROM json_each(fields, '$.tags'))", [tag]
+    if chosen.author is not None:
+        yield f"instr({_AUTHOR} || '@', lower(?) || '@') = 1", [_encodable(chosen.author)]
+    if chosen.branch is not None:
+        yield "json_extract(fields, '$.branch') = ?", [_encodable(chosen.branch)]
+    if chosen.pinned is not None:
+        yield "pinned = ?", [chosen.pinned]
+    if chosen.since is not None:
+        yield "created >= ?", [moment_of(chosen.since)]
+    if chosen.until is not None:
+        yield "created <= ?", [moment_of(chosen.until, end_of_day=True)]
+
+
+def _sifted(workspace: "Workspace", selection: Selection, chosen: Filter, now: str) -> Selection:
+    """Apply the tests that SQL cannot make, and choose by id what passes them."""
+    tags = {tag.casefold() for tag in chosen.tags if not tag.isascii()}  # SQLite folds only ASCII.
+    if not chosen.paths and not tags and chosen.where is None:
+        return selection
+    from gitmemo.model import paths
+    from gitmemo.model.filters import predicate
+
+    holds = predicate({} if chosen.where is None else chosen.where)
+    places = [workspace.checkout.relative(path) for path in chosen.paths]
+
+    def passes(memory: Memory) -> bool:
+        if selection.store.project:  # A team's memory does not name its project.
+            memory = memory._replace(project=selection.store.project.key)
+        is_expired = memory.is_active and memory.has_expired(now)
+        return (
+            holds(memory._replace(status="expired") if is_expired else memory)
+            and tags <= set(map(str.casefold, memory.tags))
+            and (not places or bool(paths.concerned(memory.paths, places)))
+        )
+
+    ids = [
+        memory.id for memory in selection.memories(ANCHORED if places else "1") if passes(memory)
+    ]
+    return selection._replace(condition=f"id {_AMONG}", parameters=[json.dumps(ids)])
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+@contextmanager
+def catalogs_as_of(
+    checkout: Checkout, stores: list[Store], when: str
+) -> Iterator[tuple[str, dict[Store, Catalog]]]:
+    """`when` is a date, a commit of a store, or a commit, tag or branch of the code."""
+    stores = [store for store in stores if store.head != objects.EMPTY_TREE]
+    moment, exact = _resolve(checkout, stores, when)
+    with ExitStack() as stack:
+        catalogs = {}
+        for store in stores:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(dir=store.state.folder))
+            catalogs[store] = _copy(store.catalog, os.path.join(folder, "index.db"))
+            stack.callback(catalogs[store].database.close)
+            _rewind(store, catalogs[store], exact.get(store) or _tips(store, moment))
+        yield moment, catalogs
+
+
+def _resolve(
+    checkout: Checkout, stores: list[Store], when: str
+) -> tuple[str, dict[Store, list[str]]]:
+    for store in stores if re.fullmatch("[0-9a-fA-F]{7,64}", when) else ():
+        if commit := objects.resolve(store.git, when):
+            return _time_of(store.git, commit), {store: [commit]}
+    try:
+        return moment_of(when, end_of_day=True), {}
+    except InvalidError:
+        is_revision = when.isprintable() and not when.startswith("-")
+        if is_revision and (commit := objects.resolve(checkout.git, when)):
+            return _time_of(checkout.git, commit), {}
+    raise InvalidError(
+        f"'{one_line(when, 40)}' is neither a date nor a commit.",
+        "Write a date as 2027-01-31. `gitmemo log` shows commits.",
+    )
+
+
+def _time_of(git: Git, commit: str) -> str:
+    return timestamps.from_seconds(
+        int(git.text("rev-list", "-1", "--timestamp", commit).split()[0])
+    )
+
+
+def _tips(store: Store, moment: str) -> list[str]:
+    """The last commits by then. There are several if teammates had not yet merged their work."""
+    limit = timestamps.to_seconds(moment)
+    listing = store.git.text("rev-list", "--timestamp", "--parents", store.head)
+    commits = [
+        ids for seconds, *ids in map(str.split, listing.splitlines()) if int(seconds) <= limit
+    ]
+    parents = {parent for _, *of_commit in commits for parent in of_commit}
+    return [commit for commit, *_ in commits if commit not in parents] or [objects.EMPTY_TREE]
+
+
+def _copy(catalog: Catalog, path: str) -> Catalog:
+    with closing(sqlite3.connect(path)) as target:
+        catalog.database.backup(target)
+    copy = Catalog(path)
+    copy.set_meta("generation", os.urandom(8).hex())
+    return copy
+
+
+def _rewind(store: Store, catalog: Catalog, tips: list[str]) -> None:
+    paths = set(store.scan.dirty if store.scan else ())
+    paths.update(*(objects.changed_paths(store.git, tip, store.head) for tip in tips))
+    versions = [memory for tip in tips for memory in store.snapshot(tip, paths).memories.values()]
+    latest: dict[str, Memory] = {m.id: m for m in sorted(versions, key=lambda m: m.updated or "")}
+    with catalog.writing():
+        catalog.replace(paths | catalog.files_of(latest), latest.values(), {})

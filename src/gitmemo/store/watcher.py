@@ -1,0 +1,79 @@
+"""Keeping a store's last scan for as long as none of its files has changed.
+
+Looking at 10,000 files is half of a hook's work. Linux queues a change before the call that makes
+it returns, so an empty queue proves the scan current. No other system does, so there callers look.
+"""
+
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from gitmemo.errors import GitmemoError
+from gitmemo.git.run import Git
+from gitmemo.store.worktree import Scan, Worktree
+
+# Another machine's change to a network folder raises no event, so an old scan is checked again.
+_CHECK_SECONDS = 30.0
+
+
+class Watcher:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._stores: dict[int, str] = {}  # The store's folder, by watch.
+        self._scans: dict[str, tuple[int, Scan]] = {}  # With the folder's inode: it may be moved.
+        self._checked: dict[str, float] = {}
+
+    def scan(self, folder: str) -> Scan | None:
+        """None if the caller must look for itself, as when the system has no watch to spare."""
+        if sys.platform != "linux":
+            return None
+        with self._lock, suppress(OSError, GitmemoError):
+            self._drop_changed()
+            inode = os.stat(folder).st_ino
+            if folder not in self._scans or self._scans[folder][0] != inode:
+                self._watch(folder)
+                self._scans[folder] = inode, Worktree(Git(folder)).scan()
+                self._checked[folder] = time.monotonic()
+            elif time.monotonic() - self._checked[folder] > _CHECK_SECONDS:
+                self._checked[folder] = time.monotonic()
+                threading.Thread(target=self._check, args=[folder], daemon=True).start()
+            return self._scans[folder][1]
+        return None
+
+    @cached_property
+    def _events(self) -> Any:
+        from inotify_simple import INotify
+
+        return INotify()
+
+    def _drop_changed(self) -> None:
+        for event in self._events.read(timeout=0):
+            if event.wd in self._stores:
+                self._scans.pop(self._stores[event.wd], None)
+            else:  # The queue overflowed.
+                self._scans.clear()
+
+    def _watch(self, store: str) -> None:
+        from inotify_simple import flags
+
+        changes = flags.MODIFY | flags.ATTRIB | flags.CREATE | flags.DELETE
+        changes |= flags.MOVED_FROM | flags.MOVED_TO
+        for folder in (f"{store}/.git", f"{store}/.git/refs/heads"):
+            self._stores[self._events.add_watch(folder, changes)] = store
+        unwatched = [store]
+        while unwatched:  # Each is watched before it is listed, so that no new folder slips by.
+            folder = unwatched.pop()
+            self._stores[self._events.add_watch(folder, changes)] = store
+            inside = (entry for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False))
+            unwatched += [entry.path for entry in inside if entry.name != ".git"]
+
+    def _check(self, folder: str) -> None:
+        with suppress(OSError, GitmemoError):
+            scan = Worktree(Git(folder)).scan()
+            with self._lock:
+                if folder in self._scans and self._scans[folder][1] != scan:
+                    del self._scans[folder]

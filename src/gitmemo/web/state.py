@@ -1,0 +1,95 @@
+"""What lasts between requests: open projects, slow answers, and messages not yet shown."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+
+from gitmemo import Memories
+from gitmemo.model.memory import derived_id
+
+if TYPE_CHECKING:
+    from gitmemo.sync.projects import ProjectSummary
+
+_MOST_KEPT = 200
+
+HERE = "here"  # The checkout in which the page was started.
+
+
+Answer = TypeVar("Answer")
+
+
+class _Kept(NamedTuple):
+    answer: Any = None
+    version: Hashable = None
+    good_until: float = 0  # Time alone changes an answer too: memories expire.
+
+
+class SlowCache:
+    def __init__(self) -> None:
+        self._kept: dict[Hashable, _Kept] = {}
+
+    def get(
+        self, name: Hashable, version: Hashable, ask: Callable[[], Answer], seconds: float
+    ) -> Answer:
+        answer, is_current = self.last(name, version)
+        if not is_current:
+            answer = ask()
+            if len(self._kept) > _MOST_KEPT:
+                self.clear()
+            self._kept[name] = _Kept(answer, version, time.monotonic() + seconds)
+        return cast(Answer, answer)
+
+    def last(self, name: Hashable, version: Hashable) -> tuple[Any, bool]:
+        """The last answer or None, and whether it still holds."""
+        kept = self._kept.get(name, _Kept())
+        return kept.answer, kept.version == version and time.monotonic() < kept.good_until
+
+    def clear(self) -> None:
+        self._kept.clear()
+
+
+class Flash(NamedTuple):
+    kind: str  # "done", "warning", "error", or "notice" for what every page would repeat.
+    text: str
+    way_back: tuple[str, str] | None = None  # A button's label, and where it posts.
+    typed: str = ""  # Text that could not be saved, for the user to copy.
+
+
+class AppState:
+    def __init__(self, folder: str) -> None:
+        self._folders = {HERE: folder}
+        self._idle: dict[str, list[Memories]] = defaultdict(list)
+        self.cache = SlowCache()
+        self._lock = threading.Lock()
+        self._messages: dict[str, Flash] = {}
+
+    def has(self, place: str) -> bool:
+        return place in self._folders
+
+    @contextmanager
+    def borrow(self, place: str) -> Iterator[Memories]:
+        """A Memories serves one thread at a time, so a slow sync holds up no other request."""
+        with self._lock:
+            idle = self._idle[place].pop() if self._idle[place] else None
+        memories = idle or Memories.open(self._folders[place], source="web")
+        yield memories
+        self._idle[place].append(memories)  # Not after a bug, which may have left it unsound.
+
+    def projects(self) -> "dict[str, ProjectSummary]":
+        """By their place in an address. Another one than the checkout's is opened in its store."""
+        with self.borrow(HERE) as memories:
+            found = {HERE if p.current else derived_id(p.path): p for p in memories.team.projects()}
+        self._folders = {place: project.path for place, project in found.items()} | self._folders
+        return found
+
+    def say(self, message: Flash) -> None:
+        with self._lock:
+            self._messages[message.text] = message
+
+    def take_messages(self) -> list[Flash]:
+        with self._lock:
+            messages, self._messages = self._messages, {}
+        return list(messages.values())
