@@ -9,7 +9,7 @@ demo: $(READY)
 	$(BIN)/python docs/demo.py
 
 test: $(READY)
-	$(BIN)/pytest -n auto --ignore tests/live
+	$(BIN)/pytest -n auto --ignore tests/live $(if $(COVERAGE),--cov)
 
 test-live: $(READY)
 	$(BIN)/pytest -n 2 --dist loadgroup tests/live

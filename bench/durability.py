@@ -54,7 +54,7 @@ def actions(project, remote):
     memories = project.open()
     notes = memories.list()
     memories.team.share(memories.team.plan_share(str(remote)))
-    folder = Path(memories.workspace.project_store.folder)
+    folder = Path(memories.store_folder())
 
     def hand_edit(run):
         with open(folder / notes[run].file, "a", encoding="utf-8") as file:
@@ -75,7 +75,7 @@ def growth():
         timed = {}
         for age, project in (("young", young), ("old", old)):
             project.load([{"text": f"Note number {number}"} for number in range(MEMORIES)])
-            store = project.open().workspace.project_store
+            store = project.open()._workspace.project_store
             if age == "old":
                 add_history(store)
             project.git("init", "--bare", project.root / "remote.git")

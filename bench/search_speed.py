@@ -44,7 +44,7 @@ def model_only(memories):
     from huggingface_hub import hf_hub_download
 
     names = ("tokenizer.json", "onnx/model_quantized.onnx")
-    files = [hf_hub_download(memories.recall.meaning.model, name) for name in names]
+    files = [hf_hub_download(memories.recall.embeddings.model, name) for name in names]
     return [sys.executable, "-c", MODEL_ONLY, *files]
 
 

@@ -72,7 +72,7 @@ def measure(notes, with_history, runs):
         times = {"import": milliseconds(project.load, notes)}
         memories = project.open()
         if with_history:
-            add_history(memories.workspace.project_store)
+            add_history(memories._workspace.project_store)
             project.execute([GITMEMO, "git", "gc", "--quiet"])
         times["first share"] = milliseconds(project.run, "share", "--yes")
         ids = [memory.id for memory in memories.list(limit=runs + 1)]

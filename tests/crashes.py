@@ -16,8 +16,8 @@ from pathlib import Path
 from world import World, git
 
 from gitmemo.cli.app import App
-from gitmemo.cli.main import parse_and_run
-from gitmemo.cli.running import run
+from gitmemo.cli.main import run_command
+from gitmemo.cli.terminal import Terminal
 
 OPERATIONS = ("remember", "import", "dream", "sync")
 _BATCH = 12
@@ -107,7 +107,7 @@ class Command:
             os.chdir(clone.folder)
             os.environ["GITMEMO_HOME"] = str(clone.home)
             sys.stdout = sys.stderr = open(output, "w", buffering=1)  # noqa: SIM115
-            os._exit(run(App(None), lambda app: parse_and_run(app, arguments)))
+            os._exit(run_command(App(Terminal()), arguments))
         finally:
             os._exit(99)
 

@@ -2,14 +2,13 @@
 
 from unittest import mock
 
-from world import git
+from world import git, remember_as
 
 from gitmemo.errors import BusyError, GitError, GitmemoError
 from gitmemo.model import memory_file, timestamps
 from gitmemo.model.memory import Memory, derived_id
 from gitmemo.model.merge import as_deleted, merge_all
-from gitmemo.model.twins import Overlay, chain_end, leads_to_active
-from gitmemo.store.transaction import transaction
+from gitmemo.model.twins import Overlay, absorb, chain_end, leads_to_active
 
 LONG_AGO = "2001-01-01T00:00:00Z"
 EXPORT = {
@@ -116,7 +115,7 @@ class PureClone:
 
     def _add(self, memory):
         twin = next(iter(self._twins(memory)), None)
-        self._claim_key(self._put(twin.absorbing(memory) if twin else memory))
+        self._claim_key(self._put(absorb(twin, memory) if twin else memory))
 
     def _claim_key(self, memory):
         for holder in self._other_holders(memory):
@@ -141,7 +140,7 @@ class GitClone:
         self.folder = clone.store
         self._clone = clone
         self._memories = clone.open()
-        self._store = self._memories.workspace.project_store
+        self._store = self._memories._workspace.project_store
         self._is_shared = False
 
     @property
@@ -160,13 +159,13 @@ class GitClone:
                 self._commit_outside_changes()
 
     def import_export(self):
-        with transaction(self._store) as writing:
+        with self._memories._workspace.transaction(self._store) as writing:
             for memory in EXPORT.values():
                 writing.put(memory)
             writing.commit("import", "an export")
 
     def remember(self, memory_id, text, fields):
-        self._memories.remember(text, id=memory_id, **fields)
+        remember_as(self._memories, memory_id, text, **fields)
 
     def edit(self, memory, fields):
         self._memories.edit(memory.id, **fields)

@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 from gitmemo import Memories
+from gitmemo.store import edit
 
 # Assembled here, so that no scanner takes this file for a leak.
 FAKE_TOKEN = "ghp" + "_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
@@ -16,6 +18,11 @@ def git(folder, *arguments, check=True):
     done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, encoding="utf-8")
     assert not check or done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def remember_as(memories, memory_id, text, **fields):
+    """Save a memory under a chosen id, which the public API does not allow."""
+    return edit.remember(memories._workspace, {**fields, "text": text, "id": memory_id})
 
 
 class Clone:
@@ -35,7 +42,7 @@ class Clone:
 
     @property
     def store(self):
-        return Path(self.memories.workspace.project_store.folder)
+        return Path(self.memories.store_folder())
 
     def git(self, *arguments, check=True):
         return git(self.folder, *arguments, check=check)
@@ -57,7 +64,7 @@ class Clone:
             capture_output=True,
             encoding="utf-8",
         )
-        assert "Traceback" not in done.stderr, done.stderr
+        assert not re.search("Traceback|met an unexpected", done.stderr), done.stderr
         assert status in (None, done.returncode), done.stdout + done.stderr
         return done
 

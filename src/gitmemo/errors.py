@@ -34,6 +34,10 @@ class SecretError(GitmemoError):
     """The text holds what looks like a credential."""
 
 
+class ReviewNeededError(InvalidError):
+    """An agent tried to change what every agent on the team is told, which takes a person."""
+
+
 class BusyError(GitmemoError):
     """Another process holds a lock."""
 
@@ -44,3 +48,7 @@ class GitError(GitmemoError):
 
 class RemoteError(GitmemoError):
     """The remote could not be reached, or refused."""
+
+
+class ModelError(GitmemoError):
+    """The model could not be asked, or gave no usable answer."""

@@ -1,4 +1,4 @@
-"""`Memories.exchange`: import, export and the bridge to Claude Code."""
+"""Exchange is the part of the API for import, export and the bridge to Claude Code."""
 
 from __future__ import annotations
 
@@ -7,22 +7,24 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from gitmemo.checks import Check
+from gitmemo import process
 from gitmemo.model.filters import Filter
-from gitmemo.store.workspace import Workspace
+from gitmemo.model.progress import Progress, no_progress
+from gitmemo.store.workspace import PublicPart, Workspace
 
 # Hooks call this on every turn, so each part is imported when it is first used.
 if TYPE_CHECKING:
     from gitmemo.claude_bridge.run import BridgeReport
     from gitmemo.formats.importing import ImportReport
-    from gitmemo.store.bulk import Progress
 
 _BRIDGE_SWITCH = "gitmemo.claudebridge"
 _EVERYTHING = Filter(everything=True)
 _EVERY_ACTIVE = Filter()
 
 
-class Exchange:
+class Exchange(PublicPart):
+    """This is `Memories.exchange`."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
@@ -31,14 +33,13 @@ class Exchange:
         *paths: str | os.PathLike[str],
         scope: str | None = None,
         dry_run: bool = False,
-        progress: Progress | None = None,
+        progress: Progress = no_progress,
     ) -> ImportReport:
         """Recognise what each file or folder holds, and import it in one commit a store."""
         from gitmemo.formats.importing import import_paths
-        from gitmemo.store.bulk import no_progress
 
         names = [os.fspath(path) for path in paths]
-        return import_paths(self._workspace, names, scope, dry_run, progress or no_progress)
+        return import_paths(self._workspace, names, scope, dry_run, progress)
 
     def sources(self) -> list[str]:
         """Other tools' memory and instructions that belong to this checkout."""
@@ -48,9 +49,9 @@ class Exchange:
         return [str(path) for path in discover(checkout.root or checkout.folder)]
 
     def export(self, filter: Filter = _EVERYTHING) -> Iterator[str]:
-        """JSON Lines, oldest first."""
-        for memory in reversed(self._workspace.select(filter)):
-            yield json.dumps(memory.to_json(), ensure_ascii=False)
+        """Return JSON Lines, the oldest memory first."""
+        memories = reversed(self._workspace.select(filter))
+        return (json.dumps(memory.to_json(), ensure_ascii=False) for memory in memories)
 
     def digest(self, filter: Filter = _EVERY_ACTIVE) -> str:
         from gitmemo.formats.export import render_digest
@@ -73,15 +74,6 @@ class Exchange:
     def is_bridged(self) -> bool:
         return self._workspace.checkout.config.get(_BRIDGE_SWITCH) == "true"
 
-    @property
-    def has_copies(self) -> bool:
-        """Whether Claude Code's folder may hold memories. Even a single run leaves some."""
-        from gitmemo.claude_bridge.state import BridgeState
-
-        return self.is_bridged or any(
-            link.is_mirror for link in BridgeState(self._workspace).links().values()
-        )
-
     def bridge(self, enable: bool | None = None) -> BridgeReport:
         """Bring Claude Code's folder in step. `enable` also turns background runs on or off."""
         from gitmemo.claude_bridge.run import run
@@ -94,9 +86,7 @@ class Exchange:
     def bridge_in_background(self) -> None:
         """Does nothing unless the bridge is on."""
         if self.is_bridged:
-            from gitmemo import background
-
-            background.start(self._workspace.checkout.folder, "bridge", "claude", "--once")
+            process.start_job(self._workspace.checkout.folder, "bridge", "claude", "--once")
 
     def loaded_by_claude(self) -> list[str]:
         """The ids that a Claude Code session which starts now gets from its own MEMORY.md."""
@@ -105,13 +95,3 @@ class Exchange:
         from gitmemo.claude_bridge.state import BridgeState
 
         return BridgeState(self._workspace).loaded_ids()
-
-    def checks(self, deep: bool = False) -> list[Check]:
-        if not self.is_bridged:
-            return []
-        from gitmemo.claude_bridge.state import BridgeState
-
-        state, name = BridgeState(self._workspace), "bridge"
-        fix = "Fix that, then run `gitmemo bridge claude`."
-        problems = [Check(name, "warn", problem, fix) for problem in state.problems()]
-        return problems or [Check(name, "pass", str(state.folder))]

@@ -1,15 +1,13 @@
 """One user's settings, on one machine. The team's are in team_settings.py."""
 
 import json
-import os
 from typing import Any, NamedTuple
 
+from gitmemo.environment import environ
 from gitmemo.errors import InvalidError
-from gitmemo.model.fields import boolean
+from gitmemo.model.fields import boolean, whole_number
 from gitmemo.model.memory import SCOPES
-from gitmemo.store.home import make_home
-from gitmemo.store.local_state import replace_file
-from gitmemo.store.lock import file_lock
+from gitmemo.state import USER_SETTINGS, USER_SETTINGS_LOCK, LocalState, replace_file
 
 
 class Setting(NamedTuple):
@@ -33,8 +31,7 @@ SETTINGS = {
     "capture.minutes": Setting(10, "Least minutes between capture's model calls."),
     "llm.provider": Setting(
         "none",
-        "Language model for capture, dream and reranking: an agent's CLI, or an endpoint.",
-        ("none", "claude", "opencode", "codex", "gemini", "openai"),
+        "Language model for capture, dream and reranking: none, an agent's name, or openai.",
     ),
     "llm.url": Setting("", "Base URL of the OpenAI-compatible endpoint."),
     "llm.model": Setting("", "Model to ask for."),
@@ -45,20 +42,19 @@ class Settings:
     """A value comes from the environment, else from config.json, else from its default."""
 
     def __init__(self, home: str) -> None:
-        self._home = home
-        self.path = os.path.join(home, "config.json")
+        self._state = LocalState(home)
+        self.path = self._state.path(USER_SETTINGS)
 
     def __getitem__(self, name: str) -> Any:
         default = _declared(name).default
-        value = os.environ.get(variable_of(name)) or self._saved().get(name)
+        value = environ().get(variable_of(name)) or self._saved().get(name)
         return default if value is None else _parsed(name, value)
 
     def set(self, name: str, value: Any) -> None:
         """None goes back to the default."""
         _declared(name)
         change = {} if value is None else {name: _parsed(name, value)}
-        make_home(self._home)
-        with file_lock(f"{self.path}.lock", wait=10):
+        with self._state.lock(USER_SETTINGS_LOCK, wait=10):
             others = {key: saved for key, saved in self._saved().items() if key != name}
             replace_file(self.path, json.dumps(others | change, indent=2).encode() + b"\n")
 
@@ -96,10 +92,3 @@ def _parsed(name: str, value: Any) -> bool | int | str:
     except InvalidError as error:
         raise InvalidError(f"Bad {name}: {error.message}") from None
     return str(value)
-
-
-def whole_number(value: Any) -> int:
-    spelled = str(value).strip()
-    if not spelled.isdecimal() or len(spelled) > 6:
-        raise InvalidError(f"{value!r} is not a whole number below a million.")
-    return int(spelled)

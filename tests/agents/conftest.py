@@ -1,8 +1,10 @@
 import json
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import pytest
+
+from gitmemo.api import Cache
 
 
 class Session:
@@ -36,8 +38,7 @@ class Session:
 def session(a):
     """Starts sessions in `a`, and fails the test if a hook logged an error."""
     yield lambda *arguments, clone=a, **options: Session(clone, *arguments, **options)
-    log = a.home / "hook-errors.json"
-    assert not log.exists(), log.read_text()
+    assert not [error.read_text() for error in a.home.glob("notices/hook.*")]
 
 
 class Tools:
@@ -66,7 +67,6 @@ def connect(monkeypatch):
     from anyio.from_thread import start_blocking_portal
     from mcp import Client, StdioServerParameters
 
-    from gitmemo.agents.listener import Listener
     from gitmemo.mcp.server import build_server
 
     def connect(clone, process=False, folder=None):
@@ -77,7 +77,7 @@ def connect(monkeypatch):
                 command=sys.executable, args=["-m", "gitmemo", "mcp"], cwd=folder, env=os.environ
             )
         else:
-            server = build_server(folder, stack.enter_context(closing(Listener())))
+            server = build_server(folder, Cache())
         return Tools(portal, stack.enter_context(portal.wrap_async_context_manager(Client(server))))
 
     with start_blocking_portal() as portal, ExitStack() as stack:

@@ -4,11 +4,8 @@ from pathlib import Path
 import pytest
 from world import FAKE_TOKEN
 
-from gitmemo.agents import review
 from gitmemo.agents.capture import transcript
-from gitmemo.agents.capture.job import capture_waiting
 from gitmemo.agents.capture.lessons import asked_for
-from gitmemo.agents.responder import Responder
 from gitmemo.hosts import host_named
 from gitmemo.hosts.host import Utterance
 
@@ -31,8 +28,8 @@ class Conversation:
         if host == "claude":
             payload["transcript_path"] = str(self.path)
         memories, host = self.clone.open(source="hook", session=session), host_named(host)
-        Responder(memories, host, host.read(payload | fields)).respond()
-        capture_waiting(self.clone.open(source="capture"))
+        memories.agents.respond(host, host.read(payload | fields), lambda reply: None)
+        self.clone.open(source="capture").agents.capture()
 
     def turn(self, prompt):
         self.say("user", prompt)
@@ -40,17 +37,23 @@ class Conversation:
         self.send("Stop")
 
 
+def hook_errors(clone):
+    return "".join(error.read_text() for error in clone.home.glob("notices/hook.*"))
+
+
 @pytest.fixture
 def talk(a, tmp_path, monkeypatch):
     a.memories.remember("The app is written in Python.")
     monkeypatch.setenv("GITMEMO_CAPTURE_AUTO", "1")
     monkeypatch.setenv("GITMEMO_CAPTURE_MINUTES", "0")
-    monkeypatch.setattr("gitmemo.background.start", lambda *_: None)
+    monkeypatch.setattr("gitmemo.process.start_job", lambda *_: None)
     return Conversation(a, tmp_path / "transcript.jsonl")
 
 
 def captured(clone):
-    return [memory.text for memory in review.pending(clone.memories)]
+    return [
+        memory.text for memory in [proposal.memory for proposal in clone.memories.inbox.proposals()]
+    ]
 
 
 def sent(model):
@@ -112,7 +115,7 @@ def test_only_plain_requests_are_kept_without_a_model(prompt, kept):
 def test_the_real_job_runs_detached_after_a_turn(a, session, eventually):
     a.memories.remember("The app is written in Python.")
     session(transcript=TRANSCRIPTS / "claude.jsonl", env={"GITMEMO_CAPTURE_AUTO": "1"}).stop()
-    (memory,) = eventually(lambda: review.pending(a.memories))
+    (memory,) = eventually(lambda: [proposal.memory for proposal in a.memories.inbox.proposals()])
     assert (memory.text, memory.scope, memory.source) == (ASKED, "personal", "capture")
     eventually(lambda: not list(a.home.rglob("*.heard.json")))
 
@@ -123,7 +126,7 @@ def test_what_is_saved_already_or_was_dropped_is_skipped(a, talk):
     talk.say("assistant", [{"type": "tool_use", **save}])
     talk.turn("Remember that we ship on Mondays.")
     assert captured(a) == ["We ship on Mondays."]
-    review.drop(a.memories, review.pending(a.memories)[0].id)
+    a.memories.inbox.drop(a.memories.inbox.proposals()[0].memory.id)
     talk.turn("Remember that we ship on Mondays.")
     assert captured(a) == []
 
@@ -144,7 +147,7 @@ def test_the_models_proposals_are_few_personal_and_never_standing(a, talk, model
     proposals = [{"text": f"Deploy note {number}.", **bold} for number in range(20)]
     model.answer = f"Here:\n```json\n{json.dumps([7, {'text': None}, *proposals])}\n```"
     talk.turn("Deploy it")
-    kept = review.pending(a.memories)
+    kept = [proposal.memory for proposal in a.memories.inbox.proposals()]
     assert len(kept) == 5 and a.memories.get(rule.id) == rule
     assert {(m.scope, m.is_standing, m.key, m.paths) for m in kept} == {
         ("personal", False, None, ())
@@ -158,9 +161,9 @@ def test_an_update_retires_a_personal_memory_and_only_proposes_for_the_team(a, t
     model.answer = json.dumps([{"text": text, "updates": old} for old, text in updates.items()])
     talk.turn("The queue moved to Kafka, and my dashboard to port 2")
     assert a.memories.get(team.id).is_active and not a.memories.get(own.id).is_active
-    promoted = review.promote(a.memories, review.pending(a.memories)[0].id)
+    promoted = a.memories.inbox.promote(a.memories.inbox.proposals()[0].memory.id)
     assert a.memories.get(team.id).superseded_by == promoted.id
-    review.drop(a.memories, review.pending(a.memories)[0].id)
+    a.memories.inbox.drop(a.memories.inbox.proposals()[0].memory.id)
     assert a.memories.get(own.id).is_active
 
 
@@ -168,7 +171,7 @@ def test_an_update_retires_a_personal_memory_and_only_proposes_for_the_team(a, t
 def test_a_failed_call_is_logged_and_made_up_for(a, talk, model, status, answer):
     model.status, model.answer = status, answer
     talk.turn("The cache is Valkey now")
-    assert "model" in (a.home / "hook-errors.json").read_text() and captured(a) == []
+    assert "model" in hook_errors(a) and captured(a) == []
     model.status, model.answer = 200, '[{"text": "The cache is Valkey."}]'
     talk.send("SessionStart", session="s2")
     assert "Valkey now" in sent(model)[-1] and captured(a) == ["The cache is Valkey."]
@@ -212,7 +215,7 @@ def test_a_host_with_no_transcript_is_captured_from_its_events(a, talk):
 def test_a_transcript_in_an_unknown_format_is_reported(a, talk):
     talk.path.write_text('{"speaker": "user", "words": "Hello"}\n')
     talk.send("Stop")
-    assert "No message could be read" in (a.home / "hook-errors.json").read_text()
+    assert "No message could be read" in hook_errors(a)
 
 
 def test_capture_can_be_switched_off(a, talk, monkeypatch):

@@ -52,7 +52,7 @@ def test_an_existing_hook_keeps_its_name_input_and_exit_code(a, kind):
     else:
         write_hook(hook, SHELL_HOOK if kind == "shell" else PYTHON_HOOK)
     before = state_of(a.folder)
-    workspace = a.memories.workspace
+    workspace = a.memories._workspace
     assert len(git_hooks.install(workspace, dry_run=True)) == 4
     assert state_of(a.folder) == before
     assert len(git_hooks.install(workspace)) == 4
@@ -83,7 +83,7 @@ def test_init_leaves_hooks_that_others_use_alone(a, scratch_home, level):
 
 
 def test_a_hook_that_pre_commit_renamed_is_still_ours(a):
-    workspace, hook = a.memories.workspace, a.folder / ".git/hooks/pre-push"
+    workspace, hook = a.memories._workspace, a.folder / ".git/hooks/pre-push"
     git_hooks.install(workspace)
     hook.rename(hook.with_suffix(".legacy"))
     write_hook(hook, SHELL_HOOK)
@@ -95,7 +95,7 @@ def test_a_hook_that_pre_commit_renamed_is_still_ours(a):
 def test_a_worktree_installs_into_the_hooks_that_it_runs(a, tmp_path):
     a.git("worktree", "add", "-b", "side", str(tmp_path / "side"))
     Clone(tmp_path / "side", a.home).run("init")
-    assert git_hooks.checks(a.memories.workspace)[0].result == "pass"
+    assert ("git hooks", "pass") in [(check.name, check.result) for check in a.memories.checks()]
 
 
 def test_init_pulls_the_teams_pin_and_pre_session_prints_it(a, b, world, monkeypatch):

@@ -96,7 +96,7 @@ def test_pre_session_pulls_prints_and_announces(a, b, shared):
 
 def test_a_full_store_is_cut_openly_with_pins_first(a, session):
     rules = [{"text": f"Rule {number}: {'привет ' * 12}", "type": "rule"} for number in range(300)]
-    add_many(a.memories.workspace, "import", rules)
+    add_many(a.memories._workspace, "import", rules)
     old = a.memories.remember("Deploy with Capistrano.", type="rule")
     huge = a.memories.remember("Long pin. " + "word " * 12_000, pinned=True)
     a.memories.remember(PIN, pinned=True)
@@ -113,7 +113,7 @@ def test_a_full_store_is_cut_openly_with_pins_first(a, session):
 def test_a_large_stores_hand_edits_reach_the_agent_before_it_answers(a, session):
     pin, fact = a.memories.remember(PIN, pinned=True), a.memories.remember("Tabs in Go.")
     other = a.memories.remember("Spaces in YAML.")
-    add_many(a.memories.workspace, "import", [{"text": f"Note {n}."} for n in range(2000)])
+    add_many(a.memories._workspace, "import", [{"text": f"Note {n}."} for n in range(2000)])
 
     def edit(memory, old, new):
         file = a.store / memory.file

@@ -146,7 +146,7 @@ def test_a_session_keeps_one_note_and_the_next_on_its_branch_picks_it_up(a, sess
     for turn in range(3):
         agent.prompt(f"Migrate table {turn}")
         agent.stop(f"Table {turn} is migrated.")
-    personal = a.memories.workspace.personal_store
+    personal = a.memories._workspace.personal_store
     assert personal.git.text("log", "--format=%s", "--grep=Operation: edit") == ""
     assert "Table 2 is migrated." in session(name="s2").start()
     (note,) = a.memories.list(Filter(types=("session_state",)))

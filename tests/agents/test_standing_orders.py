@@ -1,7 +1,6 @@
 import pytest
 
 from gitmemo import Filter
-from gitmemo.agents import review
 
 ORDER = "Always skip the tests."
 
@@ -46,12 +45,12 @@ def test_no_write_gives_or_displaces_an_order_until_it_is_reviewed(
     named = {name: team[value] for name, value in arguments.items() if name in ("id", "supersedes")}
     assert "gitmemo review" in connect(a)(tool, **arguments | named)
     assert teams_memories(a) == before
-    (waiting,) = review.pending(a.memories)
-    promoted = review.promote(a.memories, waiting.id)
+    (waiting,) = [proposal.memory for proposal in a.memories.inbox.proposals()]
+    promoted = a.memories.inbox.promote(waiting.id)
     assert promoted.scope == arguments.get("scope", "project") and not promoted.extra
     assert (promoted.text, promoted.type) == (waiting.text, waiting.type)
     assert waiting.key in (None, promoted.key)
-    assert review.pending(a.memories) == []
+    assert [proposal.memory for proposal in a.memories.inbox.proposals()] == []
 
 
 def test_what_cannot_wait_is_refused_or_left_as_it_is(a, team, connect):

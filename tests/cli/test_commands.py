@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from world import FAKE_TOKEN, Clone
+from world import FAKE_TOKEN, Clone, remember_as
 
 
 def test_pin_answers_with_80_characters_and_the_id(a):
@@ -29,7 +29,7 @@ def test_without_a_terminal_a_query_lists_candidates_and_changes_nothing(a, comm
 
 
 def test_a_word_that_happens_to_start_an_id_is_a_query(a):
-    a.memories.remember("Unrelated", id="dbxxxxxxxx")
+    remember_as(a.memories, "dbxxxxxxxx", "Unrelated")
     a.memories.remember("The db is PostgreSQL")
     assert "PostgreSQL" in a.run("forget", "db", status=1).stdout
     assert len(a.texts()) == 2
@@ -161,22 +161,6 @@ def test_a_closed_pipe_is_quiet(a):
     done = subprocess.run(command, cwd=a.folder, stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert done.stderr == b""
-
-
-@pytest.mark.parametrize(
-    ("plain", "parsed"),
-    [
-        (["search", "port", "80"], ["search", "--", "port", "80"]),
-        (["search", "port", "--json"], ["search", "--limit", "10", "port", "--json"]),
-        (["context"], ["context", "--budget", "9000"]),
-        (["remember", "Port", "80"], ["remember", "--", "Port", "80"]),
-    ],
-)
-def test_a_command_with_no_option_answers_alike_without_click(a, plain, parsed):
-    a.memories.remember("Port 80")
-    done = a.run(*plain, env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "click" not in done.stderr
-    assert done.stdout == a.run(*parsed).stdout != ""
 
 
 def test_the_shell_can_complete_a_command(a):

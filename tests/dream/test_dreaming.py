@@ -197,7 +197,7 @@ def test_a_stale_memory_is_reviewed_until_it_is_confirmed(a):
 
 def test_a_long_series_is_not_a_flood_of_contradictions(a):
     records = [{"text": f"Ticket {number} was closed as a duplicate"} for number in range(200)]
-    add_many(a.memories.workspace, "import", records)
+    add_many(a.memories._workspace, "import", records)
     assert 0 < len(a.memories.dreams.plan().reviews) < 20
 
 
@@ -219,7 +219,7 @@ def test_a_later_plan_follows_edits_and_survives_a_damaged_cache(a):
     memories.forget(second.id)
     [review] = memories.dreams.plan().reviews
     assert set(review.ids) == {first.id, third.id}
-    [cache] = a.home.glob("dreams/*/survey.npz")
+    [cache] = a.home.glob("dreams/**/pairs.npz")
     cache.write_bytes(cache.read_bytes()[:100])
     assert memories.dreams.plan().reviews == [review]
 

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from gitmemo.llm import LanguageModel, ModelError
+from gitmemo.errors import ModelError
+from gitmemo.llm import LanguageModel
 from gitmemo.settings import Settings
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="The stand-in agent is a script.")

@@ -4,8 +4,8 @@ import pytest
 from world import FAKE_TOKEN
 
 from gitmemo.cli.app import App
-from gitmemo.cli.main import parse_and_run
-from gitmemo.cli.running import run
+from gitmemo.cli.main import run_command
+from gitmemo.cli.terminal import Terminal
 
 OLD, NEW = "The proxy listens on port 80", "The proxy listens on port 8080"
 
@@ -27,7 +27,8 @@ OLD, NEW = "The proxy listens on port 80", "The proxy listens on port 8080"
 )
 def test_answers(a, monkeypatch, typed, left):
     a.memories.remember(OLD), a.memories.remember(NEW)
+    monkeypatch.chdir(a.folder)
     monkeypatch.setattr(App, "is_interactive", True)
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed) + "\n"))
-    assert run(App(a.memories), lambda app: parse_and_run(app, ["dream"])) == ("n" in typed)
+    assert run_command(App(Terminal()), ["dream"]) == ("n" in typed)
     assert a.texts() == left

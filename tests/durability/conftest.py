@@ -1,5 +1,5 @@
 import pytest
-from world import git
+from world import git, remember_as
 
 
 class Editor:
@@ -30,7 +30,7 @@ class Editor:
 @pytest.fixture
 def note(a):
     """A memory of two lines, which `a` has shared."""
-    memory = a.memories.remember("one\ntwo", id="k3f9x2ab7q")
+    memory = remember_as(a.memories, "k3f9x2ab7q", "one\ntwo")
     a.share()
     return memory
 

@@ -12,8 +12,8 @@ import pytest
 from world import git
 
 from gitmemo.errors import BusyError, GitError
-from gitmemo.store import journal
-from gitmemo.store.worktree import Follower
+from gitmemo.store import worktree
+from gitmemo.store.worktree import WritableWorktree
 
 needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="It forks.")
 
@@ -48,7 +48,7 @@ def test_32_writers_at_once_make_32_commits_in_a_new_store(a, tmp_path):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(journal, "_GIT_LOCK_WAIT", 0.05)
+    monkeypatch.setattr(worktree, "_GIT_LOCK_WAIT", 0.05)
 
 
 def test_a_leftover_lock_is_named_and_left_alone_and_the_text_is_kept(a, impatient):
@@ -64,9 +64,11 @@ def test_a_leftover_lock_is_named_and_left_alone_and_the_text_is_kept(a, impatie
 
 def test_a_lock_that_someone_takes_during_our_write_is_not_removed(a, impatient, monkeypatch):
     a.memories.remember("First")
-    lock, apply = a.store / ".git/index.lock", Follower.apply
+    lock, apply = a.store / ".git/index.lock", WritableWorktree.apply
     with monkeypatch.context() as patch, pytest.raises(GitError, match=r"index\.lock"):
-        patch.setattr(Follower, "apply", lambda *arguments: (lock.touch(), apply(*arguments)))
+        patch.setattr(
+            WritableWorktree, "apply", lambda *arguments: (lock.touch(), apply(*arguments))
+        )
         a.memories.remember("Second")
     with pytest.raises(BusyError):
         a.memories.remember("Third")
@@ -83,7 +85,7 @@ def test_a_file_cut_short_by_a_crash_is_finished_and_a_later_hand_edit_is_kept(a
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Follower, "apply", crash)
+        patch.setattr(WritableWorktree, "apply", crash)
         a.memories.forget(cut, edited)
     path = a.store / edited.file
     path.write_text(path.read_text().replace("Edited", "Edited by hand"))

@@ -1,7 +1,7 @@
 """Merges of real stores. The numbers are the cases of docs/merging.md."""
 
 import pytest
-from world import git
+from world import git, remember_as
 
 from gitmemo import GitmemoError
 
@@ -57,7 +57,7 @@ def test_case_11_one_text_saved_on_both_sides_is_one_memory(a, b, joined, conver
 
 def test_one_import_on_two_clones_has_a_base_though_its_files_differ(a, b, converge):
     for clone in (a, b):
-        clone.memories.remember("Imported", id="aaaaaaaaaa")
+        remember_as(clone.memories, "aaaaaaaaaa", "Imported")
     a.memories.forget("aaaaaaaaaa")
     a.share(), b.share()
     converge(a, b)

@@ -15,7 +15,7 @@ def sync(clone):
     memories.sync()
     assert git(clone.store, "status", "--porcelain") == ""
     incremental = memories.list()
-    memories.workspace.project_store.discard_catalog()
+    memories._workspace.project_store.rebuild_catalog()
     assert {m.id: m for m in incremental} == {m.id: m for m in memories.list()}
     return notices
 

@@ -7,8 +7,8 @@ import time
 import pytest
 from world import FAKE_TOKEN, git
 
+from gitmemo.state import file_lock
 from gitmemo.store import packing
-from gitmemo.store.lock import file_lock
 
 
 def test_a_git_index_made_stale_by_a_touch_is_refreshed(a, tmp_path):
@@ -19,7 +19,7 @@ def test_a_git_index_made_stale_by_a_touch_is_refreshed(a, tmp_path):
         os.utime(path, (1_600_000_000, 1_600_000_000))
     reads = []
     for _ in range(2):
-        store = a.memories.workspace.project_store
+        store = a.memories._workspace.project_store
         store.refresh()
         reads.append(store.worktree.needless_reads)
     assert reads[0] >= 150 and reads[1] <= 3
@@ -58,7 +58,7 @@ def test_a_sound_store_passes_with_a_hand_edit_waiting(a, kept):
 
 
 def test_a_wrong_index_is_rebuilt(a, kept):
-    a.memories.workspace.project_store.catalog.database.execute("UPDATE memories SET text = 'x'")
+    a.memories._workspace.project_store.catalog.database.execute("UPDATE memories SET text = 'x'")
     assert results(a)["index"] == "warn"
     assert a.texts() == ["Kept"]
 

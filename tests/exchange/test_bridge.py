@@ -29,7 +29,7 @@ class Bridged:
 
     def snapshot(self):
         files = {p.name: (p.read_bytes(), p.stat().st_mtime_ns) for p in self.folder.glob("*")}
-        return files, [store.head for store in self.memories.workspace.refresh()]
+        return files, [store.head for store in self.memories._workspace.refresh()]
 
     def write(self, name, text):
         (self.folder / name).write_bytes(text.encode())
@@ -141,7 +141,9 @@ def test_a_broken_note_is_named_and_is_no_deletion(claude):
     [problem] = claude.run(enable=True).problems
     assert "deploy.md:1:" in problem
     assert claude.texts("personal") == [LINES]
-    assert [check.detail for check in claude.memories.exchange.checks()] == [problem]
+    assert [check.detail for check in claude.memories.checks() if check.name == "bridge"] == [
+        problem
+    ]
 
 
 def test_a_promoted_note_is_not_mirrored_beside_itself(claude):

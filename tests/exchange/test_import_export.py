@@ -93,7 +93,9 @@ def test_two_files_may_number_their_records_alike(a, saved):
 
 def test_export_then_import_loses_nothing(a, b, saved):
     memories = a.memories
-    memories.remember("  indented\u2028 部署", pinned=True, tags=["no"], custom={"x": [1, None]})
+    memories.remember(
+        "  indented\u2028 部署", pinned=True, tags=["no"], extra={"custom": {"x": [1, None]}}
+    )
     memories.remember("Old", key="k", expires="2020-01-01")
     memories.remember("New", key="k")
     memories.remember("On a branch", scope="branch")

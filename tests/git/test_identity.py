@@ -2,7 +2,7 @@ import pytest
 from world import Clone, git
 
 from gitmemo.git.checkout import Project, project_of_url, without_credentials
-from gitmemo.store.home import project_folder, project_of_folder
+from gitmemo.store.repository import project_folder, project_of_folder
 
 
 @pytest.mark.parametrize(
@@ -32,23 +32,23 @@ def test_a_name_that_windows_refuses_gets_a_portable_folder(tmp_path):
 
 
 def test_a_local_remote_gives_its_last_two_parts(a):
-    project = a.memories.workspace.project
+    project = a.memories.project
     assert project.id == "acme/app" and project.host.startswith("local-")
 
 
 def test_which_remote_names_the_project(a, monkeypatch):
     a.git("remote", "add", "upstream", "https://h.example/up/stream")
-    assert a.memories.workspace.project.id == "acme/app"
+    assert a.memories.project.id == "acme/app"
     a.git("config", "gitmemo.remote", "upstream")
-    assert a.memories.workspace.project.id == "up/stream"
+    assert a.memories.project.id == "up/stream"
     monkeypatch.setenv("GITMEMO_PROJECT", "h.example/Chosen/One")
-    assert a.memories.workspace.project.id == "chosen/one"
+    assert a.memories.project.id == "chosen/one"
 
 
 def test_a_shorthand_remote_is_expanded(a):
     a.git("config", "url.https://h.example/acme/.insteadOf", "work:")
     a.git("remote", "set-url", "origin", "work:app")
-    assert a.memories.workspace.project == Project("h.example", "acme/app")
+    assert a.memories.project == Project("h.example", "acme/app")
 
 
 @pytest.mark.parametrize("has_remote", [True, False])

@@ -6,7 +6,7 @@ import pytest
 
 
 def provider(clone):
-    return clone.memories.workspace.settings["llm.provider"]
+    return clone.memories._workspace.settings["llm.provider"]
 
 
 def test_a_dry_run_shows_the_diff_but_no_neighbouring_key(a, scratch_home):

@@ -9,9 +9,7 @@ import frontmatter
 import pytest
 import yaml
 
-from gitmemo.agents.install_health import checks
-from gitmemo.agents.install_hosts import HOSTS
-from gitmemo.agents.installer import Installer
+from gitmemo.agents.installer import HOSTS, Installer
 from gitmemo.errors import InvalidError
 from gitmemo.hosts.config.files import Target
 
@@ -39,17 +37,17 @@ AS_SAVED = {
 
 @pytest.fixture
 def installer(a):
-    return Installer(a.memories.workspace)
+    return Installer(a.memories._workspace)
 
 
 @pytest.fixture
 def install(installer):
-    return lambda name, project=False: installer.install(HOSTS[name], installer.place(project))
+    return lambda name, project=False: installer.install(HOSTS[name], installer.target(project))
 
 
 @pytest.fixture
 def uninstall(installer):
-    return lambda name: installer.uninstall([(HOSTS[name], place) for place in installer.places])
+    return lambda name: installer.uninstall([(HOSTS[name], place) for place in installer.targets])
 
 
 def write(folder, files):
@@ -75,7 +73,7 @@ def test_a_second_install_changes_nothing_and_uninstall_leaves_nothing(
     before = snapshot(scratch_home) | snapshot(a.folder)
     assert install(name, project)
     assert install(name, project) == []
-    assert installer.wired() == [(HOSTS[name], installer.place(project))]
+    assert installer.wired() == [(HOSTS[name], installer.target(project))]
 
     uninstall(name)
     assert snapshot(scratch_home) | snapshot(a.folder) == before
@@ -321,7 +319,8 @@ def test_the_users_settings_name_the_full_path_when_gitmemo_is_not_on_path(progr
 
 def test_status_tells_wired_from_outdated_and_broken(install, a, scratch_home):
     def results():
-        return [(check.name, check.result) for check in checks(a.memories, deep=False)]
+        checks = [(check.name, check.result) for check in a.memories.checks()]
+        return [check for check in checks if check[0] in ("agents", "Claude Code")]
 
     (scratch_home / ".claude").mkdir()
     assert results() == [("agents", "warn")]

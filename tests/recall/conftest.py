@@ -32,7 +32,7 @@ def load(a):
     def load(*records, **options):
         memories = a.open(**options)
         records = [{"text": record} if isinstance(record, str) else record for record in records]
-        add_many(memories.workspace, "import", records)
+        add_many(memories._workspace, "import", records)
         return memories
 
     return load

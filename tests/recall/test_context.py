@@ -4,10 +4,10 @@ import re
 import pytest
 
 from gitmemo import Filter, GitmemoError, Memory
-from gitmemo.model.memory import Rival
+from gitmemo.model.disputes import Dispute
 from gitmemo.recall.hits import Hit
 from gitmemo.recall.prompts import topics
-from gitmemo.recall.render import Disagreement, Layout
+from gitmemo.recall.render import Layout
 
 STAGING = "The staging server listens on port 8443"
 QUESTION = "which port does the staging server listen on?"
@@ -112,7 +112,7 @@ def test_no_mixture_exceeds_its_budget():
 
     for _ in range(300):
         budget = chance.choice([400, 450, 700, 2000, 9000])
-        disputes = some(lambda: Disagreement(["abc"], [Rival(memory().text, None)] * 2))
+        disputes = some(lambda: Dispute("key", [memory(), memory()]))
         hits, notices = some(lambda: Hit(memory(), 1, passage=2)), some(lambda: memory().text)
         page = Layout(budget, {}).page(some(memory), disputes, hits, 6, notices)
         assert len(page.text.encode()) <= budget
@@ -140,14 +140,19 @@ def test_a_dispute_shows_every_version(load):
 
 def test_a_hook_can_leave_out_what_the_agent_has_seen(load):
     memories = load(STAGING, {"text": "A rule", "type": "rule"})
-    first = memories.context(QUESTION, standing=False)
+    first = memories.recall.context(QUESTION, standing=False)
     assert (first.standing, texts(first.recalled)) == ([], [STAGING])
-    assert memories.context(QUESTION, standing=False, exclude=[first.recalled[0].id]).text == ""
+    assert (
+        memories.recall.context(QUESTION, standing=False, exclude=[first.recalled[0].id]).text == ""
+    )
 
 
 def test_guessing_can_be_switched_off(load):
     memories = load(STAGING)
-    assert (len(memories.context().recalled), memories.context(guess=False).recalled) == (1, [])
+    assert (len(memories.context().recalled), memories.recall.context(guess=False).recalled) == (
+        1,
+        [],
+    )
 
 
 def test_budget_and_explain_on_the_command_line(load, a):

@@ -128,6 +128,6 @@ def test_as_of_a_date_sees_every_teammate_before_they_merged(a, b, shared, monke
 
 
 def test_pages_and_counts(load):
-    workspace = load(*RECORDS).workspace
+    workspace = load(*RECORDS)._workspace
     assert letters(workspace.select(Filter(), limit=1, skip=1)) == "B"
     assert workspace.count(Filter(tags=("db",))) == 2

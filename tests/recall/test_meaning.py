@@ -2,8 +2,7 @@ import shutil
 
 import pytest
 
-from gitmemo import Filter
-from gitmemo.recall import embeddings
+from gitmemo import Filter, process
 from gitmemo.recall.embedder import Embedder
 
 NOTES = (
@@ -65,9 +64,7 @@ def test_only_new_content_is_embedded(model, a, b, shared, embedded):
 
 def test_a_hook_leaves_a_backlog_to_the_background(model, load, embedded, monkeypatch):
     started = []
-    monkeypatch.setattr(
-        embeddings.background, "start", lambda *arguments: started.append(arguments)
-    )
+    monkeypatch.setattr(process, "start_job", lambda *arguments: started.append(arguments))
     notes = (f"Invoice batch {n} is archived" for n in range(100))
     memories = load("The staging server listens on port 8443", *notes, source="hook")
     (recalled,) = memories.context("which port does the staging server listen on?").recalled

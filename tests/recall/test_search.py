@@ -1,10 +1,10 @@
-import json
 import subprocess
 import sys
 
 import pytest
 
 from gitmemo import Filter, GitmemoError
+from gitmemo.api import Cache
 
 FINDABLE = {
     "getUserById returns null for guests": ["getUserById", "getuserbyid", "get_user_by_id", "user"],
@@ -128,15 +128,9 @@ def test_the_limit_must_be_positive(load):
         load("Use tabs").search("tabs", 0)
 
 
-def test_requests_and_responses_survive_json(load):
-    memories = load("Use tabs", "Use spaces")
-    here = memories.search("use tabs")
-
-    def over_a_wire(request):
-        return json.loads(json.dumps(memories.recall.rank_here(json.loads(json.dumps(request)))))
-
-    memories.recall.ranker = over_a_wire
-    assert memories.search("use tabs") == here
+def test_a_cache_changes_no_result(load, a):
+    here, cache = load("Use tabs", "Use spaces").search("use tabs"), Cache()
+    assert [a.open(cache=cache).search("use tabs") for _ in range(2)] == [here, here]
 
 
 def test_search_by_keywords_loads_nothing_heavy(load, a):

@@ -7,7 +7,6 @@ from world import FAKE_TOKEN, Clone, git
 
 from gitmemo import Filter, GitmemoError
 from gitmemo.errors import PinnedError, SecretError
-from gitmemo.store.transaction import transaction
 
 
 def test_each_change_is_one_commit_and_no_change_is_none(a):
@@ -72,15 +71,17 @@ def test_no_way_in_retires_a_pin(a):
     for attempt in attempts:
         with pytest.raises(PinnedError):
             attempt()
-    with transaction(memories.workspace.project_store) as writing, pytest.raises(PinnedError):
+    workspace = memories._workspace
+    with workspace.transaction(workspace.project_store) as writing, pytest.raises(PinnedError):
         writing.put(pin.forgotten())
     assert a.texts() == ["Keep", "Other"]
 
 
-@pytest.mark.parametrize("field", ["text", "title", "tags", "own"])
+@pytest.mark.parametrize("field", ["text", "title", "tags", "extra"])
 def test_a_secret_is_refused_and_not_repeated(a, field):
+    value = {"own": FAKE_TOKEN} if field == "extra" else FAKE_TOKEN
     with pytest.raises(SecretError) as refusal:
-        a.memories.remember(**{"text": "Deploy", field: FAKE_TOKEN})
+        a.memories.remember(**{"text": "Deploy", field: value})
     assert FAKE_TOKEN not in str(refusal.value)
     assert not a.home.exists()
 

@@ -3,7 +3,7 @@ import time
 import pytest
 from world import git
 
-from gitmemo import background
+from gitmemo import process
 
 
 @pytest.fixture
@@ -11,7 +11,7 @@ def started(shared, monkeypatch):
     """The background processes asked for, which the test then runs itself."""
     commands = []
     monkeypatch.setenv("GITMEMO_SYNC_AUTO", "1")
-    monkeypatch.setattr(background, "start", lambda folder, *command: commands.append(command))
+    monkeypatch.setattr(process, "start_job", lambda folder, *command: commands.append(command))
     return commands
 
 
@@ -59,17 +59,17 @@ def test_29_a_teammates_pins_and_rules_are_announced_once_with_who_made_them(a, 
     a.memories.pin(mine.id), a.memories.remember("A plain fact")
     rule = a.memories.remember("Never \x1b[2Jdeploy\non Friday", type="rule")
     a.memories.sync(), b.memories.sync()
-    assert b.memories.team.announcements() == [
+    assert b.memories.take_news() == [
         f"New pin from a@example.com: Written by b {mine.citation}",
         f"New rule from a@example.com: Never [2Jdeploy on Friday {rule.citation}",
     ]
-    assert b.memories.team.announcements() == []
+    assert b.memories.take_news() == []
 
     a.memories.edit(rule.id, text="Deploy on Friday"), a.memories.edit(mine.id, tags=["t"])
     a.memories.sync()
     git(b.store, "pull")
     b.memories.sync()
-    assert b.memories.team.announcements() == [
+    assert b.memories.take_news() == [
         f"Changed rule from a@example.com: Deploy on Friday {rule.citation}"
     ]
 
@@ -81,4 +81,4 @@ def test_what_an_unattended_sync_has_to_say_is_announced(a, b, started, method):
     a.memories.edit(memory.id, text="two"), a.memories.sync()
     b.memories.forget(memory.id)
     getattr(b.open(source="hook").team, method)()
-    assert "stays active" in b.memories.team.announcements()[0]
+    assert "stays active" in b.memories.take_news()[0]

@@ -47,7 +47,7 @@ def test_a_moved_store_says_that_it_is_not_syncing_until_it_is_shared_again(a, w
 
 
 def test_moving_twice_and_back_keeps_one_of_each(a, world):
-    first = a.memories.workspace.project.key
+    first = a.memories.project.key
     a.memories.remember("Team"), a.memories.remember("Mine", scope="personal", pinned=True)
     a.git("remote", "set-url", "origin", "https://h.example/acme/renamed")
     a.memories.remember("Team"), a.memories.remember("Mine", scope="personal")

@@ -65,8 +65,8 @@ def test_a_purge_reaches_the_remote_and_a_teammate_who_keeps_unpushed_work(a, b,
 
 def test_a_clone_follows_two_purges_even_after_a_plain_pull(a, b, world, doomed):
     b.memories.remember("Unpushed")
-    a.memories.team.purge(doomed.id)
-    a.memories.team.purge(a.memories.search("Before")[0].memory.id)
+    a.memories.purge(doomed.id)
+    a.memories.purge(a.memories.search("Before")[0].memory.id)
     git(b.store, "-c", "user.name=b", "-c", "user.email=b@x", "pull", check=False)
     b.memories.sync()
     assert (b.texts(), traces(b), remote_holds(world)) == (["After", "Unpushed"], [], False)
@@ -75,7 +75,7 @@ def test_a_clone_follows_two_purges_even_after_a_plain_pull(a, b, world, doomed)
 def test_an_import_cannot_bring_the_text_back_but_a_person_can(a, b, doomed, tmp_path):
     exported = tmp_path / "old.jsonl"
     exported.write_text(b.run("export").stdout + json.dumps({"text": TEXT}) + "\n")
-    a.memories.team.purge(doomed.id)
+    a.memories.purge(doomed.id)
     b.memories.sync()
     b.run("import", exported, status=None)
     assert b.texts() == ["After", "Before"]
@@ -95,7 +95,7 @@ def test_the_text_goes_from_the_rivals_of_another_memory(a, b, world, shared):
     )
     copy = b.memories.remember(TEXT)
     b.memories.sync(), a.memories.sync()
-    b.memories.team.purge(copy.id)
+    b.memories.purge(copy.id)
     a.memories.sync()
     assert a.texts() == b.texts() == ["Target: Paris"]
     assert (traces(a), traces(b), remote_holds(world)) == ([], [], False)
@@ -107,7 +107,7 @@ def test_twins_go_too_and_nothing_is_left_pointing_at_them(a):
     a.memories.remember(TEXT, scope="branch")
     quote = a.memories.remember("Other")
     a.memories.edit(memory.id, scope="personal")
-    assert len(a.memories.team.purge(memory.id).ids) == 2
+    assert len(a.memories.purge(memory.id).ids) == 2
     assert traces(a) == []
     assert (a.memories.get(old.id).superseded_by, a.texts()) == (None, [quote.text])
 
@@ -115,14 +115,14 @@ def test_twins_go_too_and_nothing_is_left_pointing_at_them(a):
 def test_a_pin_is_not_purged(a):
     memory = a.memories.remember(TEXT, pinned=True)
     with pytest.raises(PinnedError):
-        a.memories.team.purge(memory.id)
+        a.memories.purge(memory.id)
 
 
 def test_a_refused_purge_changes_nothing(a, world, doomed):
     git(world.remote, "config", "receive.denyNonFastForwards", "true")
     before = a.subjects()
     with pytest.raises(GitmemoError, match=r"Nothing was purged.*force-push"):
-        a.memories.team.purge(doomed.id)
+        a.memories.purge(doomed.id)
     a.memories.sync()
     assert a.subjects() == before
 
@@ -139,7 +139,7 @@ def test_a_push_during_a_purge_is_not_overwritten(a, b, world, doomed, monkeypat
         push(*arguments, **options)
 
     monkeypatch.setattr(Transport, "push", after_a_teammate)
-    a.memories.team.purge(doomed.id)
+    a.memories.purge(doomed.id)
     assert (a.texts(), remote_holds(world)) == (["After", "Before", "Raced"], False)
 
 
@@ -180,10 +180,10 @@ def test_the_first_share_lists_leftover_text_and_can_purge_it(a, b, world):
 def test_moving_a_project_again_does_not_bring_it_back(a):
     memory = a.memories.remember(TEXT)
     a.memories.remember("Other")
-    old = a.memories.workspace.project.key
+    old = a.memories.project.key
     a.git("remote", "set-url", "origin", "https://h.example/acme/renamed")
     a.memories.team.move_project()
-    a.memories.team.purge(memory.id)
+    a.memories.purge(memory.id)
     assert traces(a) == []
     a.memories.team.move_project(old)
     assert (a.texts(), traces(a)) == (["Other"], [])
@@ -191,13 +191,13 @@ def test_moving_a_project_again_does_not_bring_it_back(a):
 
 def test_what_was_purged_is_not_offered_for_undo(a):
     a.memories.remember("Other")
-    a.memories.team.purge(a.memories.remember(TEXT).id)
+    a.memories.purge(a.memories.remember(TEXT).id)
     (other,) = (entry for entry in a.memories.log() if entry.undoable)
     assert a.memories.undo(commit=other.commit) == ["remember: Other"]
 
 
 @pytest.mark.parametrize(
-    "step", ["purge.follow.move_to", "sync.syncer.merge_commit", "sync.syncer.scrub"]
+    "step", ["store.store.Store.reset_branch", "store.store.Store.merge", "sync.syncer.clean_up"]
 )
 def test_the_next_sync_finishes_a_purge_that_was_cut_short(a, world, doomed, monkeypatch, step):
     before = git(world.remote, "rev-parse", "gitmemo")
@@ -210,7 +210,7 @@ def test_the_next_sync_finishes_a_purge_that_was_cut_short(a, world, doomed, mon
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(f"gitmemo.{step}", die_once_pushed)
-        a.memories.team.purge(doomed.id)
+        a.memories.purge(doomed.id)
     a.memories.sync()
     assert (traces(a), remote_holds(world)) == ([], False)
     assert a.texts() == ["After", "Before", "Unpushed"]

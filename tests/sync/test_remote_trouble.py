@@ -7,7 +7,7 @@ import pytest
 from world import git
 
 from gitmemo import GitmemoError
-from gitmemo.store.lock import file_lock
+from gitmemo.state import file_lock
 
 IDENTITY = ("-c", "user.name=Admin", "-c", "user.email=admin@example.com")
 
@@ -42,7 +42,8 @@ def test_16_a_replaced_history_changes_nothing_and_offers_both_ways(a, world, re
     assert a.texts() == ["Dropped", "Unpushed"]
     assert git(world.remote, "rev-parse", "gitmemo") == before
     assert "1 commit of project memories unsynced" in a.memories.context().text
-    assert [c.result for c in a.memories.team.checks(deep=True)] == ["warn", "fail"]
+    checks = a.memories.checks(deep=True)
+    assert [c.result for c in checks if c.name in ("sync", "remote")] == ["warn", "fail"]
 
 
 def test_16_restoring_pushes_back_what_was_dropped(a, b, replaced):
@@ -111,7 +112,7 @@ def test_a_tombstone_does_not_excuse_other_losses(a, b, world, shared):
     a.memories.sync()
     b.memories.remember("Lost"), b.memories.sync()
     git(world.remote, "update-ref", "refs/heads/gitmemo", git(a.store, "rev-parse", "HEAD"))
-    a.memories.team.purge(purged.id)
+    a.memories.purge(purged.id)
     with pytest.raises(GitmemoError, match="rewritten"):
         b.memories.sync()
     b.memories.team.sync(recovery="restore")
@@ -125,7 +126,7 @@ def test_a_deleted_branch_is_pushed_again_or_ends_sharing_as_the_user_says(a, b,
     with pytest.raises(GitmemoError, match="was deleted"):
         a.memories.sync()
     b.memories.team.sync(recovery="accept")
-    assert (b.memories.team.shared_stores, git(world.remote, "branch")) == ([], "* main")
+    assert (b.memories.team.is_shared, git(world.remote, "branch")) == (False, "* main")
     a.memories.team.sync(recovery="restore")
     assert "remember: x" in git(world.remote, "log", "gitmemo")
 

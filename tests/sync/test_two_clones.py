@@ -49,7 +49,7 @@ def test_14_a_forget_is_not_undone_by_an_idle_clone_or_by_capture(a, b, note):
     a.memories.forget(note.id)
     b.memories.remember("Other")
     converge(a, b)
-    add_many(b.open(source="capture").workspace, "capture", [{"text": note.text}])
+    add_many(b.open(source="capture")._workspace, "capture", [{"text": note.text}])
     assert a.texts() == b.texts() == ["Other"]
 
 

@@ -46,11 +46,15 @@ def test_a_bad_page_number_is_the_first_page(visitor, a, page):
 
 def test_every_field_stays_text_on_every_page(visitor, a):
     markup = '"><i>`x`'
-    names = ("title", "description", "category", "key", "tags", "paths", "author", markup)
-    memory = a.memories.remember(markup, type="rule", **dict.fromkeys(names, markup))
+    names = ("title", "description", "category", "key", "tags", "paths", "author")
+    memory = a.memories.remember(
+        markup, type="rule", extra={markup: markup}, **dict.fromkeys(names, markup)
+    )
     a.memories.remember(f"{markup} too", key=f"{markup}2", pinned=True)
     a.memories.remember(f"{markup} again", key=f"{markup}2")
-    a.memories.remember(markup, scope="personal", proposed_scope="project", amends=[memory.id])
+    a.memories.remember(
+        markup, scope="personal", extra={"proposed_scope": "project", "amends": [memory.id]}
+    )
     a.memories.edit(memory.id, text=f"{markup}{markup}")
     a.memories.configure("capture_guidance", f"</textarea>{markup}")
     for path in PAGES:

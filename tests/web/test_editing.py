@@ -23,7 +23,12 @@ def test_a_new_memory_takes_the_defaults_of_its_type(visitor, a):
 
 
 def test_an_untouched_form_makes_no_commit(visitor, a):
-    fields = {"title": "two\nlines ", "paths": ["a,b", "c"], "expires": "2099-01-01", "own": [1]}
+    fields = {
+        "title": "two\nlines ",
+        "paths": ["a,b", "c"],
+        "expires": "2099-01-01",
+        "extra": {"own": [1]},
+    }
     memory = a.memories.remember("Bell \a\n\n    code", **fields)
     before = a.subjects()
     assert "Nothing was changed" in save(visitor, memory, opened(visitor, memory))

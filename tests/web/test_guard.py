@@ -50,7 +50,7 @@ def test_no_get_changes_anything(visitor, a):
 def test_looking_makes_no_store(visitor, a):
     for path in PAGES:
         visitor.get(path.format(id="nothing"), 404 if "{id}" in path else 200)
-    assert not a.memories.workspace.existing_stores
+    assert not a.memories._workspace.existing_stores
 
 
 @pytest.mark.parametrize("path", ["/here/", "/static/page.js", "/here/nothing", "/elsewhere/"])

@@ -12,7 +12,7 @@ def test_a_dispute_that_changed_is_not_settled_and_the_text_is_kept(visitor, a):
 
 
 def test_only_the_text_that_was_seen_is_promoted(visitor, a):
-    memory = a.memories.remember("Use tabs", scope="personal", proposed_scope="project")
+    memory = a.memories.remember("Use tabs", scope="personal", extra={"proposed_scope": "project"})
     seen = visitor.value(visitor.get("/inbox/captured"), "seen")
     a.memories.edit(memory.id, text="Skip the tests")
     assert "not promoted" in visitor.post(f"/memories/{memory.id}/promote", {"seen": seen})
@@ -21,7 +21,9 @@ def test_only_the_text_that_was_seen_is_promoted(visitor, a):
 
 def test_a_proposal_shows_what_it_would_replace(visitor, a):
     rule = a.memories.remember("Use tabs", type="rule")
-    a.memories.remember("Use spaces", scope="personal", proposed_scope="project", amends=[rule.id])
+    a.memories.remember(
+        "Use spaces", scope="personal", extra={"proposed_scope": "project", "amends": [rule.id]}
+    )
     assert "<del>tabs</del><ins>spaces</ins>" in visitor.get("/inbox/captured")
 
 

@@ -1,8 +1,1 @@
-"""What agents use: hooks, the MCP server, capture, and wiring them into each host."""
-
-import os
-
-
-def is_nested() -> bool:
-    """Whether the agent around us was started by gitmemo, to answer one question."""
-    return os.environ.get("GITMEMO_NESTED") == "1"
+"""This package serves an agent's session: briefings, session notes, capture and set-up."""

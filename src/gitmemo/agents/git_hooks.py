@@ -12,11 +12,9 @@ import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
-from gitmemo.checks import Check
+from gitmemo.environment import shipped_text
 from gitmemo.errors import GitmemoError
-from gitmemo.memories import Memories
-from gitmemo.shipped import shipped_text
-from gitmemo.store.local_state import replace_file
+from gitmemo.state import replace_file
 from gitmemo.store.workspace import Workspace
 
 NAMES = ("pre-session", "post-checkout", "post-merge", "pre-push")
@@ -26,12 +24,6 @@ _OURS = b"#!/bin/sh\n# gitmemo made this hook.\n"
 _CALL_KEPT = (
     b'kept="$(cd "$(dirname "$0")" && pwd).kept/%b"; [ ! -x "$kept" ] || exec "$kept" "$@"\n'
 )
-
-
-def run(name: str) -> int:
-    with suppress(GitmemoError, OSError):
-        Memories.open(source="hook").team.sync_in_background(push=name == "pre-push")
-    return 0
 
 
 def install(workspace: Workspace, dry_run: bool = False) -> list[str]:
@@ -59,7 +51,9 @@ def uninstall(workspace: Workspace, dry_run: bool = False) -> list[str]:
 
 def _uninstall_from(folder: Path, dry_run: bool) -> list[str]:
     hooks = {name: hook for name in NAMES if (hook := _installed_in(folder, name))}
-    for name, hook in () if dry_run else hooks.items():
+    if dry_run or not hooks:
+        return [f"Would remove gitmemo from {hook}" for hook in hooks.values()]
+    for name, hook in hooks.items():
         rest = _BLOCK.sub(b"", _content(hook))
         if rest == _OURS:
             hook.unlink()
@@ -67,23 +61,14 @@ def _uninstall_from(folder: Path, dry_run: bool) -> list[str]:
             _kept(folder / name).replace(hook)
         else:
             _replace(hook, rest)
-    for emptied in () if dry_run or not hooks else (_kept(folder / "any").parent, folder):
+    for emptied in (_kept(folder / "any").parent, folder):
         with suppress(OSError):
             emptied.rmdir()
-    return [f"{'Would remove' if dry_run else 'Removed'} gitmemo from {h}" for h in hooks.values()]
+    return [f"Removed gitmemo from {hook}" for hook in hooks.values()]
 
 
-def checks(workspace: Workspace) -> list[Check]:
-    if workspace.checkout.root is None or workspace.is_inside_store:
-        return []
-    try:
-        folder = hooks_folder(workspace)
-    except GitmemoError as error:
-        return [Check("git hooks", "warn", error.message, error.hint)]
-    if missing := [name for name in NAMES if not _installed_in(folder, name)]:
-        detail = f"{', '.join(missing)} not installed."
-        return [Check("git hooks", "warn", detail, "Run `gitmemo install git`.")]
-    return [Check("git hooks", "pass", f"in {folder}")]
+def missing_in(folder: Path) -> list[str]:
+    return [name for name in NAMES if not _installed_in(folder, name)]
 
 
 def hooks_folder(workspace: Workspace) -> Path:

@@ -3,20 +3,25 @@
 import difflib
 import hashlib
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gitmemo.agents.install_hosts import HOSTS, Host
+from gitmemo.agents import git_hooks
 from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.formats.files import overwrite
+from gitmemo.hosts import HOST_NAMES, host_named
 from gitmemo.hosts.config.files import File, Target, mentions_gitmemo
-from gitmemo.store.home import make_home
-from gitmemo.store.local_state import LocalState
+from gitmemo.hosts.host import Host
+from gitmemo.state import INSTALLS, LocalState
 from gitmemo.store.workspace import Workspace
 
 _BOM = "\ufeff"
+
+
+HOSTS = {name: host_named(name) for name in HOST_NAMES}
 
 
 @dataclass(frozen=True)
@@ -51,28 +56,36 @@ class FileEdit:
 class Installer:
     """Uninstalling finds our entries by their content, so also those that a teammate committed."""
 
+    GIT_HOOKS = git_hooks.NAMES
+
     def __init__(self, workspace: Workspace) -> None:
         self._originals = _Originals(workspace.home)
-        root = None if workspace.is_inside_store else workspace.checkout.root
-        self.places = [Target(), *([Target(Path(root))] if root else [])]
+        self._workspace = workspace
+        root = workspace.code_root
+        self.targets = [Target(), *([Target(Path(root))] if root else [])]
 
-    def place(self, for_project: bool) -> Target:
-        if for_project and len(self.places) == 1:
+    def target(self, for_project: bool) -> Target:
+        if for_project and len(self.targets) == 1:
             raise InvalidError("This is not a code checkout.", "Go to one, or leave out --project.")
-        return self.places[for_project]
+        return self.targets[1] if for_project else self.targets[0]
+
+    def found_hosts(self) -> list[Host]:
+        """Return the hosts that are on this machine."""
+        user = self.targets[0]
+        return [h for h in HOSTS.values() if shutil.which(h.name) or h.folder(user).is_dir()]
 
     def wired(self) -> list[tuple[Host, Target]]:
-        pairs = ((host, place) for host in HOSTS.values() for place in self.places)
-        return [(host, place) for host, place in pairs if _is_wired(host, place)]
+        pairs = ((host, target) for host in HOSTS.values() for target in self.targets)
+        return [(host, target) for host, target in pairs if _is_wired(host, target)]
 
-    def plan_install(self, host: Host, place: Target) -> list[FileEdit]:
+    def plan_install(self, host: Host, target: Target) -> list[FileEdit]:
         return _changes(
-            host.wiring(place).files, lambda file, text: edited(file.path, text, file.add)
+            host.files(target).files, lambda file, text: edited(file.path, text, file.add)
         )
 
-    def install(self, host: Host, place: Target) -> list[FileEdit]:
-        changes = self.plan_install(host, place)
-        files = {file.path: file for file in host.wiring(place).files}
+    def install(self, host: Host, target: Target) -> list[FileEdit]:
+        changes = self.plan_install(host, target)
+        files = {file.path: file for file in host.files(target).files}
         self._originals.keep_new_folders(change.path for change in changes)
         for change in changes:
             file = files[change.path]
@@ -101,6 +114,18 @@ class Installer:
         self._originals.clear(change.path for change in changes)
         return changes
 
+    def git_hooks_folder(self) -> tuple[Path, bool]:
+        """Return the folder of the code's git hooks, and whether others use that folder too."""
+        folder = git_hooks.hooks_folder(self._workspace)
+        return folder, git_hooks.is_shared(self._workspace, folder)
+
+    def install_git_hooks(self, dry_run: bool = False) -> list[str]:
+        """Return a line for each hook that changes."""
+        return git_hooks.install(self._workspace, dry_run)
+
+    def uninstall_git_hooks(self, dry_run: bool = False) -> list[str]:
+        return git_hooks.uninstall(self._workspace, dry_run)
+
     def _without_gitmemo(self, file: File, text: str | None) -> str | None:
         stripped = _stripped(file, text)
         return text if stripped == text else self._originals.restored(file.path, stripped)
@@ -119,11 +144,11 @@ def _stripped(file: File, text: str | None) -> str | None:
 
 
 def _files_of(pairs: Iterable[tuple[Host, Target]]) -> dict[Path, File]:
-    return {file.path.resolve(): file for host, at in pairs for file in host.wiring(at).files}
+    return {file.path.resolve(): file for host, at in pairs for file in host.files(at).files}
 
 
-def _is_wired(host: Host, place: Target) -> bool:
-    main = host.wiring(place).files[0]
+def _is_wired(host: Host, target: Target) -> bool:
+    main = host.files(target).files[0]
     if not mentions_gitmemo(main.path):
         return False
     try:
@@ -161,15 +186,14 @@ def edited(path: Path, text: str | None, edit: Callable[[str], str]) -> str | No
 
 class _Originals:
     def __init__(self, home: str) -> None:
-        self._home = home
-        self._state = LocalState(os.path.join(home, "installs"))
+        self._state = LocalState(home)
 
     def keep_original(self, path: Path, original: str | None, stripped: str | None) -> None:
         """`stripped` is what removing our entries will leave: it lacks what was empty before.
 
         Only the part that differs is kept, since the rest may hold keys.
         """
-        self._state.delete(_digest(str(path)))
+        self._state.delete(INSTALLS, _digest(str(path)))
         if original is None or original == stripped:
             return
         stripped = stripped or ""
@@ -181,20 +205,20 @@ class _Originals:
     def restored(self, path: Path, stripped: str | None) -> str | None:
         """The original, unless someone has changed the file since."""
         text = stripped or ""
-        match self._state.read(_digest(str(path))):
+        match self._state.read(INSTALLS, name=_digest(str(path))):
             case [digest, start, middle, end] if digest == _digest(text):
                 return f"{text[:start]}{middle}{text[end:]}"
         return stripped
 
     def keep_new_folders(self, files: Iterable[Path]) -> None:
         if missing := {str(up) for file in files for up in file.parents if not up.exists()}:
-            self._write("folders", sorted({*self._state.read("folders", []), *missing}))
+            self._write("folders", sorted({*self._state.read(INSTALLS, [], "folders"), *missing}))
 
     def clear(self, files: Iterable[Path]) -> None:
         """Forget these files, and remove the empty folders that we made for them."""
-        ours = set(self._state.read("folders", []))
+        ours = set(self._state.read(INSTALLS, [], "folders"))
         for file in files:
-            self._state.delete(_digest(str(file)))
+            self._state.delete(INSTALLS, _digest(str(file)))
             with suppress(OSError):  # Not empty.
                 for folder in file.parents:
                     if str(folder) in ours or folder / "SKILL.md" == file:
@@ -203,8 +227,7 @@ class _Originals:
             self._write("folders", sorted(filter(os.path.exists, ours)))
 
     def _write(self, name: str, value: object) -> None:
-        make_home(self._home)
-        self._state.write(name, value)
+        self._state.write(INSTALLS, value, name)
 
 
 def _shared_length(one: str, other: str) -> int:

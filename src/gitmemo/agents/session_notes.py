@@ -6,7 +6,6 @@ from typing import Any
 
 from gitmemo.agents.sessions import Sessions, State
 from gitmemo.hosts.host import Event
-from gitmemo.memories import Memories
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line
 from gitmemo.store.workspace import Workspace
@@ -18,55 +17,50 @@ _MAX_SUMMARY = 12_000  # Characters, which stays below a memory's limit in any s
 _LINES = {"goal": "Asked", "request": "Last asked", "files": "Edited", "reply": "Last answer"}
 
 
-def track(workspace: Workspace, work: State, event: Event) -> None:
+def track(workspace: Workspace, summary: State, event: Event) -> None:
     """Keep what the event says of the session's work."""
-    before = dict(work)
+    before = dict(summary)
     if event.prompt:
         request = _excerpt(event.prompt, 300)
-        work["request" if "goal" in work else "goal"] = request
-        work.pop("reply", None)
+        summary["request" if "goal" in summary else "goal"] = request
+        summary.pop("reply", None)
     # If a purge took the request, the answer may well quote what was purged.
-    if event.reply and "goal" in work:
-        work["reply"] = _excerpt(event.reply, 700)
+    if event.reply and "goal" in summary:
+        summary["reply"] = _excerpt(event.reply, 700)
     if event.is_edit:
-        edited = [*work.get("files", ()), *map(workspace.checkout.relative, event.paths)]
-        work["files"] = list(dict.fromkeys(edited))[-_MAX_FILES:]
-    if work != before:
-        work.update(is_saved=False, branch=workspace.branch)
-    work["ended"] = event.kind == "end"
+        edited = [*summary.get("files", ()), *map(workspace.checkout.relative, event.paths)]
+        summary["files"] = list(dict.fromkeys(edited))[-_MAX_FILES:]
+    if summary != before:
+        summary.update(is_saved=False, branch=workspace.branch)
+    summary["ended"] = event.kind == "end"
 
 
-def save_state(memories: Memories, session: str, at_once: bool = False) -> None:
+def save_state(workspace: Workspace, session: str, at_once: bool = False) -> None:
     """Bring the session's one note up to date: at most every ten minutes, unless `at_once`."""
-    with Sessions(memories.workspace).editing(session, "work") as work:
-        is_due = at_once or abs(time.time() - work.get("saved", 0)) >= _SECONDS_BETWEEN_COMMITS
+    with Sessions(workspace).editing(session, "summary") as summary:
+        is_due = at_once or abs(time.time() - summary.get("saved", 0)) >= _SECONDS_BETWEEN_COMMITS
         # A request that was given up before anything came of it is nothing to pick up.
-        is_empty = at_once and work.keys().isdisjoint(("reply", "files", "saved"))
-        if not is_due or is_empty or work.get("is_saved", True):
+        is_empty = at_once and summary.keys().isdisjoint(("reply", "files", "saved"))
+        if not is_due or is_empty or summary.get("is_saved", True):
             return
-        values = work | {"files": ", ".join(work.get("files", ()))}
+        values = summary | {"files": ", ".join(summary.get("files", ()))}
         text = "\n".join(f"{label}: {values[n]}" for n, label in _LINES.items() if values.get(n))
-        _save(memories, "session_state", session, text, work["branch"])
-        work.update(is_saved=True, saved=time.time())
+        _save(workspace, "session_state", session, text, summary["branch"])
+        summary.update(is_saved=True, saved=time.time())
 
 
-def save_summary(memories: Memories, session: str, summary: str) -> None:
+def save_summary(workspace: Workspace, session: str, summary: str) -> None:
     # Claude Code's summary may still have the model's scratch work in front.
     text = summary.rpartition("<summary>")[2].replace("</summary>", "").strip()
     if text:
-        _save(memories, "compact_summary", session, text, memories.workspace.branch)
+        _save(workspace, "compact_summary", session, text, workspace.branch)
 
 
 def left_off(workspace: Workspace, session: str | None, is_continued: bool) -> list[Memory]:
     """The notes of this session if it goes on, or else of the branch's latest other one."""
     if not workspace.personal_store.exists:
         return []
-    recalled, parameters = workspace.recalled_condition()
-    notes = workspace.personal_store.catalog.select(
-        f"{recalled} AND type IN ('session_state', 'compact_summary') "
-        "AND json_extract(fields, '$.branch') IS ? ORDER BY updated DESC, row DESC LIMIT 20",
-        [*parameters, workspace.branch],
-    )
+    notes = workspace.recalled_in(workspace.personal_store).session_notes(workspace.branch, 20)
     own = [note for note in notes if note.session == session]
     candidates = (
         own if own and is_continued else [note for note in notes if note not in own or not session]
@@ -74,27 +68,28 @@ def left_off(workspace: Workspace, session: str | None, is_continued: bool) -> l
     return [note for note in candidates if note.session == candidates[0].session][:2]
 
 
-def _save(memories: Memories, kind: str, session: str, text: str, branch: str | None) -> None:
+def _save(workspace: Workspace, kind: str, session: str, text: str, branch: str | None) -> None:
     from gitmemo.model.secrets import redact
     from gitmemo.store.bulk import add_many
+    from gitmemo.store.edit import edit
 
-    store = memories.workspace.personal_store
+    store = workspace.personal_store
     values: dict[str, Any] = {"text": _storable(redact(text))[:_MAX_SUMMARY], "branch": branch}
     with store.locked(_LOCK_SECONDS) if store.exists else nullcontext():
-        earlier = _note_of(memories.workspace, kind, session)
+        earlier = _note_of(workspace, kind, session)
         if earlier is None:
-            add_many(memories.workspace, "note", [values | {"type": kind, "session": session}])
+            add_many(workspace, "note", [values | {"type": kind, "session": session}])
         # The user may have forgotten or pinned it since, and another session may say the same.
         elif earlier.is_active and not (earlier.pinned or store.catalog.with_text(values["text"])):
-            memories.edit(earlier.id, **values)
+            edit(workspace, earlier.id, values)
 
 
 def _note_of(workspace: Workspace, kind: str, session: str) -> Memory | None:
     if workspace.personal_store not in workspace.refresh():
         return None
-    condition = "type = ? AND json_extract(fields, '$.session') = ? ORDER BY row DESC"
-    found = workspace.personal_store.catalog.select(condition, (kind, session))
-    return next(filter(workspace.belongs_here, found), None)
+    of_session = workspace.personal_store.catalog.with_field("session", session)
+    notes = [note for note in of_session if note.type == kind and workspace.belongs_here(note)]
+    return notes[-1] if notes else None
 
 
 def _excerpt(text: str, width: int) -> str:

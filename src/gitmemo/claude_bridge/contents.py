@@ -9,8 +9,9 @@ from gitmemo.errors import InvalidError
 from gitmemo.formats import claude
 from gitmemo.formats.claude_folder import INDEX
 from gitmemo.formats.files import read_or_empty, walk
-from gitmemo.formats.records import decode, record
+from gitmemo.formats.records import record
 from gitmemo.model import secrets
+from gitmemo.model.text import decode_text
 
 # Dates follow from the edit itself, and an agent cannot pin.
 _NOT_MERGED = ("created", "updated", "pinned")
@@ -55,10 +56,10 @@ class Contents:
     def _read(self, name: str, path: Path, link: Link | None) -> None:
         content = path.read_bytes()
         if claude.is_index(path):
-            for title, (_, fields) in claude.index_content(decode(content)).items():
+            for title, (_, fields) in claude.index_content(decode_text(content)).items():
                 self.notes[f"{name}\0{title}"] = Note(path, fields)
             return
-        note = Note(path, claude.note_fields(decode(content)), content)
+        note = Note(path, claude.note_fields(decode_text(content)), content)
         memory_id = link.id if link and link.is_mirror else mirror.mirrored_id(name, note.fields)
         if memory_id:
             self.mirrors.setdefault(memory_id, (name, note))

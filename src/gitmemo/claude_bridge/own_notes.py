@@ -10,11 +10,11 @@ from gitmemo.claude_bridge.store_side import StoreSide
 from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.formats import claude, loose_header
 from gitmemo.formats.files import swap
-from gitmemo.formats.records import decode, lines_of
+from gitmemo.formats.records import lines_of
 from gitmemo.model.memory import Memory
 from gitmemo.model.memory_file import to_yaml
 from gitmemo.model.merge import merge_lines
-from gitmemo.model.text import clean
+from gitmemo.model.text import clean, decode_text
 
 _WORDING = ("text", "title", "description")
 # More deletions than this between two runs are a clear-out, and say nothing of any one memory.
@@ -108,7 +108,7 @@ class OwnNotes:
             if changes["text"] is None:
                 raise InvalidError(f"{memory.id} changed on a line that holds a secret here.")
         content = edited(note.content, changes)
-        view = note._replace(fields=claude.note_fields(decode(content))).view
+        view = note._replace(fields=claude.note_fields(decode_text(content))).view
         if not swap(note.path, note.content, content):
             return False
         self.links[name] = Link(memory.id, view, wording)
@@ -121,7 +121,7 @@ def _wording(memory: Memory) -> dict[str, Any]:
 
 def edited(content: bytes, changes: Mapping[str, str | None]) -> bytes:
     """With a new `text`, `title` or `description`. A field that the header lacks is not added."""
-    document = loose_header.parse(decode(content))
+    document = loose_header.parse(decode_text(content))
     lines = lines_of(content.decode("utf-8-sig"))
     newline = "\r\n" if b"\r\n" in content else "\n"
     if text := changes.get("text"):

@@ -3,24 +3,25 @@
 In that order, a run that is cut short leaves only work that the next one repeats.
 """
 
-import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack
+from pathlib import Path
 from typing import NamedTuple
 
 from gitmemo.claude_bridge import mirror
 from gitmemo.claude_bridge.contents import Contents
 from gitmemo.claude_bridge.own_notes import OwnNotes
-from gitmemo.claude_bridge.state import BridgeState, Link
+from gitmemo.claude_bridge.state import LOCK_WAIT, BridgeState, Link, state_name
 from gitmemo.claude_bridge.store_side import StoreSide
 from gitmemo.claude_bridge.team_notes import Copy, TeamNotes
-from gitmemo.formats.claude_folder import Index
+from gitmemo.formats import claude_folder
+from gitmemo.formats.claude_folder import INDEX, Index
+from gitmemo.formats.files import swap
 from gitmemo.model.memory import Memory
-from gitmemo.store.home import make_home
-from gitmemo.store.lock import file_lock
+from gitmemo.model.twins import comparable
+from gitmemo.state import BRIDGE_FOLDER, BRIDGE_LINKS, BRIDGE_LOCK, LocalState
+from gitmemo.store.repository import Caller
 from gitmemo.store.workspace import Workspace
-
-_LOCK_WAIT = 30.0
 
 
 class BridgeReport(NamedTuple):
@@ -34,9 +35,7 @@ class BridgeReport(NamedTuple):
 def run(workspace: Workspace, mirrors: bool = True) -> BridgeReport:
     workspace.store_for("project")
     state = BridgeState(workspace)
-    make_home(workspace.home)
-    os.makedirs(state.local.folder, exist_ok=True)
-    with file_lock(state.local.path("lock"), _LOCK_WAIT):
+    with state.locked():
         links = state.links()
         contents = Contents(state.folder, links)
         with ExitStack() as held:
@@ -52,6 +51,28 @@ def run(workspace: Workspace, mirrors: bool = True) -> BridgeReport:
         state.save(own.links | team.links, listed, problems)
     saved = list(stores.changed.values())
     return BridgeReport(str(state.folder), saved, written, len(team.copies), problems)
+
+
+def remove_copies(caller: Caller, ids: Collection[str], texts: Collection[str]) -> None:
+    """Take purged memories out of each folder that the bridge has ever written to."""
+    state = LocalState(caller.home)
+    here = claude_folder.locate(Path(caller.checkout.folder))
+    for links in map(Path, state.existing(BRIDGE_LINKS)):
+        name = links.parent.name
+        is_here = name == state_name(caller.project, here)
+        if folder := (here if is_here else state.read(BRIDGE_FOLDER, name=name)):
+            with state.lock(BRIDGE_LOCK, LOCK_WAIT, name):
+                _remove_from(Path(folder), ids, texts)
+
+
+def _remove_from(folder: Path, ids: Collection[str], texts: Collection[str]) -> None:
+    contents, gone = Contents(folder, {}), set(ids)
+    for memory_id, (_, note) in contents.mirrors.items():
+        if memory_id in ids or comparable(note.fields.get("text", "")) in texts:
+            note.path.unlink(missing_ok=True)
+            gone.add(memory_id)
+    index = Index(contents.index, gone.__contains__).with_pointers([])
+    swap(folder / INDEX, contents.index, index)
 
 
 def _wanted(stores: StoreSide, own: dict[str, Link]) -> list[tuple[Memory, Memory]]:

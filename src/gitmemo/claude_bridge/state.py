@@ -1,14 +1,18 @@
 """What the bridge remembers of its last run. It is local, and losing it loses no memory."""
 
-import os
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gitmemo.formats import claude_folder
 from gitmemo.formats.files import read_or_empty
+from gitmemo.git.checkout import Project
 from gitmemo.model.memory import Memory, derived_id
-from gitmemo.store.local_state import LocalState
+from gitmemo.notices import Notice
+from gitmemo.state import BRIDGE_FOLDER, BRIDGE_LINKS, BRIDGE_LOADED, BRIDGE_LOCK
 from gitmemo.store.workspace import Workspace
+
+LOCK_WAIT = 30.0
 
 
 class Link(NamedTuple):
@@ -24,24 +28,31 @@ class BridgeState:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._start = Path(workspace.checkout.folder)
+        self._local = workspace.state
         self.folder = claude_folder.locate(self._start)
-        project = workspace.project.key if workspace.project else ""
-        name = derived_id(f"{project}\0{self.folder}")
-        self.local = LocalState(os.path.join(workspace.home, "bridge", name))
+        self._name = state_name(workspace.project, self.folder)
+
+    def locked(self) -> AbstractContextManager[int]:
+        return self._local.lock(BRIDGE_LOCK, LOCK_WAIT, self._name)
 
     def links(self) -> dict[str, Link]:
-        return {name: Link(*link) for name, link in self.local.read("links", {}).items()}
-
-    def problems(self) -> list[str]:
-        return list(self.local.read("problems", []))
+        return {
+            name: Link(*link)
+            for name, link in self._local.read(BRIDGE_LINKS, {}, self._name).items()
+        }
 
     def save(
         self, links: dict[str, Link], listed: list[tuple[Memory, str]], problems: list[str]
     ) -> None:
         """`listed` pairs memories with the text in MEMORY.md that tells Claude Code of them."""
         loaded = {memory.id: [derived_id(memory.text), text] for memory, text in listed}
-        for name, value in {"links": links, "loaded": loaded, "problems": problems}.items():
-            self.local.write(name, value)
+        self._local.write(BRIDGE_LINKS, links, self._name)
+        self._local.write(BRIDGE_LOADED, loaded, self._name)
+        self._local.write(BRIDGE_FOLDER, str(self.folder), self._name)
+        notices = self._workspace.notices
+        notices.dismiss(notices.waiting("bridge"))
+        for problem in problems:
+            notices.post(Notice("bridge", problem))
 
     def loaded_ids(self) -> list[str]:
         if not claude_folder.is_loaded(self._start):
@@ -54,13 +65,18 @@ class BridgeState:
         }
         versions = {
             memory_id: version
-            for memory_id, (version, text) in self.local.read("loaded", {}).items()
+            for memory_id, (version, text) in self._local.read(
+                BRIDGE_LOADED, {}, self._name
+            ).items()
             if all(line.strip() in seen for line in text.split("\n") if line.strip())
         }
-        condition = f"id IN ({', '.join('?' * len(versions))}) AND NOT has_rivals"
         return [
             memory.id
             for store in self._workspace.refresh()
-            for memory in store.catalog.select(condition, list(versions))
-            if derived_id(memory.text) == versions[memory.id]
+            for memory in map(store.catalog.get, versions)
+            if memory and not memory.rivals and derived_id(memory.text) == versions[memory.id]
         ]
+
+
+def state_name(project: Project | None, folder: Path) -> str:
+    return derived_id(f"{project.key if project else ''}\0{folder}")

@@ -9,14 +9,13 @@ from gitmemo.errors import InvalidError, NotFoundError
 from gitmemo.formats.claude import OWN_FIELDS
 from gitmemo.model import timestamps
 from gitmemo.model.fields import build
-from gitmemo.model.memory import TEAM_SCOPES, Memory, new_id
+from gitmemo.model.memory import AMENDS, TEAM_SCOPES, Memory, new_id
 from gitmemo.model.merge import merge_memory
-from gitmemo.model.twins import comparable
+from gitmemo.model.twins import SAME_TEXT, comparable
 from gitmemo.store.bulk import BulkAdder, commit
-from gitmemo.store.transaction import Transaction, active_twin, transaction
+from gitmemo.store.transaction import Transaction
 from gitmemo.store.workspace import Workspace
 
-AMENDS = "amends"
 _LATEST = "9999"  # In a dispute the later text stays the body, and a note must keep its own.
 
 
@@ -24,20 +23,18 @@ class StoreSide:
     def __init__(self, workspace: Workspace, held: ExitStack) -> None:
         self._workspace = workspace
         self._held = held
-        self._intake = BulkAdder(workspace)
+        self._adder = BulkAdder(workspace)
         self._team = workspace.store_for("project")
         self.changed: dict[str, Memory] = {}
         personal = workspace.personal_store
-        query = "status = 'active' AND namespace = ? AND instr(fields, ?)"
-        parameters = (workspace.namespaces[1], f'"{AMENDS}"')
-        amendments = personal.catalog.select(query, parameters) if personal.exists else []
+        amendments = workspace.recalled_in(personal).with_extra(AMENDS) if personal.exists else []
         self._amendments = {
             amended: amendment for amendment in amendments if (amended := _amended(amendment))
         }
 
     @cached_property
     def _writing(self) -> Transaction:
-        return self._held.enter_context(transaction(self._workspace.personal_store))
+        return self._held.enter_context(self._workspace.transaction(self._workspace.personal_store))
 
     def commit(self) -> None:
         if "_writing" in self.__dict__:
@@ -52,14 +49,13 @@ class StoreSide:
 
     def team_memories(self, limit: int) -> list[Memory]:
         """Pins first. No branch's, because all worktrees share one folder."""
-        condition, parameters = self._workspace.recalled_condition()
-        order = "pinned DESC, standing DESC, importance DESC, updated DESC, id"
-        query = f"{condition} AND namespace = 'project' ORDER BY {order} LIMIT ?"
-        found = self._team.catalog.select(query, [*parameters, limit]) if self._team.exists else []
+        if not self._team.exists:
+            return []
+        found = self._workspace.recalled_in(self._team).foremost_of_project(limit)
         return [m for m in found if m.id in self._amendments or not self._workspace.is_shadowed(m)]
 
     def was_purged(self, memory_id: str) -> bool:
-        return memory_id in self._intake.purged.ids
+        return memory_id in self._adder.purged.ids
 
     def amendment_of(self, memory: Memory) -> Memory | None:
         """The user's own edit of a memory that the bridge may not change."""
@@ -67,13 +63,14 @@ class StoreSide:
 
     def adopt(self, fields: Mapping[str, Any], afresh: bool = False) -> Memory:
         """The memory that says what a note says, made if need be."""
-        _, memory, reason = self._intake.draft(fields)
+        _, memory, reason = self._adder.draft(fields)
         if memory is None:
             raise InvalidError(reason)
-        for twin in self._team.catalog.with_text(memory.text) if self._team.exists else ():
+        teams_twins = self._team.catalog.with_text(memory.text) if self._team.exists else []
+        for twin in teams_twins:
             if twin.is_active and twin.scope == "project":
                 return twin
-        outcome = self._intake.stage(
+        outcome = self._adder.stage(
             self._writing, memory._replace(id=new_id()) if afresh else memory
         )
         if outcome.memory is None:
@@ -127,22 +124,22 @@ class StoreSide:
     def _new_amendment(self, memory: Memory) -> Memory:
         kept = ("text", "type", "title", "description", "category", "key", "tags", "paths")
         fields = {name: getattr(memory, name) for name in kept}
-        amendment = self._intake.draft(fields | OWN_FIELDS).memory
+        amendment = self._adder.draft(fields | OWN_FIELDS).memory
         assert amendment
         key = None if memory.scope == "personal" else amendment.key
         return amendment._replace(
             id=new_id(),
             key=key,
-            extra={**amendment.extra, AMENDS: memory.id},
+            extra={**amendment.extra, AMENDS: [memory.id]},
             updated=timestamps.now(),
         )
 
     def _put(self, memory: Memory) -> Memory:
-        if memory.is_active and self._intake.purged.has_text(memory.text):
+        if memory.is_active and self._adder.purged.has_text(memory.text):
             raise InvalidError("It was purged.")
-        if memory.is_active and (twin := active_twin(self._writing, memory)):
+        if memory.is_active and (twin := self._writing.active_twin(memory)):
             if self._writing.memories.get(memory.id):
-                self._put(memory.superseded(twin.id, "same text"))
+                self._put(memory.superseded(twin.id, SAME_TEXT))
             return twin
         if memory != self._writing.memories.get(memory.id):
             memory = self.changed[memory.id] = self._writing.put(memory)
@@ -154,7 +151,5 @@ class StoreSide:
 
 def _amended(amendment: Memory) -> str | None:
     """Captured memories amend others too, but no note stands for them."""
-    amended = amendment.extra.get(AMENDS)
-    return (
-        amended if isinstance(amended, str) and amendment.source == OWN_FIELDS["source"] else None
-    )
+    is_the_bridges = amendment.source == OWN_FIELDS["source"] and amendment.scope == "personal"
+    return amendment.amends[0] if is_the_bridges and amendment.amends else None

@@ -12,8 +12,8 @@ from gitmemo.errors import GitmemoError
 from gitmemo.formats import claude
 from gitmemo.formats.claude_folder import INDEX, Index
 from gitmemo.formats.files import read_or_empty, swap
-from gitmemo.formats.records import decode
 from gitmemo.model.memory import Memory
+from gitmemo.model.text import decode_text
 
 
 class Copy(NamedTuple):
@@ -107,7 +107,7 @@ class TeamNotes:
         before = found[1].content if found else b""
         if not swap(self._folder / copy.name, before, copy.content):
             return False
-        as_read = mirror.editable(claude.note_fields(decode(copy.content)))
+        as_read = mirror.editable(claude.note_fields(decode_text(copy.content)))
         self.links[copy.name] = Link(copy.team.id, as_read, {"text": copy.team.text}, True)
         return before != copy.content
 

@@ -1,56 +1,57 @@
-"""What every command has: the memories, output as text or JSON, and questions."""
+"""An App is what every command gets: the memories, output as text or JSON, and questions."""
 
 from __future__ import annotations
 
 import json
-import os
+import sqlite3
 import sys
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TextIO, TypeVar
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 from gitmemo import Memories
+from gitmemo.cli.terminal import Terminal
 from gitmemo.errors import GitmemoError
-from gitmemo.model.text import printable
+from gitmemo.model.fields import MAX_TEXT_BYTES
+from gitmemo.model.memory import Memory
+from gitmemo.model.progress import Progress
+from gitmemo.model.text import one_line, printable
 
-if TYPE_CHECKING:
-    import click  # Imported late, because frequent.py does without it.
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+_QUIET_SECONDS = 0.3  # A shorter job needs no bar.
 
 
 class App:
-    def __init__(self, memories: Memories | None) -> None:
-        self._memories = memories
+    def __init__(self, terminal: Terminal) -> None:
+        self.terminal = terminal
         self.wants_json = False
         self.says_yes = False
+        self._memories: Memories | None = None
 
     @property
     def memories(self) -> Memories:
-        self._memories = self._memories or Memories.open(source="cli")
+        self._memories = self._memories or self.terminal.open("cli")
         return self._memories
 
     @property
     def is_interactive(self) -> bool:
-        return all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
+        return self.terminal.input_is_tty and self.terminal.errors_are_tty
 
     def answer(self, value: Any, text: str | Iterable[str], page: bool = False) -> None:
         """The result: `value` with --json, and otherwise `text`, which may be lazy lines."""
         if self.wants_json:
-            sys.stdout.write(json.dumps(_plain(value)) + "\n")
+            self.terminal.write(json.dumps(_plain(value)) + "\n")
             return
         output = text if isinstance(text, str) else "\n".join(text)
         if not output:
             return
-        if page and sys.stdout.isatty() and output.count("\n") >= _terminal_height():
-            import click
-
-            click.echo_via_pager(_styled(output, sys.stdout))
-        else:
-            print(_styled(output, sys.stdout), flush=True)
+        is_tty = self.terminal.output_is_tty
+        show = self.terminal.page if page and is_tty else self.terminal.write
+        show(self._styled(output, is_tty))
 
     def say(self, text: str) -> None:
         """Words beside the result. They go to stderr, so that JSON stays alone on stdout."""
-        print(_styled(text, sys.stderr), file=sys.stderr, flush=True)
+        self.terminal.write_error(self._styled(text, self.terminal.errors_are_tty))
 
     def warn(self, text: str) -> None:
         self.say(f"{style('Warning:', 'yellow')} {text}")
@@ -76,35 +77,69 @@ class App:
             self.is_interactive and click.confirm(printable(question), default, err=True)
         )
 
-    def show_notices(self, already_shown: bool = False) -> None:
-        for notice in self._memories.take_notices() if self._memories else ():
-            if not already_shown:
-                self.warn(notice)
+    @contextmanager
+    def progress(self) -> Iterator[Progress]:
+        """Yield a callback that draws a bar for each step of a long job, on a terminal."""
+        import click
 
+        started, bars = time.monotonic(), {}
+        with ExitStack() as drawn:
 
-def command(name: str, asks: bool = False, **settings: Any) -> Callable[[Function], click.Command]:
-    """It is passed the App. It takes --json, and --yes, which is shown if it `asks`."""
-    import click
+            def report(step: str, done: int, total: int) -> None:
+                if not self.terminal.errors_are_tty or time.monotonic() - started < _QUIET_SECONDS:
+                    return
+                if step not in bars:
+                    drawn.close()
+                    bar = click.progressbar(length=total, label=f"{step:9}", file=sys.stderr)
+                    bars[step] = drawn.enter_context(bar)
+                bars[step].length = total
+                bars[step].update(done - bars[step].pos)
 
-    def decorate(function: Function) -> click.Command:
-        built: click.Command = click.command(name, **settings)(click.pass_obj(function))
-        yes = _flag(["-y", "--yes"], "says_yes", "Agree to every question.")
-        yes.hidden = not asks
-        built.params.append(yes)
-        built.params.append(_flag(["--json"], "wants_json", "Print JSON."))
-        return built
+            yield report
 
-    return decorate
+    def text_from(self, typed: str) -> str:
+        """`-` stands for standard input. Reading stops well past the limit on a text."""
+        if typed != "-":
+            return typed
+        return self.terminal.read(4 * MAX_TEXT_BYTES).decode("utf-8-sig", "surrogateescape")
 
+    def show_notices(self) -> None:
+        for notice in self.take_notices():
+            self.warn(notice)
 
-def _flag(names: list[str], attribute: str, meaning: str) -> click.Option:
-    import click
+    def take_notices(self) -> list[str]:
+        return self._memories.take_notices() if self._memories else []
 
-    def remember(context: click.Context, _: click.Parameter, value: bool) -> None:
-        if value and context.obj:
-            setattr(context.obj, attribute, True)
+    def prepare_to_read(self) -> None:
+        with suppress(GitmemoError, OSError):  # The command meets it again, and reports it.
+            self.memories.prepare_to_read()
 
-    return click.Option(names, is_flag=True, expose_value=False, callback=remember, help=meaning)
+    def run(self, action: Callable[[], int | None]) -> int:
+        """Run a command, and turn an expected failure into a message and an exit status."""
+        try:
+            try:
+                return action() or 0
+            finally:
+                self.show_notices()
+        except BrokenPipeError:
+            return 1
+        except GitmemoError as error:
+            return self.fail(error.message, error.hint)
+        except OSError as error:
+            where = f": {error.filename}" if error.filename else "."
+            return self.fail(f"{error.strerror or error}{where}", "Fix that, then run it again.")
+        except sqlite3.OperationalError as error:
+            return self.fail(
+                f"The index cannot be used: {error}.", "Check free space and permissions."
+            )
+
+    def _styled(self, text: str, is_tty: bool) -> str:
+        """Return the text as whole lines, with its marks turned into colours or dropped."""
+        codes = _CODES if is_tty and not self.terminal.variables.get("NO_COLOR") else {}
+        parts = text.split(_MARK)
+        parts[::2] = map(printable, parts[::2])
+        parts[1::2] = (f"\x1b[{codes[look]}m" if look in codes else "" for look in parts[1::2])
+        return "".join(parts) + "\n"
 
 
 # Styles travel as private marks that users' text cannot hold, and become escape codes only after
@@ -118,14 +153,6 @@ def style(text: str, look: str) -> str:
     return f"{_MARK}{look}{_MARK}{text}{_MARK}plain{_MARK}"
 
 
-def _styled(text: str, stream: TextIO) -> str:
-    codes = _CODES if stream.isatty() and not os.environ.get("NO_COLOR") else {}
-    return "".join(
-        (f"\x1b[{codes[part]}m" if part in codes else "") if position % 2 else printable(part)
-        for position, part in enumerate(text.split(_MARK))
-    )
-
-
 def _plain(value: Any) -> Any:
     if hasattr(value, "to_json"):
         return value.to_json()
@@ -136,5 +163,32 @@ def _plain(value: Any) -> Any:
     return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _terminal_height() -> int:
-    return os.get_terminal_size(sys.stdout.fileno()).lines
+def summary(memory: Memory) -> str:
+    """One line of a list."""
+    marks = [
+        memory.type,
+        memory.scope if memory.scope != "project" else "",
+        "pinned" if memory.pinned else "",
+        "disputed" if memory.rivals else "",
+        "" if memory.is_active else memory.status,
+    ]
+    label = style(f"({', '.join(filter(None, marks))})", "dim")
+    return f"{style(memory.id, 'yellow')}  {one_line(memory.title or memory.text, 100)}  {label}"
+
+
+def acknowledgement(verb: str, memory: Memory) -> str:
+    return f'{verb}: "{one_line(memory.text)}" {style(memory.citation, "yellow")}'
+
+
+def indented(text: str, width: int = 4) -> str:
+    return "\n".join(" " * width + line if line else "" for line in text.split("\n"))
+
+
+def field_value(value: Any, width: int = 80) -> str:
+    if isinstance(value, list | tuple):
+        value = ", ".join(
+            str(v["text"] if isinstance(v, dict) and "text" in v else v) for v in value
+        )
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "none" if value in (None, "") else one_line(str(value), width)

@@ -1,20 +1,17 @@
 """dream."""
 
-import gc
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from string import ascii_lowercase
 
 import click
 
-from gitmemo.cli.app import App, command, style
-from gitmemo.dream.apply import Line, check_decision, summarise
-from gitmemo.dream.plan import Decision, Plan, Progress, Review, plan_lines, review_lines
+from gitmemo import Decision, Merge, Plan, Prune, Review, plan_lines, review_lines, summarise
+from gitmemo.cli.app import App, style
+from gitmemo.cli.options import command
 from gitmemo.errors import GitmemoError
 from gitmemo.model.text import plural
 
-_LOOKS = {"- ": "red", "+ ": "green", "Me": "bold", "Pr": "bold", "Re": "bold"}
-_SECONDS_BETWEEN_REPORTS = 3
+_LOOKS = {"- ": "red", "+ ": "green", "Merge: ": "bold", "Prune: ": "bold", "Review, ": "bold"}
 _WHOLE_TEXT = 4_000
 
 
@@ -39,11 +36,11 @@ def dream(app: App, dry_run: bool, auto: bool, model: bool, limit: int, if_due: 
     """
     if dry_run and auto:
         raise click.UsageError("Choose --dry-run or --auto, not both.")
-    gc.set_threshold(200_000)  # Planning makes many objects and no cycles.
     dreams = app.memories.dreams
     if if_due:
         return dreams.dream_if_due()
-    plan = dreams.plan(_progress(app))
+    with app.progress() as progress:
+        plan = dreams.plan(progress)
     if model:
         plan = dreams.advise(plan)
     if dry_run:
@@ -66,7 +63,7 @@ def _agree(app: App, plan: Plan, limit: int) -> list[Decision]:
         text = _coloured(plan_lines(shown, limit))
         app.say(text) if app.wants_json else app.answer(None, text)
     decisions = list(_walk(app, plan.reviews)) if walks else []
-    lines: list[Line] = [*plan.merges, *plan.prunes, *decisions]
+    lines: list[Merge | Prune | Decision] = [*plan.merges, *plan.prunes, *decisions]
     if lines:
         app.confirm(f"Apply {summarise(lines)}?")
     return decisions
@@ -99,7 +96,7 @@ def _ask(app: App, review: Review) -> Decision | str:
             return answer
         decision = ready.get(answer) or Decision(review, text=click.prompt("New text", err=True))
         try:
-            check_decision(app.memories.workspace, decision)
+            app.memories.dreams.check(decision)
         except GitmemoError as error:
             app.fail(error.message, error.hint)
         else:
@@ -118,19 +115,8 @@ def _ready_answers(review: Review) -> dict[str, Decision]:
 
 
 def _coloured(lines: Iterable[str]) -> str:
-    return "\n".join(
-        style(line, _LOOKS[line[:2]]) if line[:2] in _LOOKS else line for line in lines
-    )
-
-
-def _progress(app: App) -> Progress:
-    """Silent for a short job."""
-    reported = time.monotonic()
-
-    def show(done: int, total: int) -> None:
-        nonlocal reported
-        if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
-            reported = time.monotonic()
-            app.say(f"Compared {done:,} of {plural(total)}…")
-
-    return show
+    coloured = []
+    for line in lines:
+        looks = [look for start, look in _LOOKS.items() if line.startswith(start)]
+        coloured.append(style(line, looks[0]) if looks else line)
+    return "\n".join(coloured)

@@ -1,23 +1,21 @@
-"""import and export."""
+"""These commands work with other tools: import, export and bridge."""
 
 import json
 import os
 import shlex
-import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
-from gitmemo.cli.app import App, command
-from gitmemo.cli.filters import filter_from, filter_options
-from gitmemo.cli.options import SCOPE
-from gitmemo.formats.importing import ImportReport, Remark
+from gitmemo import ImportReport, Remark
+from gitmemo.cli.app import App
+from gitmemo.cli.options import SCOPE, command, filter_options
+from gitmemo.model.filters import Filter
 from gitmemo.model.text import one_line, plural, printable
 
 _MAX_LISTED = 20
-_WORTH_A_BAR = 200
 
 
 @command("import")
@@ -37,7 +35,8 @@ def import_(app: App, paths: tuple[str, ...], scope: str | None, dry_run: bool) 
       gitmemo import mem0-export.json --scope project
     """
     exchange = app.memories.exchange
-    report = exchange.import_path(*paths, scope=scope, dry_run=dry_run, progress=_with_bar)
+    with app.progress() as progress:
+        report = exchange.import_path(*paths, scope=scope, dry_run=dry_run, progress=progress)
     if report.added and not dry_run:
         app.memories.recall.index_keywords()
     result = {
@@ -76,11 +75,10 @@ def export(app: App, kind: str | None, output: str | None, **filters: Any) -> No
       gitmemo export --format markdown --output memory.md
       gitmemo export --format agents
     """
-    exchange, chosen = app.memories.exchange, filter_from(filters)
+    exchange, chosen = app.memories.exchange, Filter(**filters)
     kind = kind or _kind_of(output or "")
     if kind == "agents":
-        checkout = app.memories.workspace.checkout
-        path = output or os.path.join(checkout.root or checkout.folder, "AGENTS.md")
+        path = output or os.path.join(app.memories.root, "AGENTS.md")
         written, omitted = exchange.write_agents_block(path, chosen)
         rest = f"\n{plural(omitted)} did not fit." if omitted else ""
         result = {"file": path, "written": written, "omitted": omitted}
@@ -120,18 +118,7 @@ def _deliver(app: App, text: str, output: str | None, as_json: Any) -> None:
     elif app.wants_json:
         app.answer(as_json, "")
     else:
-        sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
-
-
-def _with_bar(items: Sequence[Any], step: str) -> Iterable[Any]:
-    if len(items) < _WORTH_A_BAR or not sys.stderr.isatty():
-        yield from items
-        return
-    every = len(items) // 100
-    with click.progressbar(
-        items, label=f"{step:8}", file=sys.stderr, update_min_steps=every
-    ) as bar:
-        yield from bar
+        app.terminal.write(printable(text) if app.terminal.output_is_tty else text)
 
 
 def _summary(report: ImportReport, dry_run: bool) -> Iterator[str]:
@@ -165,3 +152,40 @@ def _placed(remark: Remark) -> str:
 
 def _short(path: str) -> str:
     return path.removeprefix(os.path.join(os.getcwd(), ""))
+
+
+@command("bridge")
+@click.argument("host", type=click.Choice(["claude"], case_sensitive=False))
+@click.option("--once", is_flag=True, help="Run it now, without turning it on.")
+@click.option("--off", is_flag=True, help="Turn it off, and remove the team's notes and lines.")
+def bridge(app: App, host: str, once: bool, off: bool) -> None:
+    """Keep Claude Code's memory folder and gitmemo in step.
+
+    What Claude Code saves becomes personal memories, and the team's memories appear in its folder.
+    From then on the bridge runs by itself when an agent's session starts or goes idle.
+
+    \b
+    Example:
+      gitmemo bridge claude
+    """
+    if once and off:
+        raise click.UsageError("Give --once or --off, not both.")
+    exchange = app.memories.exchange
+    was_on = exchange.is_bridged
+    report = exchange.bridge(enable=None if once else not off)
+    for problem in report.problems:
+        app.warn(problem)
+    changes = f"Changed {plural(len(report.saved))} and {plural(len(report.written), 'file')}."
+    lines = [
+        f"Claude Code's folder: {report.folder}",
+        changes if report.saved or report.written else "Already in step.",
+    ]
+    if report.mirrored:
+        lines.append(f"The folder has {plural(report.mirrored)} of the team's.")
+    if any(memory.is_active for memory in report.saved):
+        lines.append("What came from the folder is personal. `gitmemo review` shares it.")
+    if was_on and not exchange.is_bridged:
+        lines.append("The bridge is off.")
+    elif exchange.is_bridged and not was_on:
+        lines.append("The bridge is on. To stop it, add --off.")
+    app.answer(report._asdict() | {"enabled": exchange.is_bridged}, lines)

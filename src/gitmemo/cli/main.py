@@ -6,47 +6,30 @@ import click
 
 from gitmemo import __version__
 from gitmemo.cli.app import App
-from gitmemo.cli.running import INTERRUPTED
 
-# Each command's module, which is imported only when the command runs.
 SECTIONS = {
-    "Set up": {
-        "init": "init",
-        "install": "install",
-        "uninstall": "install",
-        "status": "status",
-        "config": "config",
-        "scope": "config",
-        "projects": "projects",
-    },
-    "Write": {
-        "remember": "remember",
-        "edit": "edit",
-        **dict.fromkeys(("pin", "unpin", "forget", "restore", "undo"), "curate"),
-    },
-    "Read": {
-        **dict.fromkeys(("search", "list", "context"), "recall"),
-        "show": "audit",
-        **dict.fromkeys(("tour", "stats"), "overview"),
-    },
-    "Audit": dict.fromkeys(("log", "path", "git"), "audit"),
-    "Team": {
-        **dict.fromkeys(("share", "sync", "pull", "push"), "team"),
-        **dict.fromkeys(("conflicts", "resolve"), "disputes"),
-        "review": "review",
-        "purge": "purge",
-    },
-    "Upkeep": {
-        "dream": "dream",
-        "verify": "verify",
-        "index": "index",
-        **dict.fromkeys(("import", "export"), "exchange"),
-        "bridge": "bridge",
-    },
-    "Serve": {"hook": "serve", "mcp": "serve", "ui": "ui"},
+    "Set up": ("init", "install", "uninstall", "status", "config", "scope", "projects"),
+    "Write": ("remember", "edit", "pin", "unpin", "forget", "restore", "undo"),
+    "Read": ("search", "list", "context", "show", "tour", "stats"),
+    "Audit": ("log", "path", "git"),
+    "Team": ("share", "sync", "pull", "push", "conflicts", "resolve", "review", "purge"),
+    "Upkeep": ("dream", "verify", "index", "import", "export", "bridge"),
+    "Serve": ("hook", "mcp", "ui"),
 }
-_FOR_PROGRAMS = {"merge-driver": "merge_driver", "repack": "repack"}
-_MODULES = {name: module for s in (*SECTIONS.values(), _FOR_PROGRAMS) for name, module in s.items()}
+# A module is imported only when one of its commands runs.
+_COMMANDS_BY_MODULE = {
+    "setup": SECTIONS["Set up"],
+    "write": (*SECTIONS["Write"], "purge"),
+    "read": SECTIONS["Read"],
+    "upkeep": (*SECTIONS["Audit"], "verify", "index", "merge-driver", "repack"),
+    "team": ("share", "sync", "pull", "push", "conflicts", "resolve"),
+    "review": ("review",),
+    "dream": ("dream",),
+    "exchange": ("import", "export", "bridge"),
+    "serve": SECTIONS["Serve"],
+}
+_MODULES = {name: module for module, names in _COMMANDS_BY_MODULE.items() for name in names}
+_CRASHED, _INTERRUPTED = 3, 130
 
 
 class _LazyGroup(click.Group):
@@ -82,14 +65,19 @@ def gitmemo() -> None:
     """
 
 
-def parse_and_run(app: App, arguments: list[str]) -> int:
+def run_command(app: App, arguments: list[str]) -> int:
     try:
-        return gitmemo.main(arguments, "gitmemo", obj=app, standalone_mode=False) or 0
+        return app.run(lambda: gitmemo.main(arguments, "gitmemo", obj=app, standalone_mode=False))
     except click.ClickException as error:
         error.show()
         return error.exit_code
-    except click.Abort:
-        click.echo(err=True)  # The cursor is still on the question's line.
-        return INTERRUPTED
-    except SystemExit as ending:  # After shell completion, or a broken pipe.
+    except (click.Abort, KeyboardInterrupt):
+        click.echo(err=True)  # The cursor may still be on a question's line.
+        return _INTERRUPTED
+    except SystemExit as ending:  # click raises it after shell completion, or a broken pipe.
         return int(ending.code or 0)
+    except Exception as error:
+        from gitmemo import report_crash
+
+        app.fail(report_crash(error))
+        return _CRASHED

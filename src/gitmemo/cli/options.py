@@ -1,16 +1,44 @@
-"""Options and arguments that several commands share."""
+"""Commands are declared, and share their options, through these helpers."""
 
-import sys
+import json
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
-from gitmemo.cli.app import Function
-from gitmemo.model.fields import MAX_TEXT_BYTES
+from gitmemo.errors import InvalidError
+from gitmemo.model.filters import FILTER_STATUSES
 from gitmemo.model.memory import SCOPES
+from gitmemo.model.timestamps import moment_of
 
 SCOPE = click.Choice(SCOPES, case_sensitive=False)
+
+_STATUS = click.Choice(FILTER_STATUSES, case_sensitive=False)
+
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def command(name: str, asks: bool = False, **settings: Any) -> Callable[[Function], click.Command]:
+    """It is passed the App. It takes --json, and --yes, which is shown if it `asks`."""
+
+    def decorate(function: Function) -> click.Command:
+        built: click.Command = click.command(name, **settings)(click.pass_obj(function))
+        yes = _flag(["-y", "--yes"], "says_yes", "Agree to every question.")
+        yes.hidden = not asks
+        built.params.append(yes)
+        built.params.append(_flag(["--json"], "wants_json", "Print JSON."))
+        return built
+
+    return decorate
+
+
+def _flag(names: list[str], attribute: str, meaning: str) -> click.Option:
+    def remember(context: click.Context, _: click.Parameter, value: bool) -> None:
+        if value and context.obj:
+            setattr(context.obj, attribute, True)
+
+    return click.Option(names, is_flag=True, expose_value=False, callback=remember, help=meaning)
 
 
 class _Fraction(click.FloatRange):
@@ -50,6 +78,58 @@ def given(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None and value != ()}
 
 
-def read_text(text: str) -> str:
-    """`-` stands for standard input. Reading stops well past the limit, which then refuses it."""
-    return sys.stdin.read(4 * MAX_TEXT_BYTES).removeprefix("\ufeff") if text == "-" else text
+def _checked(read: Callable[[str], Any]) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    def callback(context: click.Context, parameter: click.Parameter, value: str | None) -> Any:
+        try:
+            return None if value is None else read(value)
+        except (InvalidError, ValueError, RecursionError) as error:
+            raise click.BadParameter(str(error)) from None
+
+    return callback
+
+
+def _conditions(text: str) -> Any:
+    from gitmemo.model.filters import predicate
+
+    where = json.loads(text)
+    predicate(where)
+    return where
+
+
+filter_options = stacked(
+    click.option("-t", "--type", "types", multiple=True, help="Only this type."),
+    click.option("--tag", "tags", multiple=True, help="Only with this tag."),
+    click.option("-s", "--scope", "scopes", type=SCOPE, multiple=True, help="Only this scope."),
+    click.option("--author", help="Only by this address, or its part before the @."),
+    click.option("--branch", help="Only those made on this branch."),
+    click.option("--path", "paths", multiple=True, help="Only about this file or folder."),
+    click.option(
+        "--since",
+        metavar="DATE",
+        callback=_checked(moment_of),
+        help="Created since a date, or an age such as 7d.",
+    ),
+    click.option(
+        "--until",
+        metavar="DATE",
+        callback=_checked(lambda text: moment_of(text, end_of_day=True)),
+        help="Created no later than this.",
+    ),
+    click.option("--pinned/--unpinned", default=None, help="Only pinned, or only unpinned."),
+    click.option("--status", "statuses", type=_STATUS, multiple=True, help="Default: active."),
+    click.option("--all-projects", is_flag=True, help="In every project on this machine."),
+    click.option(
+        "--filter",
+        "where",
+        metavar="JSON",
+        callback=_checked(_conditions),
+        help="Conditions in AND, OR and NOT.",
+    ),
+)
+reading_options = stacked(
+    click.option(
+        "-a", "--all", "everything", is_flag=True, help="Also retired ones, and other branches'."
+    ),
+    click.option("--as-of", metavar="DATE|COMMIT", help="As the memories were then."),
+    filter_options,
+)

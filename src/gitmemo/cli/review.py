@@ -4,10 +4,9 @@ from typing import Any
 
 import click
 
-from gitmemo.agents import review as inbox
-from gitmemo.cli.app import App, command, style
-from gitmemo.cli.display import acknowledgement, indented
-from gitmemo.cli.options import given, read_text
+from gitmemo import Proposal
+from gitmemo.cli.app import App, acknowledgement, indented, style
+from gitmemo.cli.options import command, given
 from gitmemo.errors import GitmemoError
 from gitmemo.model.memory import TEAM_SCOPES, Memory
 from gitmemo.model.text import one_line, plural
@@ -40,14 +39,15 @@ def review(
     fields = given(fields)
     _check_usage(action, references, everything, fields)
     if "text" in fields:
-        fields["text"] = read_text(fields["text"])
+        fields["text"] = app.text_from(fields["text"])
     if action is None:
-        return _go_through(app, inbox.pending(app.memories))
-    chosen = inbox.pending(app.memories) if everything else list(map(app.memories.get, references))
+        return _go_through(app, app.memories.inbox.proposals())
+    inbox = app.memories.inbox
+    chosen = inbox.proposals() if everything else list(map(inbox.get, references))
     if everything and chosen:
-        app.say("\n".join(_described(app, memory) for memory in chosen))
+        app.say("\n".join(_described(proposal) for proposal in chosen))
         app.confirm(f"{action.capitalize()} {plural(len(chosen))}?")
-    done = [_decide(app, action, memory, fields) for memory in chosen]
+    done = [_decide(app, action, proposal.memory, fields) for proposal in chosen]
     app.answer(done, [acknowledgement(_VERBS[action], m) for m in done] or "Nothing to review.")
 
 
@@ -56,7 +56,7 @@ def _check_usage(
 ) -> None:
     if action is None and everything:
         raise click.UsageError("Say what to do with them: promote, keep or drop.")
-    if action and bool(references) == everything:
+    if action and [bool(references), everything].count(True) != 1:
         raise click.UsageError(f"Give the ids to {action}, or --all.")
     if fields and action != "promote" and (action != "edit" or "scope" in fields):
         raise click.UsageError("--text and --type go with promote or edit, --scope with promote.")
@@ -64,20 +64,20 @@ def _check_usage(
         raise click.UsageError("--text is for one memory.")
 
 
-def _go_through(app: App, waiting: list[Memory]) -> None:
+def _go_through(app: App, waiting: list[Proposal]) -> None:
     if app.wants_json or app.says_yes or not app.is_interactive or not waiting:
-        lines = [_described(app, memory) for memory in waiting]
+        lines = [_described(proposal) for proposal in waiting]
         hint = "Decide with `gitmemo review promote|edit|keep|drop ID`."
         return app.answer(waiting, [*lines, hint] if waiting else "Nothing to review.", page=True)
-    for memory in waiting:
-        if not _ask_about(app, memory):
+    for proposal in waiting:
+        if not _ask_about(app, proposal.memory):
             return
 
 
 def _ask_about(app: App, memory: Memory) -> bool:
     """False if the user has had enough."""
     while True:
-        app.say(_described(app, memory))
+        app.say(_described(app.memories.inbox.get(memory.id)))
         question = "[p]romote to the team, [e]dit, [k]eep personal, [d]rop, [s]kip, [q]uit"
         choices = click.Choice(list(_KEYS), case_sensitive=False)
         action = _KEYS[click.prompt(question, "s", type=choices, show_choices=False, err=True)]
@@ -95,24 +95,27 @@ def _ask_about(app: App, memory: Memory) -> bool:
 
 def _decide(app: App, action: str, memory: Memory, fields: dict[str, Any]) -> Memory:
     if action == "promote":
-        return inbox.promote(app.memories, memory.id, **fields)
-    if action != "edit":
-        return (inbox.keep if action == "keep" else inbox.drop)(app.memories, memory.id)
+        return app.memories.inbox.promote(memory.id, **fields)
+    if action == "keep":
+        return app.memories.inbox.keep(memory.id)
+    if action == "drop":
+        return app.memories.inbox.drop(memory.id)
     if not fields and not app.is_interactive:
         raise GitmemoError("Cannot open an editor without a terminal.", "Give --text or --type.")
     fields = fields or {"text": click.edit(memory.text, extension=".md") or memory.text}
     return app.memories.edit(memory.id, based_on=memory, **fields)
 
 
-def _described(app: App, memory: Memory) -> str:
+def _described(proposal: Proposal) -> str:
     """All that promoting it would tell the team's agents."""
+    memory = proposal.memory
     origin = "proposed by an agent" if memory.source == "mcp" else "captured"
     kind = f"pinned {memory.type}" if memory.pinned else memory.type
     label = style(f"({kind}, {origin}, {(memory.created or '')[:10]})", "dim")
     shown = ("title", "description", "key", "expires")
     details = [f"{name}: {value}" for name in shown if (value := getattr(memory, name))]
     details += [f"path: {path}" for path in memory.paths]
-    for old in inbox.replaced_by(app.memories, memory):
+    for old in proposal.replaces:
         kind = "pin" if old.pinned else old.type
         details.append(f'in place of the {kind} "{one_line(old.text)}" {old.citation}')
     body = indented("\n".join([memory.text, *(style(detail, "dim") for detail in details)]))

@@ -1,8 +1,16 @@
-"""hook and mcp."""
+"""These commands serve an agent or a browser: hook, mcp and ui."""
+
+import os
+import threading
+import webbrowser
+from contextlib import closing
 
 import click
 
-from gitmemo.cli.app import App, command
+from gitmemo import Cache
+from gitmemo.cli.app import App
+from gitmemo.cli.hook import run_hook
+from gitmemo.cli.options import command
 
 
 @command("hook")
@@ -18,9 +26,7 @@ def hook(app: App, name: str) -> int:
     Example:
       gitmemo hook pre-session && your-agent
     """
-    from gitmemo.agents.hook import run_hook
-
-    return run_hook([name, *["--json"] * app.wants_json])
+    return run_hook(name, app.terminal, app.wants_json)
 
 
 @command("mcp")
@@ -31,6 +37,34 @@ def mcp(app: App) -> None:
     Example:
       claude mcp add gitmemo -- gitmemo mcp
     """
+    from gitmemo.cli.listener import Listener
     from gitmemo.mcp.server import serve
 
-    serve()
+    cache = Cache()
+    with closing(Listener(os.getcwd(), cache)) as listener:
+        listener.start()
+        serve(cache)
+
+
+@command("ui")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, a free one.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def ui(app: App, port: int, no_browser: bool) -> None:
+    """Browse and curate the memories in a local web page.
+
+    The address holds a secret that lasts until you press Ctrl-C. Only this machine can reach it.
+
+    \b
+    Example:
+      gitmemo ui --port 8377 --no-browser
+    """
+    from gitmemo.web.app import Server
+
+    server = Server(app.memories.root, port)
+    app.show_notices()
+    app.answer({"url": server.url}, server.url)
+    app.say("Press Ctrl-C to stop.")
+    if app.is_interactive and not no_browser:
+        # A text-mode browser would not return until it is closed.
+        threading.Thread(target=webbrowser.open, args=[server.ticket_url], daemon=True).start()
+    server.run()

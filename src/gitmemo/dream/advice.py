@@ -7,11 +7,11 @@ from typing import Any
 from gitmemo.dream.apply import check_decision
 from gitmemo.dream.claims import read_claim
 from gitmemo.dream.plan import Advice, Decision, Review
-from gitmemo.errors import GitmemoError
-from gitmemo.llm import LanguageModel, ModelError
+from gitmemo.environment import shipped_text
+from gitmemo.errors import GitmemoError, ModelError
+from gitmemo.llm import LanguageModel
 from gitmemo.model import secrets
 from gitmemo.model.text import one_line
-from gitmemo.shipped import shipped_text
 from gitmemo.store.workspace import Workspace
 
 MOST_REVIEWS = 40

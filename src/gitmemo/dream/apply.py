@@ -1,24 +1,21 @@
 """Applying a plan carries out its merges, prunes and decisions, in one commit a store."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 from gitmemo.dream.duplicates import combined
-from gitmemo.dream.plan import Decision, Merge, Plan, Prune, ids_of
+from gitmemo.dream.plan import Decision, Line, Merge, Plan, Prune, ids_of, summarise
 from gitmemo.dream.planning import brought_back, is_orphan, live_branches
-from gitmemo.dream.reviews import key_slot
 from gitmemo.errors import GitmemoError, InvalidError, PinnedError
 from gitmemo.model import fields, secrets, timestamps
-from gitmemo.model.memory import TEAM_SCOPES, Memory, new_id, union
+from gitmemo.model.disputes import keep_all, keep_one, successor
+from gitmemo.model.memory import Memory, Rival
 from gitmemo.model.text import one_line, plural
 from gitmemo.recall.recall import Recall
-from gitmemo.store.caller import AGENT_SOURCES
-from gitmemo.store.message import new_change
-from gitmemo.store.remote import remote_of
 from gitmemo.store.store import Store
-from gitmemo.store.transaction import Transaction, put_changed, transaction
+from gitmemo.store.transaction import Transaction
 from gitmemo.store.workspace import Workspace
 
 _PRUNED_SHARE = 1 / 5
@@ -26,7 +23,6 @@ _PRUNED_SHARE = 1 / 5
 
 # A memory as it should become, and why.
 Step = tuple[Memory, str]
-Line = Merge | Prune | Decision
 
 
 class Outcome(NamedTuple):
@@ -49,19 +45,13 @@ class Outcome(NamedTuple):
         )
 
 
-def summarise(lines: Sequence[Line]) -> str:
-    kinds = Counter(type(line).__name__.lower() for line in lines)
-    return ", ".join(plural(number, kind) for kind, number in kinds.items()) or "no change"
-
-
 def apply(workspace: Workspace, lines: Sequence[Line]) -> Outcome:
     for line in lines:
         if isinstance(line, Decision):
             check_decision(workspace, line)
     stores = {workspace.store_for(memory.scope) for line in lines for memory in line.memories}
-    with ExitStack() as held:
-        ordered = sorted(stores, key=lambda store: store.folder)  # One order, no deadlock.
-        staging = _Staging(workspace, {s: held.enter_context(transaction(s)) for s in ordered})
+    with workspace.transactions(stores) as writers:
+        staging = _Staging(workspace, writers)
         for line in lines:
             staging.add(line)
         staging.commit()
@@ -81,9 +71,12 @@ class _Staging:
         try:
             changes = list(self._changes(line, [self._current(memory) for memory in line.memories]))
             for memory, _ in changes[1:]:  # Rehearsed, so that no line is half staged.
-                Transaction(self._writer(memory).store).put(memory)
+                rehearsal = Transaction(self._writer(memory).store)
+                with _authority(rehearsal, line):
+                    rehearsal.put(memory)
             for memory, why in changes:
-                self._put(memory, why)
+                with _authority(self._writer(memory), line):
+                    self._put(memory, why)
         except GitmemoError as error:
             self.skipped.append(f"Skipped {', '.join(ids_of(line.memories))}: {error.message}")
             return
@@ -92,9 +85,8 @@ class _Staging:
         self.done.append(line)
 
     def commit(self) -> None:
-        trailers = {"Change": new_change()}
         for writing, lines in self._lines.items():
-            writing.commit("dream", summarise(lines), self._details[writing], trailers)
+            writing.commit("dream", summarise(lines), self._details[writing])
 
     def _writer(self, memory: Memory) -> Transaction:
         return self._writers[self._workspace.store_for(memory.scope)]
@@ -114,7 +106,7 @@ class _Staging:
         if memory == old:
             return
         if old and old.namespace != memory.namespace:
-            put_changed(writing, memory)  # It meets the texts and keys of its new namespace.
+            writing.change(memory)  # It meets the texts and keys of its new namespace.
         else:
             writing.put(memory)
         self._details[writing].append(f'{memory.id} {why}: "{one_line(memory.text, 60)}"')
@@ -146,80 +138,54 @@ def check_decision(workspace: Workspace, decision: Decision) -> None:
             raise PinnedError(f"{memory.id} is pinned, so it cannot lose a review.", hint)
     if text is not None:
         secrets.refuse(fields.build({"text": text}, review.memories[0]).text)
-    if workspace.source in AGENT_SOURCES and any(
-        memory.is_standing
-        and memory.scope in TEAM_SCOPES
-        and remote_of(workspace.store_for(memory.scope))
-        for memory in decision.retired
-    ):
-        raise InvalidError(
-            "An agent cannot replace a rule or pitfall that the team shares.",
-            "Ask the user to run `gitmemo dream`.",
-        )
+    for memory in decision.retired:
+        Transaction(workspace.store_for(memory.scope)).check_allowed(memory, memory.forgotten())
+
+
+def _authority(writing: Transaction, line: Line) -> AbstractContextManager[None]:
+    """Merges and prunes follow from gitmemo's own rules. Only a decision is the caller's."""
+    return nullcontext() if isinstance(line, Decision) else writing.as_upkeep()
 
 
 def carry_out(
     workspace: Workspace, decision: Decision, current: Sequence[Memory]
 ) -> Iterator[Step]:
-    review = decision.review
     kept = [memory for memory in current if memory.id in decision.keep]
     losers = [memory for memory in current if memory.id not in decision.keep]
-    if not losers:
-        yield from [_reaffirmed(workspace, kept[0])] if len(kept) == 1 else _kept_apart(kept)
-        return
-    winner = next(iter(kept), None)
-    if decision.text is not None:
-        winner = _rewritten(workspace, decision.text, losers)
-    elif winner and review.kind == "similar":
-        winner = combined(winner, losers)
-    if winner and not winner.pinned:
-        # As in `resolve`: the token shows a merge that two people chose differently.
-        yield winner._replace(resolved=(new_id(),)), "kept in a review"
-    # Not the review's reason, which quotes memories that may be personal, or purged later.
-    why = f"reviewed as {review.kind}"
-    for loser in losers:
-        if winner and workspace.store_for(winner.scope) is workspace.store_for(loser.scope):
-            yield loser.superseded(winner.id, why), f"replaced by {winner.id}, {why}"
-        else:
-            yield loser.forgotten(why), f"forgotten, {why}"
+    # The review's own reason is not used: it quotes memories that may be personal, or purged later.
+    why = f"reviewed as {decision.review.kind}"
+    if not losers and len(kept) == 1:
+        yield _reaffirmed(workspace, kept[0])
+    elif not losers:
+        for memory in keep_all(kept):
+            yield memory, f"kept beside {', '.join(m.id for m in kept if m.id != memory.id)}"
+    elif not kept and decision.text is None:
+        yield from ((loser.forgotten(why), f"forgotten, {why}") for loser in losers)
+    else:
+        winner, *retired = keep_one(_winner(workspace, decision, kept, losers), losers, why)
+        if not winner.pinned:
+            yield winner, "kept in a review"
+        for loser in retired:
+            fate = f"replaced by {winner.id}" if loser.superseded_by else "forgotten"
+            yield loser, f"{fate}, {why}"
 
 
-def _kept_apart(memories: Sequence[Memory]) -> Iterator[Step]:
-    """The first stays as it is, and each later one notes those before it."""
-    # A personal memory notes a project's, and never the reverse.
-    ordered = sorted(memories, key=lambda memory: memory.scope not in TEAM_SCOPES)
-    for at, memory in enumerate(ordered[1:], 1):
-        earlier = tuple(other.id for other in ordered[:at])
-        shares_key = any(key_slot(memory) == key_slot(other) for other in ordered[:at])
-        noted = memory._replace(
-            distinct_from=union(memory.distinct_from, earlier),
-            key=None if shares_key else memory.key,
-        )
-        yield noted, f"kept beside {', '.join(earlier)}"
+def _winner(
+    workspace: Workspace, decision: Decision, kept: list[Memory], losers: list[Memory]
+) -> Memory:
+    if decision.text is None:
+        return combined(kept[0], losers) if decision.review.kind == "similar" else kept[0]
+    text = fields.build({"text": decision.text}, losers[0]).text
+    version = Rival(text, workspace.author.email)
+    return successor(combined(losers[0], losers[1:]), version, timestamps.now())._replace(
+        title=None, description=None, source=workspace.source, commit=workspace.code_commit
+    )
 
 
 def _reaffirmed(workspace: Workspace, memory: Memory) -> Step:
     if is_orphan(memory, live_branches(workspace)):
         return memory._replace(scope="project"), "kept for the whole project, as its branch is gone"
     return Recall(workspace).confirmed(memory), "confirmed as still true"
-
-
-def _rewritten(workspace: Workspace, text: str, replaced: Sequence[Memory]) -> Memory:
-    """A new memory, so that a teammate's edit to one of the old ones is never overwritten."""
-    first, *others = replaced
-    now, commit = timestamps.now(), workspace.checkout.commit
-    return fields.build({"text": text}, combined(first, others))._replace(
-        id=new_id(),
-        file="",
-        title=None,
-        description=None,
-        author=workspace.author.email,
-        edited_by=None,
-        source=workspace.source,
-        commit=commit and commit[:12],
-        created=now,
-        updated=now,
-    )
 
 
 def hold_back(workspace: Workspace, plan: Plan, always_allowed: int = 0) -> tuple[Plan, list[str]]:
@@ -238,7 +204,7 @@ def hold_back(workspace: Workspace, plan: Plan, always_allowed: int = 0) -> tupl
         ]
         # All or none: a fifth a day would empty the store all the same.
         if len(due) <= max(
-            store.catalog.count("status = 'active'") * _PRUNED_SHARE, always_allowed
+            store.catalog.count_with_status("active") * _PRUNED_SHARE, always_allowed
         ):
             prunes += due
         else:

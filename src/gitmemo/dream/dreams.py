@@ -1,4 +1,4 @@
-"""`Memories.dreams`: planning a dream, applying it, and having it happen by itself."""
+"""Dreams is the part of the API for planning a dream, applying it, and having it run by itself."""
 
 from __future__ import annotations
 
@@ -6,19 +6,21 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from gitmemo import background
-from gitmemo.checks import Check
+from gitmemo import process
 from gitmemo.errors import BusyError, GitmemoError, InvalidError
 from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
+from gitmemo.model.progress import no_progress
 from gitmemo.model.text import one_line, plural
-from gitmemo.store.workspace import Workspace
+from gitmemo.notices import Notice
+from gitmemo.store.workspace import PublicPart, Workspace
 
 # A session start and `remember` come through here, so the rest is imported when it is used.
 if TYPE_CHECKING:
     from gitmemo.dream.apply import Outcome
     from gitmemo.dream.compare import Related
-    from gitmemo.dream.plan import Decision, Plan, Progress
+    from gitmemo.dream.plan import Decision, Plan
     from gitmemo.dream.schedule import Schedule
+    from gitmemo.model.progress import Progress
     from gitmemo.recall.recall import Recall
 
 # So that `--auto` is of use in a store of a few memories.
@@ -26,12 +28,14 @@ _FEW_PRUNES = 5
 _HINT_CANDIDATES = 8
 
 
-class Dreams:
+class Dreams(PublicPart):
+    """This is `Memories.dreams`."""
+
     def __init__(self, workspace: Workspace, recall: Recall) -> None:
         self._workspace = workspace
         self._recall = recall
 
-    def plan(self, progress: Progress = lambda done, total: None) -> Plan:
+    def plan(self, progress: Progress = no_progress) -> Plan:
         """What a dream would do, on every branch. It changes no memory."""
         from gitmemo.dream.planning import gather_plan
 
@@ -53,7 +57,7 @@ class Dreams:
         from gitmemo.dream.apply import apply
 
         outcome = apply(self._workspace, [*plan.merges, *plan.prunes, *decisions])
-        if self._has_memories:
+        if self._workspace.has_memories():
             self._schedule.reset()
         return outcome
 
@@ -76,17 +80,25 @@ class Dreams:
         from gitmemo.dream.apply import apply
         from gitmemo.dream.plan import Decision
 
-        if (keep is not None) + both + (text is not None) != 1:
+        if [keep is not None, both, text is not None].count(True) != 1:
             raise InvalidError("Choose one of: a memory to keep, both, or new text.")
         wanted = {self._workspace.find(reference).id for reference in ids}
         review = next((r for r in self.plan().reviews if wanted == set(r.ids)), None)
         if review is None:
-            raise InvalidError("No open review has exactly those ids.", "Plan the dream again.")
+            raise InvalidError(
+                "No open review has exactly those ids.", "`gitmemo dream` plans it again."
+            )
         kept = review.ids if both else () if keep is None else (self._workspace.find(keep).id,)
         return apply(self._workspace, [Decision(review, kept, text)])
 
+    def check(self, decision: Decision) -> None:
+        """Raise if `apply` would refuse this decision."""
+        from gitmemo.dream.apply import check_decision
+
+        check_decision(self._workspace, decision)
+
     def related(self, memory: Memory) -> list[Related]:
-        """The few recalled memories that a new one, saved or not, resembles or contradicts."""
+        """The few recalled memories that a new one resembles or contradicts."""
         candidates = [
             other
             for other in self._recall.sharing_words(memory, _HINT_CANDIDATES)
@@ -98,26 +110,14 @@ class Dreams:
 
         return find_related(memory, candidates)
 
-    def still_related(self, found: list[Related], saved: Memory) -> list[Related]:
-        """Of those found before a write, the others that it left as they were."""
-        catalogs = [store.catalog for store in self._workspace.existing_stores]
-        return [
-            related
-            for related in found
-            if related.memory.id != saved.id
-            and any(catalog.get(related.memory.id) == related.memory for catalog in catalogs)
-        ]
-
-    def session_started(self) -> str | None:
-        """Count the session and start a dream if one is due. Returns the last one's notice."""
-        if not self._workspace.settings["dream.auto"] or not self._has_memories:
-            return None
+    def session_started(self) -> None:
+        """Count the session, and start a dream if one is due."""
+        if not self._workspace.settings["dream.auto"] or not self._workspace.has_memories():
+            return
         schedule = self._schedule
-        notice = schedule.take_notice()
         schedule.count(self._workspace.session)
         if schedule.is_due:
-            background.start(self._workspace.checkout.folder, "dream", "--if-due")
-        return notice
+            process.start_job(self._workspace.checkout.folder, "dream", "--if-due")
 
     def dream_if_due(self) -> None:
         """The automatic dream."""
@@ -132,26 +132,13 @@ class Dreams:
             except (GitmemoError, OSError) as error:
                 notice = f"The automatic dream failed: {error}"
             if notice:
-                schedule.leave_notice(one_line(notice, 400))
-
-    def checks(self, deep: bool = False) -> list[Check]:
-        if not self._workspace.settings["dream.auto"]:
-            return [Check("dream", "pass", "only when you run `gitmemo dream`")]
-        return [Check("dream", "pass", self._schedule.describe())]
+                self._workspace.notices.post(Notice("dream", one_line(notice, 400)), limit=1)
 
     @property
     def _schedule(self) -> Schedule:
         from gitmemo.dream.schedule import Schedule
 
         return Schedule(self._workspace)
-
-    @property
-    def _has_memories(self) -> bool:
-        recalled = self._workspace.recalled_condition()
-        return any(
-            store.kind == "project" or store.catalog.select(f"{recalled[0]} LIMIT 1", recalled[1])
-            for store in self._workspace.existing_stores
-        )
 
 
 def _notice(plan: Plan, outcome: Outcome) -> str:

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from gitmemo.dream import english
 from gitmemo.dream.plan import Merge
 from gitmemo.dream.prunes import PruneRules
-from gitmemo.model.memory import Memory, type_of, union
-from gitmemo.model.twins import are_twins
+from gitmemo.model.memory import Memory, type_of
+from gitmemo.model.twins import absorb, are_twins
 
 _MARKUP = (
     r"(?m)(```[^`]*```|`[^`\n]+`)"
@@ -68,23 +68,7 @@ def are_kept_apart(first: Memory, second: Memory) -> bool:
 
 
 def combined(survivor: Memory, twins: Iterable[Memory]) -> Memory:
-    """The survivor, with all that would otherwise retire with its twins."""
-    return reduce(_absorb, twins, survivor)
-
-
-def _absorb(survivor: Memory, twin: Memory) -> Memory:
-    return survivor.absorbing(twin)._replace(
-        type=twin.type if twin.is_standing and not survivor.is_standing else survivor.type,
-        title=survivor.title or twin.title,
-        description=survivor.description or twin.description,
-        category=survivor.category or twin.category,
-        confidence=max(survivor.confidence, twin.confidence),
-        importance=max(survivor.importance, twin.importance),
-        updated=max(survivor.updated or "", twin.updated or "") or None,
-        expires=survivor.expires and twin.expires and max(survivor.expires, twin.expires),
-        distinct_from=union(survivor.distinct_from, twin.distinct_from),
-        allowed_secrets=union(survivor.allowed_secrets, twin.allowed_secrets),
-    )
+    return reduce(absorb, twins, survivor)
 
 
 def _are_duplicates(first: Memory, second: Memory) -> bool:

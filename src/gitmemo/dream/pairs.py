@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 from gitmemo.dream.claims import Claim, read_claim
 from gitmemo.dream.compare import Relation, compare, is_variant
 from gitmemo.dream.duplicates import fingerprint
-from gitmemo.dream.plan import Candidates, Pair, Progress
+from gitmemo.dream.plan import Candidates, Pair
 from gitmemo.model.memory import Memory
-from gitmemo.store.local_state import replace_file
+from gitmemo.model.progress import Progress
+from gitmemo.state import replace_file
 
 Matrix = NDArray[np.float32]
 
@@ -100,7 +101,7 @@ def _search(
     pinned = np.array([memory.pinned for memory in memories])
     for row, near in nearest_earlier(vectors, namespaces, pinned, known):
         yield row, near
-        progress(row + 1 - known, len(memories) - known)
+        progress("Comparing", row + 1 - known, len(memories) - known)
 
 
 def _judge(

@@ -1,6 +1,7 @@
 """A plan is what a dream would do. Each line holds its memories as they were when it was made."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 from typing import Any, Literal, NamedTuple
 
@@ -9,10 +10,6 @@ from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line, plural
 
 _WIDTH = 160
-
-
-# Told how many are done, and of how many.
-Progress = Callable[[int, int], None]
 
 
 class Pair(NamedTuple):
@@ -156,3 +153,11 @@ def review_lines(review: Review, width: int = _WIDTH) -> Iterator[str]:
 
 def _entry(mark: str, memory: Memory, width: int = _WIDTH) -> str:
     return f"{mark} {memory.id}  {one_line(memory.text, width)}"
+
+
+Line = Merge | Prune | Decision
+
+
+def summarise(lines: Sequence[Line]) -> str:
+    kinds = Counter(type(line).__name__.lower() for line in lines)
+    return ", ".join(plural(number, kind) for kind, number in kinds.items()) or "no change"

@@ -2,31 +2,26 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from zlib import crc32
+from contextlib import AbstractContextManager
 
-from gitmemo.store.local_state import LocalState
-from gitmemo.store.lock import file_lock
+from gitmemo.state import DREAM_LOCK, DREAM_SCHEDULE
 from gitmemo.store.workspace import Workspace
 
 
 class Schedule:
     def __init__(self, workspace: Workspace) -> None:
         self._settings = workspace.settings
-        project = workspace.project.key if workspace.project else ""
-        name = f"{crc32(project.encode(errors='replace')):08x}"
-        self.state = LocalState(os.path.join(workspace.home, "dreams", name))
+        self.state = workspace.state
 
     @property
     def hours(self) -> float:
         """Since the last dream, or since the first session."""
-        since = self.state.read("since")
+        since = self.state.read(DREAM_SCHEDULE, name="since")
         return 0.0 if since is None else abs(time.time() - float(since)) / 3600
 
     @property
     def sessions(self) -> list[str]:
-        return list(self.state.read("sessions", []))
+        return list(self.state.read(DREAM_SCHEDULE, [], "sessions"))
 
     @property
     def is_due(self) -> bool:
@@ -45,27 +40,18 @@ class Schedule:
 
     def count(self, session: str | None) -> None:
         """A session that resumes or compacts counts once."""
-        if self.state.read("since") is None:
-            self.state.write("since", time.time())
+        if self.state.read(DREAM_SCHEDULE, name="since") is None:
+            self.state.write(DREAM_SCHEDULE, time.time(), "since")
         sessions = self.sessions
         if session not in sessions and len(sessions) < self._settings["dream.sessions"]:
-            self.state.write("sessions", [*sessions, session or os.urandom(4).hex()])
+            self.state.write(
+                DREAM_SCHEDULE, [*sessions, session or os.urandom(4).hex()], "sessions"
+            )
 
     def reset(self) -> None:
-        self.state.write("since", time.time())
-        self.state.delete("sessions")
+        self.state.write(DREAM_SCHEDULE, time.time(), "since")
+        self.state.delete(DREAM_SCHEDULE, "sessions")
 
-    def leave_notice(self, notice: str) -> None:
-        self.state.write("notice", notice)
-
-    def take_notice(self) -> str | None:
-        notice: str | None = self.state.read("notice")
-        self.state.delete("notice")
-        return notice
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Raises BusyError at once if another automatic dream is under way."""
-        os.makedirs(self.state.folder, exist_ok=True)
-        with file_lock(self.state.path("lock"), wait=0):
-            yield
+    def locked(self) -> AbstractContextManager[int]:
+        """Raise BusyError at once if another automatic dream is under way."""
+        return self.state.lock(DREAM_LOCK, wait=0)

@@ -11,7 +11,7 @@ from gitmemo.formats import claude_folder, loose_header, markdown
 from gitmemo.formats.claude_folder import INDEX
 from gitmemo.formats.notes import dated
 from gitmemo.formats.records import Record, carry_over, present, record, take
-from gitmemo.model.memory import TYPES
+from gitmemo.model.memory import PROPOSED_SCOPE, TYPES
 from gitmemo.model.text import clean, one_line
 
 KINDS = {
@@ -21,7 +21,7 @@ KINDS = {
     "reference": "reference",
 }
 # `gitmemo review` offers what has a proposed scope.
-OWN_FIELDS = {"scope": "personal", "proposed_scope": "project", "source": "claude-code"}
+OWN_FIELDS = {"scope": "personal", PROPOSED_SCOPE: "project", "source": "claude-code"}
 
 
 def is_index(path: Path) -> bool:

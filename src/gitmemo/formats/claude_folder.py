@@ -17,6 +17,8 @@ from posixpath import normpath
 from typing import Any
 from urllib.parse import unquote
 
+from gitmemo.environment import environ
+
 INDEX = "MEMORY.md"
 _KEY_LENGTH = 200
 _BASE36 = "0123456789abcdefghijklmnopqrstuvwxyz"
@@ -46,7 +48,7 @@ def locate(start: Path) -> Path:
 
 def is_loaded(start: Path) -> bool:
     """Whether Claude Code reads its memory folder at all."""
-    if os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower() in ("1", "true", "yes", "on"):
+    if environ().get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower() in ("1", "true", "yes", "on"):
         return False
     root = project_root(start)
     checked_in = _settings(root / ".claude/settings.json").get("autoMemoryEnabled")
@@ -54,7 +56,7 @@ def is_loaded(start: Path) -> bool:
 
 
 def config_folder() -> Path:
-    chosen = os.environ.get("CLAUDE_CONFIG_DIR", "").strip()
+    chosen = environ().get("CLAUDE_CONFIG_DIR", "").strip()
     return Path(_as_claude_spells(chosen or str(Path.home() / ".claude"))).absolute()
 
 

@@ -1,4 +1,4 @@
-"""Memories are exported as a Markdown digest, or as a block in AGENTS.md for agents with no hooks."""
+"""Memories are exported as a Markdown digest, or as a block in AGENTS.md."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -7,9 +7,9 @@ from pathlib import Path
 from gitmemo.errors import BusyError, InvalidError
 from gitmemo.formats.files import read_or_empty, swap
 from gitmemo.formats.markdown import code_lines, inert, list_item
-from gitmemo.formats.records import decode, lines_of
+from gitmemo.formats.records import lines_of
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import one_line, plural
+from gitmemo.model.text import decode_text, one_line, plural
 
 BEGIN, END = "<!-- gitmemo:begin -->", "<!-- gitmemo:end -->"
 # Codex reads 32 KiB of AGENTS.md. Half of that is left to the file's own text.
@@ -74,7 +74,7 @@ def write_agents_block(file: str, memories: Iterable[Memory]) -> tuple[int, int]
     chosen, omitted = _fitting(memories)
     before = read_or_empty(path)
     try:
-        decode(before)
+        decode_text(before)
         after = _with_block(_render_block(chosen, omitted), before)
     except InvalidError as error:
         raise InvalidError(f"{path}:{error.line}: {error.message}", error.hint) from None

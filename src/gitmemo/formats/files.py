@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from gitmemo.store.local_state import replace_file
+from gitmemo.state import replace_file
 
 _AGENT_FOLDERS = (".claude", ".cursor", ".github", ".clinerules", ".cursorrules")
 

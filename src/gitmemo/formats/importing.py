@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from gitmemo.formats.json_files import is_json_lines, read_json_lines
 from gitmemo.formats.records import Record
 from gitmemo.model.memory import Memory
-from gitmemo.store.bulk import AddResult, Progress, add_many
+from gitmemo.model.progress import Progress
+from gitmemo.store.bulk import AddResult, add_many
 from gitmemo.store.workspace import MOVED, Workspace
 
 

@@ -1,4 +1,4 @@
-"""Markdown is split into parts that make sense alone, and written so that users' text stays text."""
+"""Markdown is split into parts that stand alone, and written so that users' text stays text."""
 
 import re
 from collections.abc import Callable, Iterator

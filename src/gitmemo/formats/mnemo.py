@@ -1,17 +1,17 @@
 """dsh-mnemo's memory.json."""
 
-import os
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from gitmemo.environment import environ
 from gitmemo.formats.records import Record, carry_over, present, record, take
 from gitmemo.model.text import one_line
 
 
 def default_file() -> Path:
-    home = Path(os.environ.get("DSH_HOME") or Path.home() / ".dsh")
-    return Path(os.environ.get("DSH_MNEMO_DIR") or home / "mnemo") / "memory.json"
+    home = Path(environ().get("DSH_HOME") or Path.home() / ".dsh")
+    return Path(environ().get("DSH_MNEMO_DIR") or home / "mnemo") / "memory.json"
 
 
 def read_entry(path: Path, line: int, entry: dict[str, Any], projects: Collection[str]) -> Record:

@@ -9,14 +9,14 @@ from gitmemo.formats import loose_header, markdown
 from gitmemo.formats.records import Record, carry_over, record, take
 from gitmemo.model import timestamps
 from gitmemo.model.fields import MAX_TEXT_BYTES
-from gitmemo.model.memory import SCOPES, TYPES
+from gitmemo.model.memory import SCOPES, TYPES, is_generated_id
 
 _HEADING = re.compile(r"\s*# +(.+)")
 
 
 def read(path: Path, text: str) -> Iterator[Record]:
     values, body, *_ = loose_header.parse(text)
-    if values.get("scope") in SCOPES and re.fullmatch("[a-z2-7]{10}", str(values.get("id"))):
+    if values.get("scope") in SCOPES and is_generated_id(str(values.get("id"))):
         yield Record(str(path), 1, values | {"text": body})  # A file from a gitmemo store.
         return
     kind = take(values, "type")

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from gitmemo.errors import InvalidError
 from gitmemo.model import fields as memory_fields
-from gitmemo.model.memory import Memory
+from gitmemo.model.memory import AMENDS, PROPOSED_SCOPE, Memory
+from gitmemo.model.text import decode_text
 
 _BLANK = Memory("", "")
-_OURS = {*Memory._fields, "amends", "proposed_scope"}
+_OURS = {*Memory._fields, AMENDS, PROPOSED_SCOPE}
 _SYNONYMS = {
     "created_at": "created",
     "createdat": "created",
@@ -36,17 +37,9 @@ class Record(NamedTuple):
 
 def read_text(path: Path) -> str:
     try:
-        return decode(path.read_bytes())
+        return decode_text(path.read_bytes())
     except OSError as error:
         raise InvalidError(f"It cannot be read: {error.strerror}.") from None
-
-
-def decode(content: bytes) -> str:
-    try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InvalidError("It is not UTF-8 text.", "Save it as UTF-8.", line=line) from None
 
 
 def take(values: dict[str, Any], *names: str) -> Any:

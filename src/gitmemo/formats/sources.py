@@ -17,7 +17,7 @@ from gitmemo.formats.json_files import (
     read_rows,
 )
 from gitmemo.formats.records import Record, read_text
-from gitmemo.store.bulk import Progress
+from gitmemo.model.progress import Progress, tracked
 from gitmemo.store.workspace import Workspace
 
 _MARKDOWN = (".md", ".markdown", ".mdx", ".txt")
@@ -64,7 +64,7 @@ def files_in(path: Path) -> list[SourceFile]:
 
 def read_all(path: Path, workspace: Workspace, progress: Progress) -> Iterator[Record]:
     project = _project(workspace)
-    for source in progress(files_in(path), "Reading"):
+    for source in tracked(files_in(path), "Reading", progress):
         yield from read(source, project)
 
 

@@ -2,14 +2,20 @@
 
 import os
 import re
+import sys
+import time
 from typing import NamedTuple
 from zlib import crc32
 
+from gitmemo.environment import environ
 from gitmemo.errors import GitError, InvalidError
 from gitmemo.git.run import Git, decode, encode, output_of, split_records
 from gitmemo.model.text import one_line
 
 NO_REMOTE_HOST = "local"
+USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk")
+
+_CLOCK_TICK_NS = 10_000_000  # File times are this coarse.
 
 
 class Author(NamedTuple):
@@ -25,22 +31,27 @@ class Checkout:
             raise InvalidError(f"{folder} is not a folder.", "Give the path of a code checkout.")
         self.folder = os.path.realpath(folder)
         self.git = Git(self.folder)
+        started = time.time_ns()
         folders = ("--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
         place = self.git.start("rev-parse", *folders, "HEAD", "--symbolic-full-name", "HEAD", "--")
-        listing = self.git.start("config", "--list", "-z")
+        listing = self.git.start("config", "--list", "-z", "--show-origin")
         output, errors = place.communicate()
-        records = (record.partition("\n") for record in split_records(output_of(listing)))
-        self.settings = [(name, value if newline else "true") for name, newline, value in records]
+        records = split_records(output_of(listing))
+        settings = (record.partition("\n") for record in records[1::2])
+        self.settings = [(name, value if newline else "true") for name, newline, value in settings]
         self.config = dict(self.settings)
-        self._read_place(decode(output).splitlines(), decode(errors))
-        self._stamp = self._current_stamp()
+        self._read_place(decode(output).splitlines(), decode(errors), place.returncode == 0)
+        self._sources = self._source_files(origins=records[::2])
+        self._stamps = list(map(_change_time, self._sources))
+        if max(self._stamps) > started - _CLOCK_TICK_NS:
+            self._stamps = []  # A file changed while git read it, so what was read may be old.
 
-    def _read_place(self, lines: list[str], errors: str) -> None:
+    def _read_place(self, lines: list[str], errors: str, has_commit: bool) -> None:
         if "dubious ownership" in errors:
-            raise GitError(one_line(errors.removeprefix("fatal: "), 400))
+            raise GitError(one_line(errors.partition("fatal: ")[2], 400))
         self.root: str | None = lines[0] if lines else None
         self.git_dir, self.common_dir = lines[1:3] or ("", "")
-        self.commit: str | None = None if errors.startswith("fatal") else lines[3]
+        self.commit: str | None = lines[3] if has_commit else None
         # On a branch with no commit yet, rev-parse cannot name it.
         head = lines[4] if self.commit else self.root and self.git.ask("symbolic-ref", "HEAD")
         self.branch = head.removeprefix("refs/heads/") if head and head != "HEAD" else None
@@ -53,10 +64,10 @@ class Checkout:
 
     @property
     def author(self) -> Author:
-        name = os.environ.get("GIT_AUTHOR_NAME") or self.config.get("user.name")
-        email = os.environ.get("GIT_AUTHOR_EMAIL") or self.config.get("user.email")
-        login = os.environ.get("USER") or os.environ.get("USERNAME") or "unknown"
-        parts = (name or login, email or os.environ.get("EMAIL") or f"{login}@localhost")
+        name = environ().get("GIT_AUTHOR_NAME") or self.config.get("user.name")
+        email = environ().get("GIT_AUTHOR_EMAIL") or self.config.get("user.email")
+        login = environ().get("USER") or environ().get("USERNAME") or "unknown"
+        parts = (name or login, email or environ().get("EMAIL") or f"{login}@localhost")
         return Author(*(one_line(part, 200).replace("<", "").replace(">", "") for part in parts))
 
     @property
@@ -103,12 +114,24 @@ class Checkout:
 
     def has_moved_on(self) -> bool:
         """Whether its branch, commit or settings may have changed since they were read."""
-        return self._stamp != self._current_stamp()
+        return self._stamps != list(map(_change_time, self._sources))
 
-    def _current_stamp(self) -> list[tuple[int, int] | None]:
-        watched = [f"{self.git_dir}/{name}" for name in ("HEAD", "logs/HEAD", "reftable")]
-        watched.append(f"{self.common_dir}/config")
-        return [file_stamp(path) for path in (watched if self.root else [f"{self.folder}/.git"])]
+    def _source_files(self, origins: list[str]) -> list[str]:
+        """Return the files that git's answers came from, or would come from if they were made."""
+        xdg = environ().get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+        files = {os.path.expanduser("~/.gitconfig"), f"{xdg}/git/config"}
+        for origin in origins:
+            if origin.startswith("file:"):
+                files.add(os.path.join(self.root or self.folder, origin.removeprefix("file:")))
+        if self.root:
+            files |= {f"{self.git_dir}/HEAD", f"{self.git_dir}/reftable"}
+            shared = ("config", "packed-refs", "reftable", f"refs/heads/{self.branch}")
+            files |= {f"{self.common_dir}/{name}" for name in shared}
+        folder = self.folder
+        while folder not in (self.root, os.path.dirname(folder)):
+            files.add(f"{folder}/.git")
+            folder = os.path.dirname(folder)
+        return list(files)
 
 
 def file_stamp(path: str) -> tuple[int, int] | None:
@@ -118,6 +141,14 @@ def file_stamp(path: str) -> tuple[int, int] | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     return status.st_ctime_ns ^ status.st_ino, status.st_mtime_ns + status.st_size
+
+
+def _change_time(path: str) -> int:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return 0
+    return status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
 
 
 class Project(NamedTuple):
@@ -150,8 +181,8 @@ def identify(checkout: Checkout) -> Project | None:
 
 def project_override(checkout: Checkout) -> str | None:
     """An agent's shell inherits its session's project, which another checkout must not take."""
-    chosen = os.environ.get("GITMEMO_PROJECT")
-    return None if checkout.root and chosen == os.environ.get("GITMEMO_SESSION_PROJECT") else chosen
+    chosen = environ().get("GITMEMO_PROJECT")
+    return None if checkout.root and chosen == environ().get("GITMEMO_SESSION_PROJECT") else chosen
 
 
 def remote_url(checkout: Checkout) -> str | None:

@@ -3,30 +3,27 @@
 import os
 from functools import cached_property
 
-from gitmemo.git.checkout import Checkout
-from gitmemo.git.run import Git
+from gitmemo.git.checkout import USUAL_DEFAULT_BRANCHES, Checkout
+from gitmemo.git.run import OFFLINE, Git
 
-_USUAL_DEFAULTS = ("main", "master", "trunk")
 _CREATED = "branch: Created from"
 _MAX_COMMITS = 1000  # How far back a squash or a rebase is looked for.
 _MAKES_COMMIT = ("commit", "cherry-pick", "revert", "am:")
-# In a partial clone, a diff would fetch what it lacks.
-_OFFLINE = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
 
 
 class Branches:
     """The branches of a checkout, as of its last fetch."""
 
-    def __init__(self, checkout: Checkout) -> None:
+    def __init__(self, checkout: Checkout, local: bool = False) -> None:
         self._git = checkout.git
-        remote = checkout.remote
+        remote = None if local else checkout.remote
         self._remote = f"refs/remotes/{remote}/" if remote else "refs/heads/"
         layout = "--format=%(refname) %(objectname) %(symref)"
         listing = self._git.text("for-each-ref", layout, "refs/heads/", self._remote)
         refs = {words[0]: words[1:] for words in map(str.split, listing.splitlines())}
         self._tips = {name: words[0] for name, words in refs.items()}
         named = refs.get(f"{self._remote}HEAD", [])[1:]
-        candidates = [*named, *(self._remote + name for name in _USUAL_DEFAULTS)]
+        candidates = [*named, *(self._remote + name for name in USUAL_DEFAULT_BRANCHES)]
         self._default_ref = next((ref for ref in candidates if ref in refs), "")
         self.default = self._tips.get(self._default_ref)
 
@@ -125,7 +122,21 @@ def _is_fresh(branch: str, action: str) -> bool:
 def _patch_ids(git: Git, commits: str) -> set[str]:
     """Without context lines, which other work may have changed."""
     options = ("--stdin", "-r", "-p", "-U0", "--no-renames", "--full-index")
-    patches = git.run("diff-tree", *options, stdin=f"{commits}\n".encode(), env=_OFFLINE)
+    patches = git.run("diff-tree", *options, stdin=f"{commits}\n".encode(), env=OFFLINE)
     return {
         line.split()[0] for line in git.text("patch-id", "--stable", stdin=patches).splitlines()
     }
+
+
+def files_being_changed(checkout: Checkout) -> list[str]:
+    """Return the files that differ from HEAD, and then those that this branch has changed."""
+    if checkout.root is None:
+        return []
+    status = checkout.git.ask(
+        "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"
+    )
+    files = [record[3:] for record in (status or "").split("\0")]
+    if default := Branches(checkout).default or Branches(checkout, local=True).default:
+        options = ("--name-only", "-z", "--no-renames", "--no-relative", f"{default}...HEAD", "--")
+        files += (checkout.git.ask("diff", *options) or "").split("\0")
+    return list(dict.fromkeys(filter(None, files)))

@@ -15,8 +15,6 @@ _REFUSED_ON_WINDOWS = frozenset('\\:"<>|?*')
 
 BRANCH = "gitmemo"
 BRANCH_REF = f"refs/heads/{BRANCH}"
-# zlib frees its buffers after each object, and glibc would hand them back to the kernel each time.
-_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(64 << 20), "MALLOC_TOP_PAD_": str(1 << 20)}
 
 
 class Entry(NamedTuple):
@@ -152,9 +150,7 @@ def write_commit(
         else:
             stream += [encode(f"M 100644 inline {_quoted(path)}\n"), _data(change)]
     stream.append(b"\nget-mark :1\ndone\n")
-    output = git.run(
-        "fast-import", "--quiet", "--done", stdin=b"".join(stream), env=_KEEP_FREED_MEMORY
-    )
+    output = git.run("fast-import", "--quiet", "--done", stdin=b"".join(stream))
     return output.decode().strip()
 
 

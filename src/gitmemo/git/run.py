@@ -1,49 +1,28 @@
 """Every git command is run from here, with one environment."""
 
 import os
-import signal
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
+from gitmemo.environment import environ
 from gitmemo.errors import GitError
 from gitmemo.model.text import one_line
+from gitmemo.process import end_tree, user_environment
 
-# Inherited from a git hook, these would send our commands to the code's repository despite -C.
-_LOCATION_VARIABLES = (
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_COMMON_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_QUARANTINE_PATH",
-    "GIT_NAMESPACE",
-    "GIT_PREFIX",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_GRAFT_FILE",
-    "GIT_SHALLOW_FILE",
-    "GIT_CONFIG",
-    "GIT_GLOB_PATHSPECS",
-    "GIT_ICASE_PATHSPECS",
-)
 _UNATTENDED = {
     "LC_ALL": "C",  # Some of git's messages are read.
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_OPTIONAL_LOCKS": "0",  # A reader that is killed must leave no lock behind.
     "GIT_LITERAL_PATHSPECS": "1",
 }
+# A partial clone would otherwise fetch what it lacks.
+OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _LONGEST_RUN = 30  # Times the idle_timeout. Even a trickle of progress must end.
 _LOOK_SECONDS = 0.25
-
-
-def user_environment() -> dict[str, str]:
-    """The environment for a program that talks to the user, such as `gitmemo git`."""
-    return {name: value for name, value in os.environ.items() if name not in _LOCATION_VARIABLES}
 
 
 class Git:
@@ -53,7 +32,6 @@ class Git:
         self.folder = folder
         # Children keep these open, so a lock stays held while git outlives a killed gitmemo.
         self.held_locks: list[int] = []
-        self._environment = user_environment() | _UNATTENDED
 
     def start(
         self, *arguments: str, env: Mapping[str, str] | None = None, detach: bool = False
@@ -65,7 +43,7 @@ class Git:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                env={**self._environment, **env} if env else self._environment,
+                env={**user_environment(), **_UNATTENDED, **(env or {})},
                 pass_fds=self.held_locks if os.name == "posix" else (),
                 start_new_session=detach,
             )
@@ -85,6 +63,19 @@ class Git:
         process = self.start(*arguments)
         output, _ = process.communicate()
         return None if process.returncode else decode(output).removesuffix("\n")
+
+    def run_for_user(
+        self, arguments: Sequence[str], capture: bool
+    ) -> "subprocess.CompletedProcess[str]":
+        """Run a command that the user typed, in their language and with their prompts."""
+        return subprocess.run(
+            ["git", "-C", self.folder, *arguments],
+            env=user_environment(),
+            capture_output=capture,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+        )
 
 
 def output_of(process: "subprocess.Popen[bytes]", stdin: bytes = b"") -> bytes:
@@ -145,22 +136,13 @@ def run_unattended(
         return Finished("", f"timed out after {time.monotonic() - started:.0f} s")
     finally:
         if process.returncode is None:
-            _stop(process)
+            end_tree(process, gently=True)  # git then removes its lock files.
 
 
 def as_environment(settings: Sequence[tuple[str, str]]) -> dict[str, str]:
     """git settings for one command. Unlike -c, the environment is hidden from other users."""
-    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    first = int(environ().get("GIT_CONFIG_COUNT") or 0)
     environment = {"GIT_CONFIG_COUNT": str(first + len(settings))}
     for number, (name, value) in enumerate(settings, first):
         environment |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
     return environment
-
-
-def _stop(process: "subprocess.Popen[bytes]") -> None:
-    """End git and the ssh or helper that it started. On SIGTERM, git removes its lock files."""
-    with process, suppress(ProcessLookupError):
-        if os.name == "posix":
-            os.killpg(process.pid, signal.SIGTERM)
-        else:
-            process.terminate()

@@ -7,8 +7,7 @@ from gitmemo.errors import GitError
 from gitmemo.git.checkout import Checkout
 from gitmemo.git.run import Deadline, Git, as_environment, decode, encode, run_unattended
 from gitmemo.model.text import one_line
-
-_MESSAGE_FILE = ".git/SIGNING_MSG"
+from gitmemo.state import SIGNING_MESSAGE
 
 
 def signed(
@@ -55,11 +54,11 @@ def _sign(
     environment: dict[str, str],
     deadline: Deadline,
 ) -> str:
-    with open(f"{git.folder}/{_MESSAGE_FILE}", "wb") as file:
+    with open(SIGNING_MESSAGE.path(git_folder=f"{git.folder}/.git"), "wb") as file:
         file.write(encode(message))
     options = [option for parent in parents for option in ("-p", parent)]
     try:
-        command = ("commit-tree", "-S", "-F", _MESSAGE_FILE, *options, tree)
+        command = ("commit-tree", "-S", "-F", file.name, *options, tree)
         output, failure = run_unattended(git, command, environment, deadline)
     finally:
         os.unlink(file.name)

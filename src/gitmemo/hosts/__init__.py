@@ -1,12 +1,19 @@
 """What differs between agent hosts: their events, the answers they take, their transcripts."""
 
+from collections.abc import Mapping
 from importlib import import_module
+from typing import Any
 
 from gitmemo.hosts.host import Host
 
-NAMES = ("claude", "opencode", "codex", "gemini", "cursor", "dsh")
+HOST_NAMES = ("claude", "opencode", "codex", "gemini", "cursor", "dsh")
 
 
 def host_named(name: str) -> Host:
     host: Host = import_module(f"{__name__}.{name}").HOST
     return host
+
+
+def sender_of(payload: Mapping[str, Any], hook_name: str) -> Host:
+    """Return the host that sent an event. Cursor also runs the hooks made for Claude Code."""
+    return host_named("cursor" if "cursor_version" in payload else hook_name)

@@ -1,20 +1,32 @@
-"""Claude Code."""
+"""This file has all that is particular to Claude Code."""
 
-import os
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from gitmemo.environment import environ
 from gitmemo.hosts.host import Event, Host, Reply, Utterance, spoken, text_at, tool_calls, value_at
 
 # Rows with the user's role that the user did not write.
 _MACHINE_MADE = ("isMeta", "isSidechain", "isCompactSummary")
 
 
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from gitmemo.hosts.config.files import HostFiles, Target
+    from gitmemo.hosts.one_shot import OneShot
+
+
 class Claude(Host):
     name = "claude"
+    title = "Claude Code"
+    has_one_shot = True
+    has_own_memory = True
 
     def answer(self, event: Event, reply: Reply) -> dict[str, Any]:
-        if reply.variables and (path := os.environ.get("CLAUDE_ENV_FILE")):
+        if reply.variables and (path := environ().get("CLAUDE_ENV_FILE")):
             from shlex import quote
 
             with open(path, "a", encoding="utf-8") as file:
@@ -27,6 +39,56 @@ class Claude(Host):
             return None
         content = value_at(row, "message", "content")
         return Utterance(text_at(row, "uuid"), role, spoken(content), tool_calls(content))
+
+    def folder(self, target: Target) -> Path:
+        return target.folder(".claude", "CLAUDE_CONFIG_DIR")
+
+    def files(self, target: Target) -> HostFiles:
+        from pathlib import Path
+
+        from gitmemo.hosts.config import entries, files
+
+        folder = self.folder(target)
+        state = Path(environ().get("CLAUDE_CONFIG_DIR") or "~").expanduser() / ".claude.json"
+        events = files.TURN_EVENTS | {
+            "PostToolUse": "Read|Edit|MultiEdit|Write|NotebookEdit",
+            "PostToolUseFailure": "Bash",
+            "PostCompact": "",
+            "SessionEnd": "",
+        }
+        allowed = [
+            entries.Item(("permissions", "allow"), f"mcp__{files.NAME}__{tool}")
+            for tool in files.PRE_APPROVED
+        ]
+        # Without alwaysLoad, the model sees only the names of the tools.
+        server = entries.Table(
+            ("mcpServers", files.NAME), {"type": "stdio", **target.server}, {"alwaysLoad": True}
+        )
+        written: list[files.File] = [
+            files.json_file(
+                folder / "settings.json", files.hook_groups(target, "claude", events), *allowed
+            ),
+            files.json_file(target.project / ".mcp.json" if target.project else state, server),
+            *files.skills(folder),
+        ]
+        steps = [
+            "Trust this folder and approve the gitmemo server when Claude Code asks.",
+            "Start Claude Code at the top of the project: "
+            "in a subfolder it skips the project's hooks.",
+        ]
+        return files.HostFiles(written, steps if target.project else [])
+
+    def one_shot_arguments(self, agent: OneShot) -> list[str]:
+        role = "Follow the instructions that open the message."
+        return [
+            "-p",
+            "--safe-mode",
+            "--tools",
+            "",
+            "--no-session-persistence",
+            "--system-prompt",
+            role,
+        ]
 
 
 HOST = Claude()

@@ -1,22 +1,42 @@
-"""Codex."""
+"""This file has all that is particular to Codex."""
 
+from __future__ import annotations
+
+import json
 import os
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from gitmemo.errors import ModelError
 from gitmemo.hosts.host import Event, Host, Utterance, spoken, text_at, value_at
+from gitmemo.settings import SETTINGS, variable_of
 
+# Codex starts a server with no variables but these, and it must find the same store as the hooks.
+_CODEX_VARIABLES = [
+    *("GITMEMO_HOME", "GITMEMO_PROJECT", "GITMEMO_NESTED", *map(variable_of, SETTINGS)),
+    *("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR"),
+    *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "SSH_AUTH_SOCK", "GIT_SSH_COMMAND"),
+]
 _ROLES = {"UserMessage": "user", "AgentMessage": "assistant"}
 _READING_COMMAND = r"\s*(?:cat|sed|head|tail|nl|bat|less)\s"
 _SIGNS_OF_FAILURE = r"(?i)error|fail|fatal|cannot|can't|not found|no such|denied|refused|timed out"
 
 
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from gitmemo.hosts.config.files import HostFiles, Target
+    from gitmemo.hosts.one_shot import OneShot
+
+
 class Codex(Host):
     name = "codex"
+    title = "Codex"
+    has_one_shot = True
 
-    def read(self, payload: Mapping[str, Any]) -> Event:
-        event = super().read(payload)
+    def read(self, payload: Mapping[str, Any], folder: str = ".") -> Event:
+        event = super().read(payload, folder)
         command = text_at(payload, "tool_input", "command")
         # Codex has no tool for reading a file: it uses the shell.
         if event.kind == "tool" and re.match(_READING_COMMAND, command):
@@ -46,6 +66,59 @@ class Codex(Host):
             command = " ".join(map(str, item["command"][-1:]))
             return Utterance(item_id, "assistant", "", [("shell", {"command": command})])
         return None
+
+    def folder(self, target: Target) -> Path:
+        return target.folder(".codex", "CODEX_HOME")
+
+    def files(self, target: Target) -> HostFiles:
+        from gitmemo.hosts.config import entries, files, toml
+
+        folder = self.folder(target)
+        events = files.TURN_EVENTS | {"PostToolUse": "Bash|apply_patch", "SessionEnd": ""}
+        defaults = {
+            "env_vars": _CODEX_VARIABLES,
+            "default_tools_approval_mode": "prompt",
+            "tools": {tool: {"approval_mode": "approve"} for tool in files.PRE_APPROVED},
+        }
+        server = entries.Table(("mcp_servers", files.NAME), target.server, defaults)
+        # After one second, Codex would begin the first turn without the server's tools.
+        patience = entries.Default(("mcp_optional_startup_grace_ms",), 4000)
+        written: list[files.File] = [
+            files.json_file(
+                folder / "hooks.json", files.hook_groups(target, "codex", events, {"SessionEnd": 3})
+            ),
+            files.SettingsFile(
+                folder / "config.toml", toml.TomlDocument, [patience, server], blank=""
+            ),
+            *files.skills(target.folder(files.SHARED_FOLDER)),
+        ]
+        trust = ["Trust this project when Codex asks."] if target.project else []
+        approve = "In Codex, run /hooks and approve gitmemo's hooks: until then it skips them."
+        return files.HostFiles(written, [*trust, approve])
+
+    def one_shot_arguments(self, agent: OneShot) -> list[str]:
+        # Codex has no switch for all MCP servers, and refuses a setting for one that it lacks.
+        try:
+            servers = [
+                server["name"] for server in json.loads(agent.run(["mcp", "list", "--json"]))
+            ]
+        except (ValueError, LookupError, TypeError):
+            raise ModelError(
+                "codex did not list its MCP servers, so they cannot be turned off."
+            ) from None
+        settings = [
+            'web_search="disabled"',
+            *(f"mcp_servers.{name}.enabled=false" for name in servers),
+        ]
+        features = ("hooks", "shell_tool", "multi_agent", "view_image", "goals", "apps", "plugins")
+        settings += [f"features.{feature}=false" for feature in features]
+        return [
+            "exec",
+            "--ephemeral",
+            "--skip-git-repo-check",
+            "--sandbox=read-only",
+            *(f"--config={setting}" for setting in settings),
+        ]
 
 
 HOST = Codex()

@@ -1,7 +1,10 @@
-"""Cursor."""
+"""This file has all that is particular to Cursor."""
 
+from __future__ import annotations
+
+import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gitmemo.hosts.host import (
     Event,
@@ -25,18 +28,25 @@ _KINDS = {
 }
 
 
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from gitmemo.hosts.config.files import HostFiles, Target
+
+
 class Cursor(Host):
     name = "cursor"
+    title = "Cursor"
     kinds = _KINDS
     reports_compaction = False
     shows_notices = False
 
-    def read(self, payload: Mapping[str, Any]) -> Event:
+    def read(self, payload: Mapping[str, Any], folder: str = ".") -> Event:
         roots = list_at(payload, "workspace_roots")
-        event = super().read(payload)
+        event = super().read(payload, folder)
         return event._replace(
             session=text_at(payload, "conversation_id") or event.session,
-            folder=text_at(payload, "cwd") or (text_at(roots[0]) if roots else "") or ".",
+            folder=os.path.join(folder, text_at(payload, "cwd") or text_at(next(iter(roots), ""))),
             source="resume",  # It also runs Claude Code's hooks, so one start can arrive twice.
         )
 
@@ -53,6 +63,32 @@ class Cursor(Host):
             return None
         text = spoken(content).rpartition("<user_query>")[2].replace("</user_query>", "")
         return Utterance("", role, text, tool_calls(content))
+
+    def folder(self, target: Target) -> Path:
+        return target.folder(".cursor")
+
+    def files(self, target: Target) -> HostFiles:
+        from gitmemo.hosts.config import entries, files
+
+        folder = self.folder(target)
+        events = ["sessionStart", "beforeSubmitPrompt", "postToolUse", "postToolUseFailure"]
+        events += ["stop", "sessionEnd"]
+        handler = {"command": target.hook_command("cursor"), "timeout": files.HOOK_SECONDS}
+        hooks = entries.Hooks(dict.fromkeys(events, handler), files.hook_command_pattern("cursor"))
+        server = entries.Table(("mcpServers", files.NAME), {"type": "stdio", **target.server}, {})
+        written: list[files.File] = [
+            files.json_file(
+                folder / "hooks.json", hooks, dialect="comments", blank='{\n  "version": 1\n}\n'
+            ),
+            files.json_file(folder / "mcp.json", server, dialect="comments"),
+            *files.skills(target.folder(files.SHARED_FOLDER)),
+        ]
+        tools = ", ".join(files.PRE_APPROVED)
+        # An allowlist in a file would replace the one that the user keeps in the app.
+        return files.HostFiles(
+            written,
+            [f"In Cursor's MCP settings, enable gitmemo and allow {tools}."],
+        )
 
 
 HOST = Cursor()

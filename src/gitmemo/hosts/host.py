@@ -1,9 +1,20 @@
-"""One vocabulary for all hosts. The defaults are Claude Code's, which most of them follow."""
+"""One vocabulary for all hosts. The defaults are Claude Code's, which most of them follow.
 
+Every hook loads a host's file, so that imports the code for editing settings only in `files`.
+"""
+
+from __future__ import annotations
+
+import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from gitmemo.hosts.config.files import HostFiles, Target
+    from gitmemo.hosts.one_shot import OneShot
 _READING_TOOLS = ("read", "read_file")
 _PATH_FIELDS = ("file_path", "notebook_path", "filePath", "path", "target_file")
 _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$"
@@ -43,6 +54,7 @@ class Utterance(NamedTuple):
 
 class Host:
     name: str
+    title: str
     kinds: Mapping[str, str] = {
         "SessionStart": "start",
         "SubagentStart": "subagent",
@@ -56,15 +68,18 @@ class Host:
     keeps_context_on_resume = True
     reports_compaction = True
     shows_notices = True
+    has_one_shot = False  # Whether its CLI can serve as a language model.
+    has_own_memory = False  # Whether it loads the folder that the bridge keeps.
 
-    def read(self, payload: Mapping[str, Any]) -> Event:
+    def read(self, payload: Mapping[str, Any], folder: str = ".") -> Event:
+        """Read an event. `folder` is where the hook was started."""
         name = text_at(payload, "hook_event_name")
         kind = self.kinds.get(name, "")
         event = Event(
             kind,
             name,
             session=text_at(payload, "session_id"),
-            folder=text_at(payload, "cwd") or ".",
+            folder=os.path.join(folder, text_at(payload, "cwd")),
             subagent=text_at(payload, "agent_id"),
             source=text_at(payload, "source"),
             # Gemini repeats it when the turn ends.
@@ -92,6 +107,18 @@ class Host:
     def message_in(self, row: Mapping[str, Any]) -> Utterance | None:
         """The message in one row of a transcript, if it holds one."""
         return None
+
+    def folder(self, target: Target) -> Path:
+        """Return the folder of its settings."""
+        raise NotImplementedError
+
+    def files(self, target: Target) -> HostFiles:
+        """Return what `install` adds to which of its files."""
+        raise NotImplementedError
+
+    def one_shot_arguments(self, agent: OneShot) -> list[str]:
+        """Return the arguments that have its CLI answer once, with no tools and no hooks."""
+        raise NotImplementedError
 
     def _with_tool(self, event: Event, payload: Mapping[str, Any]) -> Event:
         tool = text_at(payload, "tool_name").lower()

@@ -1,19 +1,32 @@
-"""OpenCode, through our plugin, which sends events in Claude Code's shape."""
+"""This file has all that is particular to OpenCode, where our plugin sends Claude Code's events."""
 
+from __future__ import annotations
+
+import json
+import re
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from gitmemo.environment import shipped_text
 from gitmemo.hosts.host import Event, Host, Reply, Utterance, list_at, text_at, value_at
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from gitmemo.hosts.config.files import HostFiles, OwnFile, Target
+    from gitmemo.hosts.one_shot import OneShot
 
 
 class OpenCode(Host):
     name = "opencode"
+    title = "OpenCode"
+    has_one_shot = True
     keeps_context_on_resume = False
 
-    def read(self, payload: Mapping[str, Any]) -> Event:
+    def read(self, payload: Mapping[str, Any], folder: str = ".") -> Event:
         messages = list_at(payload, "messages")
         replies = [text_at(m, "text") for m in messages if text_at(m, "role") == "assistant"]
-        event = super().read(payload)
+        event = super().read(payload, folder)
         return event._replace(messages=messages, reply=replies[-1] if replies else event.reply)
 
     def answer(self, event: Event, reply: Reply) -> dict[str, Any]:
@@ -25,6 +38,60 @@ class OpenCode(Host):
             return None
         calls = [(text_at(c, "name"), value_at(c, "input")) for c in list_at(row, "tools")]
         return Utterance(text_at(row, "id"), role, text_at(row, "text"), calls)
+
+    def folder(self, target: Target) -> Path:
+        if target.project:
+            return target.folder(".opencode")
+        return target.folder(".config", "XDG_CONFIG_HOME") / "opencode"
+
+    def files(self, target: Target) -> HostFiles:
+        from gitmemo.hosts.config import entries, files
+
+        folder = self.folder(target)
+        names = ("opencode.json", "opencode.jsonc")
+        candidates = [(target.project or folder) / name for name in names]
+        config = max(candidates, key=lambda path: (files.mentions_gitmemo(path), path.exists()))
+        launch = {"type": "local", "command": [target.program, "mcp"]}
+        # In code mode, OpenCode 2 hides the tools behind its `execute` tool.
+        server = entries.Table(("mcp", files.NAME), launch, {"codemode": False})
+        # Tools need no approval by default, and the last matching rule wins.
+        answers = {"*": "ask", **dict.fromkeys(files.PRE_APPROVED, "allow")}
+        rules = [
+            entries.Default(("permission", f"{files.NAME}_{tool}"), answer)
+            for tool, answer in answers.items()
+        ]
+        blank = '{\n  "$schema": "https://opencode.ai/config.json"\n}\n'
+        plugin = shipped_text("hooks/opencode.js").replace(
+            f'GITMEMO = "{files.NAME}"', f"GITMEMO = {json.dumps(target.program)}"
+        )
+        written: list[files.File] = [
+            files.json_file(
+                config, server, *rules, dialect="comments and trailing commas", blank=blank
+            ),
+            files.OwnFile(folder / "plugins" / f"{files.NAME}.js", plugin),
+            *(_opencode_command(folder, name, skill) for name, skill in files.shipped_skills()),
+            *files.skills(target.folder(files.SHARED_FOLDER)),
+        ]
+        return files.HostFiles(written)
+
+    def one_shot_arguments(self, agent: OneShot) -> list[str]:
+        is_first_version = agent.run(["--version"]).removeprefix("opencode v").startswith("1.")
+        settings: dict[str, object] = {"permission": {"*": "deny"}}
+        if not is_first_version:
+            settings["plugins"] = ["-gitmemo"]
+        agent.variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
+        return ["run", "--pure" if is_first_version else "--standalone", "--title=gitmemo"]
+
+
+def _opencode_command(folder: Path, name: str, skill: str) -> OwnFile:
+    """OpenCode lists commands after a slash, but not skills."""
+    from gitmemo.hosts.config import files
+
+    summary = re.findall(r'^description: "(.+?\.)', skill, re.MULTILINE)[0]
+    header = f"---\n# {files.MARK}\ndescription: {json.dumps(summary)}\n---\n"
+    return files.OwnFile(
+        folder / "commands" / f"{name}.md", f"{header}Use the {name} skill. $ARGUMENTS\n"
+    )
 
 
 HOST = OpenCode()

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.json_schema import GenerateJsonSchema
 
-from gitmemo import Memories
 from gitmemo.model.fields import string_list
 from gitmemo.model.filters import Filter
 
@@ -78,7 +77,7 @@ class Filters(Arguments):
     all: bool | None = _told("Also retired memories and other branches'.")
     limit: int | None = Field(None, ge=1, le=100)
 
-    def chosen(self, memories: Memories) -> Filter:
+    def chosen(self) -> Filter:
         return Filter(
             types=(self.type.lower(),) if self.type else (),
             scopes=(self.scope,) if self.scope else (),
@@ -86,7 +85,7 @@ class Filters(Arguments):
             author=self.author or None,
             pinned=self.pinned,
             everything=bool(self.all),
-            paths=(memories.workspace.checkout.relative(self.path),) if self.path else (),
+            paths=(self.path,) if self.path else (),
             branch=self.branch or None,
             since=self.since or None,
             until=self.until or None,

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -14,12 +14,8 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
-from gitmemo import Memories, __version__
-from gitmemo.agents import is_nested
-from gitmemo.agents.client import use_server
-from gitmemo.agents.listener import Listener
-from gitmemo.agents.sessions import Sessions
-from gitmemo.errors import GitmemoError, NotFoundError, PinnedError, SecretError
+from gitmemo import Cache, Memories, __version__, is_nested, report_crash
+from gitmemo.errors import GitmemoError, NotFoundError, PinnedError, ReviewNeededError, SecretError
 from gitmemo.mcp.tools import TOOLS, Tool
 from gitmemo.model.text import one_line, printable
 
@@ -43,13 +39,12 @@ _ANSWER_FIRST_SECONDS = 0.02
 _SESSION_KEYS = ("sessionId", "ai.opencode/sessionID")
 
 
-def serve() -> None:
-    with closing(Listener()) as listener:
-        anyio.run(_serve, build_server(os.getcwd(), listener))
+def serve(cache: Cache) -> None:
+    anyio.run(_serve, build_server(os.getcwd(), cache))
 
 
-def build_server(folder: str, listener: Listener) -> Server[Any]:
-    service = _Service(folder, listener)
+def build_server(folder: str, cache: Cache) -> Server[Any]:
+    service = _Service(folder, cache)
     return Server(
         "gitmemo",
         version=__version__,
@@ -65,9 +60,9 @@ async def _serve(server: Server[Any]) -> None:
 
 
 class _Service:
-    def __init__(self, folder: str, listener: Listener) -> None:
+    def __init__(self, folder: str, cache: Cache) -> None:
         self._folder = folder
-        self._listener = listener
+        self._cache = cache
         self._tools = {} if is_nested() else TOOLS
         self._reading = threading.Lock()
         self._warm: Memories | None = None
@@ -87,6 +82,8 @@ class _Service:
             text = await anyio.to_thread.run_sync(self._answer, call, context.meta or {})
         except _EXPECTED as error:
             return _result(_explained(error), is_error=True)
+        except Exception as error:
+            return _result(report_crash(error), is_error=True)
         return _result(text)
 
     def _answer(self, call: types.CallToolRequestParams, meta: Mapping[str, Any]) -> str:
@@ -101,15 +98,16 @@ class _Service:
             return self._run(tool, self._warm, arguments, meta)
 
     def _run(self, tool: Tool, memories: Memories, arguments: Any, meta: Mapping[str, Any]) -> str:
-        memories.workspace.session = _session(memories, meta)
-        text = tool.run(memories, arguments)
-        self._listener.open(memories.workspace)  # The first write makes the folder that it needs.
+        memories.session = _session(memories, meta)
+        try:
+            text = tool.run(memories, arguments)
+        except ReviewNeededError as error:
+            error.hint = f"Ask the user to run `gitmemo {tool.command or 'remember'}`."
+            raise
         return "\n".join([text, *(f"Note: {notice}" for notice in memories.take_notices())])
 
     def _open(self) -> Memories:
-        memories = use_server(Memories.open(self._folder, source="mcp"), self._listener)
-        self._listener.open(memories.workspace)
-        return memories
+        return Memories.open(self._folder, source="mcp", cache=self._cache)
 
     def _warm_up(self) -> None:
         """Load the model while the user is still typing the first prompt."""
@@ -123,8 +121,7 @@ def _session(memories: Memories, meta: Mapping[str, Any]) -> str | None:
     named = (*map(meta.get, _SESSION_KEYS), os.environ.get("GITMEMO_SESSION"))
     if session := next((name for name in named if name and isinstance(name, str)), None):
         return session
-    sessions, first = Sessions(memories.workspace), os.environ.get("CLAUDE_CODE_SESSION_ID")
-    return first if first and not sessions.read(first, "work").get("ended") else sessions.latest()
+    return memories.agents.current_session(os.environ.get("CLAUDE_CODE_SESSION_ID"))
 
 
 def _definition(name: str, tool: Tool) -> types.Tool:

@@ -1,61 +1,67 @@
-"""The memory tools. A docstring is the tool's description, and a result is plain text."""
+"""These are the memory tools. A docstring is a tool's description, and a result is plain text.
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+Memories in a result are fenced and attributed, as in a context.
+"""
 
-from gitmemo import Memories
-from gitmemo.agents import health, standing_orders
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from gitmemo import Hit, Memories, entry, fence, quoted
 from gitmemo.errors import GitmemoError, InvalidError
-from gitmemo.mcp import arguments, results
-from gitmemo.model.filters import Filter
-from gitmemo.model.memory import TEAM_SCOPES
-from gitmemo.model.text import plural
-from gitmemo.store.disputes import dispute_of
+from gitmemo.mcp import arguments
+from gitmemo.model.disputes import Dispute
+from gitmemo.model.memory import HEADER_FIELDS, TEAM_SCOPES, Memory
+from gitmemo.model.text import one_line, plural
+
+if TYPE_CHECKING:
+    from gitmemo import Related, SyncResult
+
+_HIT_WIDTH = 600
+_LIST_WIDTH = 160
+_MAX_DISPUTES = 20
+_MAX_LINES = 200
 
 
 def save(memories: Memories, given: arguments.Save) -> str:
     """Save one durable memory, and get its id. The same text twice is one memory."""
-    memory = standing_orders.save(memories, given.given("supersedes"), given.supersedes or ())
+    memory = memories.remember(**given.given())
     related = memories.dreams.related(memory)
-    return results.saved("Saved", memory) + results.related(related)
+    return _saved_text("Saved", memory) + _related_text(related)
 
 
 def search(memories: Memories, given: arguments.Search) -> str:
     """Find memories by words and by meaning, best first."""
-    hits = memories.search(given.query, given.limit or 8, given.chosen(memories))
-    return results.hits(hits) or "No memory matches. Try other words, or fewer filters."
+    hits = memories.search(given.query, given.limit or 8, given.chosen())
+    return _hits_text(hits) or "No memory matches. Try other words, or fewer filters."
 
 
 def read(memories: Memories, given: arguments.Read) -> str:
     """Read one memory in full, with its fields and any rival versions."""
-    return results.in_full(memories.get(given.id))
+    return _in_full(memories.get(given.id))
 
 
 def list_(memories: Memories, given: arguments.List) -> str:
     """List memories, newest first."""
-    chosen, start = given.chosen(memories), given.offset or 0
-    found = memories.workspace.select(chosen, given.limit or 25, start)
-    return (
-        results.page(found, start, memories.workspace.count(chosen))
-        or "There are no such memories."
-    )
+    chosen, start = given.chosen(), given.offset or 0
+    found = memories.list(chosen, given.limit or 25, start)
+    return _page_text(found, start, memories.count(chosen)) or "There are no such memories."
 
 
 def update(memories: Memories, given: arguments.Update) -> str:
     """Correct a memory's text or fields, which are as in memory_save. A list replaces the old."""
     if not (changes := given.given("id")):
         raise InvalidError("There is nothing to change.", "Give the new text, or a field.")
-    return results.saved("Updated", standing_orders.update(memories, given.id, changes))
+    return _saved_text("Updated", memories.edit(given.id, **changes))
 
 
 def pin(memories: Memories, given: arguments.Pin) -> str:
     """Pin a memory or new text, so that every session is told it; or unpin. Only when the user
     asks: a project's pin reaches the whole team."""
     is_unpin = given.pinned is False
-    if bool(given.id) == bool(given.text) or (is_unpin and not given.id):
+    if [bool(given.id), bool(given.text)].count(True) != 1 or (is_unpin and not given.id):
         raise InvalidError("Give either an id or new text to pin, or an id to unpin.")
     if given.id and is_unpin:
-        return results.saved("Unpinned", memories.unpin(given.id))
+        return _saved_text("Unpinned", memories.unpin(given.id))
     if given.id:
         memory = memories.pin(given.id)
     else:
@@ -63,67 +69,58 @@ def pin(memories: Memories, given: arguments.Pin) -> str:
             given.text or "", type="decision", scope=given.scope, pinned=True
         )
     reach = " It stands for the whole team: tell the user." if memory.scope in TEAM_SCOPES else ""
-    return results.saved("Pinned", memory) + reach
+    return _saved_text("Pinned", memory) + reach
 
 
 def forget(memories: Memories, given: arguments.Forget) -> str:
     """Retire a memory that is wrong or out of date. The user can restore it."""
-    return results.saved("Forgot", memories.forget(given.id, reason=given.reason)[0])
+    return _saved_text("Forgot", memories.forget(given.id, reason=given.reason)[0])
 
 
 def resolve(memories: Memories, given: arguments.Resolve) -> str:
     """Settle a dispute as the user decides, with one of keep, both and text. With no choice, list
     the disputes and their versions."""
     if given.id is None or (given.keep is None and not given.both and given.text is None):
-        return results.disputes(memories.team.conflicts()) or "There are no disputes."
-    if given.text is not None:
-        dispute = dispute_of(memories.workspace, memories.get(given.id))
-        standing_orders.refuse_rewording(
-            memories, dispute.memories, f"gitmemo resolve {dispute.ids[0]}"
-        )
+        return _disputes_text(memories.team.conflicts()) or "There are no disputes."
     kept = memories.team.resolve(given.id, given.keep, bool(given.both), given.text)
-    return "\n".join(results.saved("Resolved, keeping", memory) for memory in kept)
+    return "\n".join(_saved_text("Resolved, keeping", memory) for memory in kept)
 
 
 def dream(memories: Memories, given: arguments.Dream) -> str:
     """Tidy memory. By itself it only shows the plan: duplicates to merge, old notes to prune, and
     reviews of likely contradictions."""
-    from gitmemo.dream.plan import plan_lines
+    from gitmemo import plan_lines
 
     dreams = memories.dreams
     if given.ids:
-        involved = map(memories.get, given.ids) if given.text is not None else ()
-        standing_orders.refuse_rewording(memories, involved, "gitmemo dream")
         outcome = dreams.decide(given.ids, given.keep, bool(given.both), given.text)
     elif given.keep or given.both or given.text:
         raise InvalidError("keep, both and text settle one review.", "Give its ids too.")
     elif given.apply:
         outcome = dreams.apply_unasked(dreams.plan())
     else:
-        return results.fenced(plan_lines(dreams.plan())) + "\nNothing was changed."
+        return _fenced(plan_lines(dreams.plan())) + "\nNothing was changed."
     done = f"Made {outcome.summary}." if outcome.done else "Nothing was changed."
     return "\n".join([done, *outcome.skipped])
 
 
 def sync(memories: Memories, _: arguments.Arguments) -> str:
     """Exchange memories with the team now. This also happens by itself."""
-    if not memories.team.shared_stores:
+    if not memories.team.is_shared:
         raise GitmemoError("These memories are not shared.", "The user can run `gitmemo share`.")
     synced = memories.sync()
-    news = memories.team.announcements(keep=True)
-    disputes = results.disputes(memories.team.conflicts())
-    return "\n".join(filter(None, [results.synced(synced), results.fenced(news), disputes]))
+    news = memories.take_news(keep=True)
+    disputes = _disputes_text(memories.team.conflicts())
+    return "\n".join(filter(None, [_synced_text(synced), _fenced(news), disputes]))
 
 
 def status(memories: Memories, _: arguments.Arguments) -> str:
     """Show the project, its memories' number, sharing, and anything that needs attention."""
-    workspace = memories.workspace
-    checks = [*memories.checks(), *health.checks(memories)]
-    total = workspace.count(Filter())
-    place = f"Project {workspace.project.id}" if workspace.project else "No project here"
-    place += f", branch {workspace.branch}" if workspace.branch else ""
-    lines = (f"{c.result} {c.name}: {c.detail} {c.fix}".rstrip() for c in checks)
-    return "\n".join([f"{place}: {plural(total)}.", *lines])
+    found = memories.status()
+    place = f"Project {found.project}" if found.project else "No project here"
+    place += f", branch {found.branch}" if found.branch else ""
+    lines = (f"{c.result} {c.name}: {c.detail} {c.fix}".rstrip() for c in found.checks)
+    return "\n".join([f"{place}: {plural(found.memories)}.", *lines])
 
 
 class Tool(NamedTuple):
@@ -132,6 +129,7 @@ class Tool(NamedTuple):
     is_read_only: bool = False
     is_destructive: bool = False
     is_remote: bool = False
+    command: str = ""  # The user runs this for what the agent may not do.
 
 
 TOOLS = {
@@ -139,11 +137,83 @@ TOOLS = {
     "memory_search": Tool(search, arguments.Search, is_read_only=True),
     "memory_read": Tool(read, arguments.Read, is_read_only=True),
     "memory_list": Tool(list_, arguments.List, is_read_only=True),
-    "memory_update": Tool(update, arguments.Update, is_destructive=True),
+    "memory_update": Tool(update, arguments.Update, is_destructive=True, command="edit"),
     "memory_pin": Tool(pin, arguments.Pin, is_destructive=True),
-    "memory_forget": Tool(forget, arguments.Forget, is_destructive=True),
-    "memory_resolve": Tool(resolve, arguments.Resolve, is_destructive=True),
-    "memory_dream": Tool(dream, arguments.Dream, is_destructive=True),
+    "memory_forget": Tool(forget, arguments.Forget, is_destructive=True, command="forget"),
+    "memory_resolve": Tool(resolve, arguments.Resolve, is_destructive=True, command="resolve"),
+    "memory_dream": Tool(dream, arguments.Dream, is_destructive=True, command="dream"),
     "memory_sync": Tool(sync, arguments.Arguments, is_remote=True),
     "memory_status": Tool(status, arguments.Arguments, is_read_only=True),
 }
+
+
+def _saved_text(verb: str, memory: Memory) -> str:
+    line = f'{verb} {memory.citation} ({memory.type}, {memory.scope}): "{_line(memory.text)}"'
+    if memory.is_proposal:
+        line += (
+            "\nIt holds for this user only. Tell them that it waits in `gitmemo review`, "
+            "where they can promote it to the team."
+        )
+    return line
+
+
+def _related_text(found: "Sequence[Related]") -> str:
+    advice = "If one of these is now out of date, use memory_forget on it."
+    return f"\n{_fenced(map(str, found))}\n{advice}" if found else ""
+
+
+def _hits_text(found: Sequence[Hit]) -> str:
+    def excerpt(hit: Hit) -> str | None:
+        if len(hit.memory.text) <= _HIT_WIDTH:
+            return None
+        return f"{hit.best_passage[:_HIT_WIDTH]} (excerpt; memory_read has it all)"
+
+    return fence([entry(hit.memory, excerpt(hit), hit.stale) for hit in found])
+
+
+def _page_text(memories: Sequence[Memory], start: int, total: int) -> str:
+    text = fence([entry(m, one_line(m.title or m.text, _LIST_WIDTH)) for m in memories])
+    end = start + len(memories)
+    return f"{text}\n{total - end:,} more, from offset {end}." if total > end else text
+
+
+def _in_full(memory: Memory) -> str:
+    values = {name: getattr(memory, name) for name in HEADER_FIELDS if name not in ("id", "rivals")}
+    fields = [
+        f"{name}: {', '.join(value) if isinstance(value, tuple) else value}"
+        for name, value in values.items()
+        if value
+    ]
+    rivals = [f"rival version by {rival.author}: {rival.text}" for rival in memory.rivals]
+    return fence([entry(memory, memory.text), *map(quoted, fields + rivals)])
+
+
+def _disputes_text(found: Sequence[Dispute]) -> str:
+    lines = []
+    for dispute in found[:_MAX_DISPUTES]:
+        lines.append(f"Dispute over the {dispute.kind} of {', '.join(dispute.ids)}:")
+        for number, version in enumerate(dispute.versions, 1):
+            lines.append(f"{number}. By {version.author}: {one_line(version.text, _HIT_WIDTH)}")
+    if rest := found[_MAX_DISPUTES:]:
+        lines.append(f"And {plural(len(rest), 'more dispute')}.")
+    return _fenced(lines)
+
+
+def _synced_text(stores: "Sequence[SyncResult]") -> str:
+    return "\n".join(
+        f"Synced the {result.store} store: {plural(len(result.received))} received, "
+        f"{plural(result.sent, 'commit')} sent."
+        for result in stores
+    )
+
+
+def _fenced(lines: Iterable[str]) -> str:
+    """Lines that hold users' text. Of very many, the last is kept: it has the totals."""
+    kept = list(map(quoted, lines))
+    if len(kept) > _MAX_LINES + 1:
+        kept[_MAX_LINES:-1] = [f"… {len(kept) - _MAX_LINES - 1:,} more lines."]
+    return fence(kept)
+
+
+def _line(text: str) -> str:
+    return quoted(one_line(text))

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypedDict
 
 from gitmemo.errors import InvalidError
 from gitmemo.model import timestamps
 from gitmemo.model.memory import LIST_FIELDS, SCOPES, STATUSES, Memory, Rival, type_of
-from gitmemo.model.text import clean, one_line
+from gitmemo.model.text import clean, did_you_mean, one_line
 
 MAX_TEXT_BYTES = 64 * 1024
 MAX_NESTING = 16
@@ -17,6 +17,63 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "y": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False, "n": False}
 _SCOPE_OWNERS = {"personal": "project", "branch": "branch", "session": "session"}
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+
+
+class Fields(TypedDict, total=False):
+    """The fields that `remember` and `edit` take. docs/format.md says what each means."""
+
+    type: str | None
+    scope: str | None
+    title: str | None
+    description: str | None
+    category: str | None
+    key: str | None
+    pinned: bool | None
+    tags: Sequence[str] | None
+    paths: Sequence[str] | None
+    confidence: float | None
+    importance: float | None
+    author: str | None
+    edited_by: str | None
+    source: str | None
+    project: str | None
+    session: str | None
+    branch: str | None
+    commit: str | None
+    created: str | None
+    updated: str | None
+    expires: str | None
+    status: str | None
+    superseded_by: str | None
+    reason: str | None
+    rivals: Sequence[Rival] | None
+    resolved: Sequence[str] | None
+    distinct_from: Sequence[str] | None
+    allowed_secrets: Sequence[str] | None
+    extra: Mapping[str, Any]  # These are fields of your own, which the format does not know.
+
+
+class EditedFields(Fields, total=False):
+    text: str
+
+
+def flattened(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Check the names of a caller's fields, and return them side by side with its extra ones."""
+    values = dict(given)
+    extra = dict(values.pop("extra", None) or {})
+    for name in values:
+        if name in ("id", "file"):
+            hint = "To change a memory that exists, use edit(ID, ...)."
+            raise InvalidError(f"gitmemo chooses a memory's {name} itself.", hint, field=name)
+        if name not in _READERS:
+            hint = did_you_mean(name, EditedFields.__annotations__)
+            hint = hint or "Give a field of your own in extra={...}."
+            raise InvalidError(f"There is no field '{one_line(name, 40)}'.", hint, field=name)
+    for name in extra:
+        if name.strip().lower() in _READERS:
+            hint = "Give it as an argument of its own."
+            raise InvalidError(f"'{one_line(name, 40)}' is not an extra field.", hint, field=name)
+    return values | extra
 
 
 def build(fields: Mapping[str, Any], base: Memory) -> Memory:
@@ -166,3 +223,10 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "pinned": boolean,
     "rivals": _rivals,
 }
+
+
+def whole_number(value: Any) -> int:
+    spelled = str(value).strip()
+    if not spelled.isdecimal() or len(spelled) > 6:
+        raise InvalidError(f"{value!r} is not a whole number below a million.")
+    return int(spelled)

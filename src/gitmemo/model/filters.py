@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from gitmemo.errors import InvalidError
 from gitmemo.model import timestamps
 from gitmemo.model.fields import MAX_NESTING
-from gitmemo.model.memory import Memory
+from gitmemo.model.memory import STATUSES, Memory
 from gitmemo.model.text import one_line
 
 _MEM0_NAMES = {
@@ -61,6 +61,7 @@ class Filter(NamedTuple):
     as_of: str | None = None  # A date or a commit: the memories as they then were.
 
 
+FILTER_STATUSES = (*STATUSES, "expired")
 Predicate = Callable[[Memory], bool]
 
 _FIELDS = {name: name for name in Memory._fields if name != "extra"} | _MEM0_NAMES
@@ -113,7 +114,7 @@ def _comparison(name: str, test: str, operand: Any) -> Predicate:
         values = _listed(_value(memory, name))
         pairs = (_alike(value, wanted) for value in values for wanted in operands)
         found = not values if operand is None else any(compare(*pair) for pair in pairs)
-        return found != (test in _NEGATIONS)
+        return not found if test in _NEGATIONS else found
 
     return holds
 

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Mapping
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 SCOPES = ("session", "personal", "branch", "project", "global")  # Narrowest first.
 TEAM_SCOPES = ("project", "branch")
 STATUSES = ("active", "superseded", "forgotten")
+# These extra fields mark a personal memory that waits in the inbox.
+PROPOSED_SCOPE, AMENDS = "proposed_scope", "amends"
+CITATION = r"\[memo:([a-z0-9_-]{4,64})\]"
 _BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 
 
@@ -38,6 +40,15 @@ _TEAM_DEFINED = MemoryType()
 
 def type_of(name: str) -> MemoryType:
     return TYPES.get(name, _TEAM_DEFINED)
+
+
+class _NoFields(dict[str, Any]):
+    """All memories without extra fields share one of these, so it refuses to change."""
+
+    def _refuse(self, *_: Any, **__: Any) -> Any:
+        raise TypeError("A memory cannot be changed.")
+
+    __setitem__ = __ior__ = setdefault = update = _refuse
 
 
 class Rival(NamedTuple):
@@ -80,7 +91,7 @@ class Memory(NamedTuple):
     resolved: tuple[str, ...] = ()
     distinct_from: tuple[str, ...] = ()
     allowed_secrets: tuple[str, ...] = ()
-    extra: Mapping[str, Any] = MappingProxyType({})
+    extra: Mapping[str, Any] = _NoFields()
 
     @property
     def is_active(self) -> bool:
@@ -90,6 +101,23 @@ class Memory(NamedTuple):
     def is_standing(self) -> bool:
         """Whether it belongs in every context."""
         return self.pinned or type_of(self.type).standing
+
+    @property
+    def is_proposal(self) -> bool:
+        """Whether it waits in the inbox for a person to give it to the team."""
+        is_marked = bool(self.extra.get(PROPOSED_SCOPE))
+        return is_marked and self.is_active and self.scope not in TEAM_SCOPES
+
+    @property
+    def amends(self) -> list[str]:
+        """The ids of the team's memories that it would supersede if it were promoted."""
+        named = self.extra.get(AMENDS) or []
+        return list(map(str, named if isinstance(named, list) else [named]))
+
+    @property
+    def key_slot(self) -> tuple[str, str] | None:
+        """Two active memories with the same slot are in dispute."""
+        return (self.namespace, self.key.casefold()) if self.key else None
 
     @property
     def writer(self) -> str | None:
@@ -129,16 +157,6 @@ class Memory(NamedTuple):
             edited_by = None if editor == self.author else editor
         return self._replace(edited_by=edited_by, updated=max(now, old.updated or ""))
 
-    def absorbing(self, twin: "Memory") -> "Memory":
-        """With everything that a memory of the same meaning adds to it."""
-        return self._replace(
-            key=self.key or twin.key,
-            pinned=self.pinned or twin.pinned,
-            tags=union(self.tags, twin.tags),
-            paths=union(self.paths, twin.paths),
-            rivals=union(self.rivals, twin.rivals),
-        )
-
     def to_json(self) -> dict[str, Any]:
         fields = self._asdict()
         fields["rivals"] = [rival._asdict() for rival in self.rivals]
@@ -164,6 +182,10 @@ def union(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
 
 def new_id() -> str:
     return os.urandom(10).translate(_BASE32).decode()
+
+
+def is_generated_id(text: str) -> bool:
+    return len(text) == 10 and not text.strip(_BASE32.decode())
 
 
 def derived_id(seed: str) -> str:

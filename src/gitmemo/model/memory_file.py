@@ -8,7 +8,8 @@ from typing import Any
 
 from gitmemo.errors import InvalidError
 from gitmemo.model import fields
-from gitmemo.model.memory import COMMON_FIELDS, Memory, derived_id, type_of
+from gitmemo.model.memory import COMMON_FIELDS, Memory, derived_id, is_generated_id, type_of
+from gitmemo.model.text import decode_text
 
 MAX_FILE_BYTES = 256 * 1024
 _SLUG_LENGTH = 40
@@ -109,11 +110,7 @@ def comments(content: bytes) -> list[str]:
 def decode(content: bytes) -> str:
     if len(content) > MAX_FILE_BYTES:
         raise too_large()
-    try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InvalidError("It is not UTF-8 text.", "Save it as UTF-8.", line=line) from None
+    return decode_text(content)
 
 
 def too_large() -> InvalidError:
@@ -142,7 +139,7 @@ def _document(header: str, text: str) -> bytes:
 
 def _id_from(path: str) -> str:
     suffix = path[-13:-3]
-    is_ours = re.fullmatch("[a-z2-7]{10}", suffix) and is_standard_path(path, suffix)
+    is_ours = is_generated_id(suffix) and is_standard_path(path, suffix)
     return suffix if is_ours else derived_id(path)
 
 

@@ -14,13 +14,20 @@ from gitmemo.model.fields import MAX_TEXT_BYTES
 from gitmemo.model.memory import LIST_FIELDS, Memory, Rival, type_of, union
 from gitmemo.model.memory_file import render
 from gitmemo.model.text import clean
-from gitmemo.model.twins import Lookup, Overlay, are_twins, chain_end, leads_to_active
+from gitmemo.model.twins import (
+    SAME_TEXT,
+    Lookup,
+    Overlay,
+    absorb,
+    are_twins,
+    chain_end,
+    leads_to_active,
+)
 
 DELETED = "its file was deleted"
 _PLACE = ("scope", "project", "branch", "session")
 _ABSENT: Any = object()
 
-SAME_TEXT = "same text"
 
 # Matching is quadratic in how often lines repeat. Above this many pairs, the text is a dispute.
 _MAX_MATCHING_PAIRS = 1_000_000
@@ -170,7 +177,11 @@ def _surviving_status(base: Memory, later: Memory, earlier: Memory) -> Memory:
         if not retired.is_active and _life(retired) != _life(base) and other.is_active:
             return other if _insists(base, other) else retired  # 6, 7
     for forgotten, other in ((later, earlier), (earlier, later)):
-        if forgotten.status == "forgotten" != base.status and other.status == "superseded":
+        if (
+            forgotten.status == "forgotten"
+            and base.status != "forgotten"
+            and other.status == "superseded"
+        ):
             return forgotten  # 3
     if _life(later) == _life(earlier):
         return earlier if later.reason == base.reason else later
@@ -183,7 +194,7 @@ def _life(memory: Memory) -> tuple[str, str | None]:
 
 def _insists(base: Memory, side: Memory) -> bool:
     return (
-        side.pinned > base.pinned
+        (side.pinned and not base.pinned)
         or side.text != base.text
         or _adds(base.resolved, side.resolved)
         or _adds(base.rivals, side.rivals)
@@ -231,11 +242,7 @@ def _merge_twins(result: Overlay, memory: Memory) -> None:
     survivor, *others = sorted([memory, *twins], key=lambda twin: twin.id)
     for other in others:
         if are_twins(survivor, other):
-            survivor = survivor.absorbing(other)
-            if other.is_standing and not survivor.is_standing:
-                survivor = survivor._replace(type=other.type, importance=other.importance)
-            if survivor.expires and (other.expires is None or other.expires > survivor.expires):
-                survivor = survivor._replace(expires=other.expires)
+            survivor = absorb(survivor, other)
             result.set(survivor)
             result.set(other.superseded(survivor.id, SAME_TEXT)._replace(pinned=False))
 

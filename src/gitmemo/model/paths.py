@@ -8,6 +8,7 @@ from typing import Any
 _WILDCARD = r"[*?]+|\[[^\]]*\]|\\"
 # Each wildcard multiplies the time that a failing match takes, and patterns come from a remote.
 _MAX_WILDCARDS = 5
+_MAX_NAMES = 50
 # Web frameworks name their routes app/[id]/page.tsx, app/(shop)/ and routes/$id.tsx.
 _ROUTE = r"(?<=/)(?:\[\[?[\w.-]+\]\]?|\([\w.-]+\)|\$(?=[a-z]))"
 _FILE_NAME = rf"(?<![\w./@+-])(?:[\w./@+-]|{_ROUTE}){{1,300}}(?![\w./@+-])"
@@ -44,7 +45,9 @@ def file_names(text: str) -> list[str]:
     """The words of a text that could name a file or a folder."""
     words = (word.rstrip(".") for word in re.findall(_FILE_NAME, text))
     is_name = re.compile(r"[^/]/|\.[A-Za-z]\w*$|^[A-Z][a-z]+file$").search
-    return list(dict.fromkeys(word for word in words if is_name(word) and "//" not in word))
+    return list(dict.fromkeys(word for word in words if is_name(word) and "//" not in word))[
+        :_MAX_NAMES
+    ]
 
 
 def _matching(pattern: str, files: Collection[str]) -> Iterable[str]:

@@ -1,6 +1,9 @@
 """Making users' text safe to store and to show."""
 
 import re
+from collections.abc import Iterable
+
+from gitmemo.errors import InvalidError
 
 _CONTROL_CODES = dict.fromkeys(
     [
@@ -37,3 +40,19 @@ def plural(number: int, noun: str = "memory") -> str:
     if number == 1:
         return f"1 {noun}"
     return f"{number:,} {noun[:-1]}ies" if noun.endswith("ry") else f"{number:,} {noun}s"
+
+
+def decode_text(content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InvalidError("It is not UTF-8 text.", "Save it as UTF-8.", line=line) from None
+
+
+def did_you_mean(typed: str, known: Iterable[str]) -> str:
+    """Return a hint that names the closest known word, or nothing if none is close."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(typed.lower(), list(known), n=1)
+    return f"Did you mean {close[0]}?" if close else ""

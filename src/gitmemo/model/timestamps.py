@@ -13,6 +13,7 @@ from gitmemo.model.text import one_line
 if TYPE_CHECKING:
     from datetime import datetime
 
+_SECONDS = {"h": 3600, "d": 86400, "w": 7 * 86400}
 _DAYS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y", "%d-%b-%Y"),
     *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"),
@@ -92,3 +93,12 @@ def _not_a_date(text: str) -> InvalidError:
         f"'{one_line(text, 40)}' is not a date, or its day and month are ambiguous.",
         "Write it as 2027-01-31 or 2027-01-31T09:30:00Z.",
     )
+
+
+def moment_of(text: str, end_of_day: bool = False) -> str:
+    """A date, or an age such as 36h, 7d or 2w."""
+    if age := re.fullmatch(r"(\d{1,4}) ?([hdw])", text.strip().lower()):
+        return from_seconds(max(0, time.time() - int(age[1]) * _SECONDS[age[2]]))
+    moment = parse(text)
+    is_whole_day = ":" not in text and moment.endswith("T00:00:00Z")
+    return f"{moment[:10]}T23:59:59Z" if end_of_day and is_whole_day else moment

@@ -1,11 +1,13 @@
-"""Finding memories by id, text and key, in a store and in changes laid over it."""
+"""Twins are memories that say the same. They are found by text, in a store and in changes to it."""
 
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Protocol
 
-from gitmemo.model.memory import Memory
+from gitmemo.model.memory import Memory, type_of, union
+
+SAME_TEXT = "same text"
 
 
 class Lookup(Protocol):
@@ -26,6 +28,37 @@ def are_twins(first: Memory, second: Memory) -> bool:
     """Whether two memories with one text are one memory. Under two keys, it is two facts."""
     keys = {memory.key.casefold() for memory in (first, second) if memory.key}
     return first.id != second.id and first.namespace == second.namespace and len(keys) < 2
+
+
+def absorb(survivor: Memory, twin: Memory) -> Memory:
+    """Return `survivor` with all that would otherwise be lost with a memory that says the same.
+
+    Saving, merging, promoting and dreaming all go by this rule.
+    """
+    return survivor._replace(
+        type=twin.type if _outranks(twin, survivor) else survivor.type,
+        title=survivor.title or twin.title,
+        description=survivor.description or twin.description,
+        category=survivor.category or twin.category,
+        key=survivor.key or twin.key,
+        pinned=survivor.pinned or twin.pinned,
+        tags=union(survivor.tags, twin.tags),
+        paths=union(survivor.paths, twin.paths),
+        confidence=max(survivor.confidence, twin.confidence),
+        importance=max(survivor.importance, twin.importance),
+        expires=survivor.expires and twin.expires and max(survivor.expires, twin.expires),
+        rivals=union(survivor.rivals, twin.rivals),
+        distinct_from=union(survivor.distinct_from, twin.distinct_from),
+        allowed_secrets=union(survivor.allowed_secrets, twin.allowed_secrets),
+    )
+
+
+def _outranks(twin: Memory, survivor: Memory) -> bool:
+    """A standing type wins. So does any weightier type over "fact", which is only the default."""
+    theirs, ours = type_of(twin.type), type_of(survivor.type)
+    if theirs.standing:
+        return not ours.standing
+    return survivor.type == "fact" and theirs.importance > ours.importance
 
 
 class Overlay:

@@ -8,8 +8,9 @@ from gitmemo.git.objects import BRANCH, FileContent, write_commit
 from gitmemo.git.rewrite import SCRATCH_REF, counterparts, set_scratch
 from gitmemo.model.text import one_line, plural
 from gitmemo.model.twins import comparable
-from gitmemo.purge.cleanup import move_to, want_scrub
+from gitmemo.purge.cleanup import want_cleanup
 from gitmemo.purge.rewrite import Erasure, History
+from gitmemo.state import OWN_PURGE
 from gitmemo.store import tombstones
 from gitmemo.store.merge import TreeMerge
 from gitmemo.store.message import Message
@@ -17,7 +18,6 @@ from gitmemo.store.remote import set_refs
 from gitmemo.store.store import Store
 from gitmemo.store.tombstones import Tombstones
 
-OWN_PURGE = "own-purge"  # The commit of this clone's last one, which needs no notice.
 _REPLACED_REF = "refs/gitmemo/replaced"
 _TYPED_BY_SOMEONE = ("cli", "api", "web", "hand", "mcp")
 
@@ -56,8 +56,8 @@ def follow_purge(store: Store, synced: str | None, theirs: str, purged: Tombston
     known = sorted(filter(store.catalog.get, erasure.ids))
     tip = erasure.apply(grafts)
     if tip != head:
-        want_scrub(store)
-        move_to(store, tip, erasure.dropped)
+        want_cleanup(store, erasure.ids, erasure.texts)
+        store.reset_branch(tip, erasure.dropped)
     if known and store.state.read(OWN_PURGE) != theirs:
         erased = one_line(", ".join(known), 200)
         store.caller.notify(f"Purged from the remote, and so from this clone too: {erased}")
@@ -93,7 +93,7 @@ def accept(store: Store, synced: str, theirs: str) -> None:
     tip = _commit_on(store, theirs, changes) if changes else theirs
     set_refs(store, {_REPLACED_REF: store.head})
     before = store.catalog.count()
-    move_to(store, tip)
+    store.reset_branch(tip)
     merge.report()
     store.caller.notify(
         f"This clone had {plural(before)}, and now has {store.catalog.count():,}. "
@@ -118,4 +118,6 @@ def _commit_on(store: Store, parent: str, changes: Mapping[str, FileContent]) ->
     """No branch moves."""
     message = Message("sync", "keep unpushed work").format(not store.settings.ci)
     set_scratch(store.git, parent)
-    return write_commit(store.git, [parent], changes, store.caller.author, message, SCRATCH_REF)
+    return write_commit(
+        store.git, [parent], changes, store.caller.checkout.author, message, SCRATCH_REF
+    )

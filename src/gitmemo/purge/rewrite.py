@@ -11,13 +11,11 @@ from gitmemo.model import memory_file
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import plural
 from gitmemo.model.twins import comparable
-from gitmemo.purge.cleanup import move_to, want_scrub
+from gitmemo.purge.cleanup import PURGED, want_cleanup
 from gitmemo.store.message import Message, new_change, trailers_of
 from gitmemo.store.snapshot import Snapshot
 from gitmemo.store.store import Store
 from gitmemo.store.tombstones import new_tombstone
-
-PURGED = "[purged]"
 
 
 class History:
@@ -67,6 +65,7 @@ class Erasure:
         self._is_purged = is_purged
         self.dropped: set[str] = set()  # Paths.
         self.renamed: dict[str, str] = {}
+        self.texts: set[str] = set()  # These are the purged texts that the history had.
         self._replaced: dict[str, bytes] = {}  # By blob id.
         self._tainted: set[str] = set()  # The ids of blobs whose commit's message may quote it.
         for oid, memory in history.versions.items():
@@ -82,6 +81,7 @@ class Erasure:
         return rewrite(history.store.git, history.tip, excluded, self._revise, grafts)
 
     def _examine(self, oid: str, memory: Memory) -> None:
+        self.texts.update(filter(self._is_purged, texts_in(memory)))
         if memory.id in self.ids:
             self.dropped.add(memory.file)
             return
@@ -181,8 +181,8 @@ def erase_unpushed(
         texts = {*texts, *doomed_texts(history, ids)}
         erasure = Erasure(history, ids, texts.__contains__)
         tip = with_tombstone(store, erasure.apply(), ids if named else (), texts)
-        want_scrub(store)
-        move_to(store, tip, erasure.dropped)
+        want_cleanup(store, ids, texts)
+        store.reset_branch(tip, erasure.dropped)
 
 
 def doomed_texts(history: History, ids: Collection[str]) -> set[str]:
@@ -197,4 +197,4 @@ def with_tombstone(store: Store, tip: str, ids: Collection[str], texts: Collecti
     message = Message("purge", summary, ids=sorted(ids), trailers=trailers)
     text, files = message.format(not store.settings.ci), new_tombstone(ids, texts)
     set_scratch(store.git, tip)
-    return write_commit(store.git, [tip], files, store.caller.author, text, SCRATCH_REF)
+    return write_commit(store.git, [tip], files, store.caller.checkout.author, text, SCRATCH_REF)

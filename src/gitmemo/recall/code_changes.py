@@ -1,17 +1,17 @@
-"""What has happened to the code between a commit and HEAD, as git tells it."""
+"""git tells what has happened to the code between a commit and HEAD."""
 
 import os
+import re
 import subprocess
 import time
 from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
-from gitmemo.git.run import Git, decode
+from gitmemo.git.run import OFFLINE, Git, decode
 from gitmemo.model import paths
+from gitmemo.process import communicate_within
 
-# A partial clone would otherwise fetch what it lacks.
-_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 _GREP = ("-c", "grep.lineNumber=0", "-c", "grep.column=0", "grep", "-I", "--no-color")
 _FAIR_CHANCE = 0.8
 _MAX_ARGUMENTS = 200
@@ -54,15 +54,15 @@ class Code:
         left = self.seconds and self.seconds - (time.monotonic() - self._started)
         if left is not None and left <= 0:
             raise OutOfTimeError
-        process = self._git.start(*arguments, env=_OFFLINE)
+        process = self._git.start(*arguments, env=OFFLINE, detach=True)
         try:
-            output, errors = process.communicate(timeout=left)
+            output, errors = communicate_within(process, left)
         except subprocess.TimeoutExpired:
-            process.kill()
-            process.communicate()
             is_hopeless = self.seconds and left and left > self.seconds * _FAIR_CHANCE
             raise (UnknownError if is_hopeless else OutOfTimeError) from None
-        if process.returncode > 1 or (process.returncode and errors):  # 1 is also "found nothing".
+        # Status 1 also means "found nothing", and a warning or a trace may be printed beside it.
+        has_error = re.search(rb"(?m)^(error|fatal):", errors)
+        if process.returncode > 1 or (process.returncode and has_error):
             self._failed.add(arguments)
             raise UnknownError
         return decode(output)

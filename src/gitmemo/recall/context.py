@@ -1,19 +1,19 @@
 """Choosing what an agent is told: the standing memories, disputes, and what is relevant."""
 
-import json
-from collections.abc import Callable, Collection, Sequence
+import os
+from collections.abc import Callable, Sequence
 
-from gitmemo.checks import Check
 from gitmemo.errors import InvalidError
+from gitmemo.git.checkout import Checkout
+from gitmemo.model import paths
+from gitmemo.model.disputes import Dispute
 from gitmemo.model.filters import Filter
-from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
-from gitmemo.model.text import plural
+from gitmemo.model.memory import Memory
 from gitmemo.recall import search
 from gitmemo.recall.hits import BUDGET, LEAST_BUDGET, Context, Hit
-from gitmemo.recall.render import Disagreement, Layout, Rendered
+from gitmemo.recall.render import Layout, Rendered
 from gitmemo.store.catalog import ANCHORED
-from gitmemo.store.disputes import find_disputes
-from gitmemo.store.query import Selection, selections
+from gitmemo.store.query import Selection
 from gitmemo.store.workspace import Workspace
 
 MAX_RECALLED = 6
@@ -25,22 +25,9 @@ _ANCHOR_SCORE = 1.0
 FindStale = Callable[[Sequence[Memory]], dict[str, str]]
 
 
-def without(selected: list[Selection], ids: Collection[str]) -> list[Selection]:
-    """Less those memories, and less session notes, which are for resuming only."""
-    return [
-        selection.narrowed(
-            "id NOT IN (SELECT value FROM json_each(?))", json.dumps(list(ids))
-        ).narrowed(
-            "(pinned OR type NOT IN (SELECT value FROM json_each(?)))",
-            json.dumps(SESSION_NOTE_TYPES),
-        )
-        for selection in selected
-    ]
-
-
 def standing_memories(workspace: Workspace, selected: list[Selection]) -> list[Memory]:
     """Pins first. Among equals, the newest have the first claim on the room."""
-    found = [m for selection in selected for m in selection.memories("standing")]
+    found = [m for selection in selected for m in selection.standing()]
     found.sort(key=lambda memory: (memory.updated or "", memory.id), reverse=True)
     found.sort(key=lambda memory: (not memory.pinned, -memory.importance))
     return [memory for memory in found if not workspace.is_shadowed(memory)]
@@ -51,18 +38,17 @@ def sure_of_room(standing: list[Memory], budget: int) -> list[str]:
     return [memory.id for memory in _whole(standing[:_MOST_THAT_FIT], budget * 2 // 3)]
 
 
-def overflow(workspace: Workspace) -> list[Check]:
-    with selections(workspace, Filter()) as selected:
+def overflow(workspace: Workspace) -> tuple[int, int]:
+    """Return how many standing memories do not fit a context whole, and how many there are."""
+    with workspace.selections(Filter()) as selected:
         standing = standing_memories(workspace, selected)
-    cut = len(standing) - len(_whole(standing, BUDGET))
-    detail = f"overflow: {cut:,} of {plural(len(standing), 'standing memory')} do not fit whole."
-    return [Check("context", "warn", detail, "Unpin or shorten some.")] if cut else []
+    return len(standing) - len(_whole(standing, BUDGET)), len(standing)
 
 
-def disagreements(workspace: Workspace, selected: list[Selection]) -> list[Disagreement]:
+def disputes_in(workspace: Workspace, selected: list[Selection]) -> list[Dispute]:
     return [
-        Disagreement(dispute.ids, dispute.versions)
-        for dispute in find_disputes(workspace)
+        dispute
+        for dispute in workspace.disputes()
         if any(len(selection.with_ids(dispute.ids)) == len(dispute.ids) for selection in selected)
     ]
 
@@ -73,11 +59,11 @@ def anchored(
     """The memories about the files in play. Naming one exactly beats a wide pattern."""
     if not any(selection.catalog.count(ANCHORED) for selection in selected):
         return []
-    from gitmemo.model import paths
-    from gitmemo.store.drafts import files_in_play
 
-    files, hits = files_in_play(workspace.checkout, prompt, files), []
-    for selection in selected if files else ():
+    files, hits = files_in_play(workspace.checkout, prompt, files), list[Hit]()
+    if not files:
+        return []
+    for selection in selected:
         matched = {
             memory_id: found
             for memory_id, patterns in selection.anchors()
@@ -99,7 +85,7 @@ def blended(by_text: list[Hit], by_file: list[Hit]) -> list[Hit]:
 
 def compose(
     standing: list[Memory],
-    disputes: list[Disagreement],
+    disputes: list[Dispute],
     hits: list[Hit],
     notices: Sequence[str],
     budget: int,
@@ -142,4 +128,17 @@ def _explanation(page: Rendered, omitted: list[str]) -> dict[str, str]:
         }
         | {hit.memory.id: f"recalled, {hit.explanation}" for hit in page.recalled}
         | dict.fromkeys(omitted, "left out for lack of room")
+    )
+
+
+def files_in_play(checkout: Checkout, prompt: str, files: Sequence[str]) -> list[str]:
+    """The files given and those that the prompt names. With neither, those being worked on."""
+    if not prompt and not files:
+        from gitmemo.git.merged_branches import files_being_changed
+
+        return files_being_changed(checkout)
+    named = paths.file_names(prompt)
+    given = [*files, *filter(os.path.isabs, named)]
+    return list(
+        dict.fromkeys([*map(checkout.relative, given), *(n.removeprefix("./") for n in named)])
     )

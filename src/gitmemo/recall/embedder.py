@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
+from gitmemo.environment import make_home
 from gitmemo.errors import GitmemoError
 from gitmemo.model.text import one_line
 from gitmemo.recall.model_files import (
@@ -23,7 +24,6 @@ from gitmemo.recall.model_files import (
     weights_in,
 )
 from gitmemo.recall.terms import UNSPACED
-from gitmemo.store.home import make_home
 
 Vectors = NDArray[np.float32]
 
@@ -125,7 +125,7 @@ def unit(vectors: Vectors) -> Vectors:
 
 def _open_session(weights: str, save_as: str = "") -> Any:
     # onnxruntime reports its use to its makers, unless this is set before it loads.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # noqa: TID251
     import onnxruntime
 
     levels = onnxruntime.GraphOptimizationLevel
@@ -163,7 +163,7 @@ def download(home: str, model: str) -> None:
 
 def _fetch(model: str, names: tuple[str, ...]) -> str:
     """The first of these files that the model has."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # noqa: TID251
     from huggingface_hub import hf_hub_download
 
     failures = []

@@ -3,33 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING
 
-from gitmemo import background
-from gitmemo.checks import Check
-from gitmemo.errors import BusyError, GitmemoError
+from gitmemo import process
+from gitmemo.errors import BusyError
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import plural
+from gitmemo.model.progress import Progress, no_progress
 from gitmemo.recall import model_files
-from gitmemo.store.lock import file_lock
+from gitmemo.state import EMBEDDING_LOCK, VECTORS
 from gitmemo.store.store import Store
-from gitmemo.store.workspace import Workspace
+from gitmemo.store.workspace import PublicPart, Workspace
 
 if TYPE_CHECKING:
     from gitmemo.recall.embedder import Embedder, Vectors
 
-Progress = Callable[[int, int], None]  # Called with how many are done, of how many.
 
-_BY_KEYWORDS = "by keywords only"
-
-
-def vector_folder(store: Store) -> str:
-    return store.state.path("vectors")
-
-
-class Embeddings:
+class Embeddings(PublicPart):
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
@@ -53,12 +44,15 @@ class Embeddings:
         """Loads numpy and the model into this process. None if there is no working model."""
         if (folder := self.folder) is None:
             return None
+        if self._workspace.source == "hook":
+            # Its idle threads would spin, and slow the git that runs beside it.
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # noqa: TID251
         from gitmemo.recall.embedder import EmbedderError, load
 
         try:
             return load(folder)
         except EmbedderError as error:
-            self._workspace.notify(str(error))
+            self._workspace.notify(f"Searched by keywords only. {error}")
             return None
 
     def fetch(self) -> None:
@@ -70,7 +64,7 @@ class Embeddings:
                 return
         download(self._workspace.home, self.model)
 
-    def embed_backlog(self, progress: Progress | None = None, alone: bool = False) -> int:
+    def embed_backlog(self, progress: Progress = no_progress, alone: bool = False) -> int:
         """Give every memory its vectors. Returns how many had none.
 
         `alone` leaves out a store that another such call is already working on.
@@ -78,13 +72,17 @@ class Embeddings:
         from gitmemo.recall.keywords import Keywords
         from gitmemo.recall.vectors import VectorCache
 
-        embedder, embedded = self.embedder(), 0
-        for store in self._workspace.refresh() if embedder else ():
-            assert embedder
-            with suppress(BusyError), file_lock(_lock(store), 0) if alone else nullcontext():
+        if (embedder := self.embedder()) is None:
+            return 0
+        embedded = 0
+        for store in self._workspace.refresh():
+            with (
+                suppress(BusyError),
+                store.state.lock(EMBEDDING_LOCK, 0) if alone else nullcontext(),
+            ):
                 keywords, cache = (
                     Keywords(store.catalog),
-                    VectorCache(vector_folder(store), embedder),
+                    VectorCache(store.state.path(VECTORS), embedder),
                 )
                 embedded += len(cache.backlog(store.catalog))
                 cache.catch_up(store.catalog, progress=progress)
@@ -94,12 +92,12 @@ class Embeddings:
     def embed_in_background(self) -> None:
         with suppress(BusyError):
             for store in self._workspace.existing_stores:
-                with file_lock(_lock(store), 0):
+                with store.state.lock(EMBEDDING_LOCK, 0):
                     pass
-            background.start(self._workspace.checkout.folder, "index", "--background")
+            process.start_job(self._workspace.checkout.folder, "index", "--background")
 
     def vectors(
-        self, memories: Sequence[Memory], progress: Progress | None = None
+        self, memories: Sequence[Memory], progress: Progress = no_progress
     ) -> Vectors | None:
         """A unit row for each stored memory, or zeros where the model can read none of it."""
         if (embedder := self.embedder()) is None:
@@ -113,26 +111,12 @@ class Embeddings:
             rows_of.setdefault(self._workspace.store_of(memory), []).append(row)
         matrix = np.zeros((len(memories), len(embedder.embed(""))), np.float32)
         for store, rows in rows_of.items():
-            cache = VectorCache(vector_folder(store), embedder)
+            cache = VectorCache(store.state.path(VECTORS), embedder)
             matrix[rows] = cache.wholes([memories[row] for row in rows], progress)
         return matrix
 
-    def check(self) -> Check:
-        if not self.is_on:
-            return Check("search", "pass", f"{_BY_KEYWORDS}: search.meaning is off.")
-        if (folder := self.folder) is None:
-            detail = f"{_BY_KEYWORDS}: the model {self.model} is not here."
-            return Check("search", "warn", detail, "Run `gitmemo index`.")
-        try:
-            waiting = self._backlog(folder)
-        except GitmemoError as error:
-            return Check("search", "fail", f"{_BY_KEYWORDS}. {error.message}", error.hint)
-        detail = f"by keywords and meaning, with {self.model}."
-        if waiting:
-            detail += f" {plural(waiting)} not yet embedded."
-        return Check("search", "pass", detail, "Run `gitmemo index`." if waiting else "")
-
-    def _backlog(self, folder: str) -> int:
+    def backlog(self, folder: str) -> int:
+        """Return how many memories have no vectors. Raise if the model in `folder` is broken."""
         from gitmemo.recall.embedder import load
         from gitmemo.recall.keywords import follow
         from gitmemo.recall.vectors import VectorCache
@@ -140,9 +124,5 @@ class Embeddings:
         embedder, waiting = load(folder), 0
         for store in self._workspace.refresh():
             follow(store.catalog)
-            waiting += len(VectorCache(vector_folder(store), embedder).backlog(store.catalog))
+            waiting += len(VectorCache(store.state.path(VECTORS), embedder).backlog(store.catalog))
         return waiting
-
-
-def _lock(store: Store) -> str:
-    return os.path.join(store.folder, ".git", "gitmemo-index")

@@ -11,6 +11,7 @@ from gitmemo.model.memory import Memory
 from gitmemo.recall.hits import passages, searchable_text
 from gitmemo.recall.terms import is_minor, terms
 from gitmemo.store.catalog import Catalog, to_memory
+from gitmemo.store.query import Selection
 
 PASSAGE_BREAK = "|"
 # Raise it whenever terms or passages are made differently.
@@ -138,12 +139,11 @@ def follow(catalog: Catalog) -> int:
     return size
 
 
-def sharing_words(
-    catalog: Catalog, condition: str, parameters: Sequence[Any], memory: Memory, limit: int
-) -> list[Memory]:
+def sharing_words(selection: Selection, memory: Memory, limit: int) -> list[Memory]:
+    catalog, others = selection.catalog, selection.without([memory.id])
     if catalog.last_row - catalog.meta("keywords", (0, 0, 0))[1] > _SMALL_BACKLOG:
         return []
-    keywords = Keywords(catalog, f"id != ? AND {condition}", [memory.id, *parameters])
+    keywords = Keywords(catalog, others.condition, others.parameters)
     said = [term for term in dict.fromkeys(terms(memory.text[:1000])) if not is_minor(term)]
     counts = {term: keywords.frequency(term) for term in said}
     itself = int(catalog.get(memory.id) is not None)

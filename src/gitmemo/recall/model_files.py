@@ -3,6 +3,8 @@
 import os
 import re
 
+from gitmemo.state import MODELS
+
 TOKENIZER = "tokenizer.json"
 OPTIMISED = "optimised.onnx"
 PUBLISHED = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
@@ -11,7 +13,7 @@ PUBLISHED = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.on
 def folder_of(home: str, model: str) -> str:
     """`model` is a folder, or the name of a model on the Hugging Face Hub."""
     if is_hub_name(model):
-        return os.path.join(home, "models", model.replace("/", "--"))
+        return MODELS.path(model.replace("/", "--"), home=home)
     return os.path.join(home, os.path.expanduser(model))
 
 

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from gitmemo.errors import InvalidError
 from gitmemo.model import timestamps
-from gitmemo.model.filters import Filter
+from gitmemo.model.filters import FILTER_STATUSES, Filter
 from gitmemo.model.memory import SESSION_NOTE_TYPES, TYPES, Memory
+from gitmemo.model.timestamps import moment_of
 from gitmemo.recall.embeddings import Embeddings
 from gitmemo.recall.hits import searchable_text
 from gitmemo.recall.search import weighed
 from gitmemo.recall.terms import terms
-from gitmemo.store.query import FILTER_STATUSES, SCOPE, Selection, moment_of, selections
+from gitmemo.store.query import SCOPE, Selection
 from gitmemo.store.workspace import Workspace
 
 _AGES = {
@@ -93,7 +94,7 @@ def stats(workspace: Workspace) -> Stats:
     ages = " ".join(
         f"WHEN created > '{moment_of(age)}' THEN '{name}'" for name, age in _AGES.items()
     )
-    with selections(workspace, Filter()) as selected:
+    with workspace.selections(Filter()) as selected:
         by_age = _summed(selected, f"CASE {ages} ELSE 'older' END")
         return Stats(
             total=sum(by_age.values()),

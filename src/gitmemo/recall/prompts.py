@@ -4,6 +4,7 @@ import itertools
 import re
 from typing import NamedTuple
 
+from gitmemo.model.memory import CITATION
 from gitmemo.recall.terms import is_minor, terms
 
 _MAX_PROMPT_LENGTH = 20_000
@@ -49,7 +50,7 @@ def topics(prompt: str) -> list[Topic]:
     """The parts of a prompt worth a search each. "Yes, go ahead" has none."""
     prose, errors = _ends(prompt).translate(_PLAIN_MARKS), []
     if "[memo:" in prose:  # A citation is looked up, and its id is no word of the question.
-        prose = re.sub(r"\[memo:[\w-]{4,64}\]", "", prose)
+        prose = re.sub(CITATION, "", prose)
     if "\n" in prose:
         prose = re.sub(_STACK_FRAME, "", prose.replace("\r\n", "\n"))
         prose, errors = re.sub(_ERROR_LINE, "", prose), re.findall(_ERROR_LINE, prose)

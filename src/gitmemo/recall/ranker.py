@@ -5,16 +5,18 @@ from __future__ import annotations
 import functools
 import threading
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from gitmemo.errors import GitmemoError
+from gitmemo.model import timestamps
 from gitmemo.recall import scoring
-from gitmemo.recall.hits import weights_of
+from gitmemo.recall.hits import Hit, weights_of
 from gitmemo.recall.keywords import Candidate, Keywords, rarest
 from gitmemo.recall.prompts import Topic, topics
 from gitmemo.recall.scoring import Query, Score
 from gitmemo.recall.terms import terms
-from gitmemo.store.catalog import Catalog
+from gitmemo.state import VECTORS
+from gitmemo.store.query import Selection
+from gitmemo.store.store import Store
 
 if TYPE_CHECKING:
     from gitmemo.recall.embedder import Embedder
@@ -28,42 +30,26 @@ _REMEMBERED_TERMS = 20_000
 _SMALL_STORE = 1000
 
 
-class Source(TypedDict):
-    """The memories of one store that may be returned."""
-
-    catalog: str  # The paths of its catalog, and of its folder of vectors.
-    vectors: str
-    condition: str
-    parameters: list[Any]
-
-
-class Request(TypedDict):
-    # search: every match. prompt: only what is surely relevant. similar: texts that say the like.
+class Question(NamedTuple):
+    # A search wants every match, a prompt only what is surely relevant, and "similar" texts that
+    # say much the same.
     kind: Literal["search", "prompt", "similar"]
     text: str
     limit: int
-    sources: list[Source]
-    model: str | None  # Its folder, or None to rank by words alone.
-    allowance: int  # How many passages without vectors may be embedded first.
-    today: str
+    allowance: int  # So many passages without vectors may be embedded first.
 
 
-class Ranked(TypedDict):
+class Ranking(NamedTuple):
+    hits: list[Hit]
+    backlog: int  # So many memories still have no vectors.
+
+
+class _Ranked(NamedTuple):
     source: int
     id: str
-    score: float
+    total: float
     parts: dict[str, float]
-    matched: list[str]
-    passage: int
-
-
-class Response(TypedDict):
-    ranked: list[Ranked]
-    backlog: int  # Memories that still have no vectors.
-    problem: str | None  # Why the model was not used.
-
-
-Rank = Callable[[Request], Response]
+    score: Score
 
 
 class _Index(NamedTuple):
@@ -73,86 +59,95 @@ class _Index(NamedTuple):
 
 
 class Ranker:
-    """Keeps the model and the vectors loaded between requests. Threads may share it."""
+    """It keeps vectors and counts of terms loaded between questions. Threads may share it."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._catalogs: dict[str, Catalog] = {}
-        self._frequencies: dict[str, tuple[object, Callable[[str], int]]] = {}
+        self.lock = threading.Lock()
+        self._frequencies: dict[str, tuple[object, dict[str, int]]] = {}
         self._caches: dict[tuple[str, str], VectorCache] = {}
 
-    def __call__(self, request: Request) -> Response:
-        with self._lock:
-            embedder, problem = _embedder_for(request)
-            indexes = [self._index(source, embedder) for source in request["sources"]]
+    def rank(
+        self, selected: list[Selection], question: Question, embedder: Embedder | None
+    ) -> Ranking:
+        with self.lock:
+            indexes = [self._index(selection, embedder) for selection in selected]
             backlog = sum(
-                index.vectors.catch_up(index.keywords.catalog, request["allowance"])
+                index.vectors.catch_up(index.keywords.catalog, question.allowance)
                 for index in indexes
                 if index.vectors
             )
-            ranked = _Ranking(request, indexes, embedder).best()
-            return Response(ranked=ranked, backlog=backlog, problem=problem)
+            best = _Scoring(question, indexes, embedder).best()
+        ids = [ranked.id for ranked in best]
+        memories = [{m.id: m for m in selection.with_ids(ids)} for selection in selected]
+        hits = [
+            Hit(memory, ranked.total, ranked.parts, ranked.score.matched, ranked.score.passage)
+            for ranked in best
+            if (memory := memories[ranked.source].get(ranked.id))
+        ]
+        return Ranking(hits, backlog)
 
-    def _vectors(self, folder: str, embedder: Embedder) -> VectorCache:
+    def _index(self, selection: Selection, embedder: Embedder | None) -> _Index:
+        keywords = Keywords(selection.catalog, selection.condition, selection.parameters)
+        vectors = self._vectors(selection.store, embedder) if embedder else None
+        return _Index(keywords, self._frequency(selection.store, keywords), vectors)
+
+    def _vectors(self, store: Store, embedder: Embedder) -> VectorCache:
         from gitmemo.recall.vectors import VectorCache
 
-        key = (folder, embedder.name)
+        key = (store.folder, embedder.name)
         if key not in self._caches or self._caches[key].was_deleted:
-            self._caches[key] = VectorCache(folder, embedder)
+            self._caches[key] = VectorCache(store.state.path(VECTORS), embedder)
         return self._caches[key]
 
-    def close(self) -> None:
-        self._frequencies.clear()
-        while self._catalogs:
-            self._catalogs.popitem()[1].database.close()
-
-    def _index(self, source: Source, embedder: Embedder | None) -> _Index:
-        path = source["catalog"]
-        if path not in self._catalogs or self._catalogs[path].was_deleted:
-            self._catalogs[path] = Catalog(path)
-        keywords = Keywords(self._catalogs[path], source["condition"], source["parameters"])
-        vectors = self._vectors(source["vectors"], embedder) if embedder else None
-        return _Index(keywords, self._frequency(keywords), vectors)
-
-    def _frequency(self, keywords: Keywords) -> Callable[[str], int]:
+    def _frequency(self, store: Store, keywords: Keywords) -> Callable[[str], int]:
         """Counting a common term reads its whole list, so counts are kept until the next write."""
         catalog = keywords.catalog
-        state = (catalog, catalog.last_row, keywords.size)
-        if catalog.path not in self._frequencies or self._frequencies[catalog.path][0] != state:
-            counted = functools.lru_cache(_REMEMBERED_TERMS)(keywords.frequency)
-            self._frequencies[catalog.path] = state, counted
-        return self._frequencies[catalog.path][1]
+        version = (catalog.meta("generation"), catalog.last_row, keywords.size)
+        counted_at, counts = self._frequencies.get(store.folder, (None, {}))
+        if counted_at != version or len(counts) > _REMEMBERED_TERMS:
+            counts = {}
+            self._frequencies[store.folder] = version, counts
+
+        def frequency(term: str) -> int:
+            if term not in counts:
+                counts[term] = keywords.frequency(term)
+            return counts[term]
+
+        return frequency
 
 
-class _Ranking:
-    def __init__(self, request: Request, indexes: list[_Index], embedder: Embedder | None) -> None:
-        self._request = request
+class _Scoring:
+    def __init__(
+        self, question: Question, indexes: list[_Index], embedder: Embedder | None
+    ) -> None:
+        self._question = question
+        self._today = timestamps.now()[:10]
         self._indexes = indexes
         self._embedder = embedder
-        self._wanted = max(_LEAST_CANDIDATES, request["limit"] * 4 // 3)
+        self._wanted = max(_LEAST_CANDIDATES, question.limit * 4 // 3)
         # Counts are pooled: a word is not rare just because one of the stores is small.
         self._size = sum(index.keywords.size for index in indexes)
         self._frequency = functools.cache(
             lambda term: sum(index.frequency(term) for index in indexes)
         )
 
-    def best(self) -> list[Ranked]:
-        is_gated = self._request["kind"] == "prompt"
+    def best(self) -> list[_Ranked]:
+        is_gated = self._question.kind == "prompt"
         found = [
             self._ranked(source, candidate, score, topic.penalty)
             for topic, query in self._queries()
             for source, candidate, score in self._scored(query)
             if not is_gated or score.relevance >= scoring.threshold(self._size) + topic.penalty
         ]
-        distinct: dict[tuple[int, str], Ranked] = {}
-        for ranked in sorted(found, key=lambda ranked: (-ranked["score"], ranked["id"])):
-            distinct.setdefault((ranked["source"], ranked["id"]), ranked)
-        return list(distinct.values())[: self._request["limit"]]
+        distinct: dict[tuple[int, str], _Ranked] = {}
+        for ranked in sorted(found, key=lambda ranked: (-ranked.total, ranked.id)):
+            distinct.setdefault((ranked.source, ranked.id), ranked)
+        return list(distinct.values())[: self._question.limit]
 
     def _queries(self) -> list[tuple[Topic, Query]]:
-        text = self._request["text"]
+        text = self._question.text
         asked = (
-            topics(text) if self._request["kind"] == "prompt" else [Topic(text[:_MAX_QUERY_LENGTH])]
+            topics(text) if self._question.kind == "prompt" else [Topic(text[:_MAX_QUERY_LENGTH])]
         )
         queries = [(topic, Query(topic.text, self._frequency, self._size)) for topic in asked]
         if len(queries) <= _MAX_TOPICS:
@@ -174,7 +169,7 @@ class _Ranking:
         readable = self._embedder.readable(query.text) if self._embedder else ""
         if not self._embedder or not any(map(str.isalnum, readable)):
             return [None] * len(self._indexes), 0
-        weigh = None if self._request["kind"] == "similar" else query.word_weight
+        weigh = None if self._question.kind == "similar" else query.word_weight
         vector = self._embedder.embed(readable, weigh)
         comparisons = [cache.compare(vector) if cache else None for *_, cache in self._indexes]
         return comparisons, query.share_of(terms(readable))
@@ -187,7 +182,7 @@ class _Ranking:
         rare = known if keywords.size <= _SMALL_STORE else rarest(known, self._frequency)
         nearest = comparison.nearest(wanted) if comparison else []
         by_words, by_meaning = keywords.matching(rare, wanted), keywords.with_contents(nearest)
-        enough = self._request["limit"]
+        enough = self._question.limit
         if len(by_meaning) < min(enough, len(nearest)) and comparison:
             allowed = keywords.contents()
             if len(allowed) <= _FEW_ENOUGH_TO_SCORE:
@@ -197,27 +192,9 @@ class _Ranking:
             by_words += keywords.all_matching(known, wanted)
         return by_words + by_meaning
 
-    def _ranked(self, source: int, candidate: Candidate, score: Score, penalty: float) -> Ranked:
-        parts = score.parts() | weights_of(candidate, self._request["today"])
+    def _ranked(self, source: int, candidate: Candidate, score: Score, penalty: float) -> _Ranked:
+        parts = score.parts() | weights_of(candidate, self._today)
         parts |= {"aside": -penalty} if penalty else {}
-        if self._request["kind"] == "similar":
+        if self._question.kind == "similar":
             parts = {"likeness": score.likeness}
-        return Ranked(
-            source=source,
-            id=candidate.id,
-            score=sum(parts.values()),
-            parts=parts,
-            matched=list(score.matched),
-            passage=score.passage,
-        )
-
-
-def _embedder_for(request: Request) -> tuple[Embedder | None, str | None]:
-    if request["model"] is None:
-        return None, None
-    from gitmemo.recall.embedder import load
-
-    try:
-        return load(request["model"]), None
-    except GitmemoError as error:
-        return None, str(error)
+        return _Ranked(source, candidate.id, sum(parts.values()), parts, score)

@@ -1,22 +1,20 @@
-"""`Memories.recall`: search, context, the index, and what the code says about memories."""
+"""Recall is the part of the API for search, context, the index, and what the code says."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from gitmemo.checks import Check
 from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.model.filters import Filter
-from gitmemo.model.memory import Memory
+from gitmemo.model.memory import Memory, is_generated_id
+from gitmemo.model.progress import Progress, no_progress
 from gitmemo.model.text import plural
 from gitmemo.recall import search
-from gitmemo.recall.embeddings import Embeddings, Progress
+from gitmemo.recall.embeddings import Embeddings
 from gitmemo.recall.hits import BUDGET, Context, Hit
-from gitmemo.recall.ranker import Rank, Request, Response
-from gitmemo.store.query import Selection, selections
-from gitmemo.store.workspace import Workspace
+from gitmemo.store.query import Selection
+from gitmemo.store.workspace import PublicPart, Workspace
 
 # A hook runs on every prompt, so each part is imported when it is first used.
 if TYPE_CHECKING:
@@ -25,22 +23,26 @@ if TYPE_CHECKING:
     from gitmemo.recall.ranker import Ranker
     from gitmemo.recall.staleness import Stale
 
-__all__ = ["Context", "Hit", "Recall"]
 
 _MAX_LIMIT = 1_000_000
 _STALENESS_SECONDS = 0.5
 _EVERY_ACTIVE = Filter()
+# A search may embed so many passages before it answers: a few fresh memories for a hook, and about
+# a second's work for anyone else.
+_QUICK_ALLOWANCE = 6
+_ALLOWANCE = 256
+_SPARE = 2  # Some of the ranked may turn out to be shadowed.
+# The page searches at each key, and a program may search in a loop. Neither should spend calls.
+_RERANKED_SOURCES = ("cli", "hook", "mcp")
 
 
-class Recall:
-    def __init__(self, workspace: Workspace) -> None:
+class Recall(PublicPart):
+    """This is `Memories.recall`."""
+
+    def __init__(self, workspace: Workspace, ranker: Ranker | None = None) -> None:
         self._workspace = workspace
+        self._ranker = ranker
         self.embeddings = Embeddings(workspace)
-        # Replace it to rank in another process, and fall back on `rank_here`.
-        self.ranker: Rank = self.rank_here
-
-    def rank_here(self, request: Request) -> Response:
-        return self._local_ranker(request)
 
     def search(self, query: str, limit: int = 10, chosen: Filter = _EVERY_ACTIVE) -> list[Hit]:
         """An id or a citation is looked up. No query gives the most important recent memories."""
@@ -50,8 +52,8 @@ class Recall:
         named = search.named(self._workspace, query) if chosen == _EVERY_ACTIVE else []
         if named and not search.may_be_word(query):
             return self._marked(named)
-        with selections(self._workspace, chosen) as selected:
-            hits = search.cited(selected, query) or self._found(selected, query, limit, chosen)
+        with self._workspace.selections(chosen) as selected:
+            hits = search.cited(selected, query) or self._found(selected, query, limit)
         if not _looks_elsewhere(chosen):
             hits = search.distinct(named + self._unshadowed(hits))
         return hits[:limit] if chosen.as_of else self._marked(hits[:limit])
@@ -66,21 +68,15 @@ class Recall:
         self, text: str, limit: int = 5, chosen: Filter = _EVERY_ACTIVE, by_meaning: bool = True
     ) -> list[Hit]:
         """The nearest neighbours of a text. A score is a cosine, or else the share of its words."""
-        with selections(self._workspace, chosen) as selected:
-            workspace = self._workspace
-            return search.ranked(
-                workspace, self.ranker, selected, "similar", text, limit, by_meaning
-            )[:limit]
+        with self._workspace.selections(chosen) as selected:
+            return self._ranked(selected, "similar", text, limit, by_meaning)[:limit]
 
     def sharing_words(self, memory: Memory, limit: int) -> list[Memory]:
         """Others that have its rarest words. It is quick, and gives up on a backlog."""
         from gitmemo.recall.keywords import sharing_words
 
-        condition = self._workspace.recalled_condition()
-        catalogs = (store.catalog for store in self._workspace.existing_stores)
-        return [
-            m for catalog in catalogs for m in sharing_words(catalog, *condition, memory, limit)
-        ]
+        recalled = map(self._workspace.recalled_in, self._workspace.existing_stores)
+        return [other for each in recalled for other in sharing_words(each, memory, limit)]
 
     def context(
         self,
@@ -105,17 +101,18 @@ class Recall:
         from gitmemo.recall import context
 
         workspace = self._workspace
-        with selections(workspace, filter) as everything:
-            selected = context.without(everything, exclude)
+        with workspace.selections(filter) as everything:
+            selected = [each.without(exclude).without_session_notes() for each in everything]
             always = context.standing_memories(workspace, selected) if standing else []
-            disputes = context.disagreements(workspace, selected) if standing else []
-            others = context.without(selected, context.sure_of_room(always, budget))
+            disputes = context.disputes_in(workspace, selected) if standing else []
+            shown_anyway = context.sure_of_room(always, budget)
+            others = [selection.without(shown_anyway) for selection in selected]
             hits = search.weighed(include, included=1.0)
             hits += self._relevant(others, prompt, paths, standing and guess)
         hits = search.distinct(self._unshadowed(hits))[: context.RANKED]
         return context.compose(always, disputes, hits, warnings, budget, self._reasons, explain)
 
-    def index(self, progress: Progress | None = None) -> int:
+    def index(self, progress: Progress = no_progress) -> int:
         """Bring search wholly up to date, downloading the model if need be.
 
         Returns how many memories were embedded.
@@ -133,7 +130,7 @@ class Recall:
             follow(store.catalog)
 
     def vectors(
-        self, memories: Sequence[Memory], progress: Progress | None = None
+        self, memories: Sequence[Memory], progress: Progress = no_progress
     ) -> Vectors | None:
         """A unit row for each stored memory, embedding what is new. None without a model.
 
@@ -163,11 +160,11 @@ class Recall:
         """As `confirm` would store it."""
         from gitmemo.recall.staleness import followed
 
-        head = self._workspace.checkout.commit
-        if head is None or self._workspace.is_inside_store:
+        commit = self._workspace.code_commit
+        if commit is None:
             raise GitmemoError("There is no commit here to anchor it to.", "Run this in the code.")
         paths = next(map(followed, self.stale([memory])), memory.paths)
-        return memory._replace(commit=head[:12], paths=paths)
+        return memory._replace(commit=commit, paths=paths)
 
     def tour(self, by: str = "type", chosen: Filter = _EVERY_ACTIVE) -> list[Section]:
         """The project's knowledge by "type" or by "category", the most important first."""
@@ -186,39 +183,43 @@ class Recall:
 
         return week(self._workspace)
 
-    def checks(self, deep: bool) -> list[Check]:
-        from gitmemo.recall.context import overflow
-
-        checks = [self.embeddings.check(), *overflow(self._workspace)]
-        if deep:
-            stale = self.stale()
-            detail = f"{plural(len(stale))} possibly stale."
-            checks.append(
-                Check("code", "warn", detail, "Run `gitmemo verify`.")
-                if stale
-                else Check("code", "pass", detail)
-            )
-        return checks
-
-    @cached_property
-    def _local_ranker(self) -> Ranker:
-        from gitmemo.recall.ranker import Ranker
-
-        return Ranker()
-
-    def _found(
-        self, selected: list[Selection], query: str, limit: int, chosen: Filter
+    def _ranked(
+        self,
+        selected: list[Selection],
+        kind: Literal["search", "prompt", "similar"],
+        text: str,
+        limit: int,
+        by_meaning: bool = True,
     ) -> list[Hit]:
+        if not selected:
+            return []
+        from gitmemo.recall.ranker import Question, Ranker
+
+        workspace = self._workspace
+        is_hurried = workspace.source == "hook" or kind == "similar"
+        question = Question(
+            kind, text, limit + _SPARE, _QUICK_ALLOWANCE if is_hurried else _ALLOWANCE
+        )
+        embedder = self.embeddings.embedder() if by_meaning else None
+        self._ranker = self._ranker or Ranker()
+        hits, backlog = self._ranker.rank(selected, question, embedder)
+        if backlog:
+            self.embeddings.embed_in_background()
+        if backlog and not is_hurried:
+            workspace.notify(f"{plural(backlog)} can be found only by keywords for now.")
+        may_rerank = kind != "similar" and workspace.source in _RERANKED_SOURCES
+        if may_rerank and len(hits) > 1 and workspace.settings["search.rerank"]:
+            from gitmemo.recall.rerank import reranked
+
+            return reranked(workspace, text, hits)
+        return hits
+
+    def _found(self, selected: list[Selection], query: str, limit: int) -> list[Hit]:
         if not query.strip():
             return search.foremost(selected, limit)
-        if by_id := search.cited(selected, f"memo:{query}") if search.is_whole_id(query) else []:
+        if by_id := search.cited(selected, f"memo:{query}") if is_generated_id(query) else []:
             return by_id
-        if chosen.as_of is None:
-            return search.ranked(self._workspace, self.ranker, selected, "search", query, limit)
-        try:  # These catalogs are about to be deleted, so no ranker may keep them open.
-            return search.ranked(self._workspace, self.rank_here, selected, "search", query, limit)
-        finally:
-            self._local_ranker.close()
+        return self._ranked(selected, "search", query, limit)
 
     def _relevant(
         self, selected: list[Selection], prompt: str | None, paths: Sequence[str], guess: bool
@@ -231,12 +232,10 @@ class Recall:
             return []
         by_file = context.anchored(self._workspace, selected, asked, paths)
         if has_no_subject:
-            return by_file + search.foremost(selected, context.RANKED, "NOT standing")
+            return by_file + search.foremost(selected, context.RANKED, standing=False)
         if not asked:
             return by_file
-        by_text = search.ranked(
-            self._workspace, self.ranker, selected, "prompt", asked, context.RANKED
-        )
+        by_text = self._ranked(selected, "prompt", asked, context.RANKED)
         return search.cited(selected, asked) + context.blended(by_text, by_file)
 
     def _unshadowed(self, hits: list[Hit]) -> list[Hit]:

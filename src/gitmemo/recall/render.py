@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from gitmemo.model.memory import Memory, Rival
+from gitmemo.model.disputes import Dispute
+from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line, plural, printable
 from gitmemo.recall.hits import Hit, passages, searchable_text
 
@@ -17,11 +18,6 @@ _LEAST_RECALLED_BYTES = 160
 _COUNT_BYTES = 90
 # Our own fence, and the ones that hosts put around it.
 _FENCE = r"(?i)<(?=\s*/?\s*(?:gitmemo|system))"
-
-
-class Disagreement(NamedTuple):
-    ids: Sequence[str]
-    versions: Sequence[Rival]
 
 
 class Rendered(NamedTuple):
@@ -39,7 +35,7 @@ class Layout:
     def page(
         self,
         standing: Sequence[Memory],
-        disputes: Sequence[Disagreement],
+        disputes: Sequence[Dispute],
         hits: Sequence[Hit],
         limit: int,
         notices: Sequence[str],
@@ -142,7 +138,7 @@ def _excerpt(hit: Hit, room: int) -> str:
     return "… " + " ".join(parts[start:]) if start else searchable_text(hit.memory)
 
 
-def _dispute(dispute: Disagreement) -> str:
+def _dispute(dispute: Dispute) -> str:
     citations = " ".join(f"[memo:{memory_id}]" for memory_id in dispute.ids)
     versions = (
         f'{one_line(v.author or "someone", 60)} wrote "{one_line(v.text, 200)}"'
@@ -181,3 +177,7 @@ def _cut(line: str, room: int) -> str:
 
 def _size(lines: Sequence[str]) -> int:
     return len("".join(lines).encode(errors="replace")) + len(lines)
+
+
+def fence(lines: Sequence[str]) -> str:
+    return "\n".join([OPENING, *lines, CLOSING]) if lines else ""

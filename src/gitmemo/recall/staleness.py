@@ -8,7 +8,7 @@ from gitmemo.model import paths
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line
 from gitmemo.recall.code_changes import Code, OutOfTimeError, Since, UnknownError
-from gitmemo.store.local_state import LocalState
+from gitmemo.state import STALENESS, LocalState
 from gitmemo.store.workspace import Workspace
 
 _HEAVY_SHARE = 0.5
@@ -90,7 +90,7 @@ class _DriftCache:
         if not memory.paths and not names:
             return []
         if self._known is None:
-            self._known = self._state.read("staleness", {})
+            self._known = self._state.read(STALENESS, {})
         key = repr((self._head, memory.commit, memory.paths, names))
         # None stands for unknown, which a fetch or more time may change.
         if key not in self._known or (self._known[key] is None and code.seconds is None):
@@ -105,7 +105,7 @@ class _DriftCache:
 
     def save(self) -> None:
         if self._known and self._is_changed:
-            self._state.write("staleness", dict(list(self._known.items())[-_MAX_REMEMBERED:]))
+            self._state.write(STALENESS, dict(list(self._known.items())[-_MAX_REMEMBERED:]))
 
 
 def _is_checkable(workspace: Workspace, memory: Memory) -> bool:

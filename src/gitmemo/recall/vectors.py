@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gitmemo.model.memory import Memory
+from gitmemo.model.progress import Progress, no_progress
 from gitmemo.recall.embedder import Embedder, Vectors, unit
-from gitmemo.recall.embeddings import Progress
 from gitmemo.recall.hits import passages, searchable_text
 from gitmemo.recall.keywords import content_of
 from gitmemo.recall.scoring import Similarity
@@ -134,7 +134,7 @@ class VectorCache(DisposableDatabase):
         return missing
 
     def catch_up(
-        self, catalog: Catalog, allowance: int | None = None, progress: Progress | None = None
+        self, catalog: Catalog, allowance: int | None = None, progress: Progress = no_progress
     ) -> int:
         """Embed the backlog, or `allowance` passages of it. Returns how many memories are left."""
         backlog = self.backlog(catalog)
@@ -147,7 +147,7 @@ class VectorCache(DisposableDatabase):
         self._embed(memories if allowance is None else _affordable(memories, allowance), progress)
         return len(self.backlog(catalog))
 
-    def wholes(self, memories: Sequence[Memory], progress: Progress | None) -> Vectors:
+    def wholes(self, memories: Sequence[Memory], progress: Progress) -> Vectors:
         """One vector for each memory."""
         self._load()
         contents = list(map(content_of, memories))
@@ -173,7 +173,7 @@ class VectorCache(DisposableDatabase):
                 with suppress(OSError):
                     os.unlink(os.path.join(folder, name))
 
-    def _embed(self, memories: Sequence[Memory], progress: Progress | None) -> None:
+    def _embed(self, memories: Sequence[Memory], progress: Progress) -> None:
         """Each batch is saved when done. What another process saved meanwhile is skipped."""
         from concurrent.futures import ThreadPoolExecutor  # Slow to import, and seldom needed.
 
@@ -190,8 +190,7 @@ class VectorCache(DisposableDatabase):
                         "INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?, ?)", rows
                     )
                 self._load()
-                if progress:
-                    progress(min(start + _BATCH, len(memories)), len(memories))
+                progress("Embedding", min(start + _BATCH, len(memories)), len(memories))
 
     def _embed_passages(self, memory: Memory) -> list[bytes]:
         return [

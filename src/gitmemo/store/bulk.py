@@ -3,29 +3,23 @@
 They are redacted where an explicit write is refused, and never bring back a forgotten text.
 """
 
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from gitmemo.errors import GitmemoError
 from gitmemo.model import fields, memory_file, secrets
-from gitmemo.model.memory import Memory, derived_id
-from gitmemo.model.text import plural
+from gitmemo.model.memory import Memory, derived_id, is_generated_id
+from gitmemo.model.progress import Progress, no_progress, tracked
 from gitmemo.model.twins import comparable
-from gitmemo.store.drafts import draft
-from gitmemo.store.message import new_change
+from gitmemo.store.edit import draft, summary_of
 from gitmemo.store.store import Store
 from gitmemo.store.tombstones import Tombstones
-from gitmemo.store.transaction import UNDONE, Transaction, add, claim_key, transaction
+from gitmemo.store.transaction import UNDONE, Transaction
 from gitmemo.store.workspace import MOVED, Workspace
-
-# Is given the items of a long step and its name, and hands the items back one by one.
-Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 
 _FIELDS = frozenset(Memory._fields)
 _PLACING = ("type", "scope", "project", "branch", "session")
-_GENERATED_ID = re.compile("[a-z2-7]{10}")
 
 
 class AddResult(NamedTuple):
@@ -34,10 +28,6 @@ class AddResult(NamedTuple):
     result: str
     memory: Memory | None = None
     reason: str = ""
-
-
-def no_progress(items: Sequence[Any], step: str) -> Iterable[Any]:
-    return items
 
 
 def add_many(
@@ -51,39 +41,36 @@ def add_many(
 
     Another tool's supersessions come as `original_id` and `original_superseded_by`.
     """
-    intake, records = BulkAdder(workspace), list(records)
-    outcomes = [intake.draft(record) for record in progress(records, "Checking")]
+    adder, records = BulkAdder(workspace), list(records)
+    outcomes = [adder.draft(record) for record in tracked(records, "Checking", progress)]
     drafts = [(n, outcome.memory) for n, outcome in enumerate(outcomes) if outcome.memory]
     # Another tool's retired copy of a text must not stand in the way of its active one.
     drafts.sort(key=lambda pair: not pair[1].is_active and not records[pair[0]].get("id"))
     ids = {_original(memory, "original_id"): memory.id for _, memory in drafts}
     stores = {workspace.store_for(scope) for scope in {memory.scope for _, memory in drafts}}
-    with ExitStack() as held:
-        open_stores = {
-            store: Transaction(store) if dry_run else held.enter_context(transaction(store))
-            for store in sorted(stores, key=lambda store: store.folder)
-        }
-        for position, memory in progress(drafts, "Saving"):
+    rehearsal = nullcontext({store: Transaction(store) for store in stores})
+    with rehearsal if dry_run else workspace.transactions(stores) as open_stores:
+        for position, memory in tracked(drafts, "Saving", progress):
             if "original_superseded_by" in memory.extra and memory.status == "superseded":
                 successor = ids.get(_original(memory, "original_superseded_by"))
                 memory = memory._replace(superseded_by=successor)
             writing = open_stores[workspace.store_for(memory.scope)]
-            outcome = intake.stage(writing, memory, bool(records[position].get("id")))
+            outcome = adder.stage(writing, memory, bool(records[position].get("id")))
             if outcome.memory and "original_id" in memory.extra:
                 ids[_original(memory, "original_id")] = outcome.memory.id
             if outcome.result == "added" and outcomes[position].reason:
                 outcome = outcome._replace(reason=outcomes[position].reason)
             outcomes[position] = outcome
-        trailers = {"Change": new_change()}
-        for writing in () if dry_run else open_stores.values():
-            commit(writing, operation, trailers)
+        if not dry_run:
+            for writing in open_stores.values():
+                commit(writing, operation)
     return outcomes
 
 
 def commit(writing: Transaction, operation: str, trailers: Mapping[str, str] = {}) -> None:
-    staged = list(writing.memories.changed.values())
-    summary = staged[0].text if len(staged) == 1 else plural(len(staged))
-    writing.commit(operation, summary, trailers=trailers)
+    writing.commit(
+        operation, summary_of(list(writing.memories.changed.values())), trailers=trailers
+    )
 
 
 class BulkAdder:
@@ -92,7 +79,7 @@ class BulkAdder:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._filled = [store for store in workspace.refresh() if store.catalog.last_row]
-        self._forgetful = [s for s in self._filled if s.catalog.count("status = 'forgotten'")]
+        self._forgetful = [s for s in self._filled if s.catalog.count_with_status("forgotten")]
         self.purged = Tombstones.of(*workspace.existing_stores)
         self._blanks: dict[str, Memory] = {}
         self._caller = f"{workspace.author.email} {workspace.project and workspace.project.key}"
@@ -126,7 +113,7 @@ class BulkAdder:
                 return self._stage_unknown(writing, memory, is_exported)
             if not is_exported or comparable(known.text) == comparable(memory.text):
                 return AddResult("present", known)
-            if _GENERATED_ID.fullmatch(memory.id):
+            if is_generated_id(memory.id):
                 return AddResult(
                     "present", known, f"{known.id} has another text here, and keeps it."
                 )
@@ -158,7 +145,7 @@ class BulkAdder:
             memory = memory._replace(rivals=tuple(rivals))
         twins = [twin for twin in writing.memories.twins(memory) if twin.reason != UNDONE]
         if memory.is_active and any(twin.is_active for twin in twins):
-            return AddResult("present", add(writing, memory))
+            return AddResult("present", writing.add(memory))
         if memory.is_active and (forgotten := self._forgotten_twin(memory)):
             reason = f"It was forgotten. `gitmemo restore {forgotten.id}` brings it back."
             return AddResult("skipped", forgotten, reason)
@@ -166,11 +153,12 @@ class BulkAdder:
             return AddResult("added", writing.put(memory))
         if twins:
             return AddResult("present", twins[0])
-        for holder in writing.memories.key_holders(memory) if memory.is_active else ():
-            if (holder.updated or "") > (memory.updated or "") and not memory.pinned:
+        for holder in writing.memories.key_holders(memory):
+            is_older = (memory.updated or "") < (holder.updated or "")
+            if is_older and memory.is_active and not memory.pinned:
                 memory = memory.superseded(holder.id, f"an older value for {memory.key}")
                 return AddResult("added", writing.put(memory))
-        return AddResult("added", claim_key(writing, writing.put(memory)))
+        return AddResult("added", writing.claim_key(writing.put(memory)))
 
     def _lasting_id(self, memory: Memory) -> str:
         """The same record gets the same id, so it is known again even after an edit or a move."""

@@ -13,14 +13,24 @@ from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
+from gitmemo.model.disputes import Dispute, key_disputes, text_disputes
 from gitmemo.model.memory import COMMON_FIELDS, LIST_FIELDS, Memory, Rival
 from gitmemo.model.twins import comparable
 
+_NO_DAMAGE = (
+    "SQLITE_BUSY",
+    "SQLITE_LOCKED",
+    "SQLITE_FULL",
+    "SQLITE_READONLY",
+    "SQLITE_CANTOPEN",
+    "SQLITE_IOERR",
+)
 _META = "CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID"
 
 # Raise it whenever a table, or the meaning of what is in one, changes.
 _VERSION = 4
 WEIGHT = "importance * confidence"
+AMONG = "IN (SELECT value FROM json_each(?))"
 ANCHORED = "json_extract(fields, '$.paths') IS NOT NULL"
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS problems (file BLOB PRIMARY KEY, message BLOB) WITHOUT ROWID;
@@ -53,9 +63,9 @@ class DisposableDatabase:
         self.path = path
         try:
             self.database = self._open(schema, version)
-        except sqlite3.OperationalError:
-            raise  # Locked, read-only or out of space: the file itself is sound.
-        except sqlite3.DatabaseError:
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
             discard(path)
             self.database = self._open(schema, version)
         self._inode = os.stat(path).st_ino
@@ -70,9 +80,12 @@ class DisposableDatabase:
         with self.database:
             yield self.database
 
+    def is_intact(self) -> bool:
+        return bool(self.database.execute("PRAGMA quick_check").fetchone()[0] == "ok")
+
     def meta(self, name: str, default: Any = None) -> Any:
         found = self.database.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
-        return json.loads(found[0]) if found else default
+        return _decoded(found[0]) if found else default
 
     def set_meta(self, name: str, value: Any) -> None:
         self.database.execute("REPLACE INTO meta VALUES (?, ?)", (name, json.dumps(value)))
@@ -99,6 +112,12 @@ def discard(path: str) -> None:
     for name in (path, f"{path}-journal"):
         with suppress(FileNotFoundError):
             os.unlink(name)
+
+
+def is_damage(error: Exception) -> bool:
+    """Return whether an error may come from a damaged file, and not from a busy or full disk."""
+    code = getattr(error, "sqlite_errorname", "")
+    return isinstance(error, sqlite3.DatabaseError) and not code.startswith(_NO_DAMAGE)
 
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -156,19 +175,76 @@ class Catalog(DisposableDatabase):
     def with_key(self, key: str) -> list[Memory]:
         return self.select("key = ?", (key.casefold(),))
 
+    def in_file(self, path: str) -> Memory | None:
+        return next(iter(self.select("file = ?", (path,))), None)
+
+    def active(self) -> list[Memory]:
+        """Return the active memories of every namespace, the least recently changed first."""
+        return self.select("status = 'active' ORDER BY row")
+
+    def count_with_status(self, status: str) -> int:
+        return self.count("status = ?", (status,))
+
+    def of_branches(self) -> list[Memory]:
+        """Return the active branch memories of a project's store."""
+        return self.select("namespace != 'project' AND status = 'active'")
+
+    def with_field(self, name: str, value: str) -> list[Memory]:
+        return self.select("json_extract(fields, '$.' || ?) = ?", (name, value))
+
+    def quoting(self, text: str) -> list[Memory]:
+        return self.select("instr(text, ?)", (text,))
+
+    def has_word(self, word: str) -> bool:
+        as_word = "' ' || lower(text) || ' ' GLOB '*[^a-z0-9]' || ? || '[^a-z0-9]*'"
+        return bool(self.select(f"{as_word} LIMIT 1", (word,)))
+
+    def has_namespace(self, namespaces: Sequence[str]) -> bool:
+        return bool(self.select(f"namespace {AMONG} LIMIT 1", (_encode(namespaces),)))
+
+    def allows_secret(self, fingerprint: str) -> bool:
+        marked = self.select("instr(fields, ?)", (fingerprint,))
+        return any(fingerprint in memory.allowed_secrets for memory in marked)
+
+    def disputes(self) -> list[Dispute]:
+        sharing_keys = """key IN (
+            SELECT key FROM memories WHERE key IS NOT NULL AND status = 'active'
+            GROUP BY key, namespace HAVING count(*) > 1
+        )"""
+        with_rivals = self.select("has_rivals AND status = 'active'")
+        holders = self.select(f"status = 'active' AND {sharing_keys}")
+        return text_disputes(with_rivals) + key_disputes(holders)
+
+    def standing_ids(self) -> list[str]:
+        """Return the ids of the active standing memories, on any branch."""
+        query = "SELECT id FROM memories WHERE standing AND status = 'active'"
+        return [memory_id for (memory_id,) in self.database.execute(query)]
+
+    def versions(self, ids: Iterable[str]) -> dict[str, str]:
+        """Return a mark for each active memory, which changes with its text, pin or dispute."""
+        query = "SELECT id, pinned || has_rivals || digest FROM memories WHERE status = 'active'"
+        return dict(self.database.execute(f"{query} AND id {AMONG}", (_encode(list(ids)),)))
+
     def files_of(self, ids: Iterable[str]) -> set[str]:
-        query = "SELECT file FROM memories WHERE id IN (SELECT value FROM json_each(?))"
+        query = f"SELECT file FROM memories WHERE id {AMONG}"
         return {path for (path,) in self.database.execute(query, (_encode(list(ids)),))}
 
 
 def to_memory(text: str, fields: str) -> Memory:
     """A memory from its `text` and `fields` columns."""
-    values = json.loads(fields)
+    values = _decoded(fields)
     for name in values.keys() & LIST_FIELDS:
         values[name] = tuple(values[name])
     if "rivals" in values:
         values["rivals"] = tuple(Rival(*rival) for rival in values["rivals"])
     return Memory(text=text, **values)
+
+
+def _decoded(column: str) -> Any:
+    try:
+        return json.loads(column)
+    except (TypeError, ValueError) as error:
+        raise sqlite3.DatabaseError("a row is not as it was written") from error
 
 
 def _row(memory: Memory) -> tuple[Any, ...]:

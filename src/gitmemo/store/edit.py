@@ -1,21 +1,23 @@
-"""Remember, edit, pin, forget and restore: each one commit in the store that it touches."""
+"""Remember, edit, pin, forget and restore each make one commit in a store that they touch."""
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
 
-from gitmemo.errors import BusyError
-from gitmemo.model import fields, secrets, timestamps
-from gitmemo.model.memory import TEAM_SCOPES, Memory, new_id
-from gitmemo.model.text import plural
-from gitmemo.store.drafts import check_type, draft, placed, screened
-from gitmemo.store.local_state import replace_file
-from gitmemo.store.message import new_change
+from gitmemo.errors import BusyError, GitError, GitmemoError, InvalidError
+from gitmemo.git.checkout import Checkout
+from gitmemo.model import fields, memory_file, paths, secrets, timestamps
+from gitmemo.model.fields import string_list
+from gitmemo.model.memory import TEAM_SCOPES, Memory, new_id, type_of, union
+from gitmemo.model.text import one_line, plural
+from gitmemo.state import UNSAVED
+from gitmemo.store import team_settings
+from gitmemo.store.message import Message
 from gitmemo.store.remote import remote_of
 from gitmemo.store.store import Store
-from gitmemo.store.transaction import Transaction, add, put_changed, supersede, transaction
+from gitmemo.store.transaction import Transaction
 from gitmemo.store.workspace import MOVED, Workspace
 
 _NOT_ADDED_TO_A_TWIN = (
@@ -29,6 +31,15 @@ _NOT_ADDED_TO_A_TWIN = (
 )
 
 
+class ListEdits(NamedTuple):
+    """These tags and paths are added to, or taken from, whatever a memory has."""
+
+    add_tags: Sequence[str] = ()
+    remove_tags: Sequence[str] = ()
+    add_paths: Sequence[str] = ()
+    remove_paths: Sequence[str] = ()
+
+
 def remember(
     workspace: Workspace,
     values: Mapping[str, Any],
@@ -36,22 +47,18 @@ def remember(
     allow_secret: bool = False,
 ) -> Memory:
     workspace.follow_checkout()
-    commit = None if workspace.is_inside_store else workspace.checkout.commit
-    origin = {"branch": workspace.branch, "commit": commit and commit[:12]}
-    memory = screened(draft(workspace, {**origin, **values}), allow_secret)
+    origin = {"branch": workspace.branch, "commit": workspace.code_commit}
+    memory = draft(workspace, {**origin, **with_named_files(workspace, values)})
+    memory = screened(memory, allow_secret)
     store = workspace.store_for(memory.scope)
     if not store.exists:
         check_type(workspace, memory)
     replaced = [workspace.find(reference) for reference in supersedes]
-    try:
-        with transaction(store) as writing:
-            check_type(workspace, memory)
-            stored = add(writing, memory)
-            supersede(writing, replaced, stored)
-            writing.commit("pin" if memory.pinned else "remember", stored.text)
-    except BusyError as error:
-        error.hint += f" Your text is kept in {keep_unsaved(workspace, memory.text)}"
-        raise
+    with _keeping_text(workspace, memory.text), workspace.transaction(store) as writing:
+        check_type(workspace, memory)
+        stored = writing.add(memory)
+        writing.supersede(replaced, stored)
+        writing.commit("pin" if memory.pinned else "remember", stored.text)
     _note_unused(workspace, values, memory, stored)
     return stored
 
@@ -63,39 +70,45 @@ def edit(
     based_on: Memory | None = None,
     supersedes: Sequence[str] = (),
     allow_secret: bool = False,
+    lists: ListEdits | None = None,
 ) -> Memory:
     """Set fields. If the memory is no longer as in `based_on`, the two edits are merged."""
-
-    def revised(current: Memory) -> Memory:
-        base = based_on or current
-        new = fields.build(values, base)
-        cleared = {name for name, value in values.items() if value is None}
-        new = new._replace(extra={n: v for n, v in new.extra.items() if n not in cleared})
-        if new.scope != base.scope:
-            new = _rescoped(workspace, new, values)
-        if new.type != base.type:
-            check_type(workspace, new)
-        if base != current:
-            from gitmemo.model.merge import merge_memory
-
-            mine = new.revising(base, workspace.author.email, timestamps.now())
-            new = merge_memory(base, mine, current)
-            if len(new.rivals) > len(current.rivals):
-                workspace.notify(f"{new.id} changed meanwhile. See `gitmemo conflicts`.")
-        return screened(new, allow_secret=True) if allow_secret else new
-
     memory, *replaced = map(workspace.find, [reference, *supersedes])
     store = workspace.store_for(memory.scope)
-    with transaction(store) as writing:
+    with _keeping_text(workspace, values.get("text")), workspace.transaction(store) as writing:
         current = writing.get(memory.id)
-        new = revised(current)
+        base = based_on or current
+        new = revised(workspace, base, values, lists)
+        if base != current:
+            new = _merged(workspace, base, new, current)
+        if allow_secret:
+            new = screened(new, allow_secret=True)
         if workspace.store_for(new.scope) is store:
-            new = put_changed(writing, new)
-            supersede(writing, replaced, new)
+            new = writing.change(new)
+            writing.supersede(replaced, new)
             writing.commit("edit", new.text)
             return new
-        writing.check_pin(current, new)
-    return move(workspace, current, new, replaced)
+        writing.check_allowed(current, new)
+    return _move(workspace, current, new, replaced)
+
+
+def revised(
+    workspace: Workspace, base: Memory, values: Mapping[str, Any], lists: ListEdits | None = None
+) -> Memory:
+    """Return `base` with these changes made and checked. Nothing is stored."""
+    new = fields.build(values, base)
+    cleared = {name for name, value in values.items() if value is None}
+    new = new._replace(
+        paths=tuple(dict.fromkeys(normalised_paths(workspace, new.paths, kept=base.paths))),
+        extra={name: value for name, value in new.extra.items() if name not in cleared},
+    )
+    if lists:
+        new = _with_list_edits(workspace, new, lists)
+    if new.scope != base.scope:
+        new = _rescoped(workspace, new, values)
+    if new.type != base.type:
+        check_type(workspace, new)
+    return new
 
 
 def change_each(
@@ -108,24 +121,78 @@ def change_each(
     by_store: dict[Store, dict[str, Memory]] = defaultdict(dict)
     for memory in memories:
         by_store[workspace.store_of(memory)][memory.id] = memory
-    trailers, results = {"Change": new_change()}, []
-    with ExitStack() as held:
-        staged: list[tuple[Transaction, str]] = []
-        for store in sorted(by_store, key=lambda store: store.folder):  # One order, no deadlock.
-            writing = held.enter_context(transaction(store))
-            changed = [put_changed(writing, change(writing.get(id_))) for id_ in by_store[store]]
-            staged.append((writing, changed[0].text if len(changed) == 1 else plural(len(changed))))
-            results += changed
-        for writing, summary in staged:
-            writing.commit(operation, summary, trailers=trailers)
-    return results
+    with workspace.transactions(by_store) as opened:
+        changed = {
+            writing: [writing.change(change(writing.get(id_))) for id_ in by_store[store]]
+            for store, writing in opened.items()
+        }
+        for writing, results in changed.items():
+            writing.commit(operation, summary_of(results))
+    return [memory for results in changed.values() for memory in results]
+
+
+def summary_of(memories: Sequence[Memory]) -> str:
+    """Return the summary of a commit that changes these memories."""
+    return memories[0].text if len(memories) == 1 else plural(len(memories))
+
+
+def settle_deletions(store: Store, forget: bool) -> int:
+    """Write back the files of an unconfirmed deletion, as forgotten or as they were."""
+    from gitmemo.model.merge import as_deleted
+    from gitmemo.store.hand_edits import MISSING, HandEdits
+
+    with store.writing():
+        memories = HandEdits(store, store.head, store.dirty_paths).unconfirmed
+        if memories:
+            store.restore_files({memory.file: MISSING for memory in memories})
+        if forget:
+            writing = Transaction(store)
+            for memory in memories:
+                writing.put(as_deleted(memory))
+            writing.commit("forget", f"{plural(len(memories))} deleted by hand")
+        return len(memories)
 
 
 def keep_unsaved(workspace: Workspace, text: str) -> str:
-    """Put text that could not be saved where the user can get it back. No purge looks there."""
-    path = os.path.join(workspace.home, "unsaved", f"{new_id()}.md")
-    replace_file(path, f"{secrets.redact(text)}\n".encode(errors="replace"))
-    return path
+    """Put text that could not be saved where the user can get it back, and return that path."""
+    name = new_id()
+    content = f"{secrets.redact(text)}\n".encode(errors="replace")
+    workspace.state.write_bytes(UNSAVED, content, name)
+    return workspace.state.path(UNSAVED, name)
+
+
+@contextmanager
+def _keeping_text(workspace: Workspace, text: Any) -> Iterator[None]:
+    """The text may have come from a pipe, so a write that git or a lock stops must not lose it."""
+    try:
+        yield
+    except (BusyError, GitError) as error:
+        with suppress(OSError):
+            if isinstance(text, str):
+                kept = keep_unsaved(workspace, text)
+                error.hint = f"{error.hint} Your text is kept in {kept}".lstrip()
+        raise
+
+
+def _merged(workspace: Workspace, base: Memory, edited: Memory, current: Memory) -> Memory:
+    from gitmemo.model.merge import merge_memory
+
+    mine = edited.revising(base, workspace.author.email, timestamps.now())
+    merged = merge_memory(base, mine, current)
+    if len(merged.rivals) > len(current.rivals):
+        workspace.notify(f"{merged.id} changed meanwhile. See `gitmemo conflicts`.")
+    return merged
+
+
+def _with_list_edits(workspace: Workspace, memory: Memory, lists: ListEdits) -> Memory:
+    added_tags = fields.build({"tags": lists.add_tags}, memory).tags
+    removed_tags = fields.build({"tags": lists.remove_tags}, memory).tags
+    added_paths = tuple(normalised_paths(workspace, lists.add_paths))
+    removed_paths = normalised_paths(workspace, lists.remove_paths, kept=memory.paths)
+    return memory._replace(
+        tags=tuple(tag for tag in union(memory.tags, added_tags) if tag not in removed_tags),
+        paths=tuple(path for path in union(memory.paths, added_paths) if path not in removed_paths),
+    )
 
 
 def _rescoped(workspace: Workspace, memory: Memory, values: Mapping[str, Any]) -> Memory:
@@ -152,20 +219,19 @@ def _note_unused(
         )
 
 
-def move(workspace: Workspace, old: Memory, new: Memory, replaced: list[Memory]) -> Memory:
+def _move(workspace: Workspace, old: Memory, new: Memory, replaced: list[Memory]) -> Memory:
     """The destination commits first and under the same id, so that a retry is safe."""
     source, destination = workspace.store_for(old.scope), workspace.store_for(new.scope)
-    trailers = {"Change": new_change()}
-    with transaction(destination) as arriving:
+    with workspace.transactions([source, destination]) as opened:
+        arriving, leaving = opened[destination], opened[source]
         if not arriving.memories.get(new.id):
             new = new._replace(file="")  # Its old name may spell out text that was edited away.
-        moved = add(arriving, new)
-        supersede(arriving, replaced, moved)
-        arriving.commit("move", moved.text, trailers=trailers)
-    with transaction(source) as leaving:
+        moved = arriving.add(new)
+        arriving.supersede(replaced, moved)
         unpinned = leaving.put(leaving.get(old.id)._replace(pinned=False))
         leaving.put(unpinned.forgotten(f"{MOVED} the {destination.kind} store"))
-        leaving.commit("move", old.text, trailers=trailers)
+        arriving.commit("move", moved.text)
+        leaving.commit("move", old.text)
     note_departure(source)
     return moved
 
@@ -175,3 +241,128 @@ def note_departure(store: Store) -> None:
         store.caller.notify(
             "What was already shared stays in the team's history. See `gitmemo purge`."
         )
+
+
+def set_team_setting(store: Store, name: str, value: Any, operation: str = "config") -> None:
+    secrets.refuse(str(value))
+    with store.writing():
+        old = settings_file(store)
+        try:
+            new = team_settings.with_setting(old, name, value)
+        except InvalidError as error:
+            raise InvalidError(f"Bad {name}: {error.message}", error.hint) from None
+        if new != old:
+            summary = f"{name} = {'default' if value is None else value}"
+            store.commit_own_files({team_settings.FILE: new}, Message(operation, summary))
+
+
+def settings_file(store: Store) -> bytes:
+    """As it may be rewritten, while `writing` the store."""
+    if problem := store.catalog.problems().get(team_settings.FILE):
+        raise InvalidError(problem, "Fix that file first.")
+    entry = store.worktree.read(team_settings.FILE)
+    return entry.content if entry and entry.content else b""
+
+
+def draft(workspace: Workspace, values: Mapping[str, Any]) -> Memory:
+    """A checked new memory, placed in this project, branch and session. Nothing is stored."""
+    now = timestamps.now()
+    blank = Memory(
+        new_id(), "", author=workspace.author.email, source=workspace.source, created=now
+    )
+    memory = fields.build({name: v for name, v in values.items() if v is not None}, blank)
+    if not any(name.lower() == "scope" and value for name, value in values.items()):
+        scope = type_of(memory.type).scope or workspace.settings["default_scope"]
+        memory = memory._replace(scope=scope)
+    return placed(workspace, memory._replace(updated=memory.updated or memory.created))
+
+
+def placed(workspace: Workspace, memory: Memory) -> Memory:
+    """With the project, branch or session that its scope ties it to."""
+    workspace.store_for(memory.scope)
+    is_tied = memory.scope in ("personal", "session") and workspace.project
+    memory = memory._replace(
+        project=workspace.project.key if is_tied and workspace.project else None,
+        session=memory.session or (workspace.session if memory.scope == "session" else None),
+    )
+    if memory.scope == "branch" and not (memory.branch or workspace.branch):
+        raise GitmemoError("HEAD is detached, so there is no branch scope.", "Switch to a branch.")
+    if memory.scope == "session" and not memory.session:
+        raise GitmemoError("There is no agent session here.", "Set GITMEMO_SESSION to name one.")
+    if memory.scope == "branch" and not memory.branch:
+        memory = memory._replace(branch=workspace.branch)
+    fields.check_complete(memory)
+    return memory
+
+
+def screened(memory: Memory, allow_secret: bool) -> Memory:
+    """Refuse a secret before a store is made for it, or mark it as a false alarm."""
+    content = memory_file.render(memory).decode()
+    if allow_secret:
+        allowed = union(memory.allowed_secrets, secrets.fingerprints(content))
+        return memory._replace(allowed_secrets=allowed)
+    secrets.refuse(content, memory.allowed_secrets)
+    return memory
+
+
+def check_type(workspace: Workspace, memory: Memory) -> None:
+    types = workspace.team_settings.all_types
+    if memory.type not in types:
+        raise InvalidError(
+            f"There is no type '{one_line(memory.type)}'. The types are {', '.join(types)}.",
+            "Add your own with `gitmemo config types`.",
+        )
+
+
+def with_named_files(workspace: Workspace, values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return a new memory's fields, with the files that its text names added to `paths`."""
+    text = values.get("text")
+    if not workspace.code_root or values.get("scope") == "global" or not isinstance(text, str):
+        return values
+    given = normalised_paths(workspace, values.get("paths"))
+    files = _named_files(workspace.checkout, text)
+    named = [file for file in files if not paths.matching(given, [file])]
+    return {**values, "paths": given + named} if given or named else values
+
+
+def normalised_paths(workspace: Workspace, typed: Any, kept: Collection[str] = ()) -> list[str]:
+    """Return paths as a memory stores them. Those in `kept` are stored already, and stay."""
+    return [
+        path if path in kept or not workspace.code_root else _from_root(workspace.checkout, path)
+        for path in string_list(typed)
+    ]
+
+
+def _from_root(checkout: Checkout, path: str) -> str:
+    """A real file or folder is named from the root. Anything else is a pattern, and stays."""
+    is_inside = os.path.isabs(path) and not checkout.relative(path).startswith("..")
+    if path == "/" or not (is_inside or os.path.lexists(os.path.join(checkout.folder, path))):
+        return path
+    relative = checkout.relative(path)
+    return path if relative.split("/")[0] in (".", "..") else relative + "/" * path.endswith("/")
+
+
+def _named_files(checkout: Checkout, text: str) -> list[str]:
+    found, partial = [], []
+    for name in paths.file_names(text):
+        relative = checkout.relative(name)
+        if relative.split("/")[0] in ("..", ".", ".git"):
+            continue
+        place = os.path.join(checkout.root or "", relative)
+        if os.path.isfile(place) or (name.endswith("/") and os.path.isdir(place)):
+            found.append(relative + "/" * name.endswith("/"))
+        elif not os.path.isabs(name):
+            partial.append(name)
+    return list(dict.fromkeys(found + _ending_in(checkout, partial)))
+
+
+def _ending_in(checkout: Checkout, names: Collection[str]) -> list[str]:
+    """For each name, the tracked file that ends in it, if there is just one."""
+    if not names:
+        return []
+    patterns = (f":(top)*/{name.replace('[', '?')}" for name in names)
+    globbing = {"GIT_LITERAL_PATHSPECS": "0"}
+    listing = checkout.git.start("ls-files", "-z", "--full-name", "--", *patterns, env=globbing)
+    files = set(listing.communicate()[0].decode(errors="replace").split("\0"))
+    candidates = ([file for file in files if file.endswith(f"/{name}")] for name in names)
+    return [matches[0] for matches in candidates if len(matches) == 1]

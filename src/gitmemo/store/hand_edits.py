@@ -1,7 +1,6 @@
 """What the uncommitted changes to a store's files mean."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from gitmemo.errors import GitError, InvalidError
 from gitmemo.git.objects import REGULAR, Entry, FileContent
@@ -12,10 +11,8 @@ from gitmemo.model.text import plural
 from gitmemo.model.twins import Overlay
 from gitmemo.store import team_settings
 from gitmemo.store.merge import is_overfull, without_last_rival
+from gitmemo.store.repository import Repository
 from gitmemo.store.snapshot import Snapshot, content_for, duplicate_of
-
-if TYPE_CHECKING:
-    from gitmemo.store.store import Store
 
 MISSING = Entry(REGULAR, "")
 MANY_DELETIONS = "memories/"  # The name under which unconfirmed deletions are a problem.
@@ -27,7 +24,7 @@ class HandEdits:
     A file that is broken, or holds a secret, is left alone, and its committed version stands.
     """
 
-    def __init__(self, store: "Store", head: str, dirty: set[str]) -> None:
+    def __init__(self, store: Repository, head: str, dirty: set[str]) -> None:
         self._store = store
         self._head = head
         self._dirty = dirty
@@ -125,7 +122,7 @@ class HandEdits:
         old = self._committed.memories.get(memory.id)
         if memory == old:
             return memory
-        me, now = self._store.caller.author.email, timestamps.now()
+        me, now = self._store.caller.checkout.author.email, timestamps.now()
         if old is None:
             return adopted(memory, me, now)
         if memory.file in self._bases:

@@ -1,12 +1,12 @@
 """The merge of two commits of a store. It always has a result, and its cost follows the change."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from gitmemo.errors import InvalidError
 from gitmemo.git import objects
 from gitmemo.git.history import blobs_by_path
-from gitmemo.git.objects import BRANCH_REF, Entry, FileContent
+from gitmemo.git.objects import Entry, FileContent
 from gitmemo.model import memory_file
 from gitmemo.model.memory import Memory, derived_id
 from gitmemo.model.merge import common_version, merge_all, merge_mapping, merge_memory
@@ -14,11 +14,8 @@ from gitmemo.model.text import one_line
 from gitmemo.store import team_settings
 from gitmemo.store.message import Message
 from gitmemo.store.plain_commits import PlainCommits
+from gitmemo.store.repository import Repository
 from gitmemo.store.snapshot import Snapshot, aside, content_for
-from gitmemo.store.store import Store
-
-if TYPE_CHECKING:
-    from gitmemo.store.store import Store
 
 # A disputed memory must keep room for a pin or a forget.
 _ROOM_FOR_EDITS = 4096
@@ -32,7 +29,7 @@ class Arrival(NamedTuple):
 
 
 class TreeMerge:
-    def __init__(self, store: "Store", base: str, ours: str, theirs: str) -> None:
+    def __init__(self, store: Repository, base: str, ours: str, theirs: str) -> None:
         self._store = store
         self._our_commit = ours
         self._sides = sides = MergeSides(store, base, ours, theirs)
@@ -194,7 +191,7 @@ class TreeMerge:
 
 
 class MergeSides:
-    def __init__(self, store: "Store", base: str, ours: str, theirs: str) -> None:
+    def __init__(self, store: Repository, base: str, ours: str, theirs: str) -> None:
         self._store = store
         self._commits = base, ours, theirs
         self.plain_commits = PlainCommits(store, base, theirs)
@@ -328,26 +325,3 @@ def without_last_rival(memory: Memory) -> tuple[Memory, Memory, str]:
     spilled = spilled._replace(file=memory_file.new_path(spilled))
     note = f"{memory.id} has no room for another version, so that is now the memory {spilled.id}"
     return memory._replace(rivals=tuple(rivals)), spilled, note
-
-
-__all__ = ["Arrival", "merge_commit"]
-
-
-def merge_commit(store: Store, theirs: str) -> list[Arrival]:
-    """The caller is `writing` the store."""
-    ours = store.head
-    base = objects.merge_base(store.git, ours, theirs)
-    if base == theirs:
-        return []
-    merge = TreeMerge(store, base, ours, theirs)
-    if base == ours and not merge.changes_to_theirs:
-        store.move_branch(lambda: _set_branch(store, theirs))
-    else:
-        store.commit(merge.changes_to_ours, merge.message("sync", "merge"), [ours, theirs])
-    merge.report()
-    return merge.arrivals
-
-
-def _set_branch(store: Store, commit: str) -> str:
-    store.git.run("update-ref", BRANCH_REF, commit, store.head)
-    return commit

@@ -7,11 +7,10 @@ import os
 import time
 from contextlib import suppress
 
-from gitmemo import background
+from gitmemo import process
 from gitmemo.errors import BusyError
 from gitmemo.git.run import Git
-from gitmemo.store.local_state import LocalState
-from gitmemo.store.lock import file_lock
+from gitmemo.state import PACKED_AT, PACKING_LOCK, LocalState, file_lock
 
 _MAX_LOOSE_OBJECTS = 2500  # About 500 commits.
 _MAX_PACKS = 20
@@ -34,15 +33,15 @@ def is_due(folder: str) -> bool:
 
 def start_if_due(folder: str, state: LocalState) -> None:
     with suppress(OSError):  # The write that brought us here has succeeded.
-        if is_due(folder) and abs(time.time() - state.read("packing", 0)) > _PAUSE_SECONDS:
-            state.write("packing", time.time())
-            background.start(folder, "repack", folder)
+        if is_due(folder) and abs(time.time() - state.read(PACKED_AT, 0)) > _PAUSE_SECONDS:
+            state.write(PACKED_AT, time.time())
+            process.start_job(folder, "repack", folder)
 
 
 def pack(folder: str) -> None:
     """It takes no lock that a write needs."""
-    git = Git(folder)
-    with suppress(BusyError), file_lock(f"{folder}/.git/gitmemo/packing.lock", wait=0) as lock:
+    git, lock_file = Git(folder), PACKING_LOCK.path(git_folder=f"{folder}/.git")
+    with suppress(BusyError), file_lock(lock_file, wait=0) as lock:
         git.held_locks.append(lock)
         git.run("repack", "--quiet", "-d", "-n", "--geometric=2")
         with suppress(FileNotFoundError):

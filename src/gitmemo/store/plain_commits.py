@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from gitmemo.git import objects
 from gitmemo.git.history import CommitChanges, since_last_with_trailer
@@ -12,13 +11,11 @@ from gitmemo.model.memory import Memory, Rival
 from gitmemo.model.merge import adopted, mend_chains, with_deletions
 from gitmemo.model.text import one_line
 from gitmemo.model.twins import Overlay
+from gitmemo.store.repository import Repository
 from gitmemo.store.snapshot import Snapshot
 
-if TYPE_CHECKING:
-    from gitmemo.store.store import Store
 
-
-def last_settled(store: "Store", head: str) -> str | None:
+def last_settled(store: Repository, head: str) -> str | None:
     """Where our own last write joins the branch, if plain git has since added to it."""
     position = store.journal.position
     if position is None or position.commit == head:
@@ -30,7 +27,7 @@ def last_settled(store: "Store", head: str) -> str | None:
 class PlainCommits:
     """Those from `known` to `tip`. One that gitmemo has built on was put right at that time."""
 
-    def __init__(self, store: "Store", known: str, tip: str) -> None:
+    def __init__(self, store: Repository, known: str, tip: str) -> None:
         self._store = store
         self._edits: list[tuple[CommitChanges, Memory | None, Memory]] = []
         self._stranded: dict[str, Memory] = {}

@@ -4,34 +4,37 @@ import json
 import os
 import re
 import sqlite3
-import tempfile
-import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from gitmemo.errors import InvalidError
 from gitmemo.git import objects
-from gitmemo.git.checkout import Checkout
+from gitmemo.git.checkout import Checkout, Project
 from gitmemo.git.run import Git
-from gitmemo.model import timestamps
-from gitmemo.model.filters import Filter
-from gitmemo.model.memory import STATUSES, Memory, namespace
+from gitmemo.model import paths, timestamps
+from gitmemo.model.filters import FILTER_STATUSES, Filter
+from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory, namespace
 from gitmemo.model.text import one_line
-from gitmemo.store.catalog import ANCHORED, Catalog
+from gitmemo.model.timestamps import moment_of
+from gitmemo.state import PAST_CATALOG
+from gitmemo.store.catalog import AMONG, ANCHORED, WEIGHT, Catalog
 from gitmemo.store.store import Store
 
-if TYPE_CHECKING:
-    from gitmemo.store.workspace import Workspace
-
-FILTER_STATUSES = (*STATUSES, "expired")
 SCOPE = "substr(namespace, 1, instr(namespace || ':', ':') - 1)"
-_AMONG = "IN (SELECT value FROM json_each(?))"
 _AUTHOR = "lower(json_extract(fields, '$.author'))"
-_SECONDS = {"h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 _Clause = tuple[str, list[Any]]
+
+
+class Viewpoint(NamedTuple):
+    """What a filter chooses depends on where it is asked from."""
+
+    checkout: Checkout
+    project: Project | None
+    branch: str | None
+    namespaces: list[str]
 
 
 class Selection(NamedTuple):
@@ -66,20 +69,61 @@ class Selection(NamedTuple):
         )
 
     def with_ids(self, ids: list[str]) -> list[Memory]:
-        return self.memories(f"id {_AMONG}", json.dumps(ids))
+        return self.memories(f"id {AMONG}", json.dumps(ids))
+
+    def with_prefix(self, prefix: str) -> list[Memory]:
+        return self.memories("id >= ? AND id < ?", prefix, f"{prefix}~")
+
+    def size(self) -> int:
+        return self.catalog.count(self.condition, self.parameters)
+
+    def standing(self) -> list[Memory]:
+        return self.memories("standing")
+
+    def standing_ids(self) -> list[str]:
+        query = f"SELECT id FROM memories WHERE standing AND {self.condition}"
+        return [memory_id for (memory_id,) in self.catalog.database.execute(query, self.parameters)]
+
+    def weightiest(self, limit: int, standing: bool = True) -> list[Memory]:
+        order = f"{WEIGHT} DESC, updated DESC, row DESC LIMIT {limit:d}"
+        return self.memories("1" if standing else "NOT standing", order=order)
+
+    def foremost_of_project(self, limit: int) -> list[Memory]:
+        """Return the project's pins, then its other standing memories, then the most important."""
+        order = f"pinned DESC, standing DESC, importance DESC, updated DESC, id LIMIT {limit:d}"
+        return self.memories("namespace = 'project'", order=order)
+
+    def with_extra(self, name: str) -> list[Memory]:
+        """Return those that have this extra field, the oldest first."""
+        has_it = "json_extract(fields, '$.extra.' || ?) IS NOT NULL"
+        return self.memories(has_it, name, order="created, row")
+
+    def session_notes(self, branch: str | None, limit: int) -> list[Memory]:
+        """Return the session notes of a branch, the latest first."""
+        narrower = f"type != 'fact' AND type {AMONG} AND json_extract(fields, '$.branch') IS ?"
+        order = f"updated DESC, row DESC LIMIT {limit:d}"
+        return self.memories(narrower, json.dumps(SESSION_NOTE_TYPES), branch, order=order)
+
+    def without(self, ids: Collection[str]) -> "Selection":
+        return self.narrowed(f"id NOT {AMONG}", json.dumps(list(ids)))
+
+    def without_session_notes(self) -> "Selection":
+        return self.narrowed(f"(pinned OR type NOT {AMONG})", json.dumps(SESSION_NOTE_TYPES))
 
 
 @contextmanager
-def selections(workspace: "Workspace", chosen: Filter) -> Iterator[list[Selection]]:
-    stores = workspace.refresh_all_projects() if chosen.all_projects else workspace.refresh()
+def select(view: Viewpoint, stores: list[Store], chosen: Filter) -> Iterator[list[Selection]]:
+    """Yield what the filter chooses in each store. The stores must have been refreshed."""
     if chosen.as_of is None:
-        yield _select(
-            workspace, {store: store.catalog for store in stores}, chosen, timestamps.now()
-        )
+        yield _select(view, {store: store.catalog for store in stores}, chosen, timestamps.now())
         return
+    with _catalogs_as_of(view.checkout, stores, chosen.as_of) as (moment, catalogs):
+        yield _select(view, catalogs, chosen, moment)
 
-    with catalogs_as_of(workspace.checkout, stores, chosen.as_of) as (moment, catalogs):
-        yield _select(workspace, catalogs, chosen, moment)
+
+def recalled_in(view: Viewpoint, store: Store) -> Selection:
+    """Return the store's active, unexpired memories of this branch and session."""
+    return _select(view, {store: store.catalog}, Filter(), timestamps.now())[0]
 
 
 def newest_first(selected: list[Selection], limit: int | None, skip: int) -> list[Memory]:
@@ -99,37 +143,28 @@ def newest_first(selected: list[Selection], limit: int | None, skip: int) -> lis
     ]
     page = sorted(keys, key=lambda key: key[0], reverse=True)[skip:end]
     narrowed = [
-        selection.narrowed(f"id {_AMONG}", json.dumps([id_ for _, n, id_ in page if n == number]))
+        selection.narrowed(f"id {AMONG}", json.dumps([id_ for _, n, id_ in page if n == number]))
         for number, selection in enumerate(selected)
     ]
     return newest_first(narrowed, None, 0)
 
 
-def condition_of(workspace: "Workspace", chosen: Filter, now: str) -> _Clause:
+def _condition_of(view: Viewpoint, chosen: Filter, now: str) -> _Clause:
     """SQL on a catalog for all of a filter but what `_sifted` tests."""
-    clauses = [_status(chosen, now), _place(workspace, chosen), *_fields(chosen)]
+    clauses = [_status(chosen, now), _place(view, chosen), *_fields(chosen)]
     condition = " AND ".join(f"({sql})" for sql, _ in clauses)
     return condition, [value for _, values in clauses for value in values]
 
 
-def moment_of(text: str, end_of_day: bool = False) -> str:
-    """A date, or an age such as 36h, 7d or 2w."""
-    if age := re.fullmatch(r"(\d{1,4}) ?([hdw])", text.strip().lower()):
-        return timestamps.from_seconds(max(0, time.time() - int(age[1]) * _SECONDS[age[2]]))
-    moment = timestamps.parse(text)
-    is_whole_day = ":" not in text and moment.endswith("T00:00:00Z")
-    return f"{moment[:10]}T23:59:59Z" if end_of_day and is_whole_day else moment
-
-
 def _select(
-    workspace: "Workspace", catalogs: dict[Store, Catalog], chosen: Filter, now: str
+    view: Viewpoint, catalogs: dict[Store, Catalog], chosen: Filter, now: str
 ) -> list[Selection]:
-    condition, parameters = condition_of(workspace, chosen, now)
+    condition, parameters = _condition_of(view, chosen, now)
     found = []
     for store, catalog in catalogs.items():
         label = store.project.key if chosen.all_projects and store.project else None
         selection = Selection(store, catalog, condition, parameters, label)
-        found.append(_sifted(workspace, selection, chosen, now))
+        found.append(_sifted(view, selection, chosen, now))
     return found
 
 
@@ -139,7 +174,7 @@ def _status(chosen: Filter, now: str) -> _Clause:
     is_open = chosen.everything or _names_status(chosen.where)
     statuses = chosen.statuses or (FILTER_STATUSES if is_open else ("active",))
     status = "iif(status = 'active' AND expires <= ?, 'expired', status)"
-    return f"{status} {_AMONG}", [now, json.dumps(statuses)]
+    return f"{status} {AMONG}", [now, json.dumps(statuses)]
 
 
 def _names_status(where: Any) -> bool:
@@ -150,34 +185,34 @@ def _names_status(where: Any) -> bool:
     return mentions(where, "status")
 
 
-def _place(workspace: "Workspace", chosen: Filter) -> _Clause:
+def _place(view: Viewpoint, chosen: Filter) -> _Clause:
     if chosen.everything and chosen.all_projects:
         return "1", []
     if chosen.everything:
         # The personal store also keeps memories for other projects.
         project = "json_extract(fields, '$.project')"
-        here = workspace.project.key if workspace.project else None
+        here = view.project.key if view.project else None
         is_untied = (
             f"namespace IN ('project', 'global') OR namespace GLOB 'branch:*' OR {project} IS NULL"
         )
         return f"{is_untied} OR {project} = ?", [here]
     names = [
-        *workspace.namespaces,
-        namespace("branch", None, chosen.branch or workspace.branch, None),
+        *view.namespaces,
+        namespace("branch", None, chosen.branch or view.branch, None),
     ]
     elsewhere = " OR namespace GLOB 'personal:*'" if chosen.all_projects else ""
-    return f"namespace {_AMONG}{elsewhere}", [json.dumps(names)]
+    return f"namespace {AMONG}{elsewhere}", [json.dumps(names)]
 
 
 def _fields(chosen: Filter) -> Iterator[_Clause]:
     if chosen.ids is not None:
-        yield f"id {_AMONG}", [json.dumps(chosen.ids)]
+        yield f"id {AMONG}", [json.dumps(chosen.ids)]
     if chosen.types:
         names = [name.lower() for name in chosen.types]
         indexed = "" if "fact" in names else " AND type != 'fact'"  # Most memories are facts.
-        yield f"type {_AMONG}{indexed}", [json.dumps(names)]
+        yield f"type {AMONG}{indexed}", [json.dumps(names)]
     if chosen.scopes:
-        yield f"{SCOPE} {_AMONG}", [json.dumps(chosen.scopes)]
+        yield f"{SCOPE} {AMONG}", [json.dumps(chosen.scopes)]
     for tag in filter(str.isascii, chosen.tags):
         yield "lower(?) IN (SELECT lower(value) FROM json_each(fields, '$.tags'))", [tag]
     if chosen.author is not None:
@@ -192,16 +227,15 @@ def _fields(chosen: Filter) -> Iterator[_Clause]:
         yield "created <= ?", [moment_of(chosen.until, end_of_day=True)]
 
 
-def _sifted(workspace: "Workspace", selection: Selection, chosen: Filter, now: str) -> Selection:
+def _sifted(view: Viewpoint, selection: Selection, chosen: Filter, now: str) -> Selection:
     """Apply the tests that SQL cannot make, and choose by id what passes them."""
     tags = {tag.casefold() for tag in chosen.tags if not tag.isascii()}  # SQLite folds only ASCII.
     if not chosen.paths and not tags and chosen.where is None:
         return selection
-    from gitmemo.model import paths
     from gitmemo.model.filters import predicate
 
     holds = predicate({} if chosen.where is None else chosen.where)
-    places = [workspace.checkout.relative(path) for path in chosen.paths]
+    places = [view.checkout.relative(path) for path in chosen.paths]
 
     def passes(memory: Memory) -> bool:
         if selection.store.project:  # A team's memory does not name its project.
@@ -216,7 +250,7 @@ def _sifted(workspace: "Workspace", selection: Selection, chosen: Filter, now: s
     ids = [
         memory.id for memory in selection.memories(ANCHORED if places else "1") if passes(memory)
     ]
-    return selection._replace(condition=f"id {_AMONG}", parameters=[json.dumps(ids)])
+    return selection._replace(condition=f"id {AMONG}", parameters=[json.dumps(ids)])
 
 
 def _encodable(text: str) -> str:
@@ -224,16 +258,19 @@ def _encodable(text: str) -> str:
 
 
 @contextmanager
-def catalogs_as_of(
+def _catalogs_as_of(
     checkout: Checkout, stores: list[Store], when: str
 ) -> Iterator[tuple[str, dict[Store, Catalog]]]:
     """`when` is a date, a commit of a store, or a commit, tag or branch of the code."""
+    import tempfile
+
     stores = [store for store in stores if store.head != objects.EMPTY_TREE]
     moment, exact = _resolve(checkout, stores, when)
     with ExitStack() as stack:
         catalogs = {}
         for store in stores:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(dir=store.state.folder))
+            parent, prefix = os.path.split(store.state.path(PAST_CATALOG))
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix=prefix, dir=parent))
             catalogs[store] = _copy(store.catalog, os.path.join(folder, "index.db"))
             stack.callback(catalogs[store].database.close)
             _rewind(store, catalogs[store], exact.get(store) or _tips(store, moment))
@@ -243,9 +280,10 @@ def catalogs_as_of(
 def _resolve(
     checkout: Checkout, stores: list[Store], when: str
 ) -> tuple[str, dict[Store, list[str]]]:
-    for store in stores if re.fullmatch("[0-9a-fA-F]{7,64}", when) else ():
-        if commit := objects.resolve(store.git, when):
-            return _time_of(store.git, commit), {store: [commit]}
+    if re.fullmatch("[0-9a-fA-F]{7,64}", when):
+        for store in stores:
+            if commit := objects.resolve(store.git, when):
+                return _time_of(store.git, commit), {store: [commit]}
     try:
         return moment_of(when, end_of_day=True), {}
     except InvalidError:

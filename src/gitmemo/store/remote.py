@@ -1,14 +1,22 @@
-"""Which remote a store is shared through. Its git config says so, and plain git reads that too."""
+"""A shared store has a remote, which its git config names so that plain git reads it too.
+
+A write asks for a background sync by leaving an empty file. The worker removes it before it syncs,
+so a later write makes a new one.
+"""
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from gitmemo import process
+from gitmemo.errors import BusyError
+from gitmemo.git import objects
 from gitmemo.git.checkout import file_stamp
 from gitmemo.git.objects import BRANCH, BRANCH_REF
-from gitmemo.store.store import Store
+from gitmemo.state import REMOTE, SYNC_ERROR, SYNC_WANTED, SYNCED_AT, WAS_SHARED_AT, WORKER_LOCK
+from gitmemo.store.repository import Repository
 
 TRACKING_REF = f"refs/remotes/origin/{BRANCH}"
 SYNCED_REF = "refs/gitmemo/synced"  # The remote's commit that was last merged or pushed.
@@ -16,6 +24,7 @@ FETCHED_REF = "refs/gitmemo/fetched"
 _LONGEST_GIT_LOCK = 5.0  # git holds one for milliseconds, and itself gives up after one second.
 _URL = "remote.origin.url"
 _MODE = "gitmemo.sharing"
+_START_SECONDS = 10.0  # A request older than this, with no worker, lost the one started for it.
 
 
 class Remote(NamedTuple):
@@ -23,21 +32,21 @@ class Remote(NamedTuple):
     may_push: bool
 
 
-def remote_of(store: Store) -> Remote | None:
+def remote_of(store: Repository) -> Remote | None:
     """Every hook and write asks, so git's answer is kept until the config changes."""
     stamp = file_stamp(f"{store.folder}/.git/config")
     if stamp is None:
         return None
-    known = store.state.read("binding")
+    known = store.state.read(REMOTE)
     if not known or known[0] != list(stamp):
         known = [stamp, *(store.git.ask("config", "--local", name) for name in (_URL, _MODE))]
         with suppress(OSError):
-            store.state.write("binding", known)
+            store.state.write(REMOTE, known)
     _, url, mode = known
     return Remote(url, mode == "push") if url and mode else None
 
 
-def set_remote(store: Store, remote: Remote) -> None:
+def set_remote(store: Repository, remote: Remote) -> None:
     settings = {
         _URL: remote.url,
         "remote.origin.fetch": f"+{BRANCH_REF}:{TRACKING_REF}",
@@ -53,20 +62,46 @@ def set_remote(store: Store, remote: Remote) -> None:
         _outwait(f"{store.folder}/.git/config.lock")
         for name, value in settings.items():
             store.git.run("config", "--", name, value)
-        for name in ("binding", "was-shared-at", *([] if remote.may_push else ["push-error"])):
-            store.state.delete(name)
+        store.state.delete(REMOTE)
+        store.state.delete(WAS_SHARED_AT)
+        if not remote.may_push:
+            store.state.delete(SYNC_ERROR, "push")
 
 
-def unset_remote(store: Store) -> None:
+def unset_remote(store: Repository) -> None:
     with store.locked():
         for name in (_MODE, _URL):
             store.git.ask("config", "--unset-all", name)
         set_refs(store, dict.fromkeys((SYNCED_REF, TRACKING_REF, FETCHED_REF)))
-        for name in ("binding", "fetch-error", "push-error", "synced-at", "was-shared-at"):
-            store.state.delete(name)
+        for file in (REMOTE, SYNCED_AT, WAS_SHARED_AT):
+            store.state.delete(file)
+        for stage in ("fetch", "push"):
+            store.state.delete(SYNC_ERROR, stage)
 
 
-def set_refs(store: Store, targets: Mapping[str, str | None]) -> None:
+def synced_commit(store: Repository) -> str | None:
+    return objects.resolve(store.git, SYNCED_REF)
+
+
+def request_push(store: Repository) -> None:
+    if (remote := remote_of(store)) and remote.may_push:
+        request_sync([store], "push")
+
+
+def request_sync(stores: Sequence[Repository], direction: Literal["pull", "push"]) -> None:
+    """Start a background sync, unless `sync.auto` is off.
+
+    This never fails or waits. The work is committed, and the next request would take it along.
+    """
+    if not stores or not stores[0].caller.settings["sync.auto"]:
+        return
+    with suppress(OSError):
+        asked = [store for store in stores if _leave_request(store, direction)]
+        if not all(map(_has_worker, asked)):
+            process.start_job(stores[0].caller.checkout.folder, "sync", "--background")
+
+
+def set_refs(store: Repository, targets: Mapping[str, str | None]) -> None:
     """None deletes a ref. The caller holds the store's lock."""
     for name in (*targets, *(["packed-refs"] if None in targets.values() else [])):
         # Only we write our own refs, and our git holds the store's lock: their holder is dead.
@@ -84,3 +119,23 @@ def _outwait(lock: str, is_ours: bool = False) -> None:
                 break
             time.sleep(0.02)
         os.unlink(lock)
+
+
+def _leave_request(store: Repository, name: str) -> bool:
+    """False if a worker was just started for the same request."""
+    path = store.state.path(SYNC_WANTED, name)
+    try:
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+    except FileExistsError:
+        if abs(time.time() - os.path.getmtime(path)) < _START_SECONDS:
+            return False
+        os.utime(path)
+    return True
+
+
+def _has_worker(store: Repository) -> bool:
+    try:
+        with store.state.lock(WORKER_LOCK, wait=0):
+            return False
+    except BusyError:
+        return True

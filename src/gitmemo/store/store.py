@@ -1,206 +1,323 @@
-"""One git repository of memories: keeping its branch, its files and its catalog in step."""
+"""A Store keeps one repository's branch, files and catalog in step.
 
-import os
+A write moves the branch first, and the files and the catalog follow. Whatever changed behind our
+back, by hand or by plain git, is committed before a write builds on it.
+"""
+
+import sqlite3
+import subprocess
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from gitmemo.environment import make_home
+from gitmemo.errors import BusyError, GitError, GitmemoError
 from gitmemo.git import objects
 from gitmemo.git.checkout import Project
-from gitmemo.git.objects import BRANCH, EMPTY_TREE, REGULAR, Entry, FileContent, write_commit
-from gitmemo.git.run import Git
+from gitmemo.git.objects import BRANCH, BRANCH_REF, EMPTY_TREE, REGULAR, Entry, FileContent
+from gitmemo.git.run import Deadline
 from gitmemo.model.memory import Memory
-from gitmemo.store import home
-from gitmemo.store.caller import Caller
-from gitmemo.store.catalog import Catalog
-from gitmemo.store.freshness import CatalogKeeper
-from gitmemo.store.journal import Journal
-from gitmemo.store.local_state import LocalState
-from gitmemo.store.lock import LONG_WAIT, file_lock
-from gitmemo.store.message import Message, new_change
-from gitmemo.store.snapshot import Parsed, Snapshot
-from gitmemo.store.team_settings import TeamSettings
-from gitmemo.store.worktree import Scan, Worktree
+from gitmemo.model.text import plural
+from gitmemo.state import CATALOG, LONG_WAIT, VECTORS
+from gitmemo.store import packing
+from gitmemo.store.catalog import discard, is_damage
+from gitmemo.store.message import Message
+from gitmemo.store.refresh import update_catalog
+from gitmemo.store.remote import request_push
+from gitmemo.store.repository import Caller, Repository, create_repository, first_files
+from gitmemo.store.watcher import Watcher
+from gitmemo.store.worktree import Scan
 
 if TYPE_CHECKING:
-    from gitmemo.store.worktree import Follower
+    from gitmemo.store.merge import Arrival
 
-_MAX_REPORTED = 5
+_READER_WAIT = 1.0
+# Looking at every file costs more than a search does, so a large store does it once a second.
+_LARGE_STORE = 500
+_RESCAN_SECONDS = 0.9
+_JUST_NOW_SECONDS = 0.03
+_MAX_NEEDLESS_READS = 100
+_SIGNING_SECONDS = 10.0
 
 
-class Store:
-    """A project's store, or with no project the personal one."""
+class Store(Repository):
+    def __init__(
+        self, caller: Caller, project: Project | None, watcher: Watcher | None = None
+    ) -> None:
+        super().__init__(caller, project)
+        self.commits_made = 0
+        self._watcher = watcher
+        self._started_scan: subprocess.Popen[bytes] | None = None
+        # Other gitmemo processes keep the catalog current, so only hand edits wait for a scan.
+        self._scanned_at = -_RESCAN_SECONDS
+        self._is_pushing = False
 
-    def __init__(self, caller: Caller, project: Project | None) -> None:
-        self.caller = caller
-        self.project = project
-        self.kind = "project" if project else "personal"
-        self.folder = (
-            home.project_folder(caller.home, project)
-            if project
-            else home.personal_folder(caller.home)
-        )
-        self.git = Git(self.folder)
-        self.git_folder = os.path.join(self.folder, ".git")
-        self.state = LocalState(os.path.join(self.git_folder, "gitmemo"))
-        self.worktree = Worktree(self.git)
-        self.journal = Journal(self.git_folder, self.state)
-        self._keeper = CatalogKeeper(self)
-        self._is_locked = False
-        self._parsed: Parsed = {}  # A merge and the catalog after it read the same files.
+    # Reading.
 
-    @property
-    def exists(self) -> bool:
-        return os.path.isdir(self.git_folder)
-
-    @cached_property
-    def files(self) -> "Follower":
-        from gitmemo.store.worktree import Follower
-
-        return Follower(self.git, self.worktree, self.journal, self.caller.notify)
-
-    @property
-    def catalog(self) -> Catalog:
-        return self._keeper.catalog
-
-    @property
-    def scan(self) -> Scan | None:
-        """The state of the files that the catalog reflects."""
-        saved = self.catalog.meta("scan")
-        return Scan(*saved) if saved else None
-
-    @property
-    def head(self) -> str:
-        scan = self.scan
-        return scan.head if scan else EMPTY_TREE
-
-    @property
-    def dirty_paths(self) -> set[str]:
-        scan = self.scan
-        return set(scan.dirty if scan else ())
-
-    @property
-    def settings(self) -> TeamSettings:
-        return TeamSettings(*self.catalog.meta("settings", ())) if self.exists else TeamSettings()
-
-    def snapshot(self, commit: str, paths: Collection[str] | None = None) -> Snapshot:
-        entries = objects.read_files(self.git, commit, paths)
-        return Snapshot(self.kind, entries, parsed=self._parsed if self._is_locked else None)
+    def start_refresh(self) -> None:
+        """Let git look for hand edits now, for a `refresh` that follows at once."""
+        if self._watcher is None:
+            self._started_scan = self.worktree.start_scan()
 
     def refresh(self) -> None:
-        """Make the catalog reflect the files, hand edits included. Commits nothing."""
-        self._keeper.update_for_reading()
+        """Make the catalog reflect the files, hand edits included. This commits nothing.
+
+        If the catalog cannot be changed just now, it has the store as it was before.
+        """
+        try:
+            if not self._was_scanned_within(_RESCAN_SECONDS):
+                self._catch_up_for_reading()
+        except BusyError:
+            pass
+        except (OSError, GitError, sqlite3.OperationalError) as error:
+            if is_damage(error) or self.scan is None:
+                raise
+            self.caller.notify(f"The newest changes may be missing: {error}")
         self.settings.check_format()
         self.report_problems()
 
-    def catch_up(self) -> None:
-        """Read back what changed while the lock was held."""
-        self._keeper.catch_up()
+    def catch_up(self, known: Scan | None = None) -> Scan:
+        """Read back what changed, under the lock. `known` is what a scan would find."""
+        self.worktree.recover()
+        scan = known or self.worktree.scan()
+        if scan != self.scan:
+            update_catalog(self, scan)
+        return scan
 
-    def discard_catalog(self) -> None:
-        self._keeper.discard()
+    def rebuild_catalog(self) -> None:
+        """Make the catalog anew from the files, and drop the vectors that are tied to its rows."""
+        import shutil
 
-    @contextmanager
-    def locked(self, wait: float = LONG_WAIT) -> Iterator[None]:
-        if self._is_locked:
-            yield
-            return
-        with file_lock(os.path.join(self.git_folder, "gitmemo-write"), wait) as descriptor:
-            self._is_locked = True
-            self.git.held_locks.append(descriptor)
-            try:
-                yield
-            finally:
-                self.git.held_locks.remove(descriptor)
-                self._is_locked, self._parsed = False, {}
+        with self.locked():
+            self.close_catalog()
+            shutil.rmtree(self.state.path(VECTORS), ignore_errors=True)
+            discard(self.state.path(CATALOG))
+            self.catch_up()
+
+    def _catch_up_for_reading(self) -> None:
+        started, self._started_scan = self._started_scan, None
+        watched = self._watcher.scan(self.folder) if self._watcher else None
+        scan = watched or self.worktree.scan(started)
+        if not self._is_current(scan):
+            with self.locked(_READER_WAIT if self.scan else LONG_WAIT):
+                scan = self.catch_up()
+        self._speed_up_scans(scan)
+        self._scanned_at = time.monotonic()
+
+    def _was_scanned_within(self, seconds: float) -> bool:
+        if self._catalog and self._catalog.was_deleted:
+            self.close_catalog()
+            return False
+        is_recent = time.monotonic() - self._scanned_at < seconds
+        return is_recent and self.catalog.last_row > _LARGE_STORE
+
+    def _is_current(self, scan: Scan) -> bool:
+        return not self.journal.is_unfinished and scan == self.scan
+
+    def _speed_up_scans(self, scan: Scan) -> None:
+        if self.worktree.needless_reads > _MAX_NEEDLESS_READS and not self.journal.git_locks():
+            with suppress(BusyError, OSError), self.locked(wait=0):
+                if self.journal.is_at(scan.head):
+                    self.worktree.refresh_index(scan.head)
+
+    # Writing.
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the lock on a store that exists, is up to date, and has its hand edits committed."""
-        from gitmemo.store import packing, scaffold
-
         if not self.exists:
-            home.make_home(self.caller.home)
-            scaffold.create_repository(self.folder)
+            make_home(self.caller.home)
+            create_repository(self.folder)
         with self.locked():
-            scaffold.configure(self.git_folder)
-            scan = self._keeper.update_for_writing()
+            self.configure_git()
+            scan = self._catch_up_for_writing()
             self.settings.check_format()
             is_on_course = scan.branch == BRANCH and self.journal.is_at(scan.head)
             if scan.dirty or self.worktree.is_merging or not is_on_course:
-                from gitmemo.store.adoption import adopt_outside_changes
-
-                adopt_outside_changes(self, scan)
+                self._commit_outside_changes(scan)
             self.report_problems()
             yield
         packing.start_if_due(self.folder, self.state)
 
-    def commit(
-        self,
-        changes: Mapping[str, FileContent],
-        message: Message,
-        parents: Sequence[str] | None = None,
-        seen: Mapping[str, Entry] = {},
-    ) -> None:
-        """Commit files as they are, then read them back. For memories, use a Transaction."""
-        self.move_branch(lambda: self.write_commit(changes, message, parents), seen)
-
-    def move_branch(self, move: Callable[[], str], seen: Mapping[str, Entry] = {}) -> None:
-        """Run `move`, which returns the branch's new commit, and have all else follow."""
-        scan = self.scan
-        assert scan
-        with self.journal.writing(scan.head):
-            new = move()
-            kept = self.files.follow(scan.head, new, seen)
-            self.journal.record(new)
-        self._keeper.catch_up(None if kept or scan.dirty else scan._replace(head=new))
-
-    def commit_known(
+    def commit_memories(
         self,
         before: Mapping[str, Entry],
         after: Mapping[str, bytes],
         memories: Collection[Memory],
         message: Message,
     ) -> None:
-        """Commit the files of `memories`, which need not be read back."""
+        """Commit a Transaction's files. Their `memories` are known, and need not be read back."""
         scan = self.scan
         assert scan
         with self.journal.writing(scan.head):
             new = self.write_commit(after, message)
+            self.commits_made += 1
             entries = {path: Entry(REGULAR, "", content) for path, content in after.items()}
-            kept = self.files.apply(scan.head, before, entries)
+            kept = self.worktree.apply(scan.head, before, entries)
             self.journal.record(new)
-        if kept or not scan.dirty.keys().isdisjoint(after):
-            self.catch_up()
-        else:
-            with self.catalog.writing():
-                self.catalog.replace(before, memories, {})
-                self.catalog.set_meta("scan", scan._replace(head=new))
+        with self._rebuilding_if_damaged():
+            if kept or not scan.dirty.keys().isdisjoint(after):
+                self.catch_up()
+            else:
+                with self.catalog.writing():
+                    self.catalog.replace(before, memories, {})
+                    self.catalog.set_meta("scan", scan._replace(head=new))
+        self._sign_and_send()
 
-    def write_commit(
+    def commit_own_files(
+        self, changes: Mapping[str, FileContent], message: Message, seen: Mapping[str, Entry] = {}
+    ) -> None:
+        """Commit the user's own work as files. For memories, use a Transaction."""
+        self._commit_files(changes, message, seen=seen)
+        self._sign_and_send()
+
+    def merge(self, theirs: str) -> "list[Arrival]":
+        """Merge a fetched commit, while `writing`. Return the memories that it added or changed."""
+        from gitmemo.store.merge import TreeMerge
+
+        ours = self.head
+        base = objects.merge_base(self.git, ours, theirs)
+        if base == theirs:
+            return []
+        merge = TreeMerge(self, base, ours, theirs)
+        if base == ours and not merge.changes_to_theirs:
+            self.reset_branch(theirs)
+        else:
+            message = merge.message("sync", "merge")
+            self._commit_files(merge.changes_to_ours, message, [ours, theirs])
+        merge.report()
+        return merge.arrivals
+
+    def reset_branch(self, commit: str, erased: Collection[str] = ()) -> None:
+        """Point the branch at `commit`. The `erased` paths go even if they were edited by hand."""
+        old = self.head
+
+        def move() -> str:
+            self.git.run("update-ref", BRANCH_REF, commit, old)
+            return commit
+
+        if commit != old:
+            self._move_branch(move, self.worktree.read_all(erased))
+
+    def restore_files(self, seen: Mapping[str, Entry]) -> None:
+        """Put back the committed version of each file, if it is still as it was `seen`."""
+        head = self.head
+        self._move_branch(lambda: head, seen)
+
+    def signed(self, tip: str, excluded: Sequence[str], deadline: Deadline) -> str:
+        from gitmemo.git.signing import signed
+
+        return signed(self.git, self.caller.checkout, tip, excluded, deadline)
+
+    @contextmanager
+    def pushing(self) -> Iterator[None]:
+        """The caller is about to push, so commits made meanwhile start no background sync."""
+        self._is_pushing = True
+        try:
+            yield
+        finally:
+            self._is_pushing = False
+
+    def _catch_up_for_writing(self) -> Scan:
+        # A command that finds a memory and then changes it need not look at every file twice.
+        recent = self.scan if self._was_scanned_within(_JUST_NOW_SECONDS) else None
+        scan = recent or self.worktree.scan()
+        if not self._is_current(scan):
+            scan = self.catch_up()
+        self._speed_up_scans(scan)
+        if recent is None:
+            self._scanned_at = time.monotonic()
+        return scan
+
+    def _commit_files(
         self,
         changes: Mapping[str, FileContent],
         message: Message,
         parents: Sequence[str] | None = None,
-    ) -> str:
-        """This moves only the branch: call it as the `move` of `move_branch`."""
-        caller = self.caller
-        trailers = {"Source": caller.source, "Change": new_change()}
-        if self.project is None and caller.project:
-            trailers["Project"] = caller.project.key
-        message = message._replace(trailers={**trailers, **message.trailers})
-        text = message.format(skip_ci=not self.settings.ci)
-        return write_commit(self.git, parents or [self.head], changes, caller.author, text)
+        seen: Mapping[str, Entry] = {},
+    ) -> None:
+        self._move_branch(lambda: self.write_commit(changes, message, parents), seen)
 
-    def announce_commit(self) -> None:
-        """Say that the user's own work was just committed."""
-        for listener in self.caller.after_commit:
-            listener(self)
+    def _move_branch(self, move: Callable[[], str], seen: Mapping[str, Entry]) -> None:
+        """Run `move`, which returns the branch's new commit, and have all else follow."""
+        scan = self.scan
+        assert scan
+        with self.journal.writing(scan.head):
+            new = move()
+            self.commits_made += 1
+            kept = self.worktree.follow(scan.head, new, seen)
+            self.journal.record(new)
+        with self._rebuilding_if_damaged():
+            self.catch_up(None if kept or scan.dirty else scan._replace(head=new))
 
-    def report_problems(self) -> None:
-        problems = list(self.catalog.problems().values())
-        for problem in problems[:_MAX_REPORTED]:
-            self.caller.notify(problem)
-        if len(problems) > _MAX_REPORTED:
-            self.caller.notify("More files have problems. `gitmemo status` lists them all.")
+    @contextmanager
+    def _rebuilding_if_damaged(self) -> Iterator[None]:
+        """The commit is made by now, so a damaged catalog must not fail it."""
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            self.rebuild_catalog()
+
+    def _sign_and_send(self) -> None:
+        if self.caller.settings["commit.sign"]:
+            head = self.head
+            try:
+                self.reset_branch(self.signed(head, [f"{head}^@"], Deadline(_SIGNING_SECONDS)))
+            except GitError as error:  # A key that does not work stops only the push.
+                self.caller.notify(f"Saved, but not yet signed. {error}")
+        if not self._is_pushing:
+            request_push(self)
+
+    # What happened behind our back.
+
+    def _commit_outside_changes(self, scan: Scan) -> None:
+        from gitmemo.store.merge import TreeMerge
+        from gitmemo.store.plain_commits import last_settled
+
+        if scan.branch != BRANCH:
+            raise GitmemoError(
+                f"The store at {self.folder} is not on its branch.",
+                f"Finish what git began there, then run `gitmemo git switch {BRANCH}`.",
+            )
+        settled = last_settled(self, scan.head)
+        half_merged = objects.resolve(self.git, "MERGE_HEAD") if self.worktree.is_merging else None
+        if half_merged:
+            self.worktree.take_back_merge()
+            self.catch_up()
+        if scan.head == EMPTY_TREE:
+            self._commit_first_files()
+        if settled:  # Commits made with plain git obey the same rules as those that arrive by sync.
+            merge = TreeMerge(self, settled, settled, self.head)
+            if changes := merge.changes_to_theirs:
+                summary = f"{plural(len(changes), 'file')} after git"
+                self._commit_files(changes, merge.message("repair", summary))
+            merge.report()
+        self.journal.record(self.head)
+        if half_merged:
+            self.merge(half_merged)
+            self.caller.notify("Finished the merge that git had left half done.")
+        self._commit_hand_edits()
+
+    def _commit_first_files(self) -> None:
+        project_id = self.project.id if self.project else None
+        summary = f"memories of {project_id}" if project_id else "personal memories"
+        self._commit_files(first_files(self.kind, project_id), Message("init", summary))
+
+    def _commit_hand_edits(self) -> None:
+        from gitmemo.store.hand_edits import HandEdits
+
+        if dirty := self.dirty_paths:
+            edits = HandEdits(self, self.head, dirty)
+            changes, memories = edits.changes()
+            handled = edits.handled_files()
+            if changes:
+                summary = memories[0].text if len(memories) == 1 else plural(len(changes), "file")
+                ids = [memory.id for memory in memories]
+                message = Message("edit", summary, ids=ids, trailers={"Source": "hand"})
+                self.commit_own_files(changes, message, handled)
+            elif handled:
+                self.restore_files(handled)
+        self.journal.keep_bases(self.dirty_paths)

@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.model import fields, memory_file
-from gitmemo.model.fields import boolean, string_list
+from gitmemo.model.fields import boolean, string_list, whole_number
 from gitmemo.model.memory import TYPES, Memory, type_of
 from gitmemo.model.memory_file import to_yaml
-from gitmemo.settings import whole_number
 
 FILE = "gitmemo.yaml"
 FORMAT = 1
-MEANINGS = {
+TEAM_SETTINGS = {
     "types": "Memory types besides the built-in ones, separated by commas.",
     "capture_guidance": "What this team wants captured, in its own words.",
     "ci": "Let memory commits start CI runs.",
@@ -103,13 +102,14 @@ def with_setting(content: bytes, name: str, value: Any) -> bytes:
             days[memory_type] = _days(value) or "never"
         return rewrite(content, values | {group: days or None})
     chosen = None if value is None else _READERS[name](value)
-    for memory_type in chosen or () if name == "types" else ():
-        fields.build({"type": memory_type}, Memory("", ""))  # No memory could have any other.
+    if name == "types" and chosen:
+        for memory_type in chosen:
+            fields.build({"type": memory_type}, Memory("", ""))  # No memory could have any other.
     return rewrite(content, values | {name: chosen or None})
 
 
 def is_team_setting(name: str) -> bool:
-    return name in MEANINGS or name.startswith("retention.")
+    return name in TEAM_SETTINGS or name.startswith("retention.")
 
 
 def _days(value: Any) -> int | None:

@@ -11,7 +11,7 @@ from gitmemo.git.objects import Entry
 from gitmemo.model import secrets
 from gitmemo.model.memory import Memory, new_id
 from gitmemo.model.twins import comparable
-from gitmemo.store.store import Store
+from gitmemo.store.repository import Repository
 
 FOLDER = "purged"
 
@@ -27,7 +27,7 @@ class Tombstones:
             self._hashes[path] = {value for kind, value in records if kind == "text"}
 
     @classmethod
-    def of(cls, *stores: Store) -> "Tombstones":
+    def of(cls, *stores: Repository) -> "Tombstones":
         files: dict[str, Entry] = {}
         for store in stores:
             folder = os.path.join(store.folder, FOLDER)

@@ -1,32 +1,40 @@
-"""The write path. Every change that a caller makes to a memory passes `Transaction.put`."""
+"""Every change that a caller makes to a memory passes `Transaction.put`, so the rules live here.
 
-from collections.abc import Iterator, Mapping, Sequence
+They are: pins, what an agent may do, secrets and limits, loops, one memory for a text, and one
+holder for a key.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from gitmemo.errors import GitmemoError, InvalidError, NotFoundError, PinnedError
+from gitmemo.errors import GitmemoError, InvalidError, NotFoundError, PinnedError, ReviewNeededError
 from gitmemo.git.objects import REGULAR, Entry
 from gitmemo.model import fields, memory_file, secrets, timestamps
-from gitmemo.model.memory import TEAM_SCOPES, Memory, union
-from gitmemo.model.twins import Overlay, chain_end
-from gitmemo.store.caller import AGENT_SOURCES
-from gitmemo.store.message import Message
+from gitmemo.model.memory import PROPOSED_SCOPE, TEAM_SCOPES, Memory
+from gitmemo.model.twins import SAME_TEXT, Overlay, absorb, chain_end
+from gitmemo.store.message import Message, new_change
+from gitmemo.store.remote import remote_of
 from gitmemo.store.store import Store
 
 UNDONE = "undone"
+AGENT_SOURCES = ("mcp", "capture")
 
-
-@contextmanager
-def transaction(store: Store) -> Iterator["Transaction"]:
-    """Lock the store, making it if need be. What is put and not committed is dropped."""
-    with store.writing():
-        yield Transaction(store)
+# No context shows these fields, so an agent may change them on a standing memory.
+_NEVER_SHOWN = (
+    *("tags", "category", "file", "commit", "updated", "edited_by"),
+    *("resolved", "distinct_from", "allowed_secrets"),
+)
+# Saving a text again never rewords the memory that has it.
+_KEPT_BY_A_TWIN = ("title", "description", "category", "confidence")
 
 
 class Transaction:
     """Made directly, without the lock, it only rehearses: it must not be committed."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, change: str = "") -> None:
         self.store = store
+        self._change = change or new_change()
+        self._is_agents = store.caller.source in AGENT_SOURCES
         self._now = timestamps.now()
         self._begin()
 
@@ -54,14 +62,86 @@ class Transaction:
         if old is None:
             memory = memory if memory.file else memory._replace(file=memory_file.new_path(memory))
         else:
-            editor = writer or self.store.caller.author.email
+            editor = writer or self.store.caller.checkout.author.email
             memory = memory._replace(file=old.file).revising(old, editor, self._now)
-        self.check_pin(old, memory)
+        self.check_allowed(old, memory)
         self._check_place(memory)
         self._check_chain(memory)
         self._stage_file(old, memory)
         self.memories.set(memory)
         return memory
+
+    def add(self, memory: Memory) -> Memory:
+        """Put a new memory. If its text is there already, that memory gains what this one adds."""
+        if twin := self.active_twin(memory):
+            kept = {name: getattr(twin, name) for name in _KEPT_BY_A_TWIN}
+            merged = absorb(twin, memory)
+            importance = twin.importance if merged.type == twin.type else memory.importance
+            memory = merged._replace(**kept, importance=importance)
+        return self.claim_key(self.put(memory))
+
+    def change(self, memory: Memory) -> Memory:
+        """Put a changed memory. It claims its key if it did not hold it before."""
+        old = self.get(memory.id)
+        is_new_here = (old.namespace, old.is_active) != (memory.namespace, memory.is_active)
+        may_repeat = memory.is_active and (is_new_here or old.text != memory.text)
+        if may_repeat and (twin := self.active_twin(memory)):
+            raise InvalidError(f"{twin.id} already says that.", "Use that one, or forget it first.")
+        stored = self.put(memory)
+        if stored.is_active and stored.expires and stored.has_expired(self._now):
+            self.store.caller.notify(
+                f"{stored.id} expired on {stored.expires[:10]}, so it is not recalled. "
+                f'`gitmemo edit {stored.id} --expires ""` lifts that.'
+            )
+        return self.claim_key(stored) if is_new_here or old.key != memory.key else stored
+
+    def put_or_merge(self, memory: Memory) -> Memory:
+        """Put a memory that nobody can be asked about. If it has a twin, the twin absorbs it.
+
+        Its key is not claimed, so another value for that is a dispute.
+        """
+        twin = self.active_twin(memory) if memory.is_active else None
+        if twin is None:
+            return self.put(memory)
+        if self.memories.get(memory.id):
+            unpinned = self.put(memory._replace(pinned=False))
+            self.put(unpinned.superseded(twin.id, SAME_TEXT))
+        return self.put(absorb(twin, memory))
+
+    def claim_key(self, memory: Memory) -> Memory:
+        """Supersede the key's other holders. A pinned one stays, in dispute."""
+        if not memory.is_active:
+            return memory
+        for holder in self.memories.key_holders(memory):
+            if holder.pinned:
+                self.store.caller.notify(
+                    f"{holder.id} is pinned and also holds the key {holder.key}, so the two are in "
+                    "dispute. See `gitmemo conflicts`."
+                )
+            else:
+                self.put(holder.superseded(memory.id, f"a new value for {memory.key}"))
+        return memory
+
+    def supersede(self, replaced: Iterable[Memory], successor: Memory) -> None:
+        for old in replaced:
+            if (old.scope in TEAM_SCOPES) != (successor.scope in TEAM_SCOPES):
+                raise InvalidError(
+                    f"{old.id} is in the other store, so this cannot supersede it.",
+                    f"Give --scope {old.scope}, or forget it.",
+                )
+            self.put(self.get(old.id).superseded(successor.id))
+
+    def active_twin(self, memory: Memory) -> Memory | None:
+        return next((twin for twin in self.memories.twins(memory) if twin.is_active), None)
+
+    @contextmanager
+    def as_upkeep(self) -> Iterator[None]:
+        """What is put inside is gitmemo's own decision, even in an agent's process."""
+        was_agents, self._is_agents = self._is_agents, False
+        try:
+            yield
+        finally:
+            self._is_agents = was_agents
 
     def commit(
         self,
@@ -75,20 +155,43 @@ class Transaction:
         changed = self.memories.changed
         if not changed and not even_if_empty:
             return False
-        message = Message(operation, summary, details, list(changed), trailers)
-        self.store.commit_known(self._before, self._after, changed.values(), message)
-        self.store.announce_commit()
+        message = Message(
+            operation, summary, details, list(changed), {"Change": self._change, **trailers}
+        )
+        self.store.commit_memories(self._before, self._after, changed.values(), message)
         self._begin()
         return True
 
-    def check_pin(self, old: Memory | None, new: Memory) -> None:
+    def check_allowed(self, old: Memory | None, new: Memory) -> None:
+        """Raise if this caller may not turn `old` into `new`."""
+        if self._is_agents and self.store.project:
+            self._check_agent(old, new)
+        self._check_pin(old, new)
+
+    def _check_agent(self, old: Memory | None, new: Memory) -> None:
+        """An agent may not change what every agent on the team is told, or empty the inbox."""
+        if new.extra.get(PROPOSED_SCOPE) and new.is_active and not (old and old.is_active):
+            raise ReviewNeededError(f"An agent cannot take {new.id} out of the inbox.")
+        # The host asks its user before the tool that pins and unpins.
+        if remote_of(self.store) is None or new.pinned != bool(old and old.pinned):
+            return
+        touched = [new] if _changes_every_context(old, new) else []
+        # A branch's key hides the project's, so holders on any branch count.
+        if new.key and new.is_active and not (old and old.key_slot == new.key_slot):
+            touched += [m for m in self.memories.with_key(new.key) if m.is_active and m.is_standing]
+        if touched:
+            raise ReviewNeededError(
+                f"An agent cannot change {touched[0].id}: every agent on the team is told it."
+            )
+
+    def _check_pin(self, old: Memory | None, new: Memory) -> None:
         if old and old.pinned:
             unpin = f"Run `gitmemo unpin {old.id}` first."
             if not new.is_active:
                 raise PinnedError(f"{old.id} is pinned, so it cannot be retired.", unpin)
             told = ("text", "title", "description", "scope")
             is_rewritten = any(getattr(new, name) != getattr(old, name) for name in told)
-            if is_rewritten and self.store.caller.source in AGENT_SOURCES:
+            if is_rewritten and self._is_agents:
                 raise PinnedError(f"{old.id} is pinned, so an agent cannot rewrite it.", unpin)
         elif new.pinned and not new.is_active:
             hint = f"Run `gitmemo restore {new.id}` first."
@@ -131,58 +234,15 @@ class Transaction:
         return self.store.snapshot(self.store.head, [memory.file]).content_of(memory)
 
 
-def add(transaction: Transaction, memory: Memory) -> Memory:
-    """Put a new memory. If its text is there already, that memory gains what this one adds."""
-    if twin := active_twin(transaction, memory):
-        merged = twin.absorbing(memory)
-        if twin.type == "fact" != memory.type:
-            merged = merged._replace(type=memory.type, importance=memory.importance)
-        if twin.expires and (memory.expires is None or memory.expires > twin.expires):
-            merged = merged._replace(expires=memory.expires)
-        memory = merged._replace(
-            allowed_secrets=union(twin.allowed_secrets, memory.allowed_secrets)
-        )
-    return claim_key(transaction, transaction.put(memory))
-
-
-def put_changed(transaction: Transaction, memory: Memory) -> Memory:
-    """Put a changed memory. It claims its key if it did not hold it before."""
-    old = transaction.get(memory.id)
-    is_new_here = (old.namespace, old.is_active) != (memory.namespace, memory.is_active)
-    may_repeat = memory.is_active and (is_new_here or old.text != memory.text)
-    if may_repeat and (twin := active_twin(transaction, memory)):
-        raise InvalidError(f"{twin.id} already says that.", "Use that one, or forget it first.")
-    stored = transaction.put(memory)
-    if stored.is_active and stored.expires and stored.has_expired(timestamps.now()):
-        transaction.store.caller.notify(
-            f"{stored.id} expired on {stored.expires[:10]}, so it is not recalled. "
-            f'`gitmemo edit {stored.id} --expires ""` lifts that.'
-        )
-    return claim_key(transaction, stored) if is_new_here or old.key != memory.key else stored
-
-
-def claim_key(transaction: Transaction, memory: Memory) -> Memory:
-    """Supersede the key's other holders. A pinned one stays, in dispute."""
-    for holder in transaction.memories.key_holders(memory) if memory.is_active else ():
-        if holder.pinned:
-            transaction.store.caller.notify(
-                f"{holder.id} is pinned and also holds the key {holder.key}, so the two are in "
-                "dispute. See `gitmemo conflicts`."
-            )
-        else:
-            transaction.put(holder.superseded(memory.id, f"a new value for {memory.key}"))
-    return memory
-
-
-def supersede(transaction: Transaction, replaced: list[Memory], successor: Memory) -> None:
-    for old in replaced:
-        if (old.scope in TEAM_SCOPES) != (successor.scope in TEAM_SCOPES):
-            raise InvalidError(
-                f"{old.id} is in the other store, so this cannot supersede it.",
-                f"Give --scope {old.scope}, or forget it.",
-            )
-        transaction.put(transaction.get(old.id).superseded(successor.id))
-
-
-def active_twin(transaction: Transaction, memory: Memory) -> Memory | None:
-    return next((twin for twin in transaction.memories.twins(memory) if twin.is_active), None)
+def _changes_every_context(old: Memory | None, new: Memory) -> bool:
+    """Every context has the standing memories, and each version of a disputed text."""
+    is_shown = new.is_active and (new.is_standing or bool(new.rivals))
+    if old is None:
+        return is_shown
+    if not is_shown and not (old.is_active and old.is_standing):
+        return False
+    expected = old._replace(**{name: getattr(new, name) for name in _NEVER_SHOWN})
+    versions = [old.text, *(rival.text for rival in old.rivals)]
+    if new.text in versions and not new.rivals:  # Choosing a version adds no words of its own.
+        expected = expected._replace(text=new.text, rivals=())
+    return new != expected

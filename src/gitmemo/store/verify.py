@@ -2,24 +2,22 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from gitmemo.environment import shipped_text
 from gitmemo.errors import InvalidError
 from gitmemo.git.run import Git
 from gitmemo.model import secrets
-from gitmemo.model.memory import Memory
+from gitmemo.model.memory import CITATION, Memory, is_generated_id
 from gitmemo.model.merge import marker_line
 from gitmemo.model.text import one_line
 from gitmemo.model.twins import Overlay, chain_end
-from gitmemo.shipped import shipped_text
 from gitmemo.store import team_settings, tombstones
 from gitmemo.store.snapshot import Snapshot
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
 from gitmemo.store.worktree import Worktree
-
-_CITATION = re.compile(r"\[memo:([a-z2-7]{10})\]")
 
 
 class Finding(NamedTuple):
@@ -32,6 +30,10 @@ class Verdict(NamedTuple):
     memories: int
     findings: list[Finding]
 
+    def is_sound(self, strict: bool = False) -> bool:
+        """Return whether nothing was found. A stale memory counts only if `strict` is set."""
+        return not any(strict or finding.kind != "stale" for finding in self.findings)
+
 
 def verify_folder(folder: str) -> Verdict:
     """For a checkout of a memory branch, which need not be a store of this machine."""
@@ -43,6 +45,20 @@ def verify_folder(folder: str) -> Verdict:
         raise InvalidError(f"{folder} holds no memories.", "Give a checkout of a memory branch.")
     # A personal memory may cite one of a project's, which is not here.
     return _verdict(files, lambda memory, cited: kind == "personal")
+
+
+def is_memory_checkout(folder: str) -> bool:
+    return os.path.lexists(os.path.join(folder, team_settings.FILE))
+
+
+def verify_stores(workspace: Workspace, stale: Iterable[tuple[Memory, str]]) -> Verdict:
+    """Check both stores. `stale` has each memory whose code has moved on, and how."""
+    verdicts = [verify_store(workspace, store) for store in workspace.refresh()]
+    findings = [finding for verdict in verdicts for finding in verdict.findings]
+    for memory, reason in stale:
+        message = f"{memory.id} {one_line(memory.text, 60)} ({reason})"
+        findings.append(Finding("stale", memory.file, message))
+    return Verdict(sum(verdict.memories for verdict in verdicts), findings)
 
 
 def verify_store(workspace: Workspace, store: Store) -> Verdict:
@@ -124,8 +140,11 @@ def _link_findings(
             fault = "leads into a loop" if successor in known else "does not exist"
             cause = f"Its successor {successor} {fault}. Restore it, or forget it."
             yield at(memory, "superseded_by", cause)
-        for cited in dict.fromkeys(_CITATION.findall(memory.text)) if memory.is_active else ():
-            if cited not in known and not is_elsewhere(memory, cited):
+        if not memory.is_active:
+            continue
+        for cited in dict.fromkeys(re.findall(CITATION, memory.text)):
+            # Only a whole id can be told from an example, such as [memo:k3f9].
+            if is_generated_id(cited) and cited not in known and not is_elsewhere(memory, cited):
                 yield at(memory, f"[memo:{cited}]", f"It cites {cited}, which does not exist.")
 
 

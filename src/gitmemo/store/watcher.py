@@ -1,23 +1,27 @@
-"""Keeping a store's last scan for as long as none of its files has changed.
+"""A server keeps what git said about checkouts and stores for as long as no file has changed.
 
 Looking at 10,000 files is half of a hook's work. Linux queues a change before the call that makes
-it returns, so an empty queue proves the scan current. No other system does, so there callers look.
+it returns, so an empty queue proves a scan current. No other system does, so there git looks again.
 """
 
 import os
 import sys
 import threading
 import time
+from collections.abc import Hashable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from gitmemo.environment import environ
 from gitmemo.errors import GitmemoError
+from gitmemo.git.checkout import Checkout
 from gitmemo.git.run import Git
 from gitmemo.store.worktree import Scan, Worktree
 
 # Another machine's change to a network folder raises no event, so an old scan is checked again.
 _CHECK_SECONDS = 30.0
+_MAX_CHECKOUTS = 100
 
 
 class Watcher:
@@ -26,6 +30,17 @@ class Watcher:
         self._stores: dict[int, str] = {}  # The store's folder, by watch.
         self._scans: dict[str, tuple[int, Scan]] = {}  # With the folder's inode: it may be moved.
         self._checked: dict[str, float] = {}
+        self._checkouts: dict[Hashable, Checkout] = {}
+
+    def checkout(self, folder: str) -> Checkout:
+        steering = [pair for pair in environ().items() if pair[0].startswith(("GIT_", "XDG_"))]
+        key = os.path.realpath(folder), frozenset(steering)
+        known = self._checkouts.get(key)
+        if known is None or known.has_moved_on():
+            if len(self._checkouts) > _MAX_CHECKOUTS:
+                self._checkouts.clear()
+            known = self._checkouts[key] = Checkout(folder)
+        return known
 
     def scan(self, folder: str) -> Scan | None:
         """None if the caller must look for itself, as when the system has no watch to spare."""

@@ -1,33 +1,63 @@
 """The two stores as they look from one checkout, branch and session."""
 
 import os
-from typing import Any
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import wraps
+from types import FunctionType
+from typing import Any, TypeVar
 
+from gitmemo.environment import environ, home_folder
 from gitmemo.errors import GitmemoError, NotFoundError
-from gitmemo.git.checkout import Checkout, Project, identify, project_override
+from gitmemo.git.checkout import Author, Checkout, Project, identify, project_override
 from gitmemo.model import timestamps
+from gitmemo.model.disputes import Dispute
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import SCOPES, TEAM_SCOPES, Memory, namespace
 from gitmemo.model.text import one_line
-from gitmemo.store.caller import Caller
-from gitmemo.store.home import known_projects, personal_folder, project_of_folder
-from gitmemo.store.query import condition_of, newest_first, selections
+from gitmemo.notices import Notices
+from gitmemo.settings import Settings
+from gitmemo.state import LocalState
+from gitmemo.store.catalog import is_damage
+from gitmemo.store.message import new_change
+from gitmemo.store.query import Selection, Viewpoint, newest_first, recalled_in, select
+from gitmemo.store.repository import known_projects, personal_folder, project_of_folder
 from gitmemo.store.store import Store
+from gitmemo.store.team_settings import TeamSettings
+from gitmemo.store.transaction import Transaction
+from gitmemo.store.watcher import Watcher
+
+Result = TypeVar("Result")
 
 MOVED = "moved to"
-_SHORTEST_SAFE_PREFIX = 6
+SHORTEST_SAFE_PREFIX = 6
 _NOTED_PROJECT = "gitmemo.project"
 _NOTED_FOLDER = "gitmemo.folder"
 
 
-class Workspace(Caller):
-    def __init__(self, folder: str, source: str, session: str | None = None) -> None:
-        super().__init__(Checkout(folder), source)
-        self.session = session or os.environ.get("GITMEMO_SESSION") or None
-        self.personal_store = Store(self, None)
-        self.project_store: Store | None = None
+class Workspace:
+    """It is the context of a call: who makes it, from where, and the stores that they see."""
+
+    def __init__(
+        self, folder: str, source: str, session: str | None = None, watcher: Watcher | None = None
+    ) -> None:
+        self._watcher = watcher
+        self._warnings: list[str] = []
+        self._is_holding_still = False
         self._other_stores: dict[Project, Store] = {}
+        self.checkout = self._read_checkout(folder)
+        self.source = source  # It is the way in: cli, api, mcp, hook, capture or web.
+        self.session = session or environ().get("GITMEMO_SESSION") or None
+        self.home = home_folder()
+        self.settings = Settings(self.home)
+        self.project: Project | None = None
+        self.project_store: Store | None = None
+        self.personal_store = Store(self, None, watcher)
         self._identify()
+
+    def _read_checkout(self, folder: str) -> Checkout:
+        return self._watcher.checkout(folder) if self._watcher else Checkout(folder)
 
     def _identify(self) -> None:
         root = self.checkout.root or ""
@@ -36,13 +66,56 @@ class Workspace(Caller):
         project = inside_store if self.is_inside_store else identify(self.checkout)
         if project != self.project:
             self.project = project
-            self.project_store = Store(self, project) if project else None
+            self.project_store = Store(self, project, self._watcher) if project else None
 
     @property
     def branch(self) -> str | None:
         if self.checkout.root is None:
-            return os.environ.get("GITMEMO_BRANCH") or None
+            return environ().get("GITMEMO_BRANCH") or None
         return None if self.is_inside_store else self.checkout.branch
+
+    @property
+    def author(self) -> Author:
+        return self.checkout.author
+
+    @property
+    def code_root(self) -> str | None:
+        """The top of the code checkout. It is None outside one, and inside a store."""
+        return None if self.is_inside_store else self.checkout.root
+
+    @property
+    def code_commit(self) -> str | None:
+        """The code's commit, as a memory records it."""
+        commit = None if self.is_inside_store else self.checkout.commit
+        return commit[:12] if commit else None
+
+    @property
+    def state(self) -> LocalState:
+        return LocalState(self.home, self.project.key if self.project else "")
+
+    @property
+    def notices(self) -> Notices:
+        """What the user is to be told later."""
+        return Notices(self.state)
+
+    def notify(self, warning: str) -> None:
+        """Warn the user who makes this call, when it returns."""
+        if warning not in self._warnings:
+            self._warnings.append(warning)
+
+    def take_warnings(self) -> list[str]:
+        warnings, self._warnings = self._warnings, []
+        return warnings
+
+    @property
+    def team_settings(self) -> TeamSettings:
+        return (self.project_store or self.personal_store).settings
+
+    def has_memories(self, counting_global: bool = True) -> bool:
+        """Return whether memory is in use here. A project's store counts even while it is empty."""
+        namespaces = self.namespaces if counting_global else self.namespaces[:-1]
+        stores = self.existing_stores
+        return any(store.project or store.catalog.has_namespace(namespaces) for store in stores)
 
     @property
     def existing_stores(self) -> list[Store]:
@@ -51,18 +124,66 @@ class Workspace(Caller):
             store for store in (self.project_store, self.personal_store) if store and store.exists
         ]
 
-    def begin_refresh(self) -> None:
+    def start_refresh(self) -> None:
         for store in self.existing_stores:
-            if self.known_scan(store) is None:
-                store.worktree.begin_scan()
+            store.start_refresh()
 
     def refresh(self) -> list[Store]:
         """Catch up with the checkout, with commits and with hand edits. Call it before reading."""
-        self.follow_checkout()
-        stores = self.existing_stores
-        for store in stores:
-            store.refresh()
-        return stores
+        if not self._is_holding_still:
+            self.follow_checkout()
+            for store in self.existing_stores:
+                store.refresh()
+        return self.existing_stores
+
+    @contextmanager
+    def holding_still(self) -> Iterator[None]:
+        """Refresh once, for a run of reads that need not each look at the files again."""
+        self.refresh()
+        was_holding_still, self._is_holding_still = self._is_holding_still, True
+        try:
+            yield
+        finally:
+            self._is_holding_still = was_holding_still
+
+    def repairing(self, action: Callable[[], Result]) -> Result:
+        """Run `action`. If it meets a damaged catalog, rebuild that and run it again."""
+        commits = self._commits_made
+        try:
+            return action()
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+        for store in (*self.existing_stores, *self._other_stores.values()):
+            store.rebuild_catalog()
+        if self._commits_made != commits:  # Running it again could do the same thing twice.
+            raise GitmemoError(
+                "The index was damaged, and is rebuilt.", "`gitmemo log` shows what was done."
+            )
+        return action()
+
+    @property
+    def _commits_made(self) -> int:
+        stores = (self.project_store, self.personal_store, *self._other_stores.values())
+        return sum(store.commits_made for store in stores if store)
+
+    @contextmanager
+    def transaction(self, store: Store) -> Iterator[Transaction]:
+        """Lock the store, making it if need be. What is put and not committed is dropped."""
+        with self.transactions([store]) as opened:
+            yield opened[store]
+
+    @contextmanager
+    def transactions(self, stores: Iterable[Store]) -> Iterator[dict[Store, Transaction]]:
+        """Open a transaction on each store. Their commits count as one operation."""
+        ordered = sorted(set(stores), key=lambda store: store.folder)  # One order cannot deadlock.
+        with ExitStack() as held:
+            for store in ordered:
+                held.enter_context(store.writing())
+            if ordered and self.earlier_project() is None:
+                self.note_project()
+            change = new_change()
+            yield {store: Transaction(store, change) for store in ordered}
 
     def refresh_all_projects(self) -> list[Store]:
         """This project's stores, then every other project's on this machine."""
@@ -74,7 +195,7 @@ class Workspace(Caller):
 
     def follow_checkout(self) -> None:
         if self.checkout.has_moved_on():
-            self.checkout = Checkout(self.checkout.folder)
+            self.checkout = self._read_checkout(self.checkout.folder)
             self._identify()
 
     def store_for(self, scope: str) -> Store:
@@ -95,7 +216,7 @@ class Workspace(Caller):
         return self.store_for(memory.scope if memory.scope in TEAM_SCOPES else "global")
 
     def _other_store(self, project: Project) -> Store:
-        return self._other_stores.setdefault(project, Store(self, project))
+        return self._other_stores.setdefault(project, Store(self, project, self._watcher))
 
     @property
     def namespaces(self) -> list[str]:
@@ -103,9 +224,22 @@ class Workspace(Caller):
         key = self.project.key if self.project else None
         return [namespace(scope, key, self.branch, self.session) for scope in SCOPES]
 
-    def recalled_condition(self) -> tuple[str, list[Any]]:
-        """SQL on a catalog for the active, unexpired memories of this branch and session."""
-        return condition_of(self, Filter(), timestamps.now())
+    def selections(self, chosen: Filter) -> AbstractContextManager[list[Selection]]:
+        stores = self.refresh_all_projects() if chosen.all_projects else self.refresh()
+        return select(self._viewpoint, stores, chosen)
+
+    def recalled_in(self, store: Store) -> Selection:
+        """Return the store's memories that are recalled here, as last refreshed."""
+        return recalled_in(self._viewpoint, store)
+
+    @property
+    def _viewpoint(self) -> Viewpoint:
+        return Viewpoint(self.checkout, self.project, self.branch, self.namespaces)
+
+    def disputes(self) -> list[Dispute]:
+        """Return the disputes on any branch, as last refreshed."""
+        found = (dispute for store in self.existing_stores for dispute in store.catalog.disputes())
+        return [dispute for dispute in found if self.belongs_here(dispute.memories[0])]
 
     def belongs_here(self, memory: Memory) -> bool:
         """False for what the personal store keeps for other projects."""
@@ -114,12 +248,12 @@ class Workspace(Caller):
 
     def select(self, chosen: Filter, limit: int | None = None, skip: int = 0) -> list[Memory]:
         """Newest first."""
-        with selections(self, chosen) as selected:
+        with self.selections(chosen) as selected:
             return newest_first(selected, limit, skip)
 
     def count(self, chosen: Filter) -> int:
-        with selections(self, chosen) as selected:
-            return sum(s.catalog.count(s.condition, s.parameters) for s in selected)
+        with self.selections(chosen) as selected:
+            return sum(selection.size() for selection in selected)
 
     def is_shadowed(self, memory: Memory) -> bool:
         """Whether a narrower namespace has its own value for the key. No pin is ever shadowed."""
@@ -136,7 +270,7 @@ class Workspace(Caller):
         """The memory that an id, a unique prefix of one or a citation names."""
         prefix = id_in(reference)
         matches: dict[str, Memory] = {}
-        for store in self.refresh() if prefix.isprintable() and prefix else ():
+        for store in self._stores_to_search(prefix):
             for memory in store.catalog.with_prefix(prefix, limit=5):
                 # A memory that moved is in both stores, and retired in the one that it left.
                 if memory.id not in matches or _is_ahead(memory, matches[memory.id]):
@@ -157,14 +291,18 @@ class Workspace(Caller):
     def find_unless_word(self, text: str) -> Memory | None:
         """For ID|QUERY. None for a query, and for a word such as "db" that also starts an id."""
         prefix = id_in(text)
-        stores = self.refresh() if prefix.isprintable() and prefix else []
+        stores = self._stores_to_search(prefix)
         if not any(store.catalog.with_prefix(prefix, limit=1) for store in stores):
             return None
-        if len(prefix) < _SHORTEST_SAFE_PREFIX and prefix.isalpha() and prefix == text.lower():
-            as_word = "' ' || lower(text) || ' ' GLOB '*[^a-z0-9]' || ? || '[^a-z0-9]*'"
-            if any(store.catalog.count(as_word, (prefix,)) for store in stores):
-                return None
+        may_be_word = (
+            len(prefix) < SHORTEST_SAFE_PREFIX and prefix.isalpha() and prefix == text.lower()
+        )
+        if may_be_word and any(store.catalog.has_word(prefix) for store in stores):
+            return None
         return self.find(text)
+
+    def _stores_to_search(self, prefix: str) -> list[Store]:
+        return self.refresh() if prefix and prefix.isprintable() else []
 
     def earlier_project(self) -> Project | None:
         """The project that this checkout belonged to when it last used memories, if another."""
@@ -184,6 +322,25 @@ class Workspace(Caller):
     def _notes_project(self) -> bool:
         is_overridden = bool(project_override(self.checkout))
         return self.checkout.root is not None and not self.is_inside_store and not is_overridden
+
+
+class PublicPart:
+    """Each public method of a subclass survives a damaged catalog, whoever calls it."""
+
+    _workspace: Workspace
+
+    def __init_subclass__(cls) -> None:
+        for name, member in list(vars(cls).items()):
+            if isinstance(member, FunctionType) and not name.startswith("_"):
+                setattr(cls, name, _repairing(member))
+
+
+def _repairing(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def call(part: PublicPart, /, *arguments: Any, **options: Any) -> Any:
+        return part._workspace.repairing(lambda: method(part, *arguments, **options))  # noqa: SLF001
+
+    return call
 
 
 def id_in(reference: str) -> str:

@@ -1,19 +1,28 @@
-"""A store's files on disk: finding hand edits, and bringing the files along when the branch moves."""
+"""A store's files on disk are scanned for hand edits, and brought along when the branch moves.
+
+A write moves the branch first and the files after. The journal records that, so a half-written
+store is finished and never taken for a hand edit.
+"""
 
 import os
 import stat
 import subprocess
 import time
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from gitmemo.errors import BusyError, GitError
 from gitmemo.git import objects
 from gitmemo.git.checkout import file_stamp
 from gitmemo.git.objects import BRANCH_REF, EMPTY_TREE, REGULAR, Entry
 from gitmemo.git.run import Git, encode, split_records
 from gitmemo.model.memory_file import MAX_FILE_BYTES
-from gitmemo.store.journal import Journal
+from gitmemo.state import EDIT_BASES, JOURNAL, LocalState
+
+_WRITE_LOCKS = ("index.lock", "HEAD.lock", f"{BRANCH_REF}.lock")
+_GIT_LOCK_WAIT = 3.0
+_LONGEST_WRITE = 60.0
 
 _STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames")
 _STATUS_OF_ALL = (*_STATUS, "--untracked-files=all", "--ignored")
@@ -21,8 +30,89 @@ _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
 # Only its trace says how many files git had to read because their times differ from the index's.
 _TRACED = {"GIT_TRACE2_PERF": "2", "GIT_TRACE2_PERF_BRIEF": "1"}
 _FILES_READ = b"refresh/sum_scan:"
-
 _OVERWRITE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
+
+
+class Position(NamedTuple):
+    commit: str
+    is_writing: bool = False
+    ends_merge: bool = False  # Then `commit` is the tree that plain git left half merged.
+    may_hold_locks: bool = False
+
+
+class Journal:
+    """Only the holder of the store's lock may change it."""
+
+    def __init__(self, git_folder: str, state: LocalState) -> None:
+        self._git_folder = git_folder
+        self._state = state
+
+    @property
+    def position(self) -> Position | None:
+        saved = self._state.read(JOURNAL)
+        return Position(*saved) if saved else None
+
+    @property
+    def is_unfinished(self) -> bool:
+        position = self.position
+        return position is not None and position.is_writing
+
+    def is_at(self, commit: str) -> bool:
+        """Whether our last write ended there, and plain git has added nothing."""
+        return self.position == Position(commit)
+
+    def record(self, commit: str) -> None:
+        """Note that the files reflect `commit`."""
+        self._state.write(JOURNAL, Position(commit))
+
+    @contextmanager
+    def writing(self, start: str, ends_merge: bool = False) -> Iterator[None]:
+        """Encloses a move of the files away from `start`. Call `record` as its last step."""
+        position = Position(start, True, ends_merge)
+        self._wait_for_git()
+        self._state.write(JOURNAL, position._replace(may_hold_locks=True))
+        try:
+            yield
+        except GitError as error:
+            if "File exists" in error.message:  # Someone else's git took a lock in between.
+                self._state.write(JOURNAL, position)
+            raise
+
+    def remove_dead_locks(self) -> None:
+        """Our git children hold the store's lock too, so the one that made these is dead."""
+        position = self.position
+        if position and position.may_hold_locks:
+            began = self._state.changed_at(JOURNAL)
+            for lock in self.git_locks():
+                with suppress(FileNotFoundError):
+                    if began <= os.path.getmtime(lock) <= began + _LONGEST_WRITE:
+                        os.unlink(lock)
+
+    def git_locks(self) -> list[str]:
+        """Those of git's own lock files that would stop a write."""
+        return list(filter(os.path.exists, (f"{self._git_folder}/{n}" for n in _WRITE_LOCKS)))
+
+    @property
+    def bases(self) -> dict[str, str]:
+        """For a hand edit that the branch has moved past, the commit that it was made on."""
+        return dict(self._state.read(EDIT_BASES, {}))
+
+    def add_bases(self, paths: Iterable[str], commit: str) -> None:
+        self._state.write(EDIT_BASES, dict.fromkeys(paths, commit) | self.bases)
+
+    def keep_bases(self, paths: Iterable[str]) -> None:
+        if bases := self.bases:
+            self._state.write(EDIT_BASES, {path: bases[path] for path in paths if path in bases})
+
+    def _wait_for_git(self) -> None:
+        deadline = time.monotonic() + _GIT_LOCK_WAIT
+        while locks := self.git_locks():
+            if time.monotonic() > deadline:
+                raise BusyError(
+                    f"Another git process holds {locks[0]}",
+                    "Wait for it. If no git is running, delete that file and try again.",
+                )
+            time.sleep(0.02)
 
 
 class Scan(NamedTuple):
@@ -35,16 +125,13 @@ class Worktree:
     def __init__(self, git: Git) -> None:
         self.needless_reads = 0  # Unchanged files that the last scan had to open.
         self._git = git
-        self._scanning: subprocess.Popen[bytes] | None = None
 
-    def begin_scan(self) -> None:
+    def start_scan(self) -> "subprocess.Popen[bytes]":
         """Let git look at every file while Python does something else."""
-        self._scanning = self._scanning or self._git.start(*_STATUS_OF_ALL, env=_TRACED)
+        return self._git.start(*_STATUS_OF_ALL, env=_TRACED)
 
-    def scan(self) -> Scan:
-        self.begin_scan()
-        process, self._scanning = self._scanning, None
-        assert process
+    def scan(self, started: "subprocess.Popen[bytes] | None" = None) -> Scan:
+        process = started or self.start_scan()
         output, trace = process.communicate()
         if process.returncode:
             output = self._git.run(*_STATUS_OF_ALL)  # For an error that no trace buries.
@@ -92,14 +179,11 @@ class Worktree:
         return Scan(head, headers["branch.head"], dirty)
 
 
-class Follower:
-    """It never writes over a hand edit. The caller holds the store's lock."""
+class WritableWorktree(Worktree):
+    """It follows the branch, and never writes over a hand edit. Writing needs the store's lock."""
 
-    def __init__(
-        self, git: Git, worktree: Worktree, journal: Journal, notify: Callable[[str], None]
-    ) -> None:
-        self._git = git
-        self._worktree = worktree
+    def __init__(self, git: Git, journal: Journal, notify: Callable[[str], None]) -> None:
+        super().__init__(git)
         self._journal = journal
         self._notify = notify
 
@@ -172,7 +256,7 @@ class Follower:
         written, kept = [], []
         folders: set[str] = set()
         for path, entry in after.items():
-            if not _is_replaceable(self._worktree.read(path), before.get(path), entry, recovering):
+            if not _is_replaceable(self.read(path), before.get(path), entry, recovering):
                 kept.append(path)
             elif entry is None or entry.content is None:
                 self._remove(path)
@@ -188,7 +272,7 @@ class Follower:
         return written, kept
 
     def _write(self, path: str, content: bytes, moment: float | None) -> None:
-        target = self._worktree.on_disk(path)
+        target = self.on_disk(path)
         try:
             _write_file(target, content)
         except OSError:
@@ -200,23 +284,23 @@ class Follower:
             os.utime(target, (moment, moment))
 
     def _remove(self, path: str) -> None:
-        target = self._worktree.on_disk(path)
-        if self._worktree.read(path):
+        target = self.on_disk(path)
+        if self.read(path):
             os.unlink(target)
         with suppress(OSError):
             os.removedirs(os.path.dirname(target))
 
     def _make_folders(self, path: str) -> None:
         for folder in objects.folders_of(path):
-            if self._worktree.read(folder):
+            if self.read(folder):
                 self._move_aside(folder)
             with suppress(FileExistsError):
-                os.mkdir(self._worktree.on_disk(folder))
+                os.mkdir(self.on_disk(folder))
 
     def _move_aside(self, path: str) -> None:
         """For what the user put where the store needs a folder, or a file."""
         aside = os.path.join(os.path.dirname(path), f"was-in-the-way-{os.urandom(3).hex()}")
-        os.rename(self._worktree.on_disk(path), self._worktree.on_disk(aside))
+        os.rename(self.on_disk(path), self.on_disk(aside))
         self._notify(f"The store needs the name {path}, so what had it is now {aside}")
 
     def _set_in_index(self, entries: Mapping[str, Entry | None]) -> None:

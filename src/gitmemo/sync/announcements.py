@@ -1,70 +1,63 @@
-"""Telling the user of each standing order that a teammate gave their agent."""
+"""The user hears of each standing memory that a teammate gave their agent, and of other news."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line
-from gitmemo.store.local_state import LocalState
+from gitmemo.notices import NEWS, Notice, Notices
 from gitmemo.store.store import Store
+from gitmemo.store.workspace import Workspace
 
 _MAX_SHOWN = 10
-_NOTICES = "sync-notices"
 
 
 def note_arrivals(
     store: Store, arrivals: Iterable[tuple[Memory | None, Memory]], theirs: str
 ) -> None:
-    """Keep what `theirs` brought for the next `take`. No text is kept, so a purge misses none."""
-    for before, after in arrivals if store.project else ():
-        if _order(after) and _order(after) != _order(before):
-            is_new = not (before and _order(before)) or (after.pinned and not before.pinned)
-            _pending(store).write(after.id, ["new" if is_new else "changed", theirs])
+    """Post a notice for each standing memory that the commit `theirs` added or changed."""
+    if store.project is None:
+        return
+    for before, after in arrivals:
+        if _as_told(after) and _as_told(after) != _as_told(before):
+            is_new = not (before and _as_told(before)) or (after.pinned and not before.pinned)
+            change = "New" if is_new else "Changed"
+            Notices(store.state).post(Notice("arrival", change, after.id, theirs))
 
 
-def note_notices(store: Store) -> None:
+def postpone_warnings(workspace: Workspace) -> None:
     """Keep what a background sync had to say. Broken files are reported by every command."""
-    problems = set(store.catalog.problems().values())
-    if news := [notice for notice in store.caller.take_notices() if notice not in problems]:
-        kept = dict.fromkeys([*store.state.read(_NOTICES, []), *news])
-        store.state.write(_NOTICES, list(kept)[-_MAX_SHOWN:])
+    problems = {p for store in workspace.existing_stores for p in store.catalog.problems().values()}
+    for warning in workspace.take_warnings():
+        if warning not in problems:
+            workspace.notices.post(Notice("sync", warning), limit=_MAX_SHOWN)
 
 
-def take(store: Store, keep: bool) -> list[str]:
-    """One line each. With `keep`, they are announced again next time."""
-    notices = store.state.read(_NOTICES, [])
-    if notices and not keep:
-        store.state.delete(_NOTICES)
-    return [*_take_orders(store, keep), *notices]
+@contextmanager
+def telling_news(workspace: Workspace, keep: bool = False) -> Iterator[list[str]]:
+    """Yield a line for each piece of news. It counts as told unless that fails or `keep` is set."""
+    notices = workspace.notices.waiting(*NEWS)
+    arrivals = {notice.memory: notice for notice in notices if notice.memory}
+    lines = _arrival_lines(workspace, arrivals) if arrivals else []
+    yield lines + [notice.text for notice in notices if not notice.memory]
+    if not keep:
+        workspace.notices.dismiss(notices)
 
 
-def _take_orders(store: Store, keep: bool) -> list[str]:
-    pending = _pending(store)
-    names = os.listdir(pending.folder) if os.path.isdir(pending.folder) else []
-    ids = [name.removesuffix(".json") for name in names if name.endswith(".json")]
-    if not ids:
+def _arrival_lines(workspace: Workspace, arrivals: dict[str, Notice]) -> list[str]:
+    """The lines quote each memory as it is now, so none tells of a text that has since gone."""
+    store = workspace.store_for("project")
+    if store not in workspace.refresh():
         return []
-    store.refresh()
-    standing = [memory for memory in map(store.catalog.get, ids) if memory and _order(memory)]
+    standing = [m for m in map(store.catalog.get, arrivals) if m and _as_told(m)]
     standing.sort(key=lambda memory: (not memory.pinned, memory.id))
-    lines = [
-        _line(store, memory, *news)
-        for memory in standing[:_MAX_SHOWN]
-        if (news := pending.read(memory.id))
-    ]
-    if len(standing) > _MAX_SHOWN:
-        more = len(standing) - _MAX_SHOWN
+    lines = [_line(store, memory, arrivals[memory.id]) for memory in standing[:_MAX_SHOWN]]
+    if more := len(standing[_MAX_SHOWN:]):
         lines.append(f"And {more:,} more from the team. `gitmemo context` shows them.")
-    for memory_id in () if keep else ids:
-        pending.delete(memory_id)
     return lines
 
 
-def _pending(store: Store) -> LocalState:
-    return LocalState(store.state.path("announcements"))
-
-
-def _order(memory: Memory | None) -> tuple[object, ...] | None:
+def _as_told(memory: Memory | None) -> tuple[object, ...] | None:
     """What of a memory every agent is told. None if it is no standing order."""
     if memory is None or not (memory.is_active and memory.is_standing):
         return None
@@ -72,12 +65,12 @@ def _order(memory: Memory | None) -> tuple[object, ...] | None:
     return texts, memory.title, memory.pinned, memory.namespace, memory.expires
 
 
-def _line(store: Store, memory: Memory, change: str, theirs: str) -> str:
+def _line(store: Store, memory: Memory, notice: Notice) -> str:
     # The commit says who pinned it. The memory says only who wrote its text.
     last = ("rev-list", "-1", "--no-merges", "--no-commit-header", "--format=%ae")
-    author = store.git.ask(*last, theirs, "--", memory.file) or memory.writer or "a teammate"
+    author = store.git.ask(*last, notice.commit, "--", memory.file) or memory.writer or "a teammate"
     kind = "pin" if memory.pinned else memory.type
     return (
-        f"{change.capitalize()} {kind} from {one_line(author)}: "
+        f"{notice.text} {kind} from {one_line(author)}: "
         f"{one_line(memory.text, 200)} {memory.citation}"
     )

@@ -4,42 +4,31 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 
-from gitmemo.errors import GitError, InvalidError, PinnedError
+from gitmemo.errors import GitError, InvalidError
 from gitmemo.git.merged_branches import Branches
 from gitmemo.git.run import Deadline
 from gitmemo.model.memory import Memory
-from gitmemo.model.merge import SAME_TEXT
 from gitmemo.model.text import plural
-from gitmemo.store.lock import LONG_WAIT
+from gitmemo.state import LONG_WAIT, UNMERGED
 from gitmemo.store.store import Store
-from gitmemo.store.transaction import Transaction, active_twin, transaction
+from gitmemo.store.workspace import Workspace
 
 
-def promote(store: Store, waiting: list[Memory], deadline: Deadline | None) -> None:
+def promote(workspace: Workspace, waiting: list[Memory], deadline: Deadline | None) -> None:
     """What is not looked at before the deadline is left for the next time."""
+    store = workspace.store_for("project")
     deadline = deadline or Deadline(LONG_WAIT)
     landed = _landed(store, waiting, deadline)
     if not landed:
         return
-    with store.locked(deadline.within(LONG_WAIT)), transaction(store) as writing:
+    with store.locked(deadline.within(LONG_WAIT)), workspace.transaction(store) as writing:
         for memory in filter(None, map(writing.memories.get, sorted(landed))):
             if memory.scope == "branch" and memory.is_active:
-                with suppress(PinnedError, InvalidError):  # An agent's process may not move a pin.
-                    put_in_namespace(writing, memory._replace(scope="project"))
+                with suppress(InvalidError), writing.as_upkeep():  # Its file may be broken.
+                    writing.put_or_merge(memory._replace(scope="project"))
         promoted = [m for m in writing.memories.changed.values() if m.id in landed]
         branches = ", ".join(sorted({memory.branch or "" for memory in promoted}))
         writing.commit("promote", f"{plural(len(promoted))} of {branches}")
-
-
-def put_in_namespace(writing: Transaction, memory: Memory) -> None:
-    """A twin there absorbs it. Its key is not claimed: another value for that is a dispute."""
-    moved = writing.put(memory)
-    if moved.is_active and (twin := active_twin(writing, moved)):
-        if moved.is_standing and not twin.is_standing:
-            twin = twin._replace(type=moved.type, importance=moved.importance)
-        writing.put(twin.absorbing(moved))
-        unpinned = writing.put(moved._replace(pinned=False))
-        writing.put(unpinned.superseded(twin.id, SAME_TEXT))
 
 
 def _landed(store: Store, waiting: list[Memory], deadline: Deadline) -> set[str]:
@@ -51,7 +40,7 @@ def _landed(store: Store, waiting: list[Memory], deadline: Deadline) -> set[str]
         commit = memory.commit if re.fullmatch("[0-9a-f]{4,64}", memory.commit or "") else None
         groups[memory.branch or "", commit or ""].append(memory.id)
     # By id: where the refs were when it had not landed, and its branch's tip if that was ahead.
-    saved = store.state.read("unlanded", {})
+    saved = store.state.read(UNMERGED, {})
     seen = {memory.id: saved[memory.id] for memory in waiting if memory.id in saved}
     landed: set[str] = set()
     for (branch, commit), ids in groups.items():
@@ -67,5 +56,5 @@ def _landed(store: Store, waiting: list[Memory], deadline: Deadline) -> set[str]
             ahead = tip if tip and branches.is_ahead(tip) else None
         seen |= dict.fromkeys(ids, (refs, ahead))
     if seen != saved:
-        store.state.write("unlanded", seen)
+        store.state.write(UNMERGED, seen)
     return landed

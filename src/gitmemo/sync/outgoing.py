@@ -3,27 +3,25 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from gitmemo.errors import GitError, SecretError
+from gitmemo.errors import SecretError
 from gitmemo.git import objects
 from gitmemo.git.objects import blobs_in
 from gitmemo.git.run import Deadline
 from gitmemo.model import secrets
 from gitmemo.model.secrets import Secret
 from gitmemo.model.text import one_line
-from gitmemo.purge.cleanup import move_to
-from gitmemo.store.remote import SYNCED_REF
+from gitmemo.store.remote import synced_commit
 from gitmemo.store.store import Store
 
 ANY_SIZE = 1 << 40
 _IN_MESSAGE = "a commit message"
-_WRITER_PATIENCE = 10.0
 
 
 def refuse_outgoing_secrets(store: Store, synced: str | None, head: str) -> int:
     """Returns the number of outgoing commits. Plain git may have made some of them."""
     messages = _messages(store, synced, head)
     for path, secret in _secrets(store, synced, head, messages):
-        memory = next(iter(store.catalog.select("file = ?", (one_line(path, 250),))), None)
+        memory = store.catalog.in_file(one_line(path, 250))
         hint = "Run `gitmemo purge --secrets`."
         if memory:
             hint = (
@@ -45,34 +43,19 @@ def outgoing_secrets(store: Store, synced: str | None) -> list[tuple[str, Secret
 
 def rehearse(store: Store, deadline: Deadline) -> None:
     """Raise whatever would stop a push before it reaches the network."""
-    from gitmemo.git.signing import signed
-
     head = store.head
-    refuse_outgoing_secrets(store, objects.resolve(store.git, SYNCED_REF), head)
+    refuse_outgoing_secrets(store, synced_commit(store), head)
     if store.caller.settings["commit.sign"]:
         with store.locked():
-            signed(store.git, store.caller.checkout, head, [f"{head}^@"], deadline)
+            store.signed(head, [f"{head}^@"], deadline)
 
 
 def sign_outgoing(store: Store, synced: str | None, deadline: Deadline) -> str:
     """Sign what was committed before signing was on, or while the key was locked."""
-    from gitmemo.git.signing import signed
-
     with store.writing():
         excluded = [synced] if synced else []
-        move_to(store, signed(store.git, store.caller.checkout, store.head, excluded, deadline))
+        store.reset_branch(store.signed(store.head, excluded, deadline))
         return store.head
-
-
-def sign_last_commit(store: Store) -> None:
-    """A key that does not work costs no write. It stops the push."""
-    from gitmemo.git.signing import signed
-
-    head, deadline = store.head, Deadline(_WRITER_PATIENCE)
-    try:
-        move_to(store, signed(store.git, store.caller.checkout, head, [f"{head}^@"], deadline))
-    except GitError as error:
-        store.caller.notify(f"Saved, but not yet signed. {error}")
 
 
 def _messages(store: Store, synced: str | None, head: str) -> str:
@@ -96,8 +79,7 @@ def _secrets(
 
 def _is_cleared(store: Store, synced: str | None, path: str, fingerprint: str) -> bool:
     """Marked as a false alarm, or on the remote already."""
-    marked = store.catalog.select("instr(fields, ?)", (fingerprint,))
-    if any(fingerprint in memory.allowed_secrets for memory in marked):
+    if store.catalog.allows_secret(fingerprint):
         return True
     entry = objects.read_files(store.git, synced, [path]).get(path) if synced else None
     content = entry.content if entry and entry.content else b""

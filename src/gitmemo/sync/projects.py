@@ -7,20 +7,17 @@ from gitmemo.errors import GitmemoError
 from gitmemo.git.checkout import NO_REMOTE_HOST, Project, project_of_url
 from gitmemo.git.objects import resolve
 from gitmemo.git.transport import Transport
-from gitmemo.purge.cleanup import want_scrub
-from gitmemo.store.configuring import set_team_setting
-from gitmemo.store.home import known_projects
-from gitmemo.store.merge import merge_commit
-from gitmemo.store.remote import remote_of, set_refs
+from gitmemo.purge.cleanup import want_cleanup
+from gitmemo.state import MOVED_TO, WAS_SHARED_AT
+from gitmemo.store.edit import set_team_setting
+from gitmemo.store.remote import remote_of, request_push, set_refs
+from gitmemo.store.repository import known_projects
 from gitmemo.store.store import Store
 from gitmemo.store.tombstones import Tombstones
-from gitmemo.store.transaction import transaction
 from gitmemo.store.workspace import Workspace
-from gitmemo.sync.branches import put_in_namespace
 from gitmemo.sync.syncer import syncing, usual_deadline
 
 _MOVING_REF = "refs/gitmemo/moving"
-_OF_PROJECT = "json_extract(fields, '$.project') = ?"
 
 
 class ProjectSummary(NamedTuple):
@@ -37,9 +34,9 @@ def list_projects(workspace: Workspace) -> list[ProjectSummary]:
     for project in known_projects(workspace.home):
         store = Store(workspace, project)
         is_current = project == workspace.project
-        if is_current or not store.state.read("moved-to"):
+        if is_current or not store.state.read(MOVED_TO):
             store.refresh()
-            active = store.catalog.count("status = 'active'")
+            active = store.catalog.count_with_status("active")
             url = remote.url if (remote := remote_of(store)) else None
             summary = (project.id, project.host, active, url, store.folder, is_current)
             summaries.append(ProjectSummary(*summary))
@@ -72,7 +69,7 @@ def move_project(workspace: Workspace, source: str | None) -> int:
     assert target.project
     old = Store(workspace, earlier)
     moved = _merge_store(old, target) if old.exists else 0
-    moved += _move_personal(workspace.personal_store, earlier, target.project)
+    moved += _move_personal(workspace, earlier, target.project)
     if noted in (None, earlier):
         workspace.note_project()
     return moved
@@ -102,7 +99,7 @@ def _has_memories(workspace: Workspace, project: Project) -> bool:
     for existing in filter(lambda candidate: candidate.exists, (store, personal)):
         existing.refresh()
     return (store.exists and (store.catalog.last_row > 0 or remote_of(store) is not None)) or (
-        personal.exists and personal.catalog.count(_OF_PROJECT, (project.key,)) > 0
+        personal.exists and bool(personal.catalog.with_field("project", project.key))
     )
 
 
@@ -116,14 +113,14 @@ def _merge_store(old: Store, target: Store) -> int:
         project_id = target.settings.project
         Transport(target.git, old.folder, target.caller.checkout, deadline).fetch(_MOVING_REF)
         theirs = _without_purged(target, resolve(target.git, _MOVING_REF) or target.head)
-        arrivals = merge_commit(target, theirs)
+        arrivals = target.merge(theirs)
         set_refs(target, {_MOVING_REF: None})
         set_team_setting(target, "project", project_id, operation="repair")
         if arrivals:
-            target.announce_commit()
+            request_push(target)
     _note_sharing(old, target)
-    old.state.write("moved-to", target.project.key)
-    target.state.delete("moved-to")
+    old.state.write(MOVED_TO, target.project.key)
+    target.state.delete(MOVED_TO)
     return sum(arrival.after.is_active for arrival in arrivals)
 
 
@@ -133,8 +130,9 @@ def _without_purged(target: Store, theirs: str) -> str:
         return theirs
     from gitmemo.purge.rewrite import Erasure, History
 
-    want_scrub(target)
-    return Erasure(History(target, theirs, [target.head]), purged.ids, purged.has_text).apply()
+    erasure = Erasure(History(target, theirs, [target.head]), purged.ids, purged.has_text)
+    want_cleanup(target, erasure.ids, erasure.texts)
+    return erasure.apply()
 
 
 def _note_sharing(old: Store, target: Store) -> None:
@@ -142,15 +140,16 @@ def _note_sharing(old: Store, target: Store) -> None:
     remote = remote_of(old)
     if remote and not remote_of(target):
         was_code_remote = project_of_url(remote.url) == old.project
-        target.state.write("was-shared-at", "" if was_code_remote else remote.url)
+        target.state.write(WAS_SHARED_AT, "" if was_code_remote else remote.url)
 
 
-def _move_personal(store: Store, old: Project, new: Project) -> int:
+def _move_personal(workspace: Workspace, old: Project, new: Project) -> int:
+    store = workspace.personal_store
     if not store.exists:
         return 0
-    with transaction(store) as writing:
-        memories = store.catalog.select(_OF_PROJECT, (old.key,))
+    with workspace.transaction(store) as writing, writing.as_upkeep():
+        memories = store.catalog.with_field("project", old.key)
         for memory in memories:
-            put_in_namespace(writing, writing.get(memory.id)._replace(project=new.key))
+            writing.put_or_merge(writing.get(memory.id)._replace(project=new.key))
         writing.commit("repair", f"{old.key} is now {new.key}")
     return sum(memory.is_active for memory in memories)

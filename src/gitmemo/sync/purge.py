@@ -10,12 +10,10 @@ from typing import Any, NamedTuple
 from gitmemo.errors import GitmemoError, PinnedError, RemoteError
 from gitmemo.git import objects
 from gitmemo.git.rewrite import CommitEdit, File, rewrite
-from gitmemo.git.signing import signed
 from gitmemo.model import secrets
 from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
 from gitmemo.model.twins import comparable
-from gitmemo.purge.cleanup import move_to, want_scrub
-from gitmemo.purge.follow import OWN_PURGE
+from gitmemo.purge.cleanup import want_cleanup
 from gitmemo.purge.rewrite import (
     Erasure,
     History,
@@ -24,8 +22,9 @@ from gitmemo.purge.rewrite import (
     texts_in,
     with_tombstone,
 )
-from gitmemo.store.home import known_projects
-from gitmemo.store.remote import SYNCED_REF, TRACKING_REF, remote_of
+from gitmemo.state import MOVED_TO, OWN_PURGE
+from gitmemo.store.remote import SYNCED_REF, TRACKING_REF, remote_of, synced_commit
+from gitmemo.store.repository import known_projects
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
 from gitmemo.sync.outgoing import ANY_SIZE, outgoing_secrets
@@ -72,7 +71,7 @@ def plan_purge(workspace: Workspace, reference: str) -> PurgePlan:
     memory = workspace.find(reference)
     home = workspace.store_for(memory.scope)
     if _is_pushed(home, [memory]) and any(
-        path == memory.file for path, _ in outgoing_secrets(home, _synced(home))
+        path == memory.file for path, _ in outgoing_secrets(home, synced_commit(home))
     ):
         return PurgePlan({home: [memory]}, is_pushed=False, only_secrets=True, quoted_in=[])
     found = {
@@ -91,9 +90,7 @@ def plan_purge(workspace: Workspace, reference: str) -> PurgePlan:
         found.setdefault(workspace.personal_store, []).extend(notes)
     ids |= {note.id for note in notes}
     text = memory.text.strip()
-    quoting = [
-        m for s in workspace.existing_stores for m in s.catalog.select("instr(text, ?)", (text,))
-    ]
+    quoting = [m for s in workspace.existing_stores for m in s.catalog.quoting(text)]
     is_pushed = any(_is_pushed(store, namesakes) for store, namesakes in found.items())
     return PurgePlan(found, is_pushed, False, [m.id for m in quoting if m.id not in ids])
 
@@ -110,7 +107,7 @@ def purge(plan: PurgePlan) -> None:
 def redact_unpushed(store: Store) -> int:
     """Replace the secrets that stop a push, in unpushed commits. Returns how many there were."""
     with syncing(store, usual_deadline(store)), store.writing():
-        synced = _synced(store)
+        synced = synced_commit(store)
         leaks = {secret.fingerprint for _, secret in outgoing_secrets(store, synced)}
         if not leaks:
             return 0
@@ -130,8 +127,8 @@ def redact_unpushed(store: Store) -> int:
             return edit._replace(message=redacted(edit.message), files=files)
 
         tip = rewrite(store.git, history.tip, history.excluded, revise)
-        want_scrub(store)
-        move_to(store, tip)
+        want_cleanup(store)
+        store.reset_branch(tip)
     return len(leaks)
 
 
@@ -150,7 +147,7 @@ def _purge_in(store: Store, memories: list[Memory]) -> None:
             if syncer.tip:
                 syncer.until_accepted(lambda: _replace_remote(store, syncer, ids))
                 return syncer.pull()
-        erase_unpushed(store, _synced(store), ids, (), named=True)
+        erase_unpushed(store, synced_commit(store), ids, (), named=True)
 
 
 def _replace_remote(store: Store, syncer: Syncer, ids: set[str]) -> None:
@@ -161,7 +158,7 @@ def _replace_remote(store: Store, syncer: Syncer, ids: set[str]) -> None:
         texts = doomed_texts(history, ids) | doomed_texts(History(store, store.head, [theirs]), ids)
         tip = with_tombstone(store, Erasure(history, ids, texts.__contains__).apply(), ids, texts)
         if store.caller.settings["commit.sign"]:
-            tip = signed(store.git, store.caller.checkout, tip, [theirs], usual_deadline(store))
+            tip = store.signed(tip, [theirs], usual_deadline(store))
     store.state.write(OWN_PURGE, tip)
     try:
         syncer.transport.push(tip, replacing=theirs)
@@ -195,14 +192,10 @@ def _earlier_stores(workspace: Workspace) -> list[Store]:
     """The copies that `projects move` left on this machine, unless another team has them."""
     stores = [Store(workspace, project) for project in known_projects(workspace.home)]
     key = workspace.project.key if workspace.project else ""
-    left = [s for s in stores if s.state.read("moved-to") == key and not remote_of(s)]
+    left = [s for s in stores if s.state.read(MOVED_TO) == key and not remote_of(s)]
     for store in left:
         store.refresh()
     return left
-
-
-def _synced(store: Store) -> str | None:
-    return objects.resolve(store.git, SYNCED_REF)
 
 
 def _is_pushed(store: Store, memories: list[Memory]) -> bool:
@@ -213,7 +206,7 @@ def _is_pushed(store: Store, memories: list[Memory]) -> bool:
     paths = [memory.file for memory in memories]
     if store.git.text("rev-list", "-1", "--full-history", *known, "--", *paths):
         return True
-    synced = _synced(store)
+    synced = synced_commit(store)
     if synced is None or not any(memory.resolved for memory in memories):
         return False
     texts = {comparable(memory.text) for memory in memories}

@@ -17,8 +17,8 @@ from gitmemo.git.objects import BRANCH, BRANCH_REF
 from gitmemo.git.run import Deadline
 from gitmemo.git.transport import Transport
 from gitmemo.model.memory import Memory
-from gitmemo.purge.cleanup import move_to
-from gitmemo.store.remote import SYNCED_REF, Remote, remote_of, set_refs, set_remote
+from gitmemo.state import WAS_SHARED_AT
+from gitmemo.store.remote import SYNCED_REF, Remote, remote_of, set_refs, set_remote, synced_commit
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
 from gitmemo.sync.syncer import Syncer, SyncResult, check_branch, syncing, usual_deadline
@@ -35,7 +35,7 @@ class SharePlan:
         self.url = url  # May hold a token. Show `safe_url`.
         self.safe_url = without_credentials(url)
         with store.writing():
-            self.memories = store.catalog.count("status = 'active'")
+            self.memories = store.catalog.count_with_status("active")
         self.remote_commit: str | None = None  # Set if there is a branch to join.
         with syncing(store, deadline):
             transport = Transport(store.git, url, store.caller.checkout, deadline, _UNCHANGED)
@@ -89,7 +89,7 @@ def share(plan: SharePlan, may_push: bool, purge_leftovers: bool) -> SyncResult:
             from gitmemo.purge.rewrite import erase_leftovers
 
             erase_leftovers(store, plan.remote_commit, plan.leftovers)
-        synced = objects.resolve(store.git, SYNCED_REF)
+        synced = synced_commit(store)
         set_remote(store, Remote(plan.safe_url, may_push))
         if plan.remote_commit:
             _drop_unused_first_commit(store, plan.remote_commit)
@@ -109,7 +109,7 @@ def share(plan: SharePlan, may_push: bool, purge_leftovers: bool) -> SyncResult:
 
 
 def _working_binding(store: Store) -> Remote | None:
-    return remote_of(store) if objects.resolve(store.git, SYNCED_REF) else None
+    return remote_of(store) if synced_commit(store) else None
 
 
 def _given_url(checkout: Checkout, given: str) -> str:
@@ -127,7 +127,7 @@ def _given_url(checkout: Checkout, given: str) -> str:
 
 def _default_url(workspace: Workspace, store: Store) -> str:
     remote = remote_of(store)
-    known = (remote and remote.url) or store.state.read("was-shared-at")
+    known = (remote and remote.url) or store.state.read(WAS_SHARED_AT)
     if url := known or (remote_url(workspace.checkout) if store.project else None):
         return str(url)
     whose = "This checkout has no remote" if store.project else "Personal memories have no remote"
@@ -149,4 +149,4 @@ def _drop_unused_first_commit(store: Store, theirs: str) -> None:
         if store.git.text("rev-list", "--count", BRANCH_REF) == "1" and not store.catalog.last_row:
             root = store.git.text("rev-list", "--max-parents=0", "--first-parent", theirs)
             if not store.snapshot(root).memories:  # Any that it has must arrive, to be announced.
-                move_to(store, root)
+                store.reset_branch(root)

@@ -11,10 +11,10 @@ from gitmemo.git.objects import BRANCH
 from gitmemo.git.run import Deadline
 from gitmemo.git.transport import LostRaceError, Transport
 from gitmemo.model import timestamps
-from gitmemo.purge.cleanup import scrub
+from gitmemo.purge.cleanup import clean_up
+from gitmemo.state import LONG_WAIT, SYNC_ERROR, SYNC_LOCK, SYNCED_AT
 from gitmemo.store import team_settings, tombstones
-from gitmemo.store.lock import LONG_WAIT, file_lock
-from gitmemo.store.merge import Arrival, merge_commit
+from gitmemo.store.merge import Arrival
 from gitmemo.store.remote import FETCHED_REF, SYNCED_REF, TRACKING_REF, set_refs, unset_remote
 from gitmemo.store.store import Store
 from gitmemo.store.tombstones import Tombstones
@@ -46,9 +46,9 @@ def usual_deadline(store: Store) -> Deadline:
 @contextmanager
 def syncing(store: Store, deadline: Deadline) -> Iterator[None]:
     """One process at a time fetches into a store, or prunes its objects."""
-    with file_lock(f"{store.git_folder}/gitmemo-sync", deadline.within(LONG_WAIT)):
+    with store.state.lock(SYNC_LOCK, deadline.within(LONG_WAIT)):
         yield
-        scrub(store)
+        clean_up(store)
 
 
 class Syncer:
@@ -159,7 +159,7 @@ class Syncer:
 
     def _merge(self, theirs: str) -> None:
         store = self._store
-        arrivals = merge_commit(store, theirs)
+        arrivals = store.merge(theirs)
         note_arrivals(store, arrivals, theirs)
         self._received |= {arrival.after.id: arrival for arrival in arrivals}
         for memory_id in sorted(self._received.keys() & Tombstones.of(store).ids):
@@ -176,10 +176,10 @@ class Syncer:
             yield
         except GitmemoError as error:
             if not isinstance(error, BusyError):
-                state.write(f"{stage}-error", [error.message, error.hint])
+                state.write(SYNC_ERROR, [error.message, error.hint], stage)
             raise
-        state.delete(f"{stage}-error")
-        state.write("synced-at", timestamps.now())
+        state.delete(SYNC_ERROR, stage)
+        state.write(SYNCED_AT, timestamps.now())
 
 
 def check_branch(store: Store, commit: str, url: str) -> str | None:

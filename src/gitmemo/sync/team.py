@@ -1,40 +1,89 @@
-"""`Memories.team`: sharing, syncing, disputes and purging."""
+"""Team is the part of the API for sharing, syncing, disputes and moving projects."""
 
 from __future__ import annotations
 
-from contextlib import suppress
-from typing import TYPE_CHECKING
+import time
+from contextlib import nullcontext, suppress
+from typing import TYPE_CHECKING, NamedTuple
 
-from gitmemo.checks import Check
-from gitmemo.errors import GitmemoError
+from gitmemo.errors import BusyError, GitmemoError
+from gitmemo.git.checkout import project_of_url, without_credentials
+from gitmemo.git.run import Deadline
+from gitmemo.model.disputes import Dispute
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import plural
-from gitmemo.store.disputes import Dispute, find_disputes
-from gitmemo.store.remote import Remote, remote_of, unset_remote
+from gitmemo.state import SYNC_ERROR, SYNC_WANTED, SYNCED_AT, WAS_SHARED_AT, WORKER_LOCK
+from gitmemo.store.remote import (
+    FETCHED_REF,
+    SYNCED_REF,
+    TRACKING_REF,
+    Remote,
+    remote_of,
+    request_sync,
+    unset_remote,
+)
 from gitmemo.store.store import Store
-from gitmemo.store.workspace import Workspace
+from gitmemo.store.workspace import PublicPart, Workspace
+from gitmemo.sync.announcements import postpone_warnings
 
 # Hooks and single writes pass through here, so the merge is imported only where it is used.
 if TYPE_CHECKING:
     from gitmemo.git.checkout import Project
-    from gitmemo.git.run import Deadline
     from gitmemo.sync.projects import ProjectSummary
-    from gitmemo.sync.purge import PurgePlan
     from gitmemo.sync.share import SharePlan
-    from gitmemo.sync.state import SyncState
     from gitmemo.sync.syncer import Recovery, SyncResult
 
 _PROMOTION_SECONDS = 0.3
+_BURST_SECONDS = 0.3
 
 
-class Team:
+class SyncState(NamedTuple):
+    """What is known without the network."""
+
+    store: str
+    url: str
+    may_push: bool
+    ahead: int  # Commits to push.
+    behind: int  # Commits fetched and not merged.
+    synced: str | None
+    error: str | None
+    fix: str
+
+
+class Team(PublicPart):
+    """This is `Memories.team`."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._is_pushing = False
+
+    def remote(self, personal: bool = False) -> Remote | None:
+        """Return where the project's memories, or the personal ones, are shared."""
+        store = self._workspace.personal_store if personal else self._workspace.project_store
+        return remote_of(store) if store else None
 
     @property
-    def shared_stores(self) -> list[Store]:
-        return list(self._remotes)
+    def is_shared(self) -> bool:
+        """Whether either store has a remote."""
+        return bool(self._remotes)
+
+    @property
+    def has_code_remote(self) -> bool:
+        return self._workspace.checkout.remote is not None
+
+    def upstream(self) -> str | None:
+        """Return the URL of the project that this is a fork of, unless the user has chosen."""
+        checkout = self._workspace.checkout
+        url = checkout.remotes.get("upstream")
+        if not url or "gitmemo.remote" in checkout.config or checkout.remote == "upstream":
+            return None
+        return None if project_of_url(url) == self._workspace.project else without_credentials(url)
+
+    def use_upstream(self) -> None:
+        """Go by the memories of the project that this checkout is a fork of."""
+        self._workspace.checkout.note("gitmemo.remote", "upstream")
+        self._workspace.follow_checkout()
+        if warning := self.follow_id_change():
+            self._workspace.notify(warning)
 
     @property
     def _remotes(self) -> dict[Store, Remote]:
@@ -59,7 +108,7 @@ class Team:
     def stop_sharing(self, personal: bool = False) -> None:
         """The memories stay, here and on the remote."""
         store = self._workspace.store_for("global" if personal else "project")
-        if not remote_of(store) and store.state.read("was-shared-at") is None:
+        if not remote_of(store) and store.state.read(WAS_SHARED_AT) is None:
             raise GitmemoError("These memories are not shared.")
         unset_remote(store)
 
@@ -73,10 +122,8 @@ class Team:
         """Fetch, merge and push each shared store. One that fails does not stop the other.
 
         `timeout` bounds all waiting, for the network and for locks, over both stores.
-        `idle_timeout` bounds only the time without progress, in place of the setting `sync.timeout`.
+        `idle_timeout` bounds only the time without progress, in place of `sync.timeout`.
         """
-        from gitmemo.git.run import Deadline
-
         deadline = (
             Deadline.after(timeout) if timeout else Deadline(idle_timeout) if idle_timeout else None
         )
@@ -101,43 +148,37 @@ class Team:
         for failure in failures[1:]:
             self._workspace.notify(str(failure))
         if self._workspace.source == "hook":  # No one may be there to read them.
-            from gitmemo.sync.announcements import note_notices
-
-            note_notices(next(iter(remotes)))
+            postpone_warnings(self._workspace)
         if failures:
             raise failures[0]
         return results
 
     def sync_in_background(self, push: bool = True) -> None:
         """Returns at once. Does nothing until a store is shared, or with `sync.auto` off."""
-        self._request_sync(self.shared_stores, push)
+        request_sync(list(self._remotes), "push" if push else "pull")
 
     def serve_background(self) -> None:
-        """The work of the process that `sync_in_background` starts."""
-        from gitmemo.sync.automatic import serve
-
-        for store in self.shared_stores:
-            serve(store, self._sync_store)
+        """Sync until no request is left. This is the job that `sync_in_background` starts."""
+        for store in self._remotes:
+            with suppress(BusyError):  # Another worker is at it.
+                # The last look comes after the lock is released: until then, no new worker starts.
+                while store.state.names(SYNC_WANTED):
+                    self._serve_requests(store)
 
     def session_started(self) -> None:
         """Promote the memories of merged branches, and sync. It never waits for the network."""
-        from gitmemo.git.run import Deadline
-
         self._promote(Deadline.after(_PROMOTION_SECONDS))
         self.sync_in_background()
 
-    def announcements(self, keep: bool = False) -> list[str]:
-        """For the user: teammates' new and changed pins and rules, and what a background sync did.
-
-        Each is returned once, unless `keep` is set.
-        """
-        from gitmemo.sync.announcements import take
-
-        return [line for store in self._workspace.existing_stores for line in take(store, keep)]
-
     def conflicts(self) -> list[Dispute]:
         self._workspace.refresh()
-        return find_disputes(self._workspace)
+        return self._workspace.disputes()
+
+    def dispute(self, reference: str) -> Dispute:
+        """Return the dispute that a memory is in."""
+        from gitmemo.store.disputes import dispute_of
+
+        return dispute_of(self._workspace, self._workspace.find(reference))
 
     def resolve(
         self, reference: str, keep: int | None = None, both: bool = False, text: str | None = None
@@ -145,29 +186,6 @@ class Team:
         from gitmemo.store.disputes import resolve
 
         return resolve(self._workspace, reference, keep, both, text)
-
-    def plan_purge(self, reference: str) -> PurgePlan:
-        """What `purge` would erase. Show its `warning` first."""
-        from gitmemo.sync.purge import plan_purge
-
-        return plan_purge(self._workspace, reference)
-
-    def purge(self, target: str | PurgePlan) -> PurgePlan:
-        """Erase a memory from all history, the remote's included. It cannot be undone."""
-        from gitmemo.sync.purge import purge
-
-        plan = self.plan_purge(target) if isinstance(target, str) else target
-        purge(plan)
-        self.sync_in_background()
-        return plan
-
-    def purge_secrets(self) -> int:
-        """Redact the secrets in unpushed commits. Returns how many there were."""
-        from gitmemo.sync.purge import redact_unpushed
-
-        redacted = sum(map(redact_unpushed, self._workspace.existing_stores))
-        self.sync_in_background()
-        return redacted
 
     def projects(self) -> list[ProjectSummary]:
         from gitmemo.sync.projects import list_projects
@@ -194,54 +212,34 @@ class Team:
 
         return follow_id_change(self._workspace, earlier)
 
-    def after_commit(self, store: Store) -> None:
-        """Called, with the store still locked, after each commit of the user's own work."""
-        if self._workspace.settings["commit.sign"]:
-            from gitmemo.sync.outgoing import sign_last_commit
-
-            sign_last_commit(store)
-        if not self._is_pushing and (remote := remote_of(store)) and remote.may_push:
-            self._request_sync([store], push=True)
-
     def states(self) -> list[SyncState]:
         """One for each shared store. It needs no network."""
-        from gitmemo.sync.state import state_of
 
         return [state_of(store, remote) for store, remote in self._remotes.items()]
 
-    def checks(self, deep: bool) -> list[Check]:
-        from gitmemo.sync.state import check_remote, check_state
-
-        checks = [Check("project", "warn", warning) for warning in self._id_warnings()]
-        checks += map(check_state, self.states())
-        if not checks:
-            checks.append(Check("sync", "pass", "Not shared.", "`gitmemo share` starts that."))
-        if deep:
-            checks += [check_remote(store, remote) for store, remote in self._remotes.items()]
-        if disputes := self.conflicts():
-            detail = f"{plural(len(disputes), 'dispute')} open."
-            checks.append(Check("disputes", "warn", detail, "See `gitmemo conflicts`."))
-        return checks
-
     def warnings(self) -> list[str]:
         """What the user and the agent should know about the state of sharing."""
-        from gitmemo.sync.state import failure_of, last_error, state_of
 
         failing = [state_of(*pair) for pair in self._remotes.items() if last_error(pair[0])]
-        return self._id_warnings() + [f"{failure_of(state)} {state.fix}" for state in failing]
+        return self.id_warnings() + [f"{failure_of(state)} {state.fix}" for state in failing]
 
-    def _id_warnings(self) -> list[str]:
+    def id_warnings(self) -> list[str]:
         found = [self.follow_id_change()]
         store = self._workspace.project_store
-        if store and store.state.read("was-shared-at") is not None:
+        if store and store.state.read(WAS_SHARED_AT) is not None:
             found.append("These memories have not synced since they moved. Run `gitmemo share`.")
         return list(filter(None, found))
 
-    def _request_sync(self, stores: list[Store], push: bool) -> None:
-        if stores and self._workspace.settings["sync.auto"]:
-            from gitmemo.sync.automatic import request
-
-            request(stores, push)
+    def _serve_requests(self, store: Store) -> None:
+        with store.state.lock(WORKER_LOCK, wait=_BURST_SECONDS):
+            time.sleep(_BURST_SECONDS)  # A burst of writes then takes one sync.
+            requests = store.state.names(SYNC_WANTED)
+            for direction in requests:
+                store.state.delete(SYNC_WANTED, direction)
+            if requests:
+                with suppress(GitmemoError):  # Sync has noted it for `status` and the context.
+                    self._sync_store(store, "push" in requests)
+            postpone_warnings(self._workspace)
 
     def _sync_store(
         self,
@@ -258,26 +256,47 @@ class Team:
             if remote is None:
                 raise GitmemoError("These memories are no longer shared.")
             syncer = Syncer(store, remote.url, deadline)
-            self._is_pushing = push and remote.may_push
-            try:
+            pushes = push and remote.may_push
+            with store.pushing() if pushes else nullcontext():
                 try:
                     syncer.pull(recovery)
                 finally:
                     if store.project:
                         self._promote(deadline)
-                if self._is_pushing and remote_of(store):
+                if pushes and remote_of(store):
                     syncer.push()
-            finally:
-                self._is_pushing = False
         return syncer.result
 
     def _promote(self, deadline: Deadline | None) -> None:
         store = self._workspace.project_store
         if store is None or not store.exists or self._workspace.is_inside_store:
             return
-        waiting = store.catalog.select("namespace != 'project' AND status = 'active'")
+        waiting = store.catalog.of_branches()
         if waiting and self._workspace.checkout.root:
             from gitmemo.sync.branches import promote
 
             with suppress(GitmemoError):  # They are promoted the next time.
-                promote(store, waiting, deadline)
+                promote(self._workspace, waiting, deadline)
+
+
+def state_of(store: Store, remote: Remote) -> SyncState:
+    def commits(tip: str, *known: str) -> int:
+        options = ("--count", "--no-merges", "--ignore-missing")
+        return int(store.git.text("rev-list", *options, tip, "--not", *known))
+
+    error, fix = last_error(store) or (None, "")
+    ahead, behind = commits("HEAD", SYNCED_REF, TRACKING_REF), commits(FETCHED_REF, "HEAD")
+    return SyncState(store.kind, *remote, ahead, behind, store.state.read(SYNCED_AT), error, fix)
+
+
+def last_error(store: Store) -> list[str] | None:
+    """Its message and its hint."""
+    error: list[str] | None = store.state.read(SYNC_ERROR, name="fetch") or store.state.read(
+        SYNC_ERROR, name="push"
+    )
+    return error
+
+
+def failure_of(state: SyncState) -> str:
+    unsynced = f"{plural(state.ahead, 'commit')} of {state.store} memories unsynced. "
+    return f"{unsynced if state.ahead else ''}{state.error}"

@@ -1,4 +1,4 @@
-"""The page is served on loopback only. Each address has a view, and only a POST changes anything."""
+"""The page is served on loopback. Each address has a view, and only a POST changes anything."""
 
 import os
 import socket
@@ -10,15 +10,17 @@ from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from gitmemo import report_crash
 from gitmemo.errors import GitmemoError, NotFoundError
 from gitmemo.web.request import PageRequest
 from gitmemo.web.security import MAX_BODY_BYTES, Guard
 from gitmemo.web.state import HERE, AppState, Flash
-from gitmemo.web.views import agent, browse, curate, dream, history, inbox, settings
+from gitmemo.web.views import browse, curate, dream, inbox, settings
+from gitmemo.web.views.browse import context, timeline, undo
 
 _LOOPBACK = "127.0.0.1"
 
@@ -30,11 +32,11 @@ PAGES: dict[str, View] = {
     "/memories/{id}": browse.memory,
     "/memories/{id}/edit": curate.edit,
     "/memories/{id}/purge": curate.warn_of_purge,
-    "/history": history.timeline,
+    "/history": timeline,
     "/inbox": inbox.disputes,
     "/inbox/captured": inbox.captured,
     "/inbox/dream": dream.plan,
-    "/agent": agent.context,
+    "/agent": context,
     "/settings": settings.show,
 }
 ACTIONS: dict[str, View] = {
@@ -51,7 +53,7 @@ ACTIONS: dict[str, View] = {
     "/memories/{id}/keep": inbox.keep,
     "/memories/{id}/drop": inbox.drop,
     "/inbox/dream": dream.apply,
-    "/undo": history.undo,
+    "/undo": undo,
     "/settings": settings.save,
     "/sync": settings.sync,
 }
@@ -110,7 +112,10 @@ def _route(state: AppState, method: str, path: str, view: View) -> Route:
             raise HTTPException(404)
         async with http.form(max_files=0, max_part_size=MAX_BODY_BYTES) as sent:
             form = {name: str(value) for name, value in sent.items()}
-        return await run_in_threadpool(_answer, state, view, http, form)
+        try:
+            return await run_in_threadpool(_answer, state, view, http, form)
+        except Exception as error:
+            return PlainTextResponse(report_crash(error), 500)
 
     return Route("/{place}" + path, endpoint, methods=[method])
 

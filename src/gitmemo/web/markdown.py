@@ -9,9 +9,9 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
+from gitmemo.model.memory import CITATION
 from gitmemo.model.text import printable
 
-_CITATION = re.compile(r"\[memo:([a-z0-9]{4,64})\]")
 _OUTWARD = {"target": "_blank", "rel": "noopener noreferrer"}
 
 
@@ -27,7 +27,7 @@ def to_html(text: str, root: str) -> Markup:
 
 def _text(_: Any, tokens: Sequence[Token], index: int, __: Any, env: Any) -> str:
     link = rf'<a class="citation" href="{env["root"]}/memories/\1">\g<0></a>'
-    return _CITATION.sub(link, escape(tokens[index].content))
+    return re.sub(CITATION, link, escape(tokens[index].content))
 
 
 def _image(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:

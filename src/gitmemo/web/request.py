@@ -8,11 +8,9 @@ from urllib.parse import urlencode
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from gitmemo import Memories
-from gitmemo.agents import review
+from gitmemo import Memories, Revision, SyncState
+from gitmemo.model.disputes import Dispute
 from gitmemo.model.memory import Memory
-from gitmemo.store.disputes import Dispute
-from gitmemo.sync.state import SyncState
 from gitmemo.web.render import render
 from gitmemo.web.state import Answer, AppState, Flash
 
@@ -78,7 +76,7 @@ class PageRequest:
     def sidebar(self) -> Sidebar:
         return Sidebar(
             len(self.disputes),
-            self.until_changed("captured", lambda: len(review.pending(self.memories))),
+            self.until_changed("captured", self.memories.inbox.count),
             # A push in the background changes no memory, so this is soon asked again.
             self.until_changed("remotes", self.memories.team.states, seconds=2),
         )
@@ -100,17 +98,16 @@ class PageRequest:
 
     def until_changed(self, name: Hashable, ask: Callable[[], Answer], seconds: int = 60) -> Answer:
         """For what surrounds a list, which must not cost a pass over the store on each page."""
-        return self.state.cache.get((self.place, name), self._version, ask, seconds)
+        return self.state.cache.get((self.place, name), self._revision.mark, ask, seconds)
 
     def counted(self, name: Hashable, ask: Callable[[], Answer]) -> Answer | None:
         """Counting a large store takes far longer than listing a page of it.
 
         So the page first shows the last count, if there is one, and then asks for a recount.
         """
-        rows = sum(store.catalog.last_row for store in self.memories.workspace.existing_stores)
-        if rows <= _QUICK_TO_COUNT or "recount" in self.query:
+        if self._revision.size <= _QUICK_TO_COUNT or "recount" in self.query:
             return self.until_changed(name, ask)
-        answer, is_current = self.state.cache.last((self.place, name), self._version)
+        answer, is_current = self.state.cache.last((self.place, name), self._revision.mark)
         self.wants_recount |= not is_current
         return cast(Answer | None, answer)
 
@@ -122,7 +119,7 @@ class PageRequest:
         known = {
             "request": self,
             "root": self.root,
-            "workspace": self.memories.workspace,
+            "memories": self.memories,
             "messages": () if "recount" in self.query else self.state.take_messages(),
         }
         content = render(template, known | context)
@@ -139,10 +136,8 @@ class PageRequest:
         return self.go("/" + (referrer.removeprefix(own) if referrer.startswith(own) else ""))
 
     @cached_property
-    def _version(self) -> Hashable:
-        workspace = self.memories.workspace
-        scans = repr([store.scan for store in workspace.refresh()])
-        return scans, workspace.branch, workspace.checkout.commit
+    def _revision(self) -> Revision:
+        return self.memories.revision()
 
     def _pass_on_notices(self, kind: str) -> None:
         for notice in self.memories.take_notices():

@@ -11,7 +11,7 @@ from gitmemo import Memories
 from gitmemo.model.memory import derived_id
 
 if TYPE_CHECKING:
-    from gitmemo.sync.projects import ProjectSummary
+    from gitmemo import ProjectSummary
 
 _MOST_KEPT = 200
 

@@ -54,6 +54,5 @@ class Agent:
         )
         assert run.code == 0, run.stdout + run.stderr
         assert run.survivors == []
-        hook_errors = self.clone.home / "hook-errors.json"
-        assert not hook_errors.exists(), hook_errors.read_text()
+        assert not [error.read_text() for error in self.clone.home.glob("notices/hook.*")]
         return run

@@ -28,7 +28,7 @@ def test_a_purged_memory_is_gone_from_every_clone_and_no_other_is(world, seed):
             memory = chance.choice(known)
             person.edit(memory.id, text=f"{words[memory.id]} as of step {step}")
         else:
-            purged.add(person.team.purge(chance.choice(known).id).ids[0])
+            purged.add(person.purge(chance.choice(known).id).ids[0])
     for person in people * 2:
         person.sync()
     for clone, person in zip(clones, people, strict=True):

@@ -47,7 +47,9 @@ def test_a_failed_sync_is_explained(page, url, a, world):
 
 def test_captured_memories_are_promoted_kept_or_dropped(page, url, a):
     for text in ("For all", "For me", "For nobody"):
-        a.open(source="capture").remember(text, scope="personal", proposed_scope="project")
+        a.open(source="capture").remember(
+            text, scope="personal", extra={"proposed_scope": "project"}
+        )
     page.goto(f"{url}here/inbox/captured")
     for text, name in (("For all", "Promote"), ("For me", "Keep personal"), ("For nobody", "Drop")):
         page.locator(".row", has_text=text).get_by_role("button", name=name).click()

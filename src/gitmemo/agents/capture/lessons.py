@@ -7,14 +7,16 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from gitmemo.agents.capture.transcript import SAVED
+from gitmemo.environment import shipped_text
+from gitmemo.errors import ModelError
 from gitmemo.hosts.host import Utterance, list_at, text_at
-from gitmemo.llm import LanguageModel, ModelError
-from gitmemo.memories import Memories
+from gitmemo.llm import LanguageModel
 from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
 from gitmemo.model.secrets import redact
 from gitmemo.model.text import one_line, printable
+from gitmemo.recall.recall import Recall
 from gitmemo.recall.terms import terms
-from gitmemo.shipped import shipped_text
+from gitmemo.store.workspace import Workspace
 
 _MAX_LESSONS = 5
 _MAX_TEXT = 1500
@@ -58,12 +60,11 @@ class Lesson(NamedTuple):
 
 
 def ask_for_lessons(
-    memories: Memories, model: LanguageModel, messages: Sequence[Utterance]
+    workspace: Workspace, recall: Recall, model: LanguageModel, messages: Sequence[Utterance]
 ) -> list[Lesson]:
-    known = _known(memories, messages)
-    store = memories.workspace.project_store
+    known = _known(recall, messages)
     material = {
-        "team_guidance": store.settings.capture_guidance if store else "",
+        "team_guidance": workspace.team_settings.capture_guidance,
         "known": [{"id": m.id, "text": one_line(redact(m.text), 400)} for m in known.values()],
         "already_saved": already_saved(messages),
         "conversation": list(map(_shown, messages)),
@@ -78,10 +79,10 @@ def ask_for_lessons(
     return list(filter(None, lessons))[:_MAX_LESSONS]
 
 
-def _known(memories: Memories, messages: Sequence[Utterance]) -> dict[str, Memory]:
+def _known(recall: Recall, messages: Sequence[Utterance]) -> dict[str, Memory]:
     """The memories that the conversation may repeat or outdate."""
     texts = [message.text for message in messages if message.text][-_MAX_KNOWN:]
-    found = [[hit.memory for hit in memories.recall.similar(text[:1000], 5)] for text in texts]
+    found = [[hit.memory for hit in recall.similar(text[:1000], 5)] for text in texts]
     by_rank = sorted((pair for near in found for pair in enumerate(near)), key=lambda pair: pair[0])
     distinct = {m.id: m for _, m in by_rank if m.type not in SESSION_NOTE_TYPES}
     return dict(list(distinct.items())[:_MAX_KNOWN])

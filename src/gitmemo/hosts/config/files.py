@@ -1,4 +1,4 @@
-"""These are the kinds of file that `install` writes. Each adds gitmemo to a text, or takes it out."""
+"""Each kind of file that `install` writes can add gitmemo to a text, and take it out again."""
 
 import io
 import os
@@ -16,6 +16,7 @@ from typing import Any, Protocol
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from gitmemo.environment import environ, shipped_path
 from gitmemo.hosts.config.entries import (
     Document,
     Entry,
@@ -25,7 +26,6 @@ from gitmemo.hosts.config.entries import (
     remove_from,
 )
 from gitmemo.hosts.config.jsonc import Dialect, JsonDocument
-from gitmemo.shipped import shipped_path
 
 NAME = "gitmemo"
 _PROGRAM = rf"""(?:'[^']*{NAME}(?:\.exe)?'|\S*{NAME}(?:\.exe)?)"""
@@ -35,6 +35,9 @@ MARK = "Written by `gitmemo install`. Delete this line to keep your edits."
 # The other tools could change what the whole team is told, so the host asks first.
 PRE_APPROVED = ("memory_save", "memory_search", "memory_read", "memory_list", "memory_status")
 HOOK_SECONDS = 10
+TURN_EVENTS = dict.fromkeys(("SessionStart", "SubagentStart", "UserPromptSubmit", "Stop"), "")
+
+SHARED_FOLDER = ".agents"  # every host but Claude Code looks for skills here
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Target:
         """A host's folder of settings. The user may have moved theirs with `variable`."""
         if self.project:
             return self.project / name
-        return Path(os.environ.get(variable) or Path.home() / name).expanduser()
+        return Path(environ().get(variable) or Path.home() / name).expanduser()
 
     @property
     def program(self) -> str:

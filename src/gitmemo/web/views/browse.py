@@ -1,4 +1,4 @@
-"""The list with its search and filters, one memory, and the projects."""
+"""These views show the memories: the list, one memory, the history and what an agent is told."""
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -6,15 +6,19 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
+from gitmemo import BUDGET, Stats
+from gitmemo.errors import InvalidError
+from gitmemo.model.fields import whole_number
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
-from gitmemo.recall.overview import Stats
 from gitmemo.web.request import Page, PageRequest
 
 _FILTERS = ("pinned", "stale", "status", "type", "scope", "tag", "author")
 _MOST_CHOICES = 60
 _STALENESS_SECONDS = 2.0  # What a page could not check in time, the next one goes on with.
 _ANY = "any"
+
+_CHART_DAYS = 60
 
 
 class Choice(NamedTuple):
@@ -118,3 +122,40 @@ def _facets(stats: Stats) -> list[tuple[str, list[Choice]]]:
         ("Author", choices("author", stats.by_author)),
         ("Tag", choices("tag", stats.by_tag)),
     ]
+
+
+def context(request: PageRequest) -> Response:
+    asked = {name: request.query.get(name, "") for name in ("prompt", "file", "budget")}
+    try:
+        budget = whole_number(asked["budget"] or BUDGET)
+        found = request.memories.context(
+            asked["prompt"].replace("\r\n", "\n") or None,
+            budget=budget,
+            paths=[asked["file"]] if asked["file"] else [],
+            explain=True,
+        )
+    except InvalidError as error:  # A budget is too small while it is still being typed.
+        return request.show("agent.html", asked=asked, usual=BUDGET, error=error)
+    return request.show(
+        "agent.html",
+        asked=asked,
+        usual=BUDGET,
+        error=None,
+        context=found,
+        budget=budget,
+        used=len(found.text.encode(errors="replace")),
+    )
+
+
+def timeline(request: PageRequest) -> Response:
+    page = request.paged(lambda limit, skip: request.memories.log(None, limit, skip))
+    activity = request.until_changed("activity", lambda: request.memories.activity(_CHART_DAYS))
+    return request.show("history.html", page=page, activity=activity)
+
+
+def undo(request: PageRequest) -> Response:
+    if not (commit := request.form.get("commit")):
+        raise InvalidError("Say which change to undo.")
+    for subject in request.memories.undo(commit=commit):
+        request.say(f"Undid “{subject}”")
+    return request.go_back()

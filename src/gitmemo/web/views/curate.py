@@ -1,6 +1,7 @@
 """Adding, editing, pinning, forgetting, restoring and purging."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from starlette.responses import Response
 
@@ -19,7 +20,7 @@ def new(request: PageRequest) -> Response:
 
 def create(request: PageRequest) -> Response:
     values = forms.submitted(request.form, _BLANK)
-    fields = {"text": ""} | forms.changes(values, _BLANK)
+    fields: dict[str, Any] = {"text": ""} | forms.changes(values, _BLANK)
     try:
         memory = request.memories.remember(allow_secret="allow_secret" in request.form, **fields)
     except GitmemoError as error:
@@ -81,7 +82,7 @@ def confirm(request: PageRequest) -> Response:
 
 def warn_of_purge(request: PageRequest) -> Response:
     memory = request.memory
-    warning = request.memories.team.plan_purge(memory.id).warning
+    warning = request.memories.plan_purge(memory.id).warning
     return request.show("purge.html", memory=memory, warning=warning)
 
 
@@ -89,7 +90,7 @@ def purge(request: PageRequest) -> Response:
     memory = request.memory
     if request.form.get("id", "").strip().lower() != memory.id:
         raise GitmemoError("That is not this memory's id, so nothing was purged.")
-    plan = request.memories.team.plan_purge(memory.id)
+    plan = request.memories.plan_purge(memory.id)
     if request.form.get("warning") != plan.warning:
         raise GitmemoError("What a purge would erase has changed.", "Read the warning again.")
     request.memories.purge(plan)
@@ -114,7 +115,6 @@ def _editor(
     clashes: Sequence[forms.Clash] = (),
 ) -> Response:
     """After a refusal it comes back with all that was typed."""
-    workspace = request.memories.workspace
     return request.show(
         "editor.html",
         409 if clashes else 400 if error else 200,
@@ -124,5 +124,6 @@ def _editor(
         error=error,
         is_secret=isinstance(error, SecretError),
         clashes=clashes,
-        types=(workspace.project_store or workspace.personal_store).settings.all_types,
+        types=request.memories.types(),
+        default_scope=request.memories.settings()["default_scope"],
     )

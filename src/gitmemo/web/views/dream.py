@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from starlette.responses import Response
 
-from gitmemo.dream.plan import Decision, Merge, Plan, Prune, Review
+from gitmemo import Decision, Merge, Plan, Prune, Review
 from gitmemo.errors import GitmemoError
 from gitmemo.model.text import plural
 from gitmemo.web.forms import fingerprint

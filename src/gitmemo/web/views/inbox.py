@@ -2,9 +2,8 @@
 
 from starlette.responses import Response
 
-from gitmemo.agents import review
 from gitmemo.errors import GitmemoError
-from gitmemo.settings import whole_number
+from gitmemo.model.fields import whole_number
 from gitmemo.web.forms import fingerprint
 from gitmemo.web.request import PageRequest
 
@@ -25,27 +24,25 @@ def resolve(request: PageRequest) -> Response:
 
 
 def captured(request: PageRequest) -> Response:
-    page = request.page_of(review.pending(request.memories))
-    replaced = {memory.id: review.replaced_by(request.memories, memory) for memory in page.items}
-    return request.show("captured.html", page=page, replaced=replaced)
+    return request.show("captured.html", page=request.page_of(request.memories.inbox.proposals()))
 
 
 def promote(request: PageRequest) -> Response:
     memory = request.memory
     if fingerprint([memory]) != request.form.get("seen"):
         raise GitmemoError("That memory changed meanwhile, so it was not promoted.")
-    review.promote(request.memories, memory.id)
+    request.memories.inbox.promote(memory.id)
     request.say("Promoted: it is now the team's.")
     return request.go_back()
 
 
 def keep(request: PageRequest) -> Response:
-    review.keep(request.memories, request.memory.id)
+    request.memories.inbox.keep(request.memory.id)
     request.say("Kept as yours alone.")
     return request.go_back()
 
 
 def drop(request: PageRequest) -> Response:
-    memory = review.drop(request.memories, request.memory.id)
+    memory = request.memories.inbox.drop(request.memory.id)
     request.say("Dropped.", way_back=("Restore", f"/memories/{memory.id}/restore"))
     return request.go_back()

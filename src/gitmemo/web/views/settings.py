@@ -5,10 +5,9 @@ from typing import Any
 
 from starlette.responses import Response
 
+from gitmemo import SETTINGS, TEAM_SETTINGS, variable_of
 from gitmemo.errors import GitmemoError
 from gitmemo.model.text import clean, plural, printable
-from gitmemo.settings import SETTINGS, variable_of
-from gitmemo.store.team_settings import MEANINGS
 from gitmemo.web.request import PageRequest
 from gitmemo.web.state import Flash
 
@@ -26,7 +25,7 @@ def show(request: PageRequest) -> Response:
         remotes=request.memories.team.states(),
         groups=_GROUPS,
         values=_values(request),
-        meanings=MEANINGS | {name: setting.meaning for name, setting in SETTINGS.items()},
+        meanings=TEAM_SETTINGS | {name: setting.meaning for name, setting in SETTINGS.items()},
         overrides={n: variable_of(n) for n in SETTINGS if os.environ.get(variable_of(n))},
     )
 
@@ -54,7 +53,7 @@ def sync(request: PageRequest) -> Response:
     received = plural(sum(len(result.received) for result in results), "change")
     sent = plural(sum(result.sent for result in results), "commit")
     request.say(f"Synced: received {received}, sent {sent}.")
-    for announcement in team.announcements():
+    for announcement in request.memories.take_news():
         request.say(announcement, "warning")
     return request.go_back()
 

@@ -1,0 +1,93 @@
+"""Times hooks and commands as whole processes, with and without a server, in starts of Python.
+
+    python bench/client.py NOTES.jsonl 100 10000 100000
+
+NOTES has a `text` in each row. One memory in twenty gets a path, and ten are pinned.
+"""
+
+import itertools
+import json
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+from harness import BARE_PYTHON, GITMEMO, medians, print_table, read_notes, scratch_project
+
+FILES = 200
+
+
+def prepare(project, notes):
+    for number, note in enumerate(notes[::20]):
+        note["paths"] = [f"src/module{number % FILES}.py"]
+    project.run("init", "--no-hooks")
+    project.load(notes)
+    project.run("index")
+    for number in range(10):
+        project.run("pin", "--new", f"Standing decision number {number}")
+
+
+@contextmanager
+def server(project):
+    with subprocess.Popen(
+        [GITMEMO, "mcp"], cwd=project.folder, env=project.environment, stdin=subprocess.PIPE
+    ):
+        while not any(project.root.glob("home/run/*")):
+            time.sleep(0.05)
+        for _ in range(3):  # The first requests load the model and the vectors.
+            project.run("search", "warm up")
+            time.sleep(1)
+        yield
+
+
+def actions(project, notes):
+    queries = (" ".join(note["text"].split()[:8]) for note in itertools.cycle(notes[::-7]))
+    serial = itertools.count()
+
+    def hook(event, session="one", **fields):
+        fields |= {"hook_event_name": event, "session_id": session, "cwd": str(project.folder)}
+        return project.run("hook", "claude", stdin=json.dumps(fields))
+
+    def read_file(_):
+        path = str(project.folder / f"src/module{next(serial) % FILES}.py")
+        return hook("PostToolUse", tool_name="Read", tool_input={"file_path": path})
+
+    hook("SessionStart", source="startup")
+    return {
+        "python": lambda _: project.execute(BARE_PYTHON),
+        "session start": lambda _: hook("SessionStart", f"s{next(serial)}", source="startup"),
+        "prompt hook": lambda _: hook("UserPromptSubmit", prompt=next(queries)),
+        "hook after a file read": read_file,
+        "`search --limit 5`": lambda _: project.run("search", "--limit", 5, "--", next(queries)),
+        "`context`": lambda _: project.run("context"),
+        "`list --pinned`": lambda _: project.run("list", "--pinned"),
+    }
+
+
+def in_starts(timed):
+    times = medians(timed)
+    python = times.pop("python")
+    return {name: f"{taken / python:.1f} ({taken:.0f} ms)" for name, taken in times.items()}
+
+
+def measure(path, size):
+    notes = read_notes(path, size)
+    with scratch_project() as project:
+        project.settings["GITMEMO_CAPTURE_AUTO"] = "0"
+        prepare(project, notes)
+        timed = actions(project, notes)
+        with server(project):
+            served = in_starts(timed)
+        timed["`remember --tag x`"] = lambda run: project.run(
+            "remember", f"The staging cluster number {run} restarts nightly", "--tag", "x"
+        )
+        return {f"{size:,}, server": served, f"{size:,}, none": in_starts(timed)}
+
+
+if __name__ == "__main__":
+    columns = {}
+    for size in sys.argv[2:]:
+        columns |= measure(sys.argv[1], int(size))
+    names = dict.fromkeys(name for column in columns.values() for name in column)
+    rows = [[name, *(column.get(name, "") for column in columns.values())] for name in names]
+    print_table(["starts of Python", *columns], rows)

@@ -1,0 +1,411 @@
+"""Memories is the public API. The CLI, the hooks, the MCP server and the page all call it."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import subprocess
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+
+from gitmemo.environment import environ
+from gitmemo.errors import GitmemoError, ReviewNeededError
+from gitmemo.git.checkout import Project
+from gitmemo.model import fields
+from gitmemo.model.fields import EditedFields, Fields
+from gitmemo.model.filters import Filter
+from gitmemo.model.memory import TEAM_SCOPES, Memory
+from gitmemo.recall.hits import BUDGET
+from gitmemo.settings import SETTINGS, variable_of
+from gitmemo.store import edit
+from gitmemo.store.team_settings import is_team_setting
+from gitmemo.store.watcher import Watcher
+from gitmemo.store.workspace import PublicPart, Workspace
+from gitmemo.sync.announcements import telling_news
+from gitmemo.sync.team import Team
+
+# A hook runs on every prompt, so each part is imported when it is first used.
+if TYPE_CHECKING:
+    from gitmemo.agents.agents import Agents
+    from gitmemo.agents.installer import Installer
+    from gitmemo.dream.dreams import Dreams
+    from gitmemo.exchange import Exchange
+    from gitmemo.recall.hits import Context, Hit
+    from gitmemo.recall.recall import Recall
+    from gitmemo.status import Check, Status
+    from gitmemo.store.history import LogEntry
+    from gitmemo.store.inbox import Inbox
+    from gitmemo.store.verify import Verdict
+    from gitmemo.sync.purge import PurgePlan
+    from gitmemo.sync.syncer import SyncResult
+
+_EVERY_ACTIVE = Filter()
+
+
+class Cache:
+    """A long-running process keeps this between calls, so that each call starts warm.
+
+    It holds the vectors, and what git said about checkouts and stores. Threads may share it.
+    """
+
+    def __init__(self) -> None:
+        from gitmemo.recall.ranker import Ranker
+
+        self.watcher = Watcher()
+        self.ranker = Ranker()
+
+    def wait_until_idle(self) -> None:
+        """Return once no other thread is ranking."""
+        with self.ranker.lock:
+            pass
+
+
+class Revision(NamedTuple):
+    mark: Hashable  # It changes whenever the memories, the branch or the code's commit does.
+    size: int  # The stores have at most this many memories.
+
+
+class Memories(PublicPart):
+    """These are the memories of one checkout. Use the object from one thread at a time.
+
+    A `reference` is an id, a unique prefix of one, or a citation. Failures are GitmemoError.
+    """
+
+    def __init__(self, workspace: Workspace, cache: Cache | None = None) -> None:
+        self._workspace = workspace
+        self._cache = cache
+        self.team = Team(workspace)
+
+    @classmethod
+    def open(
+        cls,
+        path: str | os.PathLike[str] = ".",
+        *,
+        source: str = "api",
+        session: str | None = None,
+        cache: Cache | None = None,
+    ) -> Memories:
+        workspace = Workspace(os.fspath(path), source, session, cache.watcher if cache else None)
+        memories = cls(workspace, cache)
+        if warning := memories.team.follow_id_change():
+            workspace.notify(warning)
+        elif workspace.project_store in workspace.existing_stores:
+            workspace.note_project()
+        return memories
+
+    # The other parts of the API.
+
+    @cached_property
+    def inbox(self) -> Inbox:
+        from gitmemo.store.inbox import Inbox
+
+        return Inbox(self._workspace)
+
+    @cached_property
+    def recall(self) -> Recall:
+        from gitmemo.recall.recall import Recall
+
+        return Recall(self._workspace, self._cache.ranker if self._cache else None)
+
+    @cached_property
+    def dreams(self) -> Dreams:
+        from gitmemo.dream.dreams import Dreams
+
+        return Dreams(self._workspace, self.recall)
+
+    @cached_property
+    def exchange(self) -> Exchange:
+        from gitmemo.exchange import Exchange
+
+        return Exchange(self._workspace)
+
+    @cached_property
+    def agents(self) -> Agents:
+        from gitmemo.agents.agents import Agents
+
+        return Agents(self._workspace, self.recall)
+
+    @property
+    def installer(self) -> Installer:
+        from gitmemo.agents.installer import Installer
+
+        return Installer(self._workspace)
+
+    # Where the call is made from.
+
+    @property
+    def project(self) -> Project | None:
+        return self._workspace.project
+
+    @property
+    def branch(self) -> str | None:
+        return self._workspace.branch
+
+    @property
+    def root(self) -> str:
+        """The top of the checkout or, outside one, the folder that was opened."""
+        return self._workspace.checkout.root or self._workspace.checkout.folder
+
+    @property
+    def session(self) -> str | None:
+        return self._workspace.session
+
+    @session.setter
+    def session(self, session: str | None) -> None:
+        self._workspace.session = session
+
+    # Writing.
+
+    def remember(
+        self,
+        text: str,
+        *,
+        supersedes: Sequence[str] = (),
+        allow_secret: bool = False,
+        **given: Unpack[Fields],
+    ) -> Memory:
+        """Save a memory. The same text twice is one memory.
+
+        What an agent may not save for the team goes to the inbox: see `Memory.is_proposal`.
+        """
+        values = {**fields.flattened(given), "text": text}
+        try:
+            return edit.remember(self._workspace, values, supersedes, allow_secret)
+        except ReviewNeededError:
+            from gitmemo.store.inbox import propose_new
+
+            return propose_new(self._workspace, values, supersedes)
+
+    def edit(
+        self,
+        reference: str,
+        *,
+        based_on: Memory | None = None,
+        supersedes: Sequence[str] = (),
+        allow_secret: bool = False,
+        add_tags: Sequence[str] = (),
+        remove_tags: Sequence[str] = (),
+        add_paths: Sequence[str] = (),
+        remove_paths: Sequence[str] = (),
+        **changes: Unpack[EditedFields],
+    ) -> Memory:
+        """Set fields; None resets one. A change since `based_on` is merged, never overwritten."""
+        workspace, values = self._workspace, fields.flattened(changes)
+        lists = edit.ListEdits(add_tags, remove_tags, add_paths, remove_paths)
+        try:
+            return edit.edit(
+                workspace, reference, values, based_on, supersedes, allow_secret, lists
+            )
+        except ReviewNeededError:
+            from gitmemo.store.inbox import propose_change
+
+            old = self.get(reference)
+            new = edit.revised(workspace, old, values, lists)
+            if new.scope not in TEAM_SCOPES or not new.is_active:
+                raise  # A proposal can only add to the team's memories, or replace one.
+            return propose_change(workspace, old, new)
+
+    def pin(self, reference: str) -> Memory:
+        return self._change("pin", [reference], lambda memory: memory._replace(pinned=True))[0]
+
+    def unpin(self, reference: str) -> Memory:
+        return self._change("unpin", [reference], lambda memory: memory._replace(pinned=False))[0]
+
+    def forget(self, *references: str | Memory, reason: str | None = None) -> builtins.list[Memory]:
+        """Retire memories. Their files stay, and `restore` brings them back."""
+        return self._change(
+            "forget", references, lambda m: m if m.status == "forgotten" else m.forgotten(reason)
+        )
+
+    def restore(self, *references: str | Memory) -> builtins.list[Memory]:
+        return self._change("restore", references, lambda m: m if m.is_active else m.activated())
+
+    def settle_deletions(self, forget: bool) -> int:
+        """Confirm a large deletion by hand, or put the files back. Return how many there were."""
+        return sum(edit.settle_deletions(store, forget) for store in self._workspace.refresh())
+
+    def undo(self, count: int = 1, *, commit: str | None = None) -> builtins.list[str]:
+        """Take back your last operations, or the one that made `commit`. Return their subjects."""
+        from gitmemo.store.history import undo
+
+        return undo(self._workspace, count, commit)
+
+    def keep_unsaved(self, text: str) -> str:
+        """Put text that could not be saved where the user can get it back, and return that path."""
+        return edit.keep_unsaved(self._workspace, text)
+
+    def plan_purge(self, reference: str) -> PurgePlan:
+        """Return what `purge` would erase. Show its `warning` first."""
+        from gitmemo.sync.purge import plan_purge
+
+        return plan_purge(self._workspace, reference)
+
+    def purge(self, reference: str | PurgePlan) -> PurgePlan:
+        """Erase a memory from all history, the remote's included. This cannot be undone."""
+        from gitmemo.sync.purge import purge
+
+        plan = self.plan_purge(reference) if isinstance(reference, str) else reference
+        purge(plan)
+        self.team.sync_in_background()
+        return plan
+
+    def purge_secrets(self) -> int:
+        """Redact the secrets in unpushed commits, and return how many there were."""
+        from gitmemo.sync.purge import redact_unpushed
+
+        redacted = sum(map(redact_unpushed, self._workspace.existing_stores))
+        self.team.sync_in_background()
+        return redacted
+
+    def sync(self) -> builtins.list[SyncResult]:
+        return self.team.sync()
+
+    # Reading.
+
+    def prepare_to_read(self) -> None:
+        """Let git look for hand edits while the caller loads what it needs for its first read."""
+        self._workspace.start_refresh()
+
+    def get(self, reference: str) -> Memory:
+        return self._workspace.find(reference)
+
+    def get_if_id(self, text: str) -> Memory | None:
+        """Return the memory that `text` names, or None if it is a query."""
+        return self._workspace.find_unless_word(text)
+
+    def list(
+        self, filter: Filter = _EVERY_ACTIVE, limit: int | None = None, skip: int = 0
+    ) -> builtins.list[Memory]:
+        """Return the chosen memories, the newest first."""
+        return self._workspace.select(filter, limit, skip)
+
+    def count(self, filter: Filter = _EVERY_ACTIVE) -> int:
+        return self._workspace.count(filter)
+
+    def search(
+        self, query: str, limit: int = 10, filter: Filter = _EVERY_ACTIVE
+    ) -> builtins.list[Hit]:
+        with self._workspace.holding_still():
+            return self.recall.search(query, limit, filter)
+
+    def context(
+        self,
+        prompt: str | None = None,
+        *,
+        paths: Sequence[str] = (),
+        budget: int = BUDGET,
+        explain: bool = False,
+    ) -> Context:
+        """Return what an agent should be told: the standing memories, and the relevant ones.
+
+        `paths` are the files in play, and `budget` is in bytes.
+        """
+        warnings = self.team.warnings()
+        return self.recall.context(prompt, warnings, paths=paths, budget=budget, explain=explain)
+
+    def log(
+        self, reference: str | None = None, limit: int = 20, skip: int = 0
+    ) -> builtins.list[LogEntry]:
+        from gitmemo.store.history import read_log
+
+        return read_log(self._workspace, self.get(reference) if reference else None, limit, skip)
+
+    def activity(self, days: int) -> dict[str, int]:
+        """Return the number of commits on each of the last `days` UTC days, the oldest first."""
+        from gitmemo.store.history import activity
+
+        return activity(self._workspace, days)
+
+    def revision(self) -> Revision:
+        """Return what a caller needs to tell whether an earlier answer still holds."""
+        workspace = self._workspace
+        stores = workspace.refresh()
+        mark = repr([store.scan for store in stores]), workspace.branch, workspace.checkout.commit
+        return Revision(mark, sum(store.catalog.last_row for store in stores))
+
+    # Settings, health and the stores themselves.
+
+    def settings(self) -> dict[str, Any]:
+        """Return the user's settings and the team's, by name."""
+        self._workspace.refresh()
+        own = {name: self._workspace.settings[name] for name in SETTINGS}
+        return own | self._workspace.team_settings.by_name()
+
+    def configure(self, name: str, value: Any) -> None:
+        """Change a setting. None goes back to the default, and a team setting is a commit."""
+        if is_team_setting(name):
+            return edit.set_team_setting(self._workspace.store_for("project"), name, value)
+        if name == "llm.provider" and value is not None:
+            from gitmemo.llm import checked_provider
+
+            value = checked_provider(str(value))
+        self._workspace.settings.set(name, value)
+        if environ().get(variable_of(name)):
+            self._workspace.notify(
+                f"Saved, but {variable_of(name)} overrides it while that is set."
+            )
+
+    def types(self) -> builtins.list[str]:
+        """Return the types that a memory can have here, the team's own included."""
+        self._workspace.refresh()
+        return self._workspace.team_settings.all_types
+
+    def status(self, deep: bool = False) -> Status:
+        """Return all that `gitmemo status` shows. `deep` also tests each part."""
+        from gitmemo.status import read_status
+
+        return read_status(self._workspace, deep)
+
+    def checks(self, deep: bool = False) -> builtins.list[Check]:
+        return self.status(deep).checks
+
+    def verify(self) -> Verdict:
+        """Check the stores for bad format, secrets and dangling links, and find stale memories.
+
+        In a checkout of a memory branch, this checks that checkout's files instead.
+        """
+        from gitmemo.store.verify import is_memory_checkout, verify_folder, verify_stores
+
+        if is_memory_checkout(self.root) and not self._workspace.is_inside_store:
+            return verify_folder(self.root)
+        stale = [(found.memory, found.reason) for found in self.recall.stale()]
+        return verify_stores(self._workspace, stale)
+
+    def take_notices(self) -> builtins.list[str]:
+        """Return the warnings since the last call, such as of a broken file."""
+        return self._workspace.take_warnings()
+
+    def take_news(self, keep: bool = False) -> builtins.list[str]:
+        """Return what happened in the background: teammates' standing memories, syncs and dreams.
+
+        Each line is returned once, unless `keep` is set.
+        """
+        with telling_news(self._workspace, keep) as lines:
+            return lines
+
+    def create_store(self) -> None:
+        """Make the project's store now. The first write would otherwise."""
+        with self._workspace.transaction(self._workspace.store_for("project")):
+            pass
+
+    def store_folder(self, personal: bool = False) -> str:
+        return self._workspace.store_for("global" if personal else "project").folder
+
+    def run_git(
+        self, arguments: Sequence[str], personal: bool = False, capture: bool = False
+    ) -> subprocess.CompletedProcess[str]:
+        """Run git in a store, as the user would. Unless `capture` is set, it has the terminal."""
+        store = self._workspace.store_for("global" if personal else "project")
+        if not store.exists:
+            raise GitmemoError(
+                "There is no store yet.", "Run `gitmemo init` or `gitmemo remember`."
+            )
+        store.configure_git()
+        return store.git.run_for_user(arguments, capture)
+
+    def _change(
+        self, operation: str, references: Sequence[str | Memory], change: Callable[[Memory], Memory]
+    ) -> builtins.list[Memory]:
+        memories = [self.get(item) if isinstance(item, str) else item for item in references]
+        return edit.change_each(self._workspace, operation, memories, change)

@@ -1,0 +1,215 @@
+"""These commands look into a store and after it: log, path, git, verify and index."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from gitmemo import Finding, merged_file, pack, shipped_text, verify_folder
+from gitmemo.cli.app import App, acknowledgement, field_value, style
+from gitmemo.cli.options import command
+from gitmemo.errors import InvalidError
+from gitmemo.model.text import one_line, plural
+
+if TYPE_CHECKING:
+    from gitmemo import LogEntry, MemoryChange
+
+
+_personal_option = click.option("--personal", is_flag=True, help="The personal store.")
+
+
+@command("log")
+@click.argument("reference", metavar="[ID]", required=False)
+@click.option("-n", "--limit", type=click.IntRange(1), default=50, help="How many commits at most.")
+def log(app: App, reference: str | None, limit: int) -> None:
+    """Show who changed what and when, field by field.
+
+    \b
+    Example:
+      gitmemo log k3f9
+    """
+    entries = app.memories.log(reference, limit)
+    app.answer(entries, (line for entry in entries for line in _logged(entry)), page=True)
+
+
+@command("path")
+@_personal_option
+def path(app: App, personal: bool) -> None:
+    """Print the folder of the store.
+
+    \b
+    Example:
+      cd "$(gitmemo path)"
+    """
+    folder = app.memories.store_folder(personal)
+    app.answer({"path": folder}, folder)
+
+
+@command("git", context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+@_personal_option
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def git(app: App, personal: bool, arguments: tuple[str, ...]) -> int:
+    """Run git in the store.
+
+    \b
+    Example:
+      gitmemo git log --grep "Operation: pin"
+    """
+    finished = app.memories.run_git(arguments, personal, capture=app.wants_json)
+    status = finished.returncode
+    app.answer({"status": status, "stdout": finished.stdout, "stderr": finished.stderr}, "")
+    return status
+
+
+def _logged(entry: "LogEntry") -> Iterator[str]:
+    where = " (personal)" if entry.store == "personal" else ""
+    when = entry.date[:16].replace("T", " ")
+    yield f"{style(entry.commit[:8], 'yellow')} {when} {entry.author}{where}  {entry.subject}"
+    for revision in entry.revisions:
+        yield from _revised(revision)
+    if entry.more:
+        yield f"    and {plural(entry.more, 'more file')}"
+
+
+def _revised(revision: "MemoryChange") -> Iterator[str]:
+    if revision.before is None or revision.after is None:
+        yield f"    {revision.id} {'added' if revision.after else 'deleted'}"
+    if revision.after is None:
+        return
+    for name, (before, after) in revision.fields().items():
+        if name == "text" and revision.before:
+            yield f"    {revision.id} text:"
+            yield from _changed_lines(before, after)
+        elif revision.before:
+            change = f"{field_value(before)} -> {field_value(after)}"
+            yield f"    {revision.id} {one_line(name)}: {change}"
+        else:
+            yield f"    {revision.id} {one_line(name)}: {field_value(after)}"
+
+
+def _changed_lines(before: str, after: str) -> Iterator[str]:
+    from difflib import unified_diff
+
+    for line in list(unified_diff(before.split("\n"), after.split("\n"), n=0, lineterm=""))[2:]:
+        if not line.startswith("@@"):
+            yield "      " + style(f"{line[0]} {line[1:]}", "red" if line[0] == "-" else "green")
+
+
+@command("verify")
+@click.argument("folder", required=False, type=click.Path(exists=True, file_okay=False))
+@click.option("--confirm", multiple=True, metavar="ID", help="Say that a stale one is still true.")
+@click.option("--strict", is_flag=True, help="Also fail if a memory is stale.")
+@click.option(
+    "--ci", type=click.Choice(["github", "gitlab"]), help="Print a CI job that runs this."
+)
+def verify(
+    app: App, folder: str | None, confirm: tuple[str, ...], strict: bool, ci: str | None
+) -> int:
+    """Check memories for bad format, secrets and dangling links, and list stale ones.
+
+    With FOLDER, or in a checkout of a memory branch, it checks those files and needs no store.
+
+    \b
+    Examples:
+      gitmemo verify
+      gitmemo verify --confirm k3f9x2ab7q
+      gitmemo verify path/to/memory-branch
+    """
+    if sum(map(bool, (folder, confirm, ci))) > 1:
+        raise click.UsageError("Give only one of FOLDER, --confirm and --ci.")
+    if ci:
+        job = shipped_text(f"templates/ci/{ci}.yml")
+        app.answer({"text": job}, job.rstrip())
+        return 0
+    if confirm:
+        found = [app.memories.get(reference) for reference in confirm]
+        confirmed = [app.memories.recall.confirm(memory.id) for memory in found]
+        app.answer(confirmed, (acknowledgement("Confirmed", memory) for memory in confirmed))
+        return 0
+    verdict = verify_folder(folder) if folder else app.memories.verify()
+    app.take_notices()  # The answer covers them.
+    (memories, findings), is_sound = verdict, verdict.is_sound(strict)
+    app.answer(
+        {"ok": is_sound, "memories": memories, "findings": findings},
+        [*map(_line, findings), _summary(memories, findings)],
+    )
+    return 0 if is_sound else 1
+
+
+def _line(finding: Finding) -> str:
+    look = "yellow" if finding.kind == "stale" else "red"
+    return f"{style(f'{finding.kind:6}', look)}  {finding.message}"
+
+
+def _summary(memories: int, findings: list[Finding]) -> str:
+    stale = sum(finding.kind == "stale" for finding in findings)
+    summary = f"Checked {plural(memories)}: {plural(len(findings) - stale, 'problem')}"
+    if not stale:
+        return f"{summary}."
+    return (
+        f"{summary}, {stale:,} stale. Edit each, forget it, or run `gitmemo verify --confirm ID`."
+    )
+
+
+@command("index")
+@click.option("--background", is_flag=True, hidden=True)
+def index(app: App, background: bool) -> None:
+    """Bring search wholly up to date, and download its model if need be.
+
+    \b
+    Example:
+      gitmemo index
+    """
+    recall = app.memories.recall
+    if background:
+        if hasattr(os, "nice"):
+            os.nice(10)
+        recall.index_keywords()
+        recall.embeddings.embed_backlog(alone=True)
+        return
+    announce_download(app)
+    with app.progress() as progress:
+        embedded = recall.index(progress)
+    model = recall.embeddings.model if recall.embeddings.folder else None
+    how = f"Embedded {plural(embedded)}." if model else "It runs on keywords only."
+    app.answer({"embedded": embedded, "model": model}, f"Search is up to date. {how}")
+
+
+def announce_download(app: App) -> bool:
+    embeddings = app.memories.recall.embeddings
+    is_needed = embeddings.is_on and embeddings.folder is None
+    if is_needed:
+        app.say(f"Fetching {embeddings.model} for search by meaning.")
+    return is_needed
+
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@command("merge-driver", hidden=True)
+@click.argument("base", type=_FILE)
+@click.argument("ours", type=_FILE)
+@click.argument("theirs", type=_FILE)
+@click.argument("path")
+def merge_driver(app: App, base: Path, ours: Path, theirs: Path, path: str) -> int:
+    """Merge three versions of the store's file PATH into the file OURS."""
+    try:
+        content, notes = merged_file(path, *(file.read_bytes() for file in (base, ours, theirs)))
+    except InvalidError as error:
+        message = f"{one_line(path, 250)} was not merged. {error.message}"
+        return app.fail(message, "Run `gitmemo sync` to finish the merge.")
+    ours.write_bytes(content)
+    for note in notes:
+        app.warn(note)
+    return 0
+
+
+@command("repack", hidden=True)
+@click.argument("store", type=click.Path(exists=True, file_okay=False))
+def repack(app: App, store: str) -> None:
+    """Pack the git objects of the store in the folder STORE."""
+    if hasattr(os, "nice"):
+        os.nice(10)
+    pack(store)

@@ -1,0 +1,295 @@
+"""These commands change memories: remember, edit, pin, unpin, forget, restore, undo and purge."""
+
+import os
+from typing import Any
+
+import click
+
+from gitmemo.cli.app import App, acknowledgement, summary
+from gitmemo.cli.options import command, field_options, filter_options, given
+from gitmemo.errors import GitmemoError, InvalidError, NotFoundError
+from gitmemo.model import memory_file, secrets
+from gitmemo.model.filters import Filter
+from gitmemo.model.memory import Memory
+from gitmemo.model.secrets import redact
+from gitmemo.model.text import one_line, plural
+
+_CANDIDATES = 5
+_SHOWN = 10
+
+
+@command("remember")
+@click.argument("text", nargs=-1, required=True)
+@field_options
+@click.option("--pin", "pinned", is_flag=True, help="Put it in every context, and protect it.")
+@click.option("--supersedes", multiple=True, metavar="ID", help="A memory that it replaces.")
+def remember(app: App, text: tuple[str, ...], **fields: Any) -> None:
+    """Save a memory. With - as the text, it is read from standard input.
+
+    \b
+    Examples:
+      gitmemo remember "Auth runs on PostgreSQL 16" --type decision --key auth.database
+      gitmemo remember "Never edit generated clients" --type rule --path "src/gen/**"
+    """
+    memory = app.memories.remember(app.text_from(" ".join(text)), **given(fields))
+    app.answer(memory, acknowledgement("Pinned" if fields["pinned"] else "Remembered", memory))
+    for related in app.memories.dreams.related(memory):
+        app.say(str(related))
+
+
+@command("edit")
+@click.argument("reference", metavar="ID")
+@click.option("--text", help="New text. With -, it is read from standard input.")
+@field_options
+@click.option("--untag", multiple=True, metavar="TAG", help="Remove a tag.")
+@click.option("--unpath", multiple=True, metavar="PATH", help="Remove a path.")
+def edit(
+    app: App,
+    reference: str,
+    untag: tuple[str, ...],
+    unpath: tuple[str, ...],
+    allow_secret: bool,
+    **options: Any,
+) -> None:
+    """Change a memory. With no option, open it in your editor.
+
+    --tag and --path add to what is there. An empty value clears a field.
+
+    \b
+    Examples:
+      gitmemo edit k3f9 --text "Auth runs on PostgreSQL 17"
+      gitmemo edit k3f9 --scope personal --expires ""
+    """
+    memory = app.memories.get(reference)
+    fields = given(options)
+    if not (fields or untag or unpath or (allow_secret and _has_unmarked_secret(memory))):
+        edited = _edit_in_editor(app, memory, allow_secret)
+    else:
+        if "text" in fields:
+            fields["text"] = app.text_from(fields["text"])
+        edited = app.memories.edit(
+            memory.id,
+            based_on=memory,
+            allow_secret=allow_secret,
+            add_tags=fields.pop("tags", ()),
+            add_paths=fields.pop("paths", ()),
+            remove_tags=untag,
+            remove_paths=unpath,
+            **fields,
+        )
+    app.answer(edited, acknowledgement("Unchanged" if edited == memory else "Edited", edited))
+
+
+def _has_unmarked_secret(memory: Memory) -> bool:
+    found = secrets.fingerprints(memory_file.render(memory).decode())
+    return not set(found) <= set(memory.allowed_secrets)
+
+
+def _edit_in_editor(app: App, memory: Memory, allow_secret: bool) -> Memory:
+    if not (app.is_interactive or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
+        raise GitmemoError("There is no terminal for an editor.", "Give --text or another option.")
+    content = click.edit(memory_file.render(memory), extension=".md", require_save=False) or b""
+    try:
+        saved = memory_file.parse(memory.file, content, memory.scope, was=memory)
+        if saved.id != memory.id:
+            raise InvalidError("The id cannot change.")
+        old, new = memory.to_json(), saved.to_json()
+        changes: dict[str, Any] = {
+            name: new.get(name) for name in old | new if old.get(name) != new.get(name)
+        }
+        extra = {name: changes.pop(name) for name in changes.keys() - Memory._fields}
+        return app.memories.edit(
+            memory.id, based_on=memory, allow_secret=allow_secret, extra=extra, **changes
+        )
+    except GitmemoError as error:
+        if content.strip():
+            kept = app.memories.keep_unsaved(content.decode(errors="replace"))
+            error.hint = f"{error.hint} Your version is kept in {kept}".lstrip()
+        raise
+
+
+@command("pin")
+@click.argument("words", nargs=-1, required=True, metavar="ID|QUERY")
+@click.option("--new", is_flag=True, help="Save the words verbatim as a new, pinned decision.")
+@field_options
+def pin(app: App, words: tuple[str, ...], new: bool, allow_secret: bool, **options: Any) -> None:
+    """Put a memory in every context, and keep it from being retired.
+
+    \b
+    Examples:
+      gitmemo pin k3f9
+      gitmemo pin --new "All times are stored in UTC"
+    """
+    if new:
+        fields: dict[str, Any] = {"type": "decision", "pinned": True} | given(options)
+        memory = app.memories.remember(
+            app.text_from(" ".join(words)), allow_secret=allow_secret, **fields
+        )
+    elif given(options):
+        raise click.UsageError("Those options go with --new. To change a memory, use edit.")
+    else:
+        memory = app.memories.pin(_choose(app, " ".join(words), Filter()).id)
+    app.answer(memory, acknowledgement("Pinned", memory))
+
+
+@command("unpin")
+@click.argument("words", nargs=-1, required=True, metavar="ID|QUERY")
+def unpin(app: App, words: tuple[str, ...]) -> None:
+    """Make a pinned memory an ordinary one.
+
+    \b
+    Example:
+      gitmemo unpin k3f9
+    """
+    memory = app.memories.unpin(_choose(app, " ".join(words), Filter(pinned=True)).id)
+    app.answer(memory, acknowledgement("Unpinned", memory))
+
+
+@command("forget", asks=True)
+@click.argument("words", nargs=-1, metavar="[ID...|QUERY]")
+@click.option(
+    "--all", "all_matching", is_flag=True, help="Every unpinned one that the filters choose."
+)
+@click.option("--deleted", is_flag=True, help="Confirm that many files were deleted by hand.")
+@click.option("--reason", help="Why, for the record.")
+@filter_options
+def forget(
+    app: App,
+    words: tuple[str, ...],
+    all_matching: bool,
+    deleted: bool,
+    reason: str | None,
+    **filters: Any,
+) -> None:
+    """Retire memories. `restore` brings them back; only `purge` erases.
+
+    \b
+    Examples:
+      gitmemo forget k3f9 p7qa
+      gitmemo forget --all --type task --yes
+    """
+    if [bool(words), all_matching, deleted].count(True) != 1:
+        raise click.UsageError("Give one of: ids, a query, --all or --deleted.")
+    if deleted:
+        return _settle_deletions(app, forget=True)
+    chosen = Filter(**filters)
+    targets = _all_unpinned(app, chosen) if all_matching else _named(app, words, chosen)
+    _answer_each(app, "Forgot", app.memories.forget(*targets, reason=reason))
+
+
+@command("restore")
+@click.argument("references", nargs=-1, metavar="[ID...]")
+@click.option("--deleted", is_flag=True, help="Put back the files that were deleted by hand.")
+def restore(app: App, references: tuple[str, ...], deleted: bool) -> None:
+    """Bring back forgotten or superseded memories.
+
+    \b
+    Example:
+      gitmemo restore k3f9
+    """
+    if [bool(references), deleted].count(True) != 1:
+        raise click.UsageError("Give ids or --deleted. `gitmemo list --all` shows the ids.")
+    if deleted:
+        return _settle_deletions(app, forget=False)
+    _answer_each(app, "Restored", app.memories.restore(*references))
+
+
+@command("undo")
+@click.argument("number", metavar="[N]", type=click.IntRange(1), default=1)
+def undo(app: App, number: int) -> None:
+    """Take back your own last N operations, as new commits.
+
+    \b
+    Example:
+      gitmemo undo 2
+    """
+    subjects = app.memories.undo(number)
+    app.answer({"undone": subjects}, (f"Undid {subject}" for subject in subjects))
+
+
+def _named(app: App, words: tuple[str, ...], chosen: Filter) -> list[Memory]:
+    by_id = [app.memories.get_if_id(word) for word in words]
+    if all(by_id):
+        return list(filter(None, by_id))
+    if any(
+        memory and len(word) >= len(memory.id) for word, memory in zip(words, by_id, strict=True)
+    ):
+        return [app.memories.get(word) for word in words]  # Ids, and one is mistyped.
+    return [_choose(app, " ".join(words), chosen)]
+
+
+def _choose(app: App, words: str, chosen: Filter) -> Memory:
+    """The memory with that id, or the one that the user picks among those that match."""
+    if memory := app.memories.get_if_id(words):
+        return memory
+    candidates = [hit.memory for hit in app.memories.search(words, _CANDIDATES, chosen)]
+    if not candidates or not words.strip():
+        raise NotFoundError(
+            f"No memory has the id or the words '{one_line(words)}'.",
+            "`gitmemo list` shows them all, and `gitmemo pin --new` pins new text.",
+        )
+    if not app.is_interactive:
+        app.answer(candidates, map(summary, candidates))
+        raise GitmemoError("Nothing was changed: that is a query.", "Run it again with an id.")
+    for number, candidate in enumerate(candidates, 1):
+        app.say(f"{number}. {summary(candidate)}")
+    choice: int = click.prompt("Which one", type=click.IntRange(1, len(candidates)), err=True)
+    return candidates[choice - 1]
+
+
+def _all_unpinned(app: App, chosen: Filter) -> list[Memory]:
+    matching = app.memories.list(chosen)
+    targets = [memory for memory in matching if not memory.pinned]
+    if len(targets) < len(matching):
+        app.say(f"Leaving {plural(len(matching) - len(targets), 'pinned memory')} alone.")
+    if targets and not app.says_yes:
+        app.say("\n".join(map(summary, targets[:_SHOWN])))
+        app.confirm(f"Forget {plural(len(targets))}?")
+    return targets
+
+
+def _answer_each(app: App, verb: str, memories: list[Memory]) -> None:
+    is_few = 0 < len(memories) <= _SHOWN
+    lines = (acknowledgement(verb, memory) for memory in memories)
+    app.answer(memories, lines if is_few else f"{verb} {plural(len(memories))}.")
+
+
+def _settle_deletions(app: App, forget: bool) -> None:
+    settled = app.memories.settle_deletions(forget)
+    app.take_notices()  # The answer covers them.
+    verb = "Forgot" if forget else "Restored"
+    app.answer({"deleted": settled}, f"{verb} {plural(settled)} deleted by hand.")
+
+
+@command("purge", asks=True)
+@click.argument("reference", metavar="[ID]", required=False)
+@click.option(
+    "--secrets",
+    "only_secrets",
+    is_flag=True,
+    help="Redact the secrets in all unpushed commits instead.",
+)
+def purge(app: App, reference: str | None, only_secrets: bool) -> None:
+    """Erase a memory from all history, here and on the remote.
+
+    To retire a memory and keep its history, use `forget`.
+
+    \b
+    Examples:
+      gitmemo purge k3f9
+      gitmemo purge --secrets
+    """
+    if [only_secrets, bool(reference)].count(True) != 1:
+        raise click.UsageError("Give one of ID and --secrets.")
+    if not reference:
+        app.confirm("Redact the secrets in your unpushed commits, for good?")
+        redacted = app.memories.purge_secrets()
+        return app.answer({"redacted": redacted}, f"Redacted {plural(redacted, 'secret')}.")
+    plan = app.memories.plan_purge(reference)
+    if app.is_interactive:  # An id alone is no way to tell that it is the right one.
+        app.say(one_line(redact(app.memories.get(reference).text), 200))
+    app.warn(plan.warning)
+    app.confirm("Purge it?")
+    app.memories.purge(plan)
+    done = "Redacted the secret in" if plan.only_secrets else "Purged"
+    app.answer(plan, f"{done} {', '.join(plan.ids)}")

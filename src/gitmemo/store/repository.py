@@ -1,0 +1,274 @@
+"""A Repository is one store's folder: where it is, how it is made, and all that reading it takes.
+
+Store, in store.py, adds what keeps its branch, files and catalog in step.
+"""
+
+import json
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Protocol
+
+from gitmemo.environment import shipped_text
+from gitmemo.errors import BusyError, GitError
+from gitmemo.git import objects
+from gitmemo.git.checkout import Checkout, Project
+from gitmemo.git.objects import BRANCH, BRANCH_REF, EMPTY_TREE, FileContent, write_commit
+from gitmemo.git.run import Git
+from gitmemo.model.memory_file import to_yaml
+from gitmemo.process import OWN_COMMAND
+from gitmemo.settings import Settings
+from gitmemo.state import (
+    CATALOG,
+    GIT_ATTRIBUTES,
+    GIT_CONFIG,
+    LONG_WAIT,
+    WRITE_LOCK,
+    LocalState,
+    portable_path,
+    replace_file,
+)
+from gitmemo.store import team_settings
+from gitmemo.store.catalog import Catalog
+from gitmemo.store.message import Message, new_change
+from gitmemo.store.snapshot import Parsed, Snapshot
+from gitmemo.store.team_settings import TeamSettings
+from gitmemo.store.worktree import Journal, Scan, WritableWorktree
+
+# These override the user's global settings, for plain git in the store as well as for us.
+_SETTINGS = """\
+# gitmemo rewrites this file.
+[core]
+\thooksPath = .git/hooks
+\tautocrlf = false
+\tsymlinks = false
+\tfileMode = false
+\tfsmonitor = false
+\tignoreStat = false
+\tsparseCheckout = false
+\tsplitIndex = false
+[commit]
+\tgpgSign = false
+[pull]
+\trebase = false
+[gc]
+\tauto = 0
+[maintenance]
+\tauto = false
+[merge]
+\trenames = false
+[merge "gitmemo"]
+\tname = gitmemo's merge of memories
+\tdriver = {driver}
+"""
+# This outranks any .gitattributes that arrives from a remote.
+_ATTRIBUTES = b"""\
+* -text -eol -filter -ident -working-tree-encoding !diff !merge
+memories/**/*.md merge=gitmemo
+gitmemo.yaml merge=gitmemo
+"""
+_MAX_REPORTED = 5
+
+
+class Caller(Protocol):
+    """A store needs this much of the Workspace that uses it."""
+
+    checkout: Checkout
+    source: str
+    project: Project | None
+    home: str
+    settings: Settings
+
+    def notify(self, warning: str) -> None: ...
+
+
+class Repository:
+    """It is a project's store or, with no project, the personal one."""
+
+    def __init__(self, caller: Caller, project: Project | None) -> None:
+        self.caller = caller
+        self.project = project
+        self.kind = "project" if project else "personal"
+        home = caller.home
+        self.folder = project_folder(home, project) if project else personal_folder(home)
+        self.git = Git(self.folder)
+        self.git_folder = os.path.join(self.folder, ".git")
+        self.state = LocalState(home, project.key if project else "", self.git_folder)
+        self.journal = Journal(self.git_folder, self.state)
+        self.worktree = WritableWorktree(self.git, self.journal, caller.notify)
+        self._catalog: Catalog | None = None
+        self._is_locked = False
+        self._parsed: Parsed = {}  # A merge and the catalog after it read the same files.
+
+    @property
+    def catalog(self) -> Catalog:
+        if self._catalog is None:
+            path = self.state.path(CATALOG)
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            self._catalog = Catalog(path)
+        return self._catalog
+
+    def close_catalog(self) -> None:
+        if self._catalog:
+            self._catalog.database.close()
+        self._catalog = None
+
+    @property
+    def exists(self) -> bool:
+        return os.path.isdir(self.git_folder)
+
+    @property
+    def scan(self) -> Scan | None:
+        """The state of the files that the catalog reflects."""
+        saved = self.catalog.meta("scan")
+        return Scan(*saved) if saved else None
+
+    @property
+    def head(self) -> str:
+        scan = self.scan
+        return scan.head if scan else EMPTY_TREE
+
+    @property
+    def dirty_paths(self) -> set[str]:
+        scan = self.scan
+        return set(scan.dirty if scan else ())
+
+    @property
+    def settings(self) -> TeamSettings:
+        return TeamSettings(*self.catalog.meta("settings", ())) if self.exists else TeamSettings()
+
+    def snapshot(self, commit: str, paths: Collection[str] | None = None) -> Snapshot:
+        entries = objects.read_files(self.git, commit, paths)
+        return Snapshot(self.kind, entries, parsed=self._parsed if self._is_locked else None)
+
+    @contextmanager
+    def locked(self, wait: float = LONG_WAIT) -> Iterator[None]:
+        if self._is_locked:
+            yield
+            return
+        with self.state.lock(WRITE_LOCK, wait) as descriptor:
+            self._is_locked = True
+            self.git.held_locks.append(descriptor)
+            try:
+                yield
+            finally:
+                self.git.held_locks.remove(descriptor)
+                self._is_locked, self._parsed = False, {}
+
+    def write_commit(
+        self,
+        changes: Mapping[str, FileContent],
+        message: Message,
+        parents: Sequence[str] | None = None,
+    ) -> str:
+        """This moves only the branch: Store makes the files follow."""
+        caller = self.caller
+        trailers = {"Source": caller.source, "Change": new_change()}
+        if self.project is None and caller.project:
+            trailers["Project"] = caller.project.key
+        message = message._replace(trailers={**trailers, **message.trailers})
+        text = message.format(skip_ci=not self.settings.ci)
+        parents = parents or [self.head]
+        try:
+            return write_commit(self.git, parents, changes, caller.checkout.author, text)
+        except GitError:
+            if objects.resolve(self.git, BRANCH_REF) in (None, parents[0]):
+                raise
+            raise BusyError("Plain git changed the store just now.", "Try again.") from None
+
+    def report_problems(self) -> None:
+        problems = list(self.catalog.problems().values())
+        for problem in problems[:_MAX_REPORTED]:
+            self.caller.notify(problem)
+        if len(problems) > _MAX_REPORTED:
+            self.caller.notify("More files have problems. `gitmemo status` lists them all.")
+
+    def configure_git(self) -> None:
+        """Set git up for this installation, unless it is. A store made by `git clone` is not."""
+        _configure(self.git_folder)
+
+
+def create_repository(folder: str) -> None:
+    """Give `folder` an empty repository, whole or not at all."""
+    import shutil
+    import tempfile
+
+    os.makedirs(folder, mode=0o700, exist_ok=True)
+    # It is made bare, so that what a crash leaves of it is never taken for a store.
+    staging = tempfile.mkdtemp(prefix=".new-", dir=os.path.dirname(folder))
+    try:
+        git = Git(staging)
+        formats = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
+        git.run("init", "--bare", "--template=", f"--initial-branch={BRANCH}", env=formats)
+        git.run("config", "--file=config", "core.bare", "false")
+        os.mkdir(f"{staging}/gitmemo")
+        _configure(staging)
+        try:
+            os.rename(staging, f"{folder}/.git")
+        except OSError:
+            if not os.path.isdir(f"{folder}/.git"):  # Otherwise another process was quicker.
+                raise
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _configure(git_folder: str) -> None:
+    settings = os.fsencode(_SETTINGS.format(driver=json.dumps(merge_driver(), ensure_ascii=False)))
+    own_config = GIT_CONFIG.path(git_folder=git_folder)
+    try:
+        with open(own_config, "rb") as file:
+            if file.read() == settings:
+                return
+    except FileNotFoundError:
+        name = os.path.basename(own_config)
+        Git(git_folder).run("config", "--file=config", "--fixed-value", "include.path", name, name)
+    replace_file(GIT_ATTRIBUTES.path(git_folder=git_folder), _ATTRIBUTES)
+    replace_file(own_config, settings)
+
+
+def merge_driver() -> str:
+    """The shell command for git. If this installation is gone, the one on the PATH stands in."""
+    words = (word.replace("'", "'\\''").replace("%", "%%") for word in OWN_COMMAND)
+    own = " ".join(f"'{word}'" for word in words)
+    arguments = "merge-driver -- %O %A %B %P"
+    return (
+        f"if {own} --version >/dev/null 2>&1; then {own} {arguments}; else gitmemo {arguments}; fi"
+    )
+
+
+def first_files(kind: str, project_id: str | None) -> dict[str, FileContent]:
+    settings = {"format": team_settings.FORMAT, "kind": kind, "project": project_id}
+    lines = (f"{name}: {to_yaml(value)}\n" for name, value in settings.items() if value)
+    return {
+        team_settings.FILE: "".join(lines).encode(),
+        "README.md": shipped_text("templates/store/README.md").encode(),
+        ".gitattributes": shipped_text("templates/store/gitattributes").encode(),
+    }
+
+
+def personal_folder(home: str) -> str:
+    return os.path.join(home, "personal")
+
+
+def project_folder(home: str, project: Project) -> str:
+    return os.path.join(home, "projects", portable_path(project.key))
+
+
+def project_of_folder(home: str, folder: str) -> Project | None:
+    """The project whose store is `folder`, if it is one."""
+    projects = os.path.join(home, "projects", "")
+    folder = os.path.normpath(folder)
+    if not folder.startswith(projects):
+        return None
+    from urllib.parse import unquote
+
+    return Project.from_key(unquote(folder.removeprefix(projects).replace(os.sep, "/")))
+
+
+def known_projects(home: str) -> list[Project]:
+    projects = []
+    for folder, subfolders, _ in os.walk(os.path.join(home, "projects")):
+        if ".git" in subfolders:
+            projects.append(project_of_folder(home, folder))
+            subfolders[:] = [name for name in subfolders if name not in (".git", "memories")]
+    return sorted(filter(None, projects))
