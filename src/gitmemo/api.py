@@ -22,8 +22,6 @@ from gitmemo.store import edit
 from gitmemo.store.team_settings import is_team_setting
 from gitmemo.store.watcher import Watcher
 from gitmemo.store.workspace import PublicPart, Workspace
-from gitmemo.sync.announcements import telling_news
-from gitmemo.sync.team import Team
 
 # A hook runs on every prompt, so each part is imported when it is first used.
 if TYPE_CHECKING:
@@ -39,6 +37,7 @@ if TYPE_CHECKING:
     from gitmemo.store.verify import Verdict
     from gitmemo.sync.purge import PurgePlan
     from gitmemo.sync.syncer import SyncResult
+    from gitmemo.sync.team import Team
 
 _EVERY_ACTIVE = Filter()
 
@@ -50,10 +49,12 @@ class Cache:
     """
 
     def __init__(self) -> None:
+        from gitmemo.recall.anchors import Anchors
         from gitmemo.recall.ranker import Ranker
 
         self.watcher = Watcher()
         self.ranker = Ranker()
+        self.anchors = Anchors()
 
     def wait_until_idle(self) -> None:
         """Return once no other thread is ranking."""
@@ -75,7 +76,6 @@ class Memories(PublicPart):
     def __init__(self, workspace: Workspace, cache: Cache | None = None) -> None:
         self._workspace = workspace
         self._cache = cache
-        self.team = Team(workspace)
 
     @classmethod
     def open(
@@ -88,13 +88,19 @@ class Memories(PublicPart):
     ) -> Memories:
         workspace = Workspace(os.fspath(path), source, session, cache.watcher if cache else None)
         memories = cls(workspace, cache)
-        if warning := memories.team.follow_id_change():
+        if workspace.earlier_project() and (warning := memories.team.follow_id_change()):
             workspace.notify(warning)
         elif workspace.project_store in workspace.existing_stores:
             workspace.note_project()
         return memories
 
     # The other parts of the API.
+
+    @cached_property
+    def team(self) -> Team:
+        from gitmemo.sync.team import Team
+
+        return Team(self._workspace)
 
     @cached_property
     def inbox(self) -> Inbox:
@@ -106,7 +112,9 @@ class Memories(PublicPart):
     def recall(self) -> Recall:
         from gitmemo.recall.recall import Recall
 
-        return Recall(self._workspace, self._cache.ranker if self._cache else None)
+        if self._cache is None:
+            return Recall(self._workspace)
+        return Recall(self._workspace, self._cache.ranker, self._cache.anchors)
 
     @cached_property
     def dreams(self) -> Dreams:
@@ -381,6 +389,8 @@ class Memories(PublicPart):
 
         Each line is returned once, unless `keep` is set.
         """
+        from gitmemo.sync.announcements import telling_news
+
         with telling_news(self._workspace, keep) as lines:
             return lines
 

@@ -19,8 +19,10 @@ import stat
 import sys
 from zlib import crc32
 
-from gitmemo import PACKAGE_FOLDER, SOCKET_FOLDER, __version__, home_folder
+from gitmemo import PACKAGE_FOLDER, SOCKET_FOLDER, TYPE_CHECKING, __version__, home_folder
 
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
 READING_COMMANDS = ("search", "context", "list", "show")
 
 # A server that is busy or stopped then costs a caller no more than loading the model would.
@@ -96,28 +98,48 @@ def sockets() -> list[str]:
 
 def _exchange(arguments: list[str], output: list[tuple[str, str]]) -> int | None:
     for path in sockets():
-        import socket
-
-        with socket.socket(socket.AF_UNIX) as connection:
-            connection.settimeout(ACCEPT_SECONDS)
+        with _Connection() as connection:
             try:
-                connection.connect(path)
+                connection.socket.connect(path)
             except ConnectionRefusedError:
                 os.unlink(path)  # Its server was killed.
                 continue
-            connection.sendall(_request(arguments))
-            with connection.makefile("rb") as incoming:
-                while True:
-                    kind, value = marshal.load(incoming)
-                    if kind == "exit":
-                        return int(value)
-                    if kind == "accepted":
-                        connection.settimeout(ANSWER_SECONDS)
-                    elif kind == "read":
-                        connection.sendall(marshal.dumps(_read_input(value)))
-                    else:
-                        output.append((kind, value))
+            connection.socket.sendall(_request(arguments))
+            return _listen(connection, output)
     return None
+
+
+def _listen(connection: "_Connection", output: list[tuple[str, str]]) -> int:
+    incoming = io.BufferedReader(connection)
+    while True:
+        kind, value = marshal.load(incoming)
+        if kind == "exit":
+            return int(value)
+        if kind == "accepted":
+            connection.socket.settimeout(ANSWER_SECONDS)
+        elif kind == "read":
+            connection.socket.sendall(marshal.dumps(_read_input(value)))
+        else:
+            output.append((kind, value))
+
+
+class _Connection(io.RawIOBase):
+    """This reads a socket as a file. Importing `socket` would take a sixth of a hook's time."""
+
+    def __init__(self) -> None:
+        import _socket
+
+        self.socket = _socket.socket(_socket.AF_UNIX)
+        self.socket.settimeout(ACCEPT_SECONDS)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        return self.socket.recv_into(buffer)
+
+    def close(self) -> None:
+        self.socket.close()
 
 
 def _request(arguments: list[str]) -> bytes:

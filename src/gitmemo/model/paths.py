@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 _WILDCARD = r"[*?]+|\[[^\]]*\]|\\"
@@ -37,6 +37,23 @@ def concerned(patterns: Sequence[str], places: Collection[str]) -> list[str]:
     ]
 
 
+def longest_literal(pattern: str) -> str:
+    """Return the longest piece without a wildcard. Every file that the pattern covers has it."""
+    pieces = re.split(_WILDCARD, pattern.removeprefix("!").removeprefix("./").strip("/"))
+    return max(pieces, key=len).strip("/")
+
+
+def possibly_concerning(literals: Mapping[str, str], places: Collection[str]) -> Collection[str]:
+    """Quickly leave out patterns that concern no place. `literals` has each one's longest."""
+    if any(place == "." or "*" in place for place in places):
+        return literals.keys()
+    joined = "\n".join(places)
+    found = {pattern for pattern, literal in literals.items() if literal in joined}
+    for place in places:
+        found.update([pattern for pattern in literals if place in pattern])
+    return found
+
+
 def is_pattern(path: str) -> bool:
     return re.search(_WILDCARD, path) is not None
 
@@ -53,7 +70,7 @@ def file_names(text: str) -> list[str]:
 def _matching(pattern: str, files: Collection[str]) -> Iterable[str]:
     # Importing pathspec takes longer than a search does, so it sees only files that could match.
     pieces = re.split(_WILDCARD, pattern.strip("/"))
-    longest = max(pieces, key=len).strip("/")
+    longest = longest_literal(pattern)
     name = f"/{pattern.strip('/')}/"
     is_rooted = "/" in pattern.rstrip("/")
     for file in (file for file in files if longest in file):

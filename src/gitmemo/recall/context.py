@@ -1,18 +1,13 @@
 """Choosing what an agent is told: the standing memories, disputes, and what is relevant."""
 
-import os
 from collections.abc import Callable, Sequence
 
 from gitmemo.errors import InvalidError
-from gitmemo.git.checkout import Checkout
-from gitmemo.model import paths
 from gitmemo.model.disputes import Dispute
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
-from gitmemo.recall import search
 from gitmemo.recall.hits import BUDGET, LEAST_BUDGET, Context, Hit
 from gitmemo.recall.render import Layout, Rendered
-from gitmemo.store.catalog import ANCHORED
 from gitmemo.store.query import Selection
 from gitmemo.store.workspace import Workspace
 
@@ -20,7 +15,6 @@ MAX_RECALLED = 6
 # More are ranked than are shown, since some will be in the context already, as standing.
 RANKED = 2 * MAX_RECALLED
 _MOST_THAT_FIT = 150
-_ANCHOR_SCORE = 1.0
 
 FindStale = Callable[[Sequence[Memory]], dict[str, str]]
 
@@ -51,29 +45,6 @@ def disputes_in(workspace: Workspace, selected: list[Selection]) -> list[Dispute
         for dispute in workspace.disputes()
         if any(len(selection.with_ids(dispute.ids)) == len(dispute.ids) for selection in selected)
     ]
-
-
-def anchored(
-    workspace: Workspace, selected: list[Selection], prompt: str, files: Sequence[str]
-) -> list[Hit]:
-    """The memories about the files in play. Naming one exactly beats a wide pattern."""
-    if not any(selection.catalog.count(ANCHORED) for selection in selected):
-        return []
-
-    files, hits = files_in_play(workspace.checkout, prompt, files), list[Hit]()
-    if not files:
-        return []
-    for selection in selected:
-        matched = {
-            memory_id: found
-            for memory_id, patterns in selection.anchors()
-            if (found := paths.concerned(patterns, files))
-        }
-        for memory in selection.with_ids(list(matched)):
-            is_exact = not set(memory.paths).isdisjoint(matched[memory.id])
-            (hit,) = search.weighed([memory], path=_ANCHOR_SCORE * (1 if is_exact else 0.8))
-            hits.append(hit._replace(matched=matched[memory.id]))
-    return sorted(hits, key=lambda hit: (-hit.score, hit.memory.id))
 
 
 def blended(by_text: list[Hit], by_file: list[Hit]) -> list[Hit]:
@@ -128,17 +99,4 @@ def _explanation(page: Rendered, omitted: list[str]) -> dict[str, str]:
         }
         | {hit.memory.id: f"recalled, {hit.explanation}" for hit in page.recalled}
         | dict.fromkeys(omitted, "left out for lack of room")
-    )
-
-
-def files_in_play(checkout: Checkout, prompt: str, files: Sequence[str]) -> list[str]:
-    """The files given and those that the prompt names. With neither, those being worked on."""
-    if not prompt and not files:
-        from gitmemo.git.merged_branches import files_being_changed
-
-        return files_being_changed(checkout)
-    named = paths.file_names(prompt)
-    given = [*files, *filter(os.path.isabs, named)]
-    return list(
-        dict.fromkeys([*map(checkout.relative, given), *(n.removeprefix("./") for n in named)])
     )

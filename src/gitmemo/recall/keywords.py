@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+from _blake2 import blake2b  # hashlib has the same one, but also loads OpenSSL.
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -169,8 +170,6 @@ def rarest(by_rarity: list[str], frequency: Callable[[str], int]) -> list[str]:
 
 
 def content_of(memory: Memory) -> int:
-    from hashlib import blake2b
-
     digest = blake2b(searchable_text(memory).encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
 

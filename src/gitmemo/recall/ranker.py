@@ -52,6 +52,11 @@ class _Ranked(NamedTuple):
     score: Score
 
 
+class _Meaning(NamedTuple):
+    comparisons: dict[int, Comparison]  # They are by the position of the store.
+    trust: float  # The model could read this share of the query.
+
+
 class _Index(NamedTuple):
     keywords: Keywords
     frequency: Callable[[str], int]
@@ -133,10 +138,12 @@ class _Scoring:
 
     def best(self) -> list[_Ranked]:
         is_gated = self._question.kind == "prompt"
+        queries = self._queries()
+        meanings = self._meanings([query for _, query in queries])
         found = [
             self._ranked(source, candidate, score, topic.penalty)
-            for topic, query in self._queries()
-            for source, candidate, score in self._scored(query)
+            for topic, query in queries
+            for source, candidate, score in self._scored(query, meanings.get(query))
             if not is_gated or score.relevance >= scoring.threshold(self._size) + topic.penalty
         ]
         distinct: dict[tuple[int, str], _Ranked] = {}
@@ -155,24 +162,35 @@ class _Scoring:
         middle = sorted(queries[2:-2], key=lambda pair: -pair[1].share_of(pair[1].known_terms()))
         return [*queries[:2], *queries[-2:], *middle][:_MAX_TOPICS]
 
-    def _scored(self, query: Query) -> Iterator[tuple[int, Candidate, Score]]:
-        comparisons, trust = self._compare(query)
-        for source, (index, comparison) in enumerate(zip(self._indexes, comparisons, strict=True)):
+    def _scored(
+        self, query: Query, meaning: _Meaning | None
+    ) -> Iterator[tuple[int, Candidate, Score]]:
+        comparisons, trust = meaning or ({}, 0)
+        for source, index in enumerate(self._indexes):
+            comparison = comparisons.get(source)
             found = self._candidates(index.keywords, query, comparison)
             for candidate in {candidate.id: candidate for candidate in found}.values():
                 similarity = comparison.similarity(candidate.content) if comparison else None
                 if score := query.score(candidate, similarity, trust):
                     yield source, candidate, score
 
-    def _compare(self, query: Query) -> tuple[list[Comparison | None], float]:
-        """The query beside each store's vectors, and the share of it that the model could read."""
-        readable = self._embedder.readable(query.text) if self._embedder else ""
-        if not self._embedder or not any(map(str.isalnum, readable)):
-            return [None] * len(self._indexes), 0
-        weigh = None if self._question.kind == "similar" else query.word_weight
-        vector = self._embedder.embed(readable, weigh)
-        comparisons = [cache.compare(vector) if cache else None for *_, cache in self._indexes]
-        return comparisons, query.share_of(terms(readable))
+    def _meanings(self, queries: list[Query]) -> dict[Query, _Meaning]:
+        """Compare the queries with each store's vectors, leaving out any that the model cannot read."""
+        if self._embedder is None:
+            return {}
+        meanings, vectors = {}, []
+        for query in queries:
+            readable = self._embedder.readable(query.text)
+            if any(map(str.isalnum, readable)):
+                weigh = None if self._question.kind == "similar" else query.word_weight
+                vectors.append(self._embedder.embed(readable, weigh))
+                meanings[query] = _Meaning({}, query.share_of(terms(readable)))
+        for source, index in enumerate(self._indexes):
+            if vectors and index.vectors and index.vectors.matrix.contents:
+                compared = index.vectors.compare(vectors)
+                for meaning, comparison in zip(meanings.values(), compared, strict=True):
+                    meaning.comparisons[source] = comparison
+        return meanings
 
     def _candidates(
         self, keywords: Keywords, query: Query, comparison: Comparison | None

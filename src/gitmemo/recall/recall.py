@@ -11,6 +11,7 @@ from gitmemo.model.memory import Memory, is_generated_id
 from gitmemo.model.progress import Progress, no_progress
 from gitmemo.model.text import plural
 from gitmemo.recall import search
+from gitmemo.recall.anchors import Anchors
 from gitmemo.recall.embeddings import Embeddings
 from gitmemo.recall.hits import BUDGET, Context, Hit
 from gitmemo.store.query import Selection
@@ -39,9 +40,12 @@ _RERANKED_SOURCES = ("cli", "hook", "mcp")
 class Recall(PublicPart):
     """This is `Memories.recall`."""
 
-    def __init__(self, workspace: Workspace, ranker: Ranker | None = None) -> None:
+    def __init__(
+        self, workspace: Workspace, ranker: Ranker | None = None, anchors: Anchors | None = None
+    ) -> None:
         self._workspace = workspace
         self._ranker = ranker
+        self._anchors = anchors or Anchors()
         self.embeddings = Embeddings(workspace)
 
     def search(self, query: str, limit: int = 10, chosen: Filter = _EVERY_ACTIVE) -> list[Hit]:
@@ -230,7 +234,7 @@ class Recall(PublicPart):
         has_no_subject = not asked and not paths
         if has_no_subject and not guess:
             return []
-        by_file = context.anchored(self._workspace, selected, asked, paths)
+        by_file = self._anchors.hits(self._workspace.checkout, selected, asked, paths)
         if has_no_subject:
             return by_file + search.foremost(selected, context.RANKED, standing=False)
         if not asked:

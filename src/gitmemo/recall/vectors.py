@@ -23,6 +23,7 @@ CREATE TABLE IF NOT EXISTS vectors (
 );
 """
 _BATCH = 128
+_SAMPLE_STEP = 64
 _MAX_THREADS = 8
 
 
@@ -67,11 +68,11 @@ class Matrix:
 class Comparison:
     """A query beside every passage of a matrix. `baseline` is the cosine that counts as nothing."""
 
-    def __init__(self, matrix: Matrix, query: Vectors, baseline: float) -> None:
+    def __init__(self, matrix: Matrix, query: Vectors, cosines: Vectors, baseline: float) -> None:
         self._matrix = matrix
         self._query = query
         self._baseline = baseline
-        self._cosines = self._rescaled(matrix.rows @ query)
+        self._cosines = cosines
         self._best = self._cosines
         if len(self._cosines) > len(matrix.contents):
             self._best = np.maximum.reduceat(self._cosines, matrix.bounds[:-1])
@@ -79,8 +80,12 @@ class Comparison:
     def nearest(self, limit: int, among: Sequence[int] | None = None) -> list[int]:
         """The contents with the nearest passages, in no order."""
         known = self._matrix.positions
-        positions = np.arange(len(self._best))
-        if among is not None:
+        if among is None:
+            # The best of a sample are a floor for the best of all, and few others pass it.
+            sample = np.sort(self._best[::_SAMPLE_STEP])
+            floor = sample[-limit] if len(sample) >= limit else -np.inf
+            positions = np.flatnonzero(self._best >= floor)
+        else:
             positions = np.unique(np.array([known[c] for c in among if c in known], np.intp))
         if len(positions) > limit:
             positions = positions[np.argpartition(self._best[positions], -limit)[-limit:]]
@@ -91,7 +96,7 @@ class Comparison:
         if position is None:
             return None
         start, end = self._matrix.bounds[position : position + 2].tolist()
-        cosines = self._cosines[start:end].tolist()
+        cosines = self._rescaled(self._cosines[start:end]).tolist()
         if len(cosines) == 1:
             return Similarity(cosines, cosines[0])
         whole = unit(self._matrix.rows[start:end].sum(0))
@@ -115,8 +120,11 @@ class VectorCache(DisposableDatabase):
         self._last_loaded = 0
         self._pruning: str | None = None
 
-    def compare(self, query: Vectors) -> Comparison | None:
-        return Comparison(self.matrix, query, self.baseline) if self.matrix.contents else None
+    def compare(self, queries: Sequence[Vectors]) -> list[Comparison]:
+        """Compare each query with every passage. One product for all reads the matrix only once."""
+        products = np.array(queries) @ self.matrix.rows.T
+        pairs = zip(queries, products, strict=True)
+        return [Comparison(self.matrix, query, cosines, self.baseline) for query, cosines in pairs]
 
     def backlog(self, catalog: Catalog) -> dict[int, int]:
         """Each content that has no vectors, with a catalog row that holds it. Newest first."""

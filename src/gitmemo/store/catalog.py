@@ -178,6 +178,15 @@ class Catalog(DisposableDatabase):
     def in_file(self, path: str) -> Memory | None:
         return next(iter(self.select("file = ?", (path,))), None)
 
+    def has_paths(self) -> bool:
+        return bool(self.select(f"{ANCHORED} LIMIT 1"))
+
+    def paths_after(self, row: int) -> list[tuple[str, list[str]]]:
+        """Return the id and the paths of each memory that has any, and changed since that row."""
+        columns = "id, json_extract(fields, '$.paths')"
+        query = f"SELECT {columns} FROM memories INDEXED BY anchored WHERE {ANCHORED} AND row > ?"
+        return [(id_, _decoded(paths)) for id_, paths in self.database.execute(query, (row,))]
+
     def active(self) -> list[Memory]:
         """Return the active memories of every namespace, the least recently changed first."""
         return self.select("status = 'active' ORDER BY row")

@@ -51,12 +51,6 @@ class Selection(NamedTuple):
         found = self.catalog.select(condition, [*parameters, *self.parameters])
         return [memory._replace(project=self.label) for memory in found] if self.label else found
 
-    def anchors(self) -> list[tuple[str, list[str]]]:
-        """The id and the paths of each memory that has any."""
-        query = f"SELECT id, json_extract(fields, '$.paths') FROM memories WHERE {ANCHORED}"
-        rows = self.catalog.database.execute(f"{query} AND {self.condition}", self.parameters)
-        return [(memory_id, json.loads(paths)) for memory_id, paths in rows]
-
     def counts(self, expression: str, joined: str = "") -> dict[str, int]:
         """How many have each value of an SQL expression of our own."""
         chosen = f"SELECT * FROM memories WHERE {self.condition}"

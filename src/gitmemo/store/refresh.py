@@ -3,7 +3,6 @@
 from gitmemo.errors import GitError
 from gitmemo.git import objects
 from gitmemo.model.memory import Memory
-from gitmemo.model.merge import with_deletions
 from gitmemo.store import team_settings
 from gitmemo.store.repository import Repository
 from gitmemo.store.snapshot import Snapshot
@@ -48,6 +47,7 @@ def _repaired_after_plain_git(store: Repository, head: str) -> dict[str, Memory]
     """Memories count at once as the next write will put them."""
     if store.journal.is_at(head):
         return {}
+    from gitmemo.model.merge import with_deletions
     from gitmemo.store.plain_commits import PlainCommits, last_settled
 
     settled = last_settled(store, head)

@@ -31,6 +31,7 @@ _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
 _TRACED = {"GIT_TRACE2_PERF": "2", "GIT_TRACE2_PERF_BRIEF": "1"}
 _FILES_READ = b"refresh/sum_scan:"
 _OVERWRITE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
+_MANY_FILES = 16
 
 
 class Position(NamedTuple):
@@ -215,6 +216,7 @@ class WritableWorktree(Worktree):
         written, kept = self._write_all(old, before, after, recovering=False)
         self._set_in_index({path: after[path] for path in kept})
         self._tell_index(written, "--add", "--remove", "--replace", "--stdin")
+        self._cache_trees(old, len(after))
         return kept
 
     def _return_to_branch(self, start: str, ends_merge: bool, recovering: bool) -> None:
@@ -240,6 +242,7 @@ class WritableWorktree(Worktree):
         refused = [path for path, entry in present.items() if entry.content is None]
         self._tell_index(refused, "--skip-worktree", "--stdin")
         self._tell_index(written, "--remove", "--stdin")
+        self._cache_trees(old, len(after))
         return kept
 
     def _write_all(
@@ -302,6 +305,14 @@ class WritableWorktree(Worktree):
         aside = os.path.join(os.path.dirname(path), f"was-in-the-way-{os.urandom(3).hex()}")
         os.rename(self.on_disk(path), self.on_disk(aside))
         self._notify(f"The store needs the name {path}, so what had it is now {aside}")
+
+    def _cache_trees(self, old: str, files: int) -> None:
+        """A scan compares the index with HEAD in each folder that changed since the last write-tree.
+
+        That is a quarter of its time, so this runs after a large change, and after one in sixteen.
+        """
+        if files > _MANY_FILES or old.endswith("0"):
+            self._git.ask("write-tree")
 
     def _set_in_index(self, entries: Mapping[str, Entry | None]) -> None:
         records = [f"{self._index_record(entry)}\t{path}" for path, entry in entries.items()]

@@ -1,0 +1,85 @@
+"""A memory is anchored to the files that its `paths` cover, and is recalled with them."""
+
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+
+from gitmemo.git.checkout import Checkout
+from gitmemo.model import paths
+from gitmemo.recall.hits import Hit
+from gitmemo.recall.search import weighed
+from gitmemo.store.catalog import Catalog
+from gitmemo.store.query import Selection
+
+_SCORE = 1.0
+_PATTERN_SCORE = 0.8  # Naming a file exactly beats a wide pattern.
+
+
+class _Patterns:
+    """These are the patterns of one catalog, as far as `last_row`."""
+
+    def __init__(self, generation: str) -> None:
+        self.generation = generation
+        self.last_row = 0
+        self.literals: dict[str, str] = {}
+        self.ids: dict[str, set[str]] = defaultdict(set)  # Some may no longer have the pattern.
+
+    def follow(self, catalog: Catalog) -> None:
+        known, self.last_row = self.last_row, catalog.last_row
+        for memory_id, patterns in catalog.paths_after(known):
+            for pattern in patterns:
+                if pattern not in self.literals:
+                    self.literals[pattern] = paths.longest_literal(pattern)
+                self.ids[pattern].add(memory_id)
+
+
+class Anchors:
+    """It keeps each store's patterns between questions. Threads may share it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._by_store: dict[str, _Patterns] = {}
+
+    def hits(
+        self, checkout: Checkout, selected: list[Selection], prompt: str, given: Sequence[str]
+    ) -> list[Hit]:
+        """Return the memories about the `given` files, and about those that the prompt names.
+
+        With neither, the files in play are the ones being worked on.
+        """
+        anchored = [selection for selection in selected if selection.catalog.has_paths()]
+        files = _files_in_play(checkout, prompt, given) if anchored else []
+        if not files:
+            return []
+        hits = []
+        for selection in anchored:
+            for memory in selection.with_ids(self._candidates(selection, files)):
+                if matched := paths.concerned(memory.paths, files):
+                    is_exact = not set(memory.paths).isdisjoint(matched)
+                    [hit] = weighed([memory], path=_SCORE if is_exact else _PATTERN_SCORE)
+                    hits.append(hit._replace(matched=matched))
+        return sorted(hits, key=lambda hit: (-hit.score, hit.memory.id))
+
+    def _candidates(self, selection: Selection, files: list[str]) -> list[str]:
+        generation = selection.catalog.meta("generation")
+        with self._lock:
+            known = self._by_store.get(selection.store.folder)
+            if known is None or known.generation != generation:
+                known = self._by_store[selection.store.folder] = _Patterns(generation)
+            known.follow(selection.catalog)
+            possible = paths.possibly_concerning(known.literals, files)
+            return list({memory_id for pattern in possible for memory_id in known.ids[pattern]})
+
+
+def _files_in_play(checkout: Checkout, prompt: str, files: Sequence[str]) -> list[str]:
+    """The files given and those that the prompt names. With neither, those being worked on."""
+    if not prompt and not files:
+        from gitmemo.git.merged_branches import files_being_changed
+
+        return files_being_changed(checkout)
+    named = paths.file_names(prompt)
+    given = [*files, *filter(os.path.isabs, named)]
+    return list(
+        dict.fromkeys([*map(checkout.relative, given), *(n.removeprefix("./") for n in named)])
+    )
