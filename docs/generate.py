@@ -1,4 +1,4 @@
-"""Writes the pages that come from the code: the command reference and the table of settings."""
+"""Writes the pages that come from the code: the commands, the settings and the local state."""
 
 import re
 from pathlib import Path
@@ -7,6 +7,7 @@ import click
 
 from gitmemo.cli.main import SECTIONS, gitmemo
 from gitmemo.settings import SETTINGS
+from gitmemo.state import REGISTRY
 
 DOCS = Path(__file__).parent
 
@@ -34,9 +35,23 @@ def settings_table():
     return "\n".join(rows)
 
 
+def state_table():
+    rows = ["| File | Is | May hold text | Can be rebuilt |", "|---|---|---|---|"]
+    for file in REGISTRY:
+        path = file.pattern.format(home="HOME", git="STORE/.git", project="PROJECT")
+        marks = ("yes" if mark else "no" for mark in (file.holds_text, file.rebuildable))
+        rows.append(f"| `{path}` | {file.purpose} | {' | '.join(marks)} |")
+    return "\n".join(rows)
+
+
 def pages():
     """Each page, as it should read."""
-    for name, content in (("commands.md", command_reference), ("configuration.md", settings_table)):
+    contents = {
+        "commands.md": command_reference,
+        "configuration.md": settings_table,
+        "state.md": state_table,
+    }
+    for name, content in contents.items():
         before, _, after = re.split(
             r"(?s)(?<=<!-- generated -->\n)(.*)(?=<!-- end -->)", (DOCS / name).read_text("utf-8")
         )
