@@ -1,1 +1,1 @@
-"""The command line: a thin caller of the public API."""
+"""The command line is a thin caller of the public API."""

@@ -19,6 +19,10 @@ from gitmemo.model.progress import Progress
 from gitmemo.model.text import one_line, printable
 
 _QUIET_SECONDS = 0.3  # A shorter job needs no bar.
+# Styles travel as private marks that users' text cannot hold, and become escape codes only after
+# that text's own control codes are gone.
+_MARK = "\0"
+_CODES = {"red": 31, "green": 32, "yellow": 33, "cyan": 36, "bold": 1, "dim": 2, "plain": 0}
 
 
 class App:
@@ -38,7 +42,7 @@ class App:
         return self.terminal.input_is_tty and self.terminal.errors_are_tty
 
     def answer(self, value: Any, text: str | Iterable[str], page: bool = False) -> None:
-        """The result: `value` with --json, and otherwise `text`, which may be lazy lines."""
+        """Print the result: `value` with --json, and otherwise `text`, whose lines may be lazy."""
         if self.wants_json:
             self.terminal.write(json.dumps(_plain(value)) + "\n")
             return
@@ -50,7 +54,7 @@ class App:
         show(self._styled(output, is_tty))
 
     def say(self, text: str) -> None:
-        """Words beside the result. They go to stderr, so that JSON stays alone on stdout."""
+        """Print a remark. It goes to stderr, so that JSON stays alone on stdout."""
         self.terminal.write_error(self._styled(text, self.terminal.errors_are_tty))
 
     def warn(self, text: str) -> None:
@@ -70,12 +74,12 @@ class App:
             raise GitmemoError("Nothing was changed.")
 
     def offer(self, question: str, default: bool = True) -> bool:
-        """An optional step. Without a terminal or --yes, it is left out."""
+        """Ask whether to take an optional step. Without a terminal, only --yes agrees."""
         import click
 
-        return self.says_yes or (
-            self.is_interactive and click.confirm(printable(question), default, err=True)
-        )
+        if self.says_yes:
+            return True
+        return self.is_interactive and click.confirm(printable(question), default, err=True)
 
     @contextmanager
     def progress(self) -> Iterator[Progress]:
@@ -98,7 +102,7 @@ class App:
             yield report
 
     def text_from(self, typed: str) -> str:
-        """`-` stands for standard input. Reading stops well past the limit on a text."""
+        """Return `typed`, or for `-` standard input, read to well past the limit on a text."""
         if typed != "-":
             return typed
         return self.terminal.read(4 * MAX_TEXT_BYTES).decode("utf-8-sig", "surrogateescape")
@@ -130,7 +134,7 @@ class App:
             return self.fail(f"{error.strerror or error}{where}", "Fix that, then run it again.")
         except sqlite3.OperationalError as error:
             return self.fail(
-                f"The index cannot be used: {error}.", "Check free space and permissions."
+                f"The catalog cannot be used: {error}.", "Check free space and permissions."
             )
 
     def _styled(self, text: str, is_tty: bool) -> str:
@@ -142,29 +146,13 @@ class App:
         return "".join(parts) + "\n"
 
 
-# Styles travel as private marks that users' text cannot hold, and become escape codes only after
-# that text's own control codes are gone.
-_MARK = "\0"
-_CODES = {"red": 31, "green": 32, "yellow": 33, "cyan": 36, "bold": 1, "dim": 2, "plain": 0}
-
-
 def style(text: str, look: str) -> str:
-    """`look` is red, green, yellow, cyan, bold or dim. It shows only on a terminal."""
+    """Mark the text as red, green, yellow, cyan, bold or dim. Only a terminal shows that."""
     return f"{_MARK}{look}{_MARK}{text}{_MARK}plain{_MARK}"
 
 
-def _plain(value: Any) -> Any:
-    if hasattr(value, "to_json"):
-        return value.to_json()
-    if hasattr(value, "_asdict"):
-        return _plain(value._asdict())
-    if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
-
-
 def summary(memory: Memory) -> str:
-    """One line of a list."""
+    """Return the line that stands for a memory in a list."""
     marks = [
         memory.type,
         memory.scope if memory.scope != "project" else "",
@@ -192,3 +180,15 @@ def field_value(value: Any, width: int = 80) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return "none" if value in (None, "") else one_line(str(value), width)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "to_json"):
+        return value.to_json()
+    if hasattr(value, "_asdict"):
+        return _plain(value._asdict())
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value

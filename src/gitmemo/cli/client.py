@@ -4,7 +4,7 @@ It runs before anything else is loaded, so it imports next to nothing. The two s
 marshalled tuples. The client sends its arguments, folder, variables and terminal, and then the
 server sends any of these:
 
-    ("accepted", None)   It is free, and has begun.
+    ("accepted", None)   The server is free, and has begun.
     ("read", limit)      The client answers with that many bytes of its standard input.
     ("out", text), ("err", text), ("page", text)
     ("exit", status)
@@ -23,12 +23,13 @@ from gitmemo import PACKAGE_FOLDER, SOCKET_FOLDER, TYPE_CHECKING, __version__, h
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
+
 READING_COMMANDS = ("search", "context", "list", "show")
 
 # A server that is busy or stopped then costs a caller no more than loading the model would.
-ACCEPT_SECONDS = 0.25
+_ACCEPT_SECONDS = 0.25
 ANSWER_SECONDS = 3.0
-_MAX_FOLDER_BYTES = 70  # A socket's whole path may have about 100.
+_MAX_FOLDER_BYTES = 70  # A socket's whole path may have about 100 bytes.
 
 
 def ask_server(arguments: list[str]) -> int | None:
@@ -62,7 +63,7 @@ def socket_folder() -> str | None:
 
 
 def socket_prefix() -> str:
-    """A server of another installation, version or home has another prefix, and is not asked."""
+    """Return a prefix that keeps out the servers of other installations, versions and homes."""
     installed = os.stat(os.path.join(PACKAGE_FOLDER, "__init__.py")).st_mtime_ns
     homes = home_folder(), os.path.expanduser("~")
     return digest(ascii((__version__, PACKAGE_FOLDER, installed, sys.version, homes)))
@@ -82,7 +83,7 @@ def is_private(folder: str) -> bool:
 
 
 def sockets() -> list[str]:
-    """Return the servers' sockets. One that was started here has this project's vectors loaded."""
+    """Return the servers' sockets, nearest first: one started here has this project's vectors."""
     folder = socket_folder()
     if folder is None or not is_private(folder):
         return []
@@ -94,6 +95,21 @@ def sockets() -> list[str]:
         for parent in above:  # The sort is stable, so the nearest parent's server ends up first.
             names.sort(key=lambda name: digest(parent) not in name)
     return [os.path.join(folder, name) for name in names]
+
+
+def terminals() -> tuple[bool, bool, bool]:
+    """Return whether standard input, output and errors each are a terminal."""
+    return os.isatty(0), os.isatty(1), os.isatty(2)
+
+
+def page(text: str) -> None:
+    """Show text on a terminal, through a pager if it is longer than the screen."""
+    if text.count("\n") <= os.get_terminal_size(1).lines:
+        print(text, end="", flush=True)
+    else:
+        import click
+
+        click.echo_via_pager(text.removesuffix("\n"))
 
 
 def _exchange(arguments: list[str], output: list[tuple[str, str]]) -> int | None:
@@ -124,13 +140,13 @@ def _listen(connection: "_Connection", output: list[tuple[str, str]]) -> int:
 
 
 class _Connection(io.RawIOBase):
-    """This reads a socket as a file. Importing `socket` would take a sixth of a hook's time."""
+    """This class reads a socket as a file. Importing `socket` takes a sixth of a hook's time."""
 
     def __init__(self) -> None:
         import _socket
 
         self.socket = _socket.socket(_socket.AF_UNIX)
-        self.socket.settimeout(ACCEPT_SECONDS)
+        self.socket.settimeout(_ACCEPT_SECONDS)
 
     def readable(self) -> bool:
         return True
@@ -148,13 +164,8 @@ def _request(arguments: list[str]) -> bytes:
     return marshal.dumps((arguments, os.getcwd(), variables, terminals()))
 
 
-def terminals() -> tuple[bool, bool, bool]:
-    """Return whether standard input, output and errors each are a terminal."""
-    return os.isatty(0), os.isatty(1), os.isatty(2)
-
-
 def _read_input(limit: int) -> bytes:
-    """What was read is put back, in case this process has to do the work after all."""
+    """Read standard input and put it back, in case this process has to do the work after all."""
     content = sys.stdin.buffer.read(limit) if sys.stdin else b""
     sys.stdin = io.TextIOWrapper(io.BytesIO(content), "utf-8")
     return content
@@ -166,13 +177,3 @@ def _print(output: list[tuple[str, str]]) -> None:
             page(text)
         else:
             print(text, end="", file=sys.stdout if kind == "out" else sys.stderr, flush=True)
-
-
-def page(text: str) -> None:
-    """Show text on a terminal, through a pager if it is longer than the screen."""
-    if text.count("\n") <= os.get_terminal_size(1).lines:
-        print(text, end="", flush=True)
-    else:
-        import click
-
-        click.echo_via_pager(text.removesuffix("\n"))

@@ -1,4 +1,4 @@
-"""dream."""
+"""The command `dream` shows its plan, asks about the reviews, and applies what was agreed."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from string import ascii_lowercase
@@ -38,13 +38,15 @@ def dream(app: App, dry_run: bool, auto: bool, model: bool, limit: int, if_due: 
         raise click.UsageError("Choose --dry-run or --auto, not both.")
     dreams = app.memories.dreams
     if if_due:
-        return dreams.dream_if_due()
+        dreams.dream_if_due()
+        return
     with app.progress() as progress:
         plan = dreams.plan(progress)
     if model:
         plan = dreams.advise(plan)
     if dry_run:
-        return app.answer(plan, _coloured(plan_lines(plan, limit)), page=True)
+        app.answer(plan, _coloured(plan_lines(plan, limit)), page=True)
+        return
     outcome = dreams.apply_unasked(plan) if auto else dreams.apply(plan, _agree(app, plan, limit))
     for sentence in outcome.skipped:
         app.warn(sentence)
@@ -59,9 +61,13 @@ def _agree(app: App, plan: Plan, limit: int) -> list[Decision]:
     """Show the plan, walk through its reviews at a terminal, and ask whether to go ahead."""
     walks = app.is_interactive and not app.says_yes
     shown = plan._replace(reviews=()) if walks and plan.reviews else plan
-    if (walks or not app.wants_json) and (any(shown) or shown is plan):
+    walk_shows_all = walks and plan.reviews and not (plan.merges or plan.prunes)
+    if (walks or not app.wants_json) and not walk_shows_all:
         text = _coloured(plan_lines(shown, limit))
-        app.say(text) if app.wants_json else app.answer(None, text)
+        if app.wants_json:
+            app.say(text)
+        else:
+            app.answer(None, text)
     decisions = list(_walk(app, plan.reviews)) if walks else []
     lines: list[Merge | Prune | Decision] = [*plan.merges, *plan.prunes, *decisions]
     if lines:
@@ -85,7 +91,7 @@ def _walk(app: App, reviews: Sequence[Review]) -> Iterator[Decision]:
 
 
 def _ask(app: App, review: Review) -> Decision | str:
-    """A decision that passes the checks, or "skip" or "quit"."""
+    """Ask until the answer is "skip", "quit" or a decision that passes the checks."""
     ready = _ready_answers(review)
     rewrite = "rewrite" if review.kind == "stale" else "merge"
     choices = click.Choice([*ready, rewrite, "skip", "quit"], case_sensitive=False)

@@ -92,68 +92,6 @@ def export(app: App, kind: str | None, output: str | None, **filters: Any) -> No
         _deliver(app, "".join(f"{line}\n" for line in lines), output, as_json)
 
 
-def point_out_sources(app: App) -> None:
-    """For `init`."""
-    if sources := app.memories.exchange.sources():
-        app.say("Found memory and instructions from other tools. To bring them along:")
-        for source in sources:
-            app.say(f"  gitmemo import {shlex.quote(_short(source))}")
-        if any(os.path.isfile(os.path.join(source, "MEMORY.md")) for source in sources):
-            app.say("Or keep Claude Code's memory in step, both ways: gitmemo bridge claude")
-
-
-def _kind_of(output: str) -> str:
-    """Guessed from the name, so that `--output AGENTS.md` never replaces that file."""
-    name = os.path.basename(output).lower()
-    if name in ("agents.md", "claude.md", "gemini.md"):
-        return "agents"
-    return "markdown" if name.endswith(".md") else "jsonl"
-
-
-def _deliver(app: App, text: str, output: str | None, as_json: Any) -> None:
-    if output:
-        with open(output, "w", encoding="utf-8", newline="\n") as file:
-            file.write(text)
-        app.answer({"file": output}, f"Wrote {output}")
-    elif app.wants_json:
-        app.answer(as_json, "")
-    else:
-        app.terminal.write(printable(text) if app.terminal.output_is_tty else text)
-
-
-def _summary(report: ImportReport, dry_run: bool) -> Iterator[str]:
-    if dry_run:
-        previews = [
-            f"{memory.scope} {memory.type}: {one_line(memory.text)}" for memory in report.added
-        ]
-        yield from _listed("Would add:", previews)
-    yield from _listed("Warnings:", list(map(_placed, report.warnings)))
-    yield from _listed("Skipped:", list(map(_placed, report.skipped)))
-    verb = "Would add" if dry_run else "Added"
-    scopes = Counter(memory.scope for memory in report.added)
-    where = ", ".join(f"{number:,} {scope}" for scope, number in scopes.most_common())
-    yield (
-        f"{verb} {plural(len(report.added))}{where and f' ({where})'}; "
-        f"{len(report.present):,} already there; {len(report.skipped):,} skipped."
-    )
-
-
-def _listed(heading: str, lines: list[str]) -> Iterator[str]:
-    if lines:
-        yield heading
-        yield from (f"  {line}" for line in lines[:_MAX_LISTED])
-    if len(lines) > _MAX_LISTED:
-        yield f"  and {len(lines) - _MAX_LISTED:,} more, which --json lists."
-
-
-def _placed(remark: Remark) -> str:
-    return f"{_short(remark.file)}:{remark.line}: {remark.reason}"
-
-
-def _short(path: str) -> str:
-    return path.removeprefix(os.path.join(os.getcwd(), ""))
-
-
 @command("bridge")
 @click.argument("host", type=click.Choice(["claude"], case_sensitive=False))
 @click.option("--once", is_flag=True, help="Run it now, without turning it on.")
@@ -189,3 +127,66 @@ def bridge(app: App, host: str, once: bool, off: bool) -> None:
     elif exchange.is_bridged and not was_on:
         lines.append("The bridge is on. To stop it, add --off.")
     app.answer(report._asdict() | {"enabled": exchange.is_bridged}, lines)
+
+
+def point_out_sources(app: App) -> None:
+    """Tell the user of `init` what could be imported from other tools."""
+    if sources := app.memories.exchange.sources():
+        app.say("Found memory and instructions from other tools. To bring them along:")
+        for source in sources:
+            app.say(f"  gitmemo import {shlex.quote(_short(source))}")
+        if any(os.path.isfile(os.path.join(source, "MEMORY.md")) for source in sources):
+            app.say("Or keep Claude Code's memory in step, both ways: gitmemo bridge claude")
+
+
+def _kind_of(output: str) -> str:
+    """Guess the format from the name, so that `--output AGENTS.md` never replaces that file."""
+    name = os.path.basename(output).lower()
+    if name in ("agents.md", "claude.md", "gemini.md"):
+        return "agents"
+    return "markdown" if name.endswith(".md") else "jsonl"
+
+
+def _deliver(app: App, text: str, output: str | None, as_json: Any) -> None:
+    if output:
+        with open(output, "w", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+        app.answer({"file": output}, f"Wrote {output}")
+    elif app.wants_json:
+        app.answer(as_json, "")
+    else:
+        app.terminal.write(printable(text) if app.terminal.output_is_tty else text)
+
+
+def _summary(report: ImportReport, dry_run: bool) -> Iterator[str]:
+    if dry_run:
+        previews = [
+            f"{memory.scope} {memory.type}: {one_line(memory.text)}" for memory in report.added
+        ]
+        yield from _listed("Would add:", previews)
+    yield from _listed("Warnings:", list(map(_remark_line, report.warnings)))
+    yield from _listed("Skipped:", list(map(_remark_line, report.skipped)))
+    verb = "Would add" if dry_run else "Added"
+    scopes = Counter(memory.scope for memory in report.added)
+    where = ", ".join(f"{number:,} {scope}" for scope, number in scopes.most_common())
+    by_scope = f" ({where})" if where else ""
+    yield (
+        f"{verb} {plural(len(report.added))}{by_scope}; "
+        f"{len(report.present):,} already there; {len(report.skipped):,} skipped."
+    )
+
+
+def _listed(heading: str, lines: list[str]) -> Iterator[str]:
+    if lines:
+        yield heading
+        yield from (f"  {line}" for line in lines[:_MAX_LISTED])
+    if len(lines) > _MAX_LISTED:
+        yield f"  and {len(lines) - _MAX_LISTED:,} more, which --json lists."
+
+
+def _remark_line(remark: Remark) -> str:
+    return f"{_short(remark.file)}:{remark.line}: {remark.reason}"
+
+
+def _short(path: str) -> str:
+    return path.removeprefix(os.path.join(os.getcwd(), ""))

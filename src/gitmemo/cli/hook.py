@@ -1,4 +1,4 @@
-"""This is `gitmemo hook NAME`. It always exits 0, since any other status can block an agent."""
+"""`gitmemo hook NAME` always exits 0, since any other status can block an agent."""
 
 import json
 from contextlib import suppress
@@ -24,7 +24,7 @@ def run_hook(name: str, terminal: Terminal, as_json: bool = False) -> int:
                 terminal.open("hook").team.sync_in_background(push=name == "pre-push")
         elif name == "pre-session":
             _print_context(terminal, as_json)
-        elif name == "pull":  # This and the next are the hooks' own background jobs.
+        elif name == "pull":  # The hooks start `pull` and `capture` as background jobs.
             terminal.open("hook").agents.pull()
         elif name == "capture":
             terminal.open("capture").agents.capture()

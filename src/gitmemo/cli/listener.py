@@ -22,17 +22,13 @@ _MAX_CLIENTS = 8
 _RETRY_SECONDS = 0.5
 
 
-class _LeftToClient(BaseException):
-    """The client must do the work. This is no Exception, so that no hook logs it as a failure."""
-
-
 class Listener:
     def __init__(self, folder: str, cache: Cache) -> None:
         self._cache = cache
         self._home = home_folder()
         self._folder = client.socket_folder()
         self._name = f"{client.socket_prefix()}{client.digest(folder)}{os.getpid()}"
-        self._places = threading.Semaphore(_MAX_CLIENTS)
+        self._free_slots = threading.Semaphore(_MAX_CLIENTS)
         self._is_closed = threading.Event()
 
     def start(self) -> None:
@@ -47,7 +43,7 @@ class Listener:
                 os.unlink(os.path.join(self._folder, self._name))
 
     def _listen(self, folder: str) -> socket.socket | None:
-        """Return None while there is no home, since a server must not make one by starting."""
+        """Open the socket, or return None while there is no home: a server must not make one."""
         path = os.path.join(folder, self._name)
         with suppress(OSError):
             if os.path.isdir(self._home):
@@ -65,7 +61,7 @@ class Listener:
             if self._is_closed.wait(_RETRY_SECONDS):
                 return
             listening = self._listen(folder)
-        while self._places.acquire():
+        while self._free_slots.acquire():
             connection, _ = listening.accept()
             threading.Thread(target=self._answer, args=[connection], daemon=True).start()
 
@@ -81,7 +77,11 @@ class Listener:
             self._cache.wait_until_idle()
             terminal.send("accepted", None)
             terminal.send("exit", _run(arguments, terminal))
-        self._places.release()
+        self._free_slots.release()
+
+
+class _LeftToClient(BaseException):
+    """The client must do the work. This is no Exception, so that no hook logs it as a failure."""
 
 
 def _run(arguments: list[str], terminal: Terminal) -> int:
@@ -105,7 +105,7 @@ class _ClientTerminal(Terminal):
         try:
             self._connection.sendall(marshal.dumps((kind, value)))
         except OSError:
-            raise _LeftToClient from None  # It has given up waiting.
+            raise _LeftToClient from None  # The client has given up waiting.
 
     def read(self, limit: int = -1) -> bytes:
         self.send("read", limit)

@@ -1,4 +1,4 @@
-"""The `gitmemo` command: finding a subcommand and parsing its arguments."""
+"""The `gitmemo` command finds a subcommand and parses its arguments."""
 
 from importlib import import_module
 

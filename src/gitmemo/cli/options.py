@@ -7,22 +7,20 @@ from typing import Any, TypeVar
 import click
 
 from gitmemo.errors import InvalidError
-from gitmemo.model.filters import FILTER_STATUSES
+from gitmemo.model.filters import FILTER_STATUSES, predicate
 from gitmemo.model.memory import SCOPES
 from gitmemo.model.timestamps import moment_of
 
 SCOPE = click.Choice(SCOPES, case_sensitive=False)
-
 _STATUS = click.Choice(FILTER_STATUSES, case_sensitive=False)
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
+def command(name: str, asks: bool = False, **settings: Any) -> Callable[[_Function], click.Command]:
+    """Declare a command that gets the App. It takes --json, and --yes, hidden unless it `asks`."""
 
-def command(name: str, asks: bool = False, **settings: Any) -> Callable[[Function], click.Command]:
-    """It is passed the App. It takes --json, and --yes, which is shown if it `asks`."""
-
-    def decorate(function: Function) -> click.Command:
+    def decorate(function: _Function) -> click.Command:
         built: click.Command = click.command(name, **settings)(click.pass_obj(function))
         yes = _flag(["-y", "--yes"], "says_yes", "Agree to every question.")
         yes.hidden = not asks
@@ -33,12 +31,22 @@ def command(name: str, asks: bool = False, **settings: Any) -> Callable[[Functio
     return decorate
 
 
+def given(fields: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that the user typed."""
+    return {name: value for name, value in fields.items() if value is not None and value != ()}
+
+
+def count_given(*alternatives: object) -> int:
+    """Return how many of these arguments and flags the user gave."""
+    return sum(1 for alternative in alternatives if alternative)
+
+
 def _flag(names: list[str], attribute: str, meaning: str) -> click.Option:
-    def remember(context: click.Context, _: click.Parameter, value: bool) -> None:
+    def set_flag(context: click.Context, _: click.Parameter, value: bool) -> None:
         if value and context.obj:
             setattr(context.obj, attribute, True)
 
-    return click.Option(names, is_flag=True, expose_value=False, callback=remember, help=meaning)
+    return click.Option(names, is_flag=True, expose_value=False, callback=set_flag, help=meaning)
 
 
 class _Fraction(click.FloatRange):
@@ -48,34 +56,13 @@ class _Fraction(click.FloatRange):
         return value if value == "" else super().convert(value, param, ctx)
 
 
-def stacked(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
-    def decorate(function: Function) -> Function:
+def _stacked(*options: Callable[[Any], Any]) -> Callable[[_Function], _Function]:
+    def decorate(function: _Function) -> _Function:
         for option in reversed(options):
             function = option(function)
         return function
 
     return decorate
-
-
-field_options = stacked(
-    click.option("-t", "--type", help="rule, pitfall, decision, convention, fact, task, ..."),
-    click.option("-s", "--scope", type=SCOPE, help="Who recalls it, and where."),
-    click.option("-k", "--key", help="A fact's name, as object.aspect. It has one value."),
-    click.option("--tag", "tags", multiple=True, help="A tag. May be repeated."),
-    click.option("--path", "paths", multiple=True, help="Files that it is about. May be repeated."),
-    click.option("--title", help="A short title."),
-    click.option("--description", help="One line on when it matters."),
-    click.option("--category", help="Its section in `gitmemo tour`."),
-    click.option("--confidence", type=_Fraction(0, 1), help="How sure it is."),
-    click.option("--importance", type=_Fraction(0, 1), help="How high it ranks."),
-    click.option("--expires", metavar="DATE", help="When it stops being true."),
-    click.option("--allow-secret", is_flag=True, help="Mark what looks like a secret as harmless."),
-)
-
-
-def given(fields: dict[str, Any]) -> dict[str, Any]:
-    """The options that were typed."""
-    return {name: value for name, value in fields.items() if value is not None and value != ()}
 
 
 def _checked(read: Callable[[str], Any]) -> Callable[[click.Context, click.Parameter, Any], Any]:
@@ -89,14 +76,26 @@ def _checked(read: Callable[[str], Any]) -> Callable[[click.Context, click.Param
 
 
 def _conditions(text: str) -> Any:
-    from gitmemo.model.filters import predicate
-
     where = json.loads(text)
     predicate(where)
     return where
 
 
-filter_options = stacked(
+field_options = _stacked(
+    click.option("-t", "--type", help="rule, pitfall, decision, convention, fact, task, ..."),
+    click.option("-s", "--scope", type=SCOPE, help="Who recalls it, and where."),
+    click.option("-k", "--key", help="A fact's name, as object.aspect. It has one value."),
+    click.option("--tag", "tags", multiple=True, help="A tag. May be repeated."),
+    click.option("--path", "paths", multiple=True, help="Files that it is about. May be repeated."),
+    click.option("--title", help="A short title."),
+    click.option("--description", help="One line on when it matters."),
+    click.option("--category", help="Its section in `gitmemo tour`."),
+    click.option("--confidence", type=_Fraction(0, 1), help="How sure it is."),
+    click.option("--importance", type=_Fraction(0, 1), help="How high it ranks."),
+    click.option("--expires", metavar="DATE", help="When it stops being true."),
+    click.option("--allow-secret", is_flag=True, help="Mark what looks like a secret as harmless."),
+)
+filter_options = _stacked(
     click.option("-t", "--type", "types", multiple=True, help="Only this type."),
     click.option("--tag", "tags", multiple=True, help="Only with this tag."),
     click.option("-s", "--scope", "scopes", type=SCOPE, multiple=True, help="Only this scope."),
@@ -126,7 +125,7 @@ filter_options = stacked(
         help="Conditions in AND, OR and NOT.",
     ),
 )
-reading_options = stacked(
+reading_options = _stacked(
     click.option(
         "-a", "--all", "everything", is_flag=True, help="Also retired ones, and other branches'."
     ),

@@ -76,7 +76,8 @@ def context(
       gitmemo context --prompt "fix the login" --explain
       gitmemo context --path src/auth/login.py
     """
-    prompt = prompt and app.text_from(prompt)
+    if prompt:
+        prompt = app.text_from(prompt)
     built = app.memories.context(prompt, paths=paths, budget=budget, explain=explain)
     lines = [built.text] if built.text else []
     if built.explanation is not None:
@@ -96,6 +97,47 @@ def show(app: App, reference: str) -> None:
     """
     memory = app.memories.get(reference)
     app.answer(memory, _described(memory), page=True)
+
+
+@command("tour")
+@click.option("--by", type=click.Choice(["type", "category"]), default="type", help="How to group.")
+@click.option(
+    "-n", "--limit", type=click.IntRange(1), default=_SHOWN, help="How many of a group to print."
+)
+@filter_options
+def tour(app: App, by: str, limit: int, **filters: Any) -> None:
+    """Walk through what the project knows, the most important first.
+
+    \b
+    Examples:
+      gitmemo tour
+      gitmemo tour --by category --path src/auth
+    """
+    chosen = Filter(**filters)
+    sections = app.memories.recall.tour(by, chosen)
+    lines = [line for name, memories in sections for line in _section(name, memories, limit)]
+    if chosen == Filter():
+        if_empty = "There are no memories yet. `gitmemo remember` saves one."
+    else:
+        if_empty = "No memory matches."
+    app.answer(sections, lines[1:] or if_empty, page=True)
+
+
+@command("stats")
+@click.option("--weekly", is_flag=True, help="A digest of the last seven days.")
+def stats(app: App, weekly: bool) -> None:
+    """Count the memories by type, author and age.
+
+    \b
+    Example:
+      gitmemo stats --weekly
+    """
+    if weekly:
+        week = app.memories.recall.weekly()
+        app.answer(week, _digest(week))
+    else:
+        counts = app.memories.recall.stats()
+        app.answer(counts, _counts(counts))
 
 
 def _listed(memory: Memory, with_project: bool) -> str:
@@ -124,46 +166,6 @@ def _described(memory: Memory) -> Iterator[str]:
     for rival in memory.rivals:
         yield style(f"\nIn dispute with this version by {rival.author}:", "red")
         yield indented(rival.text)
-
-
-@command("tour")
-@click.option("--by", type=click.Choice(["type", "category"]), default="type", help="How to group.")
-@click.option(
-    "-n", "--limit", type=click.IntRange(1), default=_SHOWN, help="How many of a group to print."
-)
-@filter_options
-def tour(app: App, by: str, limit: int, **filters: Any) -> None:
-    """Walk through what the project knows, the most important first.
-
-    \b
-    Examples:
-      gitmemo tour
-      gitmemo tour --by category --path src/auth
-    """
-    chosen = Filter(**filters)
-    sections = app.memories.recall.tour(by, chosen)
-    lines = [line for name, memories in sections for line in _section(name, memories, limit)]
-    none = "There are no memories yet. `gitmemo remember` saves one."
-    app.answer(
-        sections, lines[1:] or (none if chosen == Filter() else "No memory matches."), page=True
-    )
-
-
-@command("stats")
-@click.option("--weekly", is_flag=True, help="A digest of the last seven days.")
-def stats(app: App, weekly: bool) -> None:
-    """Count the memories by type, author and age.
-
-    \b
-    Example:
-      gitmemo stats --weekly
-    """
-    if weekly:
-        week = app.memories.recall.weekly()
-        app.answer(week, _digest(week))
-    else:
-        counts = app.memories.recall.stats()
-        app.answer(counts, _counts(counts))
 
 
 def _counts(counts: Stats) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""review."""
+"""The command `review` lets the user decide on the proposals in the inbox."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import click
 
 from gitmemo import Proposal
 from gitmemo.cli.app import App, acknowledgement, indented, style
-from gitmemo.cli.options import command, given
+from gitmemo.cli.options import command, count_given, given
 from gitmemo.errors import GitmemoError
 from gitmemo.model.memory import TEAM_SCOPES, Memory
 from gitmemo.model.text import one_line, plural
@@ -40,9 +40,10 @@ def review(
     _check_usage(action, references, everything, fields)
     if "text" in fields:
         fields["text"] = app.text_from(fields["text"])
-    if action is None:
-        return _go_through(app, app.memories.inbox.proposals())
     inbox = app.memories.inbox
+    if action is None:
+        _go_through(app, inbox.proposals())
+        return
     chosen = inbox.proposals() if everything else list(map(inbox.get, references))
     if everything and chosen:
         app.say("\n".join(_described(proposal) for proposal in chosen))
@@ -56,7 +57,7 @@ def _check_usage(
 ) -> None:
     if action is None and everything:
         raise click.UsageError("Say what to do with them: promote, keep or drop.")
-    if action and [bool(references), everything].count(True) != 1:
+    if action and count_given(references, everything) != 1:
         raise click.UsageError(f"Give the ids to {action}, or --all.")
     if fields and action != "promote" and (action != "edit" or "scope" in fields):
         raise click.UsageError("--text and --type go with promote or edit, --scope with promote.")
@@ -68,14 +69,15 @@ def _go_through(app: App, waiting: list[Proposal]) -> None:
     if app.wants_json or app.says_yes or not app.is_interactive or not waiting:
         lines = [_described(proposal) for proposal in waiting]
         hint = "Decide with `gitmemo review promote|edit|keep|drop ID`."
-        return app.answer(waiting, [*lines, hint] if waiting else "Nothing to review.", page=True)
+        app.answer(waiting, [*lines, hint] if waiting else "Nothing to review.", page=True)
+        return
     for proposal in waiting:
         if not _ask_about(app, proposal.memory):
             return
 
 
 def _ask_about(app: App, memory: Memory) -> bool:
-    """False if the user has had enough."""
+    """Ask what to do with one proposal, and do it. Return False if the user quits."""
     while True:
         app.say(_described(app.memories.inbox.get(memory.id)))
         question = "[p]romote to the team, [e]dit, [k]eep personal, [d]rop, [s]kip, [q]uit"
@@ -107,7 +109,7 @@ def _decide(app: App, action: str, memory: Memory, fields: dict[str, Any]) -> Me
 
 
 def _described(proposal: Proposal) -> str:
-    """All that promoting it would tell the team's agents."""
+    """Return all that promoting the proposal would tell the team's agents."""
     memory = proposal.memory
     origin = "proposed by an agent" if memory.source == "mcp" else "captured"
     kind = f"pinned {memory.type}" if memory.pinned else memory.type

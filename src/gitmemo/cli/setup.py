@@ -17,11 +17,10 @@ from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.model.text import did_you_mean, plural
 
 _LOOK_FOR_TEAM_SECONDS = 10
-
 _PROVIDER = "llm.provider"
-_TARGETS = click.Choice([*HOST_NAMES, "git"], case_sensitive=False)
-
+_HOST_OR_GIT = click.Choice([*HOST_NAMES, "git"], case_sensitive=False)
 _LOOKS = {"pass": "green", "warn": "yellow", "fail": "red"}
+_dry_run = click.option("--dry-run", is_flag=True, help="Show the diff and change nothing.")
 
 
 @command("init", asks=True)
@@ -44,8 +43,8 @@ def init(app: App, hooks: bool) -> None:
         _pull_from_team(app)
     if hooks:
         _install_hooks(app)
-    agents = offer_agents(app)
-    offer_model(app)
+    agents = _offer_hosts(app)
+    _fetch_model(app)
     point_out_sources(app)
     remote = memories.team.remote()
     steps = ["Next:", '  gitmemo remember "Something worth keeping"']
@@ -59,8 +58,189 @@ def init(app: App, hooks: bool) -> None:
     app.answer(facts | {"agents": agents}, steps)
 
 
+@command("install", asks=True)
+@click.argument("name", type=_HOST_OR_GIT)
+@click.option(
+    "--project/--user",
+    "for_project",
+    help="Write this checkout's settings, to commit, or your own (the default).",
+)
+@click.option(
+    "--capture/--no-capture",
+    default=None,
+    help="Whether to spend this agent's model calls on capture. Asks by default.",
+)
+@_dry_run
+def install(app: App, name: str, for_project: bool, capture: bool | None, dry_run: bool) -> None:
+    """Wire an agent to memory, or add the git hooks.
+
+    An agent gets hooks, the MCP server and skills. Its other settings stay as they are.
+
+    \b
+    Examples:
+      gitmemo install claude
+      gitmemo install codex --project --dry-run
+    """
+    if name == "git":
+        lines = app.memories.installer.install_git_hooks(dry_run)
+        app.answer({"git": lines}, lines or "The git hooks need no change.")
+        return
+    installer = app.memories.installer
+    host, target = host_named(name), installer.target(for_project)
+    if capture and not host.has_one_shot:
+        raise click.UsageError(f"Capture cannot call a model through {host.title}.")
+    changes = installer.plan_install(host, target) if dry_run else installer.install(host, target)
+    steps = _next_steps(host, target)
+    result = {"host": host.name, "level": target.level, "changes": changes, "next_steps": steps}
+    app.answer(result, _diff(changes) if dry_run else _installed(host, target, changes))
+    if dry_run:
+        return
+    if capture is not None:
+        _use_for_capture(app, host, capture)
+    else:
+        _offer_capture(app, host, may_ask=True)
+
+
+@command("uninstall", asks=True)
+@click.argument("name", type=_HOST_OR_GIT, required=False)
+@click.option(
+    "--project/--user",
+    "for_project",
+    default=None,
+    help="Only this checkout's settings, or only your own. The default is both.",
+)
+@_dry_run
+def uninstall(app: App, name: str | None, for_project: bool | None, dry_run: bool) -> None:
+    """Take gitmemo out of one agent, or out of all and git.
+
+    Your memories stay.
+
+    \b
+    Examples:
+      gitmemo uninstall codex
+      gitmemo uninstall --dry-run
+    """
+    installer = app.memories.installer
+    targets = installer.targets if for_project is None else [installer.target(for_project)]
+    hosts = [host_named(each) for each in HOST_NAMES if name in (None, each)]
+    pairs = [(host, target) for host in hosts for target in targets]
+    changes = installer.plan_uninstall(pairs) if dry_run else installer.uninstall(pairs)
+    has_git = name == "git" or (name is None and targets[-1].project)
+    git = installer.uninstall_git_hooks(dry_run) if has_git else []
+    lines = _diff(changes) if dry_run and changes else list(_listing(changes))
+    app.answer({"changes": changes, "git": git}, [*lines, *git] or "There is nothing to remove.")
+    if changes and not dry_run:
+        for host in set(hosts) - {host for host, _ in installer.wired()}:
+            _use_for_capture(app, host, False)
+
+
+@command("status")
+@click.option("--deep", is_flag=True, help="Also test the stores, index, hooks, remote and model.")
+def status(app: App, deep: bool) -> int:
+    """Show the project, its stores, and anything that needs attention.
+
+    \b
+    Example:
+      gitmemo status --deep
+    """
+    found = app.memories.status(deep)
+    app.take_notices()  # The answer covers them.
+    heading = f"Project {found.project} on {found.host}" if found.project else "No project here"
+    heading += f", branch {found.branch}" if found.branch else ""
+    app.answer(found, [heading, *map(_check_line, found.checks)])
+    return 1 if deep and any(check.result == "fail" for check in found.checks) else 0
+
+
+@command("config")
+@click.argument("name", required=False)
+@click.argument("value", required=False)
+@click.option("--unset", is_flag=True, help="Go back to the default.")
+def config(app: App, name: str | None, value: str | None, unset: bool) -> None:
+    """List, read or change settings.
+
+    types, capture_guidance, ci and retention.TYPE are the team's, and a change is a commit. The
+    others are yours.
+
+    \b
+    Examples:
+      gitmemo config sync.auto false
+      gitmemo config retention.event 180
+    """
+    if unset and (name is None or value is not None):
+        raise click.UsageError("--unset takes a name and no value.")
+    settings = app.memories.settings()
+    if name is None:
+        app.answer(settings, (f"{key} = {_shown(v)}" for key, v in settings.items()))
+        return
+    if name not in settings:
+        hint = did_you_mean(name, settings) or "`gitmemo config` lists them."
+        raise InvalidError(f"There is no setting {name!r}.", hint)
+    if value is None and not unset:
+        app.answer({name: settings[name]}, _shown(settings[name]))
+        return
+    app.memories.configure(name, value)
+    changed = app.memories.settings()[name]
+    app.answer({name: changed}, f"{name} = {_shown(changed)}")
+
+
+@command("scope")
+@click.argument("default", type=SCOPE, required=False)
+def scope(app: App, default: str | None) -> None:
+    """Show where new memories go, or choose their default scope.
+
+    \b
+    Example:
+      gitmemo scope personal
+    """
+    if default:
+        app.memories.configure("default_scope", default)
+    memories = app.memories
+    facts = {
+        "scope": memories.settings()["default_scope"],
+        "project": memories.project.id if memories.project else None,
+        "branch": memories.branch,
+        "session": memories.session,
+    }
+    app.answer(facts, (f"{name + ':':9}{value or 'none'}" for name, value in facts.items()))
+
+
+@command("projects", asks=True)
+@click.argument("action", type=click.Choice(["list", "move"]), default="list")
+@click.argument("source", metavar="[FROM]", required=False)
+def projects(app: App, action: str, source: str | None) -> None:
+    """List the projects with memories here, or move one's into this project.
+
+    After a repository is renamed, `move` brings over what was kept under its earlier id.
+
+    \b
+    Examples:
+      gitmemo projects move
+      gitmemo projects move github.com/acme/old-name
+    """
+    team = app.memories.team
+    if action == "list":
+        if source:
+            raise click.UsageError("FROM goes with move.")
+        known = team.projects()
+        lines = (
+            f"{'*' if p.current else ' '} {p.host}/{p.id}  {plural(p.memories)}"
+            + (f", shared at {p.remote}" if p.remote else "")
+            for p in known
+        )
+        app.answer(known, lines if known else "No project has memories yet.")
+        return
+    earlier = team.project_to_move(source)
+    if team.remote():
+        app.confirm(f"Give this project's team the memories of {earlier.key}, and their history?")
+    moved = team.move_project(source)
+    app.take_notices()  # The answer covers them.
+    app.answer({"moved": moved}, f"Moved {plural(moved)}.")
+    for warning in team.warnings():
+        app.warn(warning)
+
+
 def _offer_upstream(app: App) -> None:
-    """A fork's memories would otherwise be apart from those of the project that it serves."""
+    """Offer a fork its upstream's memories, so that its own are not kept apart from them."""
     if not (url := app.memories.team.upstream()):
         return
     if app.offer(f"This looks like a fork. Use the memories of {url}?"):
@@ -88,15 +268,16 @@ def _install_hooks(app: App) -> None:
     try:
         folder, is_shared = installer.git_hooks_folder()
     except GitmemoError as error:
-        return app.say(f"No git hooks were installed. {error.message}")
+        app.say(f"No git hooks were installed. {error.message}")
+        return
     if is_shared:
         app.say(f"Others use the hooks in {folder} too. `gitmemo install git` adds ours there.")
     elif installer.install_git_hooks():
         app.say(f"Installed the git hooks {', '.join(installer.GIT_HOOKS)} in {folder}")
 
 
-def offer_model(app: App) -> None:
-    """Search works without the model, so a failed download is only a warning."""
+def _fetch_model(app: App) -> None:
+    """Download the embedding model. Search works without it, so a failure is only a warning."""
     embeddings = app.memories.recall.embeddings
     try:
         if announce_download(app):
@@ -105,89 +286,10 @@ def offer_model(app: App) -> None:
         app.warn(str(error))
 
 
-_dry_run = click.option("--dry-run", is_flag=True, help="Show the diff and change nothing.")
-
-
-@command("install", asks=True)
-@click.argument("target", type=_TARGETS)
-@click.option(
-    "--project/--user",
-    "for_project",
-    help="Write this checkout's settings, to commit, or your own (the default).",
-)
-@click.option(
-    "--capture/--no-capture",
-    default=None,
-    help="Whether to spend this agent's model calls on capture. Asks by default.",
-)
-@_dry_run
-def install(app: App, target: str, for_project: bool, capture: bool | None, dry_run: bool) -> None:
-    """Wire an agent to memory, or add the git hooks.
-
-    An agent gets hooks, the MCP server and skills. Its other settings stay as they are.
-
-    \b
-    Examples:
-      gitmemo install claude
-      gitmemo install codex --project --dry-run
-    """
-    if target == "git":
-        lines = app.memories.installer.install_git_hooks(dry_run)
-        app.answer({"git": lines}, lines or "The git hooks need no change.")
-        return
+def _offer_hosts(app: App) -> list[str]:
+    """Offer to wire each host on this machine. Return the names of those that were wired."""
     installer = app.memories.installer
-    host, place = host_named(target), installer.target(for_project)
-    if capture and not host.has_one_shot:
-        raise click.UsageError(f"Capture cannot call a model through {host.title}.")
-    changes = (installer.plan_install if dry_run else installer.install)(host, place)
-    steps = _next_steps(host, place)
-    result = {"host": host.name, "level": place.level, "changes": changes, "next_steps": steps}
-    app.answer(result, _diff(changes) if dry_run else _installed(host, place, changes))
-    if dry_run:
-        return
-    if capture is not None:
-        _use_for_capture(app, host, capture)
-    else:
-        _offer_capture(app, host, may_ask=True)
-
-
-@command("uninstall", asks=True)
-@click.argument("target", type=_TARGETS, required=False)
-@click.option(
-    "--project/--user",
-    "for_project",
-    default=None,
-    help="Only this checkout's settings, or only your own. The default is both.",
-)
-@_dry_run
-def uninstall(app: App, target: str | None, for_project: bool | None, dry_run: bool) -> None:
-    """Take gitmemo out of one agent, or out of all and git.
-
-    Your memories stay.
-
-    \b
-    Examples:
-      gitmemo uninstall codex
-      gitmemo uninstall --dry-run
-    """
-    installer = app.memories.installer
-    places = installer.targets if for_project is None else [installer.target(for_project)]
-    hosts = [host_named(name) for name in HOST_NAMES if target in (None, name)]
-    targets = [(host, place) for host in hosts for place in places]
-    changes = (installer.plan_uninstall if dry_run else installer.uninstall)(targets)
-    has_git = target == "git" or (target is None and places[-1].project)
-    git = installer.uninstall_git_hooks(dry_run) if has_git else []
-    lines = [*((_diff if dry_run else _listing)(changes) if changes else ()), *git]
-    app.answer({"changes": changes, "git": git}, lines or "There is nothing to remove.")
-    if changes and not dry_run:
-        for host in set(hosts) - {host for host, _ in installer.wired()}:
-            _use_for_capture(app, host, False)
-
-
-def offer_agents(app: App) -> list[str]:
-    """Offer to wire each agent on this machine. Returns the names of those that it wired."""
-    installer = app.memories.installer
-    place, wired = Target(), {host for host, _ in installer.wired()}
+    target, wired = Target(), {host for host, _ in installer.wired()}
     done = []
     for host in installer.found_hosts():
         if host in wired:
@@ -196,12 +298,12 @@ def offer_agents(app: App) -> list[str]:
             app.say(f"To wire {host.title}, run `gitmemo install {host.name}`.")
             continue
         try:
-            app.say("\n".join(_installed(host, place, installer.install(host, place))))
+            app.say("\n".join(_installed(host, target, installer.install(host, target))))
             done.append(host)
         except InvalidError as error:
             app.warn(f"{error.message} Fix it, then run `gitmemo install {host.name}`.")
     if usable := [host for host in done if host.has_one_shot and shutil.which(host.name)]:
-        # `init --yes` names no agent, so it is no consent to a bill from one.
+        # `init --yes` names no host, so it is no consent to a bill from one.
         _offer_capture(app, usable[0], may_ask=not app.says_yes)
     return [host.name for host in done]
 
@@ -230,22 +332,22 @@ def _use_for_capture(app: App, host: Host, wanted: bool) -> None:
         app.say(f"Capture no longer spends {host.title}'s model calls.")
 
 
-def _next_steps(host: Host, place: Target) -> list[str]:
-    steps = [f"Restart {host.title}.", *host.files(place).next_steps]
-    if not shutil.which(place.program):
+def _next_steps(host: Host, target: Target) -> list[str]:
+    steps = [f"Restart {host.title}.", *host.files(target).next_steps]
+    if not shutil.which(target.program):
         steps.append("Put gitmemo on your PATH: the project's settings call it by name.")
     return steps
 
 
-def _installed(host: Host, place: Target, changes: Sequence[FileEdit]) -> Iterator[str]:
-    yield f"{host.title} is {'now' if changes else 'already'} wired for this {place.level}."
+def _installed(host: Host, target: Target, changes: Sequence[FileEdit]) -> Iterator[str]:
+    yield f"{host.title} is {'now' if changes else 'already'} wired for this {target.level}."
     yield from _listing(changes)
     if changes:
-        yield from (f"{style('Next:', 'cyan')} {step}" for step in _next_steps(host, place))
+        yield from (f"{style('Next:', 'cyan')} {step}" for step in _next_steps(host, target))
 
 
 def _listing(changes: Sequence[FileEdit]) -> Iterator[str]:
-    """One line for each file, but one for a whole folder of skills or commands."""
+    """Yield a line for each file, but only one for a whole folder of skills or commands."""
 
     def shown(path: Path) -> Path:
         return next((up for up in path.parents[:2] if up.name in ("skills", "commands")), path)
@@ -261,114 +363,12 @@ def _diff(changes: Sequence[FileEdit]) -> list[str]:
     return [style(line, looks.get(line[0], "dim")) for line in lines] or ["Nothing would change."]
 
 
-@command("status")
-@click.option("--deep", is_flag=True, help="Also test the stores, index, hooks, remote and model.")
-def status(app: App, deep: bool) -> int:
-    """Show the project, its stores, and anything that needs attention.
-
-    \b
-    Example:
-      gitmemo status --deep
-    """
-    found = app.memories.status(deep)
-    app.take_notices()  # The answer covers them.
-    heading = f"Project {found.project} on {found.host}" if found.project else "No project here"
-    heading += f", branch {found.branch}" if found.branch else ""
-    app.answer(found, [heading, *map(_check_line, found.checks)])
-    return 1 if deep and any(check.result == "fail" for check in found.checks) else 0
-
-
 def _check_line(check: Check) -> str:
     line = f"{style(check.result, _LOOKS[check.result])}  {check.name + ':':16}{check.detail}"
     return f"{line} {check.fix}" if check.fix else line
-
-
-@command("config")
-@click.argument("name", required=False)
-@click.argument("value", required=False)
-@click.option("--unset", is_flag=True, help="Go back to the default.")
-def config(app: App, name: str | None, value: str | None, unset: bool) -> None:
-    """List, read or change settings.
-
-    types, capture_guidance, ci and retention.TYPE are the team's, and a change is a commit. The
-    others are yours.
-
-    \b
-    Examples:
-      gitmemo config sync.auto false
-      gitmemo config retention.event 180
-    """
-    if unset and (name is None or value is not None):
-        raise click.UsageError("--unset takes a name and no value.")
-    settings = app.memories.settings()
-    if name is None:
-        return app.answer(settings, (f"{key} = {_shown(v)}" for key, v in settings.items()))
-    if name not in settings:
-        hint = did_you_mean(name, settings) or "`gitmemo config` lists them."
-        raise InvalidError(f"There is no setting {name!r}.", hint)
-    if value is None and not unset:
-        return app.answer({name: settings[name]}, _shown(settings[name]))
-    app.memories.configure(name, value)
-    changed = app.memories.settings()[name]
-    app.answer({name: changed}, f"{name} = {_shown(changed)}")
-
-
-@command("scope")
-@click.argument("default", type=SCOPE, required=False)
-def scope(app: App, default: str | None) -> None:
-    """Show where new memories go, or choose their default scope.
-
-    \b
-    Example:
-      gitmemo scope personal
-    """
-    if default:
-        app.memories.configure("default_scope", default)
-    memories = app.memories
-    facts = {
-        "scope": memories.settings()["default_scope"],
-        "project": memories.project and memories.project.id,
-        "branch": memories.branch,
-        "session": memories.session,
-    }
-    app.answer(facts, (f"{name + ':':9}{value or 'none'}" for name, value in facts.items()))
 
 
 def _shown(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(value)
     return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-@command("projects", asks=True)
-@click.argument("action", type=click.Choice(["list", "move"]), default="list")
-@click.argument("source", metavar="[FROM]", required=False)
-def projects(app: App, action: str, source: str | None) -> None:
-    """List the projects with memories here, or move one's into this project.
-
-    After a repository is renamed, `move` brings over what was kept under its earlier id.
-
-    \b
-    Examples:
-      gitmemo projects move
-      gitmemo projects move github.com/acme/old-name
-    """
-    team = app.memories.team
-    if action == "list":
-        if source:
-            raise click.UsageError("FROM goes with move.")
-        known = team.projects()
-        lines = (
-            f"{'*' if p.current else ' '} {p.host}/{p.id}  {plural(p.memories)}"
-            + (f", shared at {p.remote}" if p.remote else "")
-            for p in known
-        )
-        return app.answer(known, lines if known else "No project has memories yet.")
-    earlier = team.project_to_move(source)
-    if team.remote():
-        app.confirm(f"Give this project's team the memories of {earlier.key}, and their history?")
-    moved = team.move_project(source)
-    app.take_notices()  # The answer covers them.
-    app.answer({"moved": moved}, f"Moved {plural(moved)}.")
-    for warning in team.warnings():
-        app.warn(warning)

@@ -6,7 +6,7 @@ import click
 
 from gitmemo import SharePlan, SyncResult
 from gitmemo.cli.app import App, acknowledgement, indented, style
-from gitmemo.cli.options import command
+from gitmemo.cli.options import command, count_given
 from gitmemo.errors import GitmemoError
 from gitmemo.model import secrets
 from gitmemo.model.disputes import Dispute
@@ -36,7 +36,8 @@ def share(
         if url or pull_only or purge_leftovers:
             raise click.UsageError("--stop goes only with --personal.")
         team.stop_sharing(personal)
-        return app.answer({"shared": False}, "Stopped. The remote keeps what it was sent.")
+        app.answer({"shared": False}, "Stopped. The remote keeps what it was sent.")
+        return
     plan = team.plan_share(url, personal)
     if plan.earlier and plan.earlier.url != plan.safe_url:
         app.confirm(f"They are shared through {plan.earlier.url}. Leave that remote?")
@@ -44,29 +45,11 @@ def share(
         app.confirm(f"That branch holds the memories of {plan.other_project}. Join it anyway?")
     if not pull_only:
         purge_leftovers = _agree_to_send(app, plan, purge_leftovers)
-    report(app, [team.share(plan, not pull_only, purge_leftovers)])
+    _report(app, [team.share(plan, not pull_only, purge_leftovers)])
     if plan.loses_token:
         app.warn("The URL's token is not kept. Later syncs need it in a git credential helper.")
     if url and not personal:
         app.say(f"Teammates join with: gitmemo share {shlex.quote(plan.safe_url)}")
-
-
-def _agree_to_send(app: App, plan: SharePlan, purge_leftovers: bool) -> bool:
-    """Returns whether to purge the leftovers. That is for good, so --yes alone does not."""
-    app.say(
-        f"{plural(plan.memories)} will go to the branch gitmemo of {plan.safe_url}\n"
-        "Every reader, clone and fork of that repository gets them, and their history."
-    )
-    if plan.leftovers:
-        app.say("That history also holds text that was forgotten or edited away:")
-        for memory in plan.leftovers:
-            app.say(f"  {memory.id}  {one_line(secrets.redact(memory.text), 100)}")
-        if not purge_leftovers and app.is_interactive and not app.says_yes:
-            purge_leftovers = app.offer("Purge that text first? It cannot be restored then.")
-        elif not purge_leftovers:
-            app.say("To purge that text first, add --purge-leftovers.")
-    app.confirm("Share them?")
-    return purge_leftovers
 
 
 @command("sync")
@@ -84,11 +67,13 @@ def sync(app: App, restore: bool, accept: bool, background: bool) -> None:
     """
     if restore and accept:
         raise click.UsageError("Give one of --restore and --accept.")
+    team = app.memories.team
     if background:
-        return app.memories.team.serve_background()
-    report(
-        app, app.memories.team.sync(recovery="restore" if restore else "accept" if accept else None)
-    )
+        team.serve_background()
+    elif restore or accept:
+        _report(app, team.sync(recovery="restore" if restore else "accept"))
+    else:
+        _report(app, team.sync())
 
 
 @command("pull")
@@ -99,7 +84,7 @@ def pull(app: App) -> None:
     Example:
       gitmemo pull
     """
-    report(app, app.memories.team.sync(push=False))
+    _report(app, app.memories.team.sync(push=False))
 
 
 @command("push")
@@ -113,22 +98,7 @@ def push(app: App) -> None:
     states = app.memories.team.states()
     if states and not any(state.may_push for state in states):
         raise GitmemoError("This clone only pulls.", "`gitmemo share` lets it push too.")
-    report(app, app.memories.team.sync())
-
-
-def report(app: App, results: list[SyncResult]) -> None:
-    disputes = app.memories.team.conflicts()
-    lines = [
-        f"{result.url}: received {plural(len(result.received), 'change')}, "
-        f"sent {plural(result.sent, 'commit')}."
-        for result in results
-    ]
-    # With no terminal, an agent or a script is reading, so the user has yet to be told.
-    news = app.memories.take_news(keep=not app.is_interactive)
-    app.answer(
-        {"stores": results, "announcements": news, "conflicts": disputes},
-        [*lines, *news, *map(described, disputes)],
-    )
+    _report(app, app.memories.team.sync())
 
 
 @command("conflicts")
@@ -140,7 +110,7 @@ def conflicts(app: App) -> None:
       gitmemo conflicts
     """
     disputes = app.memories.team.conflicts()
-    app.answer(disputes, map(described, disputes) if disputes else "No disputes.", page=True)
+    app.answer(disputes, map(_described, disputes) if disputes else "No disputes.", page=True)
 
 
 @command("resolve")
@@ -156,21 +126,57 @@ def resolve(app: App, reference: str, keep: int | None, both: bool, text: str | 
       gitmemo resolve k3f9 --keep 2
       gitmemo resolve k3f9 --text "Staging listens on 8080, production on 80"
     """
-    choices = [keep is not None, both, text is not None].count(True)
+    choices = count_given(keep, both, text is not None)
     if choices == 0 and app.is_interactive:
         dispute = app.memories.team.dispute(reference)
-        app.say(described(dispute))
+        app.say(_described(dispute))
         numbers = [str(number) for number in range(1, len(dispute.versions) + 1)]
         answer = click.prompt("Keep", type=click.Choice([*numbers, "both", "new"]), err=True)
-        keep, both = int(answer) if answer in numbers else None, answer == "both"
+        keep = int(answer) if answer in numbers else None
+        both = answer == "both"
         text = click.prompt("New text", err=True) if answer == "new" else None
     elif choices != 1:
         raise click.UsageError("Give one of --keep N, --both and --text.")
-    kept = app.memories.team.resolve(reference, keep, both, text and app.text_from(text))
+    if text:
+        text = app.text_from(text)
+    kept = app.memories.team.resolve(reference, keep, both, text)
     app.answer(kept, (acknowledgement("Kept", memory) for memory in kept))
 
 
-def described(dispute: Dispute) -> str:
+def _agree_to_send(app: App, plan: SharePlan, purge_leftovers: bool) -> bool:
+    """Return whether to purge the leftovers. A purge is for good, so --yes alone makes none."""
+    app.say(
+        f"{plural(plan.memories)} will go to the branch gitmemo of {plan.safe_url}\n"
+        "Every reader, clone and fork of that repository gets them, and their history."
+    )
+    if plan.leftovers:
+        app.say("That history also holds text that was forgotten or edited away:")
+        for memory in plan.leftovers:
+            app.say(f"  {memory.id}  {one_line(secrets.redact(memory.text), 100)}")
+        if not purge_leftovers and app.is_interactive and not app.says_yes:
+            purge_leftovers = app.offer("Purge that text first? It cannot be restored then.")
+        elif not purge_leftovers:
+            app.say("To purge that text first, add --purge-leftovers.")
+    app.confirm("Share them?")
+    return purge_leftovers
+
+
+def _report(app: App, results: list[SyncResult]) -> None:
+    disputes = app.memories.team.conflicts()
+    lines = [
+        f"{result.url}: received {plural(len(result.received), 'change')}, "
+        f"sent {plural(result.sent, 'commit')}."
+        for result in results
+    ]
+    # With no terminal, an agent or a script is reading, so the user has yet to be told.
+    news = app.memories.take_news(keep=not app.is_interactive)
+    app.answer(
+        {"stores": results, "announcements": news, "conflicts": disputes},
+        [*lines, *news, *map(_described, disputes)],
+    )
+
+
+def _described(dispute: Dispute) -> str:
     first = dispute.memories[0]
     subject = (
         f"text of {first.id}" if dispute.kind == "text" else f"key {one_line(first.key or '')}"

@@ -9,7 +9,7 @@ from gitmemo.cli import client
 
 
 class Terminal:
-    """This one is the process's own. listener.py has the one that stands for a client's."""
+    """This Terminal is the process's own. listener.py has the one that stands for a client's."""
 
     def __init__(self) -> None:
         self.folder = "."

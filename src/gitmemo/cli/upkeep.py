@@ -1,4 +1,4 @@
-"""These commands look into a store and after it: log, path, git, verify and index."""
+"""These commands inspect and maintain a store: log, path, git, verify, index and hidden ones."""
 
 import os
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ import click
 
 from gitmemo import Finding, merged_file, pack, shipped_text, verify_folder
 from gitmemo.cli.app import App, acknowledgement, field_value, style
-from gitmemo.cli.options import command
+from gitmemo.cli.options import command, count_given
 from gitmemo.errors import InvalidError
 from gitmemo.model.text import one_line, plural
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 
 _personal_option = click.option("--personal", is_flag=True, help="The personal store.")
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @command("log")
@@ -63,40 +64,6 @@ def git(app: App, personal: bool, arguments: tuple[str, ...]) -> int:
     return status
 
 
-def _logged(entry: "LogEntry") -> Iterator[str]:
-    where = " (personal)" if entry.store == "personal" else ""
-    when = entry.date[:16].replace("T", " ")
-    yield f"{style(entry.commit[:8], 'yellow')} {when} {entry.author}{where}  {entry.subject}"
-    for revision in entry.revisions:
-        yield from _revised(revision)
-    if entry.more:
-        yield f"    and {plural(entry.more, 'more file')}"
-
-
-def _revised(revision: "MemoryChange") -> Iterator[str]:
-    if revision.before is None or revision.after is None:
-        yield f"    {revision.id} {'added' if revision.after else 'deleted'}"
-    if revision.after is None:
-        return
-    for name, (before, after) in revision.fields().items():
-        if name == "text" and revision.before:
-            yield f"    {revision.id} text:"
-            yield from _changed_lines(before, after)
-        elif revision.before:
-            change = f"{field_value(before)} -> {field_value(after)}"
-            yield f"    {revision.id} {one_line(name)}: {change}"
-        else:
-            yield f"    {revision.id} {one_line(name)}: {field_value(after)}"
-
-
-def _changed_lines(before: str, after: str) -> Iterator[str]:
-    from difflib import unified_diff
-
-    for line in list(unified_diff(before.split("\n"), after.split("\n"), n=0, lineterm=""))[2:]:
-        if not line.startswith("@@"):
-            yield "      " + style(f"{line[0]} {line[1:]}", "red" if line[0] == "-" else "green")
-
-
 @command("verify")
 @click.argument("folder", required=False, type=click.Path(exists=True, file_okay=False))
 @click.option("--confirm", multiple=True, metavar="ID", help="Say that a stale one is still true.")
@@ -117,7 +84,7 @@ def verify(
       gitmemo verify --confirm k3f9x2ab7q
       gitmemo verify path/to/memory-branch
     """
-    if sum(map(bool, (folder, confirm, ci))) > 1:
+    if count_given(folder, confirm, ci) > 1:
         raise click.UsageError("Give only one of FOLDER, --confirm and --ci.")
     if ci:
         job = shipped_text(f"templates/ci/{ci}.yml")
@@ -130,27 +97,13 @@ def verify(
         return 0
     verdict = verify_folder(folder) if folder else app.memories.verify()
     app.take_notices()  # The answer covers them.
-    (memories, findings), is_sound = verdict, verdict.is_sound(strict)
+    memories, findings = verdict
+    is_sound = verdict.is_sound(strict)
     app.answer(
         {"ok": is_sound, "memories": memories, "findings": findings},
-        [*map(_line, findings), _summary(memories, findings)],
+        [*map(_finding_line, findings), _summary(memories, findings)],
     )
     return 0 if is_sound else 1
-
-
-def _line(finding: Finding) -> str:
-    look = "yellow" if finding.kind == "stale" else "red"
-    return f"{style(f'{finding.kind:6}', look)}  {finding.message}"
-
-
-def _summary(memories: int, findings: list[Finding]) -> str:
-    stale = sum(finding.kind == "stale" for finding in findings)
-    summary = f"Checked {plural(memories)}: {plural(len(findings) - stale, 'problem')}"
-    if not stale:
-        return f"{summary}."
-    return (
-        f"{summary}, {stale:,} stale. Edit each, forget it, or run `gitmemo verify --confirm ID`."
-    )
 
 
 @command("index")
@@ -175,17 +128,6 @@ def index(app: App, background: bool) -> None:
     model = recall.embeddings.model if recall.embeddings.folder else None
     how = f"Embedded {plural(embedded)}." if model else "It runs on keywords only."
     app.answer({"embedded": embedded, "model": model}, f"Search is up to date. {how}")
-
-
-def announce_download(app: App) -> bool:
-    embeddings = app.memories.recall.embeddings
-    is_needed = embeddings.is_on and embeddings.folder is None
-    if is_needed:
-        app.say(f"Fetching {embeddings.model} for search by meaning.")
-    return is_needed
-
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @command("merge-driver", hidden=True)
@@ -213,3 +155,61 @@ def repack(app: App, store: str) -> None:
     if hasattr(os, "nice"):
         os.nice(10)
     pack(store)
+
+
+def announce_download(app: App) -> bool:
+    """Return whether the embedding model has yet to be fetched, and tell the user if so."""
+    embeddings = app.memories.recall.embeddings
+    is_needed = embeddings.is_on and embeddings.folder is None
+    if is_needed:
+        app.say(f"Fetching {embeddings.model} for search by meaning.")
+    return is_needed
+
+
+def _logged(entry: "LogEntry") -> Iterator[str]:
+    where = " (personal)" if entry.store == "personal" else ""
+    when = entry.date[:16].replace("T", " ")
+    yield f"{style(entry.commit[:8], 'yellow')} {when} {entry.author}{where}  {entry.subject}"
+    for change in entry.revisions:
+        yield from _change_lines(change)
+    if entry.more:
+        yield f"    and {plural(entry.more, 'more file')}"
+
+
+def _change_lines(change: "MemoryChange") -> Iterator[str]:
+    if change.before is None or change.after is None:
+        yield f"    {change.id} {'added' if change.after else 'deleted'}"
+    if change.after is None:
+        return
+    for name, (before, after) in change.fields().items():
+        if name == "text" and change.before:
+            yield f"    {change.id} text:"
+            yield from _text_diff(before, after)
+        elif change.before:
+            values = f"{field_value(before)} -> {field_value(after)}"
+            yield f"    {change.id} {one_line(name)}: {values}"
+        else:
+            yield f"    {change.id} {one_line(name)}: {field_value(after)}"
+
+
+def _text_diff(before: str, after: str) -> Iterator[str]:
+    from difflib import unified_diff
+
+    for line in list(unified_diff(before.split("\n"), after.split("\n"), n=0, lineterm=""))[2:]:
+        if not line.startswith("@@"):
+            yield "      " + style(f"{line[0]} {line[1:]}", "red" if line[0] == "-" else "green")
+
+
+def _finding_line(finding: Finding) -> str:
+    look = "yellow" if finding.kind == "stale" else "red"
+    return f"{style(f'{finding.kind:6}', look)}  {finding.message}"
+
+
+def _summary(memories: int, findings: list[Finding]) -> str:
+    stale = sum(finding.kind == "stale" for finding in findings)
+    summary = f"Checked {plural(memories)}: {plural(len(findings) - stale, 'problem')}"
+    if not stale:
+        return f"{summary}."
+    return (
+        f"{summary}, {stale:,} stale. Edit each, forget it, or run `gitmemo verify --confirm ID`."
+    )

@@ -6,12 +6,11 @@ from typing import Any
 import click
 
 from gitmemo.cli.app import App, acknowledgement, summary
-from gitmemo.cli.options import command, field_options, filter_options, given
+from gitmemo.cli.options import command, count_given, field_options, filter_options, given
 from gitmemo.errors import GitmemoError, InvalidError, NotFoundError
 from gitmemo.model import memory_file, secrets
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
-from gitmemo.model.secrets import redact
 from gitmemo.model.text import one_line, plural
 
 _CANDIDATES = 5
@@ -80,34 +79,6 @@ def edit(
     app.answer(edited, acknowledgement("Unchanged" if edited == memory else "Edited", edited))
 
 
-def _has_unmarked_secret(memory: Memory) -> bool:
-    found = secrets.fingerprints(memory_file.render(memory).decode())
-    return not set(found) <= set(memory.allowed_secrets)
-
-
-def _edit_in_editor(app: App, memory: Memory, allow_secret: bool) -> Memory:
-    if not (app.is_interactive or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
-        raise GitmemoError("There is no terminal for an editor.", "Give --text or another option.")
-    content = click.edit(memory_file.render(memory), extension=".md", require_save=False) or b""
-    try:
-        saved = memory_file.parse(memory.file, content, memory.scope, was=memory)
-        if saved.id != memory.id:
-            raise InvalidError("The id cannot change.")
-        old, new = memory.to_json(), saved.to_json()
-        changes: dict[str, Any] = {
-            name: new.get(name) for name in old | new if old.get(name) != new.get(name)
-        }
-        extra = {name: changes.pop(name) for name in changes.keys() - Memory._fields}
-        return app.memories.edit(
-            memory.id, based_on=memory, allow_secret=allow_secret, extra=extra, **changes
-        )
-    except GitmemoError as error:
-        if content.strip():
-            kept = app.memories.keep_unsaved(content.decode(errors="replace"))
-            error.hint = f"{error.hint} Your version is kept in {kept}".lstrip()
-        raise
-
-
 @command("pin")
 @click.argument("words", nargs=-1, required=True, metavar="ID|QUERY")
 @click.option("--new", is_flag=True, help="Save the words verbatim as a new, pinned decision.")
@@ -168,10 +139,11 @@ def forget(
       gitmemo forget k3f9 p7qa
       gitmemo forget --all --type task --yes
     """
-    if [bool(words), all_matching, deleted].count(True) != 1:
+    if count_given(words, all_matching, deleted) != 1:
         raise click.UsageError("Give one of: ids, a query, --all or --deleted.")
     if deleted:
-        return _settle_deletions(app, forget=True)
+        _settle_deletions(app, forget=True)
+        return
     chosen = Filter(**filters)
     targets = _all_unpinned(app, chosen) if all_matching else _named(app, words, chosen)
     _answer_each(app, "Forgot", app.memories.forget(*targets, reason=reason))
@@ -187,10 +159,11 @@ def restore(app: App, references: tuple[str, ...], deleted: bool) -> None:
     Example:
       gitmemo restore k3f9
     """
-    if [bool(references), deleted].count(True) != 1:
+    if count_given(references, deleted) != 1:
         raise click.UsageError("Give ids or --deleted. `gitmemo list --all` shows the ids.")
     if deleted:
-        return _settle_deletions(app, forget=False)
+        _settle_deletions(app, forget=False)
+        return
     _answer_each(app, "Restored", app.memories.restore(*references))
 
 
@@ -207,6 +180,69 @@ def undo(app: App, number: int) -> None:
     app.answer({"undone": subjects}, (f"Undid {subject}" for subject in subjects))
 
 
+@command("purge", asks=True)
+@click.argument("reference", metavar="[ID]", required=False)
+@click.option(
+    "--secrets",
+    "only_secrets",
+    is_flag=True,
+    help="Redact the secrets in all unpushed commits instead.",
+)
+def purge(app: App, reference: str | None, only_secrets: bool) -> None:
+    """Erase a memory from all history, here and on the remote.
+
+    To retire a memory and keep its history, use `forget`.
+
+    \b
+    Examples:
+      gitmemo purge k3f9
+      gitmemo purge --secrets
+    """
+    if count_given(only_secrets, reference) != 1:
+        raise click.UsageError("Give one of ID and --secrets.")
+    if not reference:
+        app.confirm("Redact the secrets in your unpushed commits, for good?")
+        redacted = app.memories.purge_secrets()
+        app.answer({"redacted": redacted}, f"Redacted {plural(redacted, 'secret')}.")
+        return
+    plan = app.memories.plan_purge(reference)
+    if app.is_interactive:  # An id alone is no way to tell that it is the right one.
+        app.say(one_line(secrets.redact(app.memories.get(reference).text), 200))
+    app.warn(plan.warning)
+    app.confirm("Purge it?")
+    app.memories.purge(plan)
+    done = "Redacted the secret in" if plan.only_secrets else "Purged"
+    app.answer(plan, f"{done} {', '.join(plan.ids)}")
+
+
+def _has_unmarked_secret(memory: Memory) -> bool:
+    found = secrets.fingerprints(memory_file.render(memory).decode())
+    return not set(found) <= set(memory.allowed_secrets)
+
+
+def _edit_in_editor(app: App, memory: Memory, allow_secret: bool) -> Memory:
+    if not (app.is_interactive or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
+        raise GitmemoError("There is no terminal for an editor.", "Give --text or another option.")
+    content = click.edit(memory_file.render(memory), extension=".md", require_save=False) or b""
+    try:
+        saved = memory_file.parse(memory.file, content, memory.scope, was=memory)
+        if saved.id != memory.id:
+            raise InvalidError("The id cannot change.")
+        old, new = memory.to_json(), saved.to_json()
+        changes: dict[str, Any] = {
+            name: new.get(name) for name in old | new if old.get(name) != new.get(name)
+        }
+        extra = {name: changes.pop(name) for name in changes.keys() - Memory._fields}
+        return app.memories.edit(
+            memory.id, based_on=memory, allow_secret=allow_secret, extra=extra, **changes
+        )
+    except GitmemoError as error:
+        if content.strip():
+            kept = app.memories.keep_unsaved(content.decode(errors="replace"))
+            error.hint = f"{error.hint} Your version is kept in {kept}".lstrip()
+        raise
+
+
 def _named(app: App, words: tuple[str, ...], chosen: Filter) -> list[Memory]:
     by_id = [app.memories.get_if_id(word) for word in words]
     if all(by_id):
@@ -214,12 +250,12 @@ def _named(app: App, words: tuple[str, ...], chosen: Filter) -> list[Memory]:
     if any(
         memory and len(word) >= len(memory.id) for word, memory in zip(words, by_id, strict=True)
     ):
-        return [app.memories.get(word) for word in words]  # Ids, and one is mistyped.
+        return [app.memories.get(word) for word in words]  # They are ids, and one is mistyped.
     return [_choose(app, " ".join(words), chosen)]
 
 
 def _choose(app: App, words: str, chosen: Filter) -> Memory:
-    """The memory with that id, or the one that the user picks among those that match."""
+    """Return the memory with that id, or the one that the user picks among those that match."""
     if memory := app.memories.get_if_id(words):
         return memory
     candidates = [hit.memory for hit in app.memories.search(words, _CANDIDATES, chosen)]
@@ -259,37 +295,3 @@ def _settle_deletions(app: App, forget: bool) -> None:
     app.take_notices()  # The answer covers them.
     verb = "Forgot" if forget else "Restored"
     app.answer({"deleted": settled}, f"{verb} {plural(settled)} deleted by hand.")
-
-
-@command("purge", asks=True)
-@click.argument("reference", metavar="[ID]", required=False)
-@click.option(
-    "--secrets",
-    "only_secrets",
-    is_flag=True,
-    help="Redact the secrets in all unpushed commits instead.",
-)
-def purge(app: App, reference: str | None, only_secrets: bool) -> None:
-    """Erase a memory from all history, here and on the remote.
-
-    To retire a memory and keep its history, use `forget`.
-
-    \b
-    Examples:
-      gitmemo purge k3f9
-      gitmemo purge --secrets
-    """
-    if [only_secrets, bool(reference)].count(True) != 1:
-        raise click.UsageError("Give one of ID and --secrets.")
-    if not reference:
-        app.confirm("Redact the secrets in your unpushed commits, for good?")
-        redacted = app.memories.purge_secrets()
-        return app.answer({"redacted": redacted}, f"Redacted {plural(redacted, 'secret')}.")
-    plan = app.memories.plan_purge(reference)
-    if app.is_interactive:  # An id alone is no way to tell that it is the right one.
-        app.say(one_line(redact(app.memories.get(reference).text), 200))
-    app.warn(plan.warning)
-    app.confirm("Purge it?")
-    app.memories.purge(plan)
-    done = "Redacted the secret in" if plan.only_secrets else "Purged"
-    app.answer(plan, f"{done} {', '.join(plan.ids)}")
