@@ -1,4 +1,4 @@
-"""Claude Code's notes, and what people keep in its MEMORY.md."""
+"""This module reads Claude Code's notes, and what people keep in its MEMORY.md."""
 
 import os
 from collections import Counter
@@ -41,7 +41,9 @@ def read(path: Path, text: str) -> Iterator[Record]:
         yield from _stray_pointers(path, text)
         for line, fields in index_content(text).values():
             yield as_record(path, line, fields)
-    elif "gitmemo" in metadata(fields := note_fields(text)):
+        return
+    fields = note_fields(text)
+    if "gitmemo" in metadata(fields):
         yield Record(str(path), 1, reason="The bridge copied it from gitmemo.")
     else:
         yield as_record(path, 1, fields)
@@ -58,21 +60,24 @@ def note_fields(text: str) -> dict[str, Any]:
     take(values, "type")
     title, description = take(values, "name", "title", "heading"), take(values, "description")
     # Claude Code reads a type that it does not know as `user`.
+    fallback = kind if kind in TYPES else KINDS["user"]
     fields = present(
         text=clean(body) if body.strip() else description,
         title=title,
         description=description,
-        type=KINDS.get(kind) or (kind if kind in TYPES else KINDS["user"] if kind else None),
+        type=KINDS.get(kind, fallback) if kind else None,
     )
     return present(category=kind) | carry_over(values) | fields
 
 
 def index_content(text: str) -> dict[str, tuple[int, dict[str, Any]]]:
-    """What MEMORY.md says besides its pointers, by heading."""
+    """Return the line and fields of each section of MEMORY.md, by heading, without pointers."""
     document = loose_header.parse(text)
     content, seen = {}, Counter[str]()
     parts = markdown.split(document.body, claude_folder.MAX_LENGTH, claude_folder.POINTER.match)
-    for line, title, part, _ in (part for part in parts if not part.is_bare):
+    for line, title, part, is_bare in parts:
+        if is_bare:
+            continue
         seen[title] += 1
         fields = present(text=part, title=title)
         content[f"{title}#{seen[title]}"] = document.body_line + line, fields

@@ -23,7 +23,7 @@ INDEX = "MEMORY.md"
 _KEY_LENGTH = 200
 _BASE36 = "0123456789abcdefghijklmnopqrstuvwxyz"
 
-MAX_LINES = 200
+_MAX_LINES = 200
 MAX_LENGTH = 25_000
 POINTER = re.compile(
     r"\s*(?:[-*+]|\d+\.)\s+[*_]*\[(?P<title>(?:\\.|[^\\\]])*)\]"
@@ -36,8 +36,8 @@ _BOM = "\ufeff"
 
 
 def locate(start: Path) -> Path:
-    """The memory folder of a Claude Code that was started in `start`."""
-    root = project_root(start)
+    """Return the memory folder of a Claude Code that was started in `start`."""
+    root = _project_root(start)
     chosen = _setting(root, "autoMemoryDirectory")
     if isinstance(chosen, str) and not chosen.startswith(("//", "\\\\")):
         folder = Path(os.path.normpath(os.path.expanduser(chosen)))
@@ -47,10 +47,10 @@ def locate(start: Path) -> Path:
 
 
 def is_loaded(start: Path) -> bool:
-    """Whether Claude Code reads its memory folder at all."""
+    """Return whether Claude Code reads its memory folder at all."""
     if environ().get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower() in ("1", "true", "yes", "on"):
         return False
-    root = project_root(start)
+    root = _project_root(start)
     checked_in = _settings(root / ".claude/settings.json").get("autoMemoryEnabled")
     return checked_in is not False and _setting(root, "autoMemoryEnabled") is not False
 
@@ -60,14 +60,8 @@ def config_folder() -> Path:
     return Path(_as_claude_spells(chosen or str(Path.home() / ".claude"))).absolute()
 
 
-def project_root(start: Path) -> Path:
-    start = start.resolve()
-    root = next((each for each in (start, *start.parents) if (each / ".git").exists()), start)
-    return _main_checkout(root) or root
-
-
 def key(root: str) -> str:
-    """Claude Code counts in UTF-16 units, so an emoji becomes two dashes."""
+    """Return a project's folder name. Claude Code counts UTF-16 units: an emoji is two dashes."""
     encoded = _as_claude_spells(root).encode("utf-16-le", "surrogatepass")
     units = struct.unpack(f"<{len(encoded) // 2}H", encoded)
     dashed = re.sub("[^a-zA-Z0-9]", "-", "".join(map(chr, units)))
@@ -77,6 +71,58 @@ def key(root: str) -> str:
     for unit in units:
         code = (31 * code + unit) % 2**32
     return f"{dashed[:_KEY_LENGTH]}-{_base36(min(code, 2**32 - code))}"
+
+
+class Index:
+    """An Index holds MEMORY.md's lines, without the bridge's pointers that `is_ours` claims."""
+
+    def __init__(self, content: bytes, is_ours: Callable[[str], object] = lambda _: False) -> None:
+        text = content.decode(errors="surrogateescape")
+        self._bom = _BOM if text.startswith(_BOM) else ""
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+        lines = _LINE.findall(text.removeprefix(_BOM))
+        ours = [bool((found := _OURS.fullmatch(line)) and is_ours(found[1])) for line in lines]
+        self.lines: list[str] = [line for line, own in zip(lines, ours, strict=True) if not own]
+        self._insert_at = ours.index(True) if any(ours) else len(lines)
+
+    def room(self) -> tuple[int, int]:
+        """Return how many lines and characters can be added without pushing any line out."""
+        return _MAX_LINES - len(self.lines), MAX_LENGTH - sum(map(length, self.lines))
+
+    def targets(self) -> dict[str, str]:
+        """Return each file that is pointed to, with its line."""
+        return {target(found): line for line in self.lines if (found := POINTER.match(line))}
+
+    def loaded(self) -> list[str]:
+        """Return the lines that Claude Code gets to see."""
+        lines = self.lines[:_MAX_LINES]
+        totals = accumulate(map(length, lines))
+        return [line for line, total in zip(lines, totals, strict=True) if total <= MAX_LENGTH]
+
+    def with_pointers(self, pointers: list[str]) -> bytes:
+        above, below = (
+            "".join(self.lines[: self._insert_at]),
+            "".join(self.lines[self._insert_at :]),
+        )
+        if pointers and above and not above.endswith("\n"):
+            above += self._newline
+        ours = "".join(pointer + self._newline for pointer in pointers)
+        return (self._bom + above + ours + below).encode(errors="surrogateescape")
+
+
+def length(line: str) -> int:
+    """Return the line's length as JavaScript counts it, with the longest line end."""
+    return len(line.rstrip("\r\n").encode("utf-16-le", "surrogatepass")) // 2 + 2
+
+
+def target(pointer: re.Match[str]) -> str:
+    return normpath(unquote(pointer["file"]))
+
+
+def _project_root(start: Path) -> Path:
+    start = start.resolve()
+    root = next((each for each in (start, *start.parents) if (each / ".git").exists()), start)
+    return _main_checkout(root) or root
 
 
 def _as_claude_spells(path: str) -> str:
@@ -89,7 +135,7 @@ def _base36(number: int) -> str:
 
 
 def _main_checkout(root: Path) -> Path | None:
-    """For a linked worktree only: a submodule has a memory folder of its own."""
+    """Return a linked worktree's main checkout. A submodule has a memory folder of its own."""
     try:
         git_dir = _follow(root / ".git")
         common = _follow(git_dir / "commondir")
@@ -106,9 +152,10 @@ def _follow(pointer: Path) -> Path:
 
 
 def _setting(root: Path, name: str) -> Any:
-    # Not .claude/settings.json: it comes with the code, and must not choose where we write.
-    files = (config_folder() / "settings.json", root / ".claude/settings.local.json")
-    return (_settings(files[0]) | _settings(files[1])).get(name)
+    # .claude/settings.json is not read: it comes with the code, and must not choose where we write.
+    for_user = _settings(config_folder() / "settings.json")
+    for_checkout = _settings(root / ".claude/settings.local.json")
+    return (for_user | for_checkout).get(name)
 
 
 def _settings(path: Path) -> dict[str, Any]:
@@ -117,43 +164,3 @@ def _settings(path: Path) -> dict[str, Any]:
     except (OSError, ValueError):
         return {}
     return settings if isinstance(settings, dict) else {}
-
-
-class Index:
-    def __init__(self, content: bytes, is_ours: Callable[[str], object] = lambda _: False) -> None:
-        text = content.decode(errors="surrogateescape")
-        self._bom = _BOM if text.startswith(_BOM) else ""
-        self._newline = "\r\n" if "\r\n" in text else "\n"
-        lines = _LINE.findall(text.removeprefix(_BOM))
-        ours = [bool((found := _OURS.fullmatch(line)) and is_ours(found[1])) for line in lines]
-        self.lines: list[str] = [line for line, own in zip(lines, ours, strict=True) if not own]
-        self._place = ours.index(True) if any(ours) else len(lines)
-
-    def room(self) -> tuple[int, int]:
-        """The lines and characters that can be added without pushing any line out."""
-        return MAX_LINES - len(self.lines), MAX_LENGTH - sum(map(length, self.lines))
-
-    def targets(self) -> dict[str, str]:
-        """Each file that is pointed to, with its line."""
-        return {target(found): line for line in self.lines if (found := POINTER.match(line))}
-
-    def loaded(self) -> list[str]:
-        """The lines that Claude Code gets to see."""
-        lines = self.lines[:MAX_LINES]
-        return lines[: sum(total <= MAX_LENGTH for total in accumulate(map(length, lines)))]
-
-    def with_pointers(self, pointers: list[str]) -> bytes:
-        above, below = "".join(self.lines[: self._place]), "".join(self.lines[self._place :])
-        if pointers and above and not above.endswith("\n"):
-            above += self._newline
-        ours = "".join(pointer + self._newline for pointer in pointers)
-        return (self._bom + above + ours + below).encode(errors="surrogateescape")
-
-
-def length(line: str) -> int:
-    """As JavaScript counts it, with the longest line end."""
-    return len(line.rstrip("\r\n").encode("utf-16-le", "surrogatepass")) // 2 + 2
-
-
-def target(pointer: re.Match[str]) -> str:
-    return normpath(unquote(pointer["file"]))

@@ -11,9 +11,9 @@ from gitmemo.formats.records import lines_of
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import decode_text, one_line, plural
 
-BEGIN, END = "<!-- gitmemo:begin -->", "<!-- gitmemo:end -->"
+_BEGIN, _END = "<!-- gitmemo:begin -->", "<!-- gitmemo:end -->"
 # Codex reads 32 KiB of AGENTS.md. Half of that is left to the file's own text.
-MAX_BYTES = 16 * 1024
+_MAX_BYTES = 16 * 1024
 _FRAME_BYTES = 1024
 _PREFACE = (
     "## Team memory\n\n"
@@ -24,26 +24,47 @@ _PREFACE = (
 
 def render_digest(project: str, memories: list[Memory]) -> str:
     heading = f"# Memory of {inert(project)}\n\n{plural(len(memories))}."
-    return "\n\n".join([heading, *by_type(memories, "##")]) + "\n"
+    return "\n\n".join([heading, *_by_type(memories, "##")]) + "\n"
 
 
-def by_type(memories: Iterable[Memory], level: str) -> Iterator[str]:
-    """A heading and a list for pins, then for each type, standing ones first."""
+def write_agents_block(file: str, memories: Iterable[Memory]) -> tuple[int, int]:
+    path = Path(file)
+    chosen, omitted = _fitting(memories)
+    before = read_or_empty(path)
+    try:
+        decode_text(before)
+        after = _with_block(_render_block(chosen, omitted), before)
+    except InvalidError as error:
+        raise InvalidError(f"{path}:{error.line}: {error.message}", error.hint) from None
+    if not swap(path, before, after):
+        raise BusyError(f"{path} changed meanwhile.", "Try again.")
+    return len(chosen), omitted
+
+
+def without_agents_block(text: str) -> str:
+    """Return the text with the block blanked out, so that every other line keeps its number."""
+    lines = lines_of(text)
+    span = _span(lines)
+    return "".join("\n" if number in span else line for number, line in enumerate(lines))
+
+
+def _by_type(memories: Iterable[Memory], level: str) -> Iterator[str]:
+    """Yield a heading and a list for the pins, then for each type, standing memories first."""
     ordered = sorted(
         memories, key=lambda m: (not m.pinned, not m.is_standing, _group(m), m.created or "", m.id)
     )
     for name, group in groupby(ordered, _group):
         yield f"{level} {name}"
-        yield "\n".join(map(entry, group))
+        yield "\n".join(map(_entry, group))
 
 
-def by_priority(memories: Iterable[Memory]) -> list[Memory]:
-    """For when not all will fit: pins, rules and pitfalls, then the important, then the recent."""
+def _by_priority(memories: Iterable[Memory]) -> list[Memory]:
+    """Sort by what must fit first: pins, standing memories, the important, then the recent."""
     recent = sorted(memories, key=lambda memory: (memory.updated or "", memory.id), reverse=True)
     return sorted(recent, key=lambda m: (not m.pinned, not m.is_standing, -m.importance))
 
 
-def entry(memory: Memory) -> str:
+def _entry(memory: Memory) -> str:
     facts = [
         memory.title if memory.title and memory.title not in memory.text else "",
         f"for `{', '.join(memory.paths)}`" if memory.paths else "",
@@ -69,26 +90,12 @@ def _group(memory: Memory) -> str:
     return "Pinned" if memory.pinned else memory.type.replace("_", " ").capitalize()
 
 
-def write_agents_block(file: str, memories: Iterable[Memory]) -> tuple[int, int]:
-    path = Path(file)
-    chosen, omitted = _fitting(memories)
-    before = read_or_empty(path)
-    try:
-        decode_text(before)
-        after = _with_block(_render_block(chosen, omitted), before)
-    except InvalidError as error:
-        raise InvalidError(f"{path}:{error.line}: {error.message}", error.hint) from None
-    if not swap(path, before, after):
-        raise BusyError(f"{path} changed meanwhile.", "Try again.")
-    return len(chosen), omitted
-
-
 def _fitting(memories: Iterable[Memory]) -> tuple[list[Memory], int]:
-    """Those that fit, and how many do not. The file is committed, so none of them is personal."""
+    """Return the memories that fit and how many do not. None is personal: the file is committed."""
     shared = [memory for memory in memories if memory.scope == "project" and memory.is_active]
-    chosen, room = [], MAX_BYTES - _FRAME_BYTES
-    for memory in by_priority(shared):
-        if len(memory.text) < room and (size := len(entry(memory).encode()) + 1) <= room:
+    chosen, room = [], _MAX_BYTES - _FRAME_BYTES
+    for memory in _by_priority(shared):
+        if len(memory.text) < room and (size := len(_entry(memory).encode()) + 1) <= room:
             chosen.append(memory)
             room -= size
     return chosen, len(shared) - len(chosen)
@@ -96,37 +103,31 @@ def _fitting(memories: Iterable[Memory]) -> tuple[list[Memory], int]:
 
 def _render_block(memories: list[Memory], omitted: int) -> str:
     rest = [f"{plural(omitted)} did not fit. Find them with `gitmemo search`."] if omitted else []
-    return "\n\n".join([BEGIN, _PREFACE, *by_type(memories, "###"), *rest, END]) + "\n"
+    return "\n\n".join([_BEGIN, _PREFACE, *_by_type(memories, "###"), *rest, _END]) + "\n"
 
 
 def _with_block(block: str, content: bytes) -> bytes:
-    """`content` with the block in place of the old one, or else at its end."""
+    """Return `content` with the block in place of the old one, or else at its end."""
     text = content.decode()
     newline = "\r\n" if "\r\n" in text else "\n"
     lines, block = lines_of(text), block.replace("\n", newline)
     if span := _span(lines):
         lines[span.start : span.stop] = [lines[span.start].partition("<")[0], block]
     else:
-        has_gap = not text or text.endswith(newline * 2)
-        lines += [newline * (0 if has_gap else 1 if text.endswith("\n") else 2), block]
+        if text and not text.endswith(newline * 2):
+            lines.append(newline if text.endswith("\n") else newline * 2)
+        lines.append(block)
     return "".join(lines).encode()
-
-
-def without_agents_block(text: str) -> str:
-    """Without the block, and with every other line where it was."""
-    lines = lines_of(text)
-    span = _span(lines)
-    return "".join("\n" if number in span else line for number, line in enumerate(lines))
 
 
 def _span(lines: list[str]) -> range:
     bare = [line.lstrip("\ufeff").rstrip() for line in lines]
-    marks = [number for number, line in enumerate(bare) if line in (BEGIN, END)]
+    marks = [number for number, line in enumerate(bare) if line in (_BEGIN, _END)]
     if marks and _PREFACE.partition("\n")[0] not in bare:
-        marks = sorted(set(marks) - code_lines("\n".join(bare)))  # They are only quoted.
+        marks = sorted(set(marks) - code_lines("\n".join(bare)))  # Marks in code are only quoted.
     if not marks:
         return range(0)
-    if [bare[number] for number in marks] != [BEGIN, END]:
-        hint = f"Leave one {BEGIN} and one {END} after it, or neither."
+    if [bare[number] for number in marks] != [_BEGIN, _END]:
+        hint = f"Leave one {_BEGIN} and one {_END} after it, or neither."
         raise InvalidError("The gitmemo block's marks do not pair up.", hint, line=marks[-1] + 1)
     return range(marks[0], marks[1] + 1)

@@ -1,4 +1,4 @@
-"""Walking and writing folders that belong to the user."""
+"""These functions walk and write folders that belong to the user."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ _AGENT_FOLDERS = (".claude", ".cursor", ".github", ".clinerules", ".cursorrules"
 
 
 def walk(folder: Path) -> Iterator[Path]:
-    """Its files in a fixed order, without hidden ones and without links that lead elsewhere."""
+    """Yield a folder's files in a fixed order, except hidden ones and links that lead outside."""
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(filter(_is_visible, folders))
         for name in sorted(filter(_is_visible, names)):
@@ -20,10 +20,6 @@ def walk(folder: Path) -> Iterator[Path]:
             stays_inside = not path.is_symlink() or folder.resolve() in path.resolve().parents
             if path.is_file() and stays_inside:
                 yield path
-
-
-def _is_visible(name: str) -> bool:
-    return name in _AGENT_FOLDERS or not (name.startswith(".") or name == "node_modules")
 
 
 def read_or_empty(path: Path) -> bytes:
@@ -43,10 +39,11 @@ def swap(path: Path, expected: bytes, content: bytes) -> bool:
 
 
 def overwrite(path: Path, content: bytes) -> None:
-    """A link stays a link, as into a repository of dotfiles, and a file keeps its mode."""
+    """Replace a file and keep its mode. A link, as into a repository of dotfiles, stays a link."""
     path = path.resolve()
     if not path.exists():
-        return replace_file(str(path), content)
+        replace_file(str(path), content)
+        return
     # The new file is private until it has the old one's mode: settings may hold keys.
     descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
@@ -56,3 +53,7 @@ def overwrite(path: Path, content: bytes) -> None:
         os.replace(temporary, path)
     finally:
         Path(temporary).unlink(missing_ok=True)
+
+
+def _is_visible(name: str) -> bool:
+    return name in _AGENT_FOLDERS or not (name.startswith(".") or name == "node_modules")

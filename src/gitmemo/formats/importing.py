@@ -1,4 +1,4 @@
-"""Reads sources, hands their records to the store, and says what became of each."""
+"""An import reads sources, hands their records to the store, and says what became of each."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -23,7 +23,7 @@ class ImportReport(NamedTuple):
     present: list[Memory]
     skipped: list[Remark]
     warnings: list[Remark]
-    understood: int  # Records that made sense, whatever became of them.
+    understood: int  # This many records made sense, whatever became of them.
 
 
 def import_paths(
@@ -37,11 +37,15 @@ def import_paths(
     report, understood = ImportReport([], [], [], [], 0), 0
     for file, line, fields, reason, warnings in records:
         outcome = AddResult("skipped", reason=reason) if fields is None else next(outcomes)
-        understood += outcome.memory is not None
+        if outcome.memory is not None:
+            understood += 1
         if outcome.result == "skipped" or outcome.memory is None:
             report.skipped.append(Remark(file, line, outcome.reason))
             continue
-        (report.added if outcome.result == "added" else report.present).append(outcome.memory)
+        if outcome.result == "added":
+            report.added.append(outcome.memory)
+        else:
+            report.present.append(outcome.memory)
         report.warnings.extend(Remark(file, line, w) for w in (*warnings, outcome.reason) if w)
     return report._replace(understood=understood)
 

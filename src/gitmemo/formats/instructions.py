@@ -1,4 +1,7 @@
-"""CLAUDE.md, AGENTS.md, and the like from Cursor, Copilot and Cline. A memory a section."""
+"""This module reads instruction files, and makes a memory of each section.
+
+Those are CLAUDE.md, AGENTS.md, and the like from Cursor, Copilot and Cline.
+"""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +15,7 @@ from gitmemo.formats.records import Record, carry_over, present, record, take
 from gitmemo.git.run import Git
 from gitmemo.model.text import one_line
 
-# Where each is found in a checkout.
+# A checkout keeps its instructions at these paths.
 PLACES = (
     *("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules", "AGENTS.md"),
     *("GEMINI.md", ".cursorrules", ".cursor/rules", ".github/copilot-instructions.md"),
@@ -35,16 +38,16 @@ _HOME_FOLDERS = (".", ".codex", ".gemini", ".dsh", ".config/opencode")
 
 
 def kind_of(path: Path) -> str | None:
-    name, place = path.name.lower(), path.as_posix().lower()
-    if name in _FOLDER_WIDE or "/.claude/rules/" in place:
+    name, full_path = path.name.lower(), path.as_posix().lower()
+    if name in _FOLDER_WIDE or "/.claude/rules/" in full_path:
         return "instructions"
-    if name.endswith((".mdc", ".cursorrules")) or "/.cursor/rules/" in place:
+    if name.endswith((".mdc", ".cursorrules")) or "/.cursor/rules/" in full_path:
         return "cursor"
     if name.endswith((".instructions.md", "copilot-instructions.md")):
         return "copilot"
-    in_bank = "/memory-bank/" in place or name in _MEMORY_BANK_TYPES
+    in_bank = "/memory-bank/" in full_path or name in _MEMORY_BANK_TYPES
     is_progress = name == "progress.md" and path.with_name("activeContext.md").exists()
-    return "cline" if in_bank or is_progress or "/.clinerules" in place else None
+    return "cline" if in_bank or is_progress or "/.clinerules" in full_path else None
 
 
 def read(path: Path, text: str, root: Path) -> Iterator[Record]:
@@ -75,7 +78,9 @@ def _record(path: Path, offset: int, section: markdown.Section, fields: dict[str
 
 def _includes(path: Path, document: loose_header.Document) -> Iterator[Record]:
     lines = {n: line for n, line in enumerate(document.body.split("\n")) if _INCLUDE.match(line)}
-    for number in sorted(lines.keys() - markdown.code_lines(document.body)) if lines else ():
+    if not lines:
+        return
+    for number in sorted(lines.keys() - markdown.code_lines(document.body)):
         reason = f"It includes {one_line(lines[number][1:])}, which needs an import of its own."
         yield Record(str(path), document.body_line + number + 1, reason=reason)
 
@@ -120,14 +125,14 @@ def _patterns(value: Any) -> list[str]:
     if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
         value = value[1:-1]  # YAML refuses a list of unquoted globs.
     items = value if isinstance(value, list) else [value or ""]
-    pending = [glob.strip(" \"'") for item in items for glob in _GLOB.findall(str(item))]
+    unexpanded = [glob.strip(" \"'") for item in items for glob in _GLOB.findall(str(item))]
     patterns: list[str] = []
     # `paths` are gitignore patterns, which have no braces.
-    while pending and len(patterns) + len(pending) <= _MAX_PATTERNS:
-        glob = pending.pop(0)
+    while unexpanded and len(patterns) + len(unexpanded) <= _MAX_PATTERNS:
+        glob = unexpanded.pop(0)
         if braces := _BRACES.search(glob):
             before, after = glob[: braces.start()], glob[braces.end() :]
-            pending[:0] = [before + choice.strip() + after for choice in braces[1].split(",")]
+            unexpanded[:0] = [before + choice.strip() + after for choice in braces[1].split(",")]
         else:
             patterns.append(glob)
-    return list(filter(None, patterns + pending))
+    return list(filter(None, patterns + unexpanded))

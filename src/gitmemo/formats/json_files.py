@@ -17,7 +17,7 @@ _GAP = re.compile(r"[\s,]*")
 
 
 def is_json_lines(path: Path) -> bool:
-    """False also for a file of that name which holds one JSON array."""
+    """Return whether the file is named as JSON Lines and does not hold one JSON array instead."""
     if path.suffix.lower() not in JSON_LINES_SUFFIXES or not path.is_file():
         return False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -30,6 +30,16 @@ def read_json_lines(path: Path) -> Iterator[Record]:
     for number, line in enumerate(path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines(), 1):
         if line.strip():
             yield _record(file, number, line)
+
+
+def read_rows(
+    path: Path, text: str, read_row: Callable[[Path, int, dict[str, Any]], Record]
+) -> Iterator[Record]:
+    for line, row in _rows(text):
+        if isinstance(row, dict):
+            yield read_row(path, line, row)
+        else:
+            yield Record(str(path), line, reason="It is not a JSON object.")
 
 
 def _record(file: str, number: int, line: bytes) -> Record:
@@ -49,8 +59,8 @@ def _record(file: str, number: int, line: bytes) -> Record:
     return Record(file, number, row)
 
 
-def rows(text: str) -> Iterator[tuple[int, Any]]:
-    """The items of a list, bare or under a well-known name, or else the one value."""
+def _rows(text: str) -> Iterator[tuple[int, Any]]:
+    """Yield each item of a list, bare or under a known name, or the one value, with its line."""
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
@@ -58,29 +68,21 @@ def rows(text: str) -> Iterator[tuple[int, Any]]:
     except (RecursionError, ValueError):
         raise InvalidError("Invalid JSON: it is nested too deeply or has a huge number.") from None
     opening, items = r"\[", document
-    for name, value in document.items() if isinstance(document, dict) else ():
-        if name.lower() in _LIST_NAMES and isinstance(value, list):
-            opening, items = rf'"{name}"\s*:\s*\[', value
+    if isinstance(document, dict):
+        for name, value in document.items():
+            if name.lower() in _LIST_NAMES and isinstance(value, list):
+                opening, items = rf'"{name}"\s*:\s*\[', value
     if isinstance(items, list) and (found := re.search(opening, text)):
         yield from zip(_item_lines(text, found.end()), items, strict=False)
     else:
         yield 1, document
 
 
-def read_rows(
-    path: Path, text: str, read_row: Callable[[Path, int, dict[str, Any]], Record]
-) -> Iterator[Record]:
-    for line, row in rows(text):
-        if isinstance(row, dict):
-            yield read_row(path, line, row)
-        else:
-            yield Record(str(path), line, reason="It is not a JSON object.")
-
-
 def _item_lines(text: str, position: int) -> Iterator[int]:
     decoder, line, counted = json.JSONDecoder(), 1, 0
     while True:
-        position += len(gap[0]) if (gap := _GAP.match(text, position)) else 0
+        if gap := _GAP.match(text, position):
+            position = gap.end()
         line, counted = line + text.count("\n", counted, position), position
         yield line
         if not text.startswith("]", position):

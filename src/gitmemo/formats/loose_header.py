@@ -1,4 +1,4 @@
-"""Headers as agents and people write them, which are often not YAML.
+"""This module reads headers as agents and people write them, which is often not as YAML.
 
 `description: Fix: use the pool` is invalid, and `description: see PR #44` parses but loses its
 end. In both the author meant the rest of the line, so each field is read on its own.
@@ -13,7 +13,7 @@ from gitmemo.errors import InvalidError
 from gitmemo.model import header
 from gitmemo.model.fields import MAX_NESTING
 
-FIELD = re.compile(r"""["']?(\w[\w .-]{0,199}?)["']?[ \t]*:(?:[ \t\xa0]+(.*)|$)""")
+_FIELD = re.compile(r"""["']?(\w[\w .-]{0,199}?)["']?[ \t]*:(?:[ \t\xa0]+(.*)|$)""")
 _KNOWN = "name|title|description|type|metadata|tags|date|created|id|globs|alwaysApply|applyTo|paths"
 _OPENING = re.compile(
     rf"\s*(?:---[ \t]*\n(?=\s*(?:#.*\n\s*)*(?:[\"']?\w[\w.-]*[\"']?[ \t]*:\s|---))"
@@ -27,7 +27,7 @@ _WORD_FIELDS = ("type", "pinned", "alwaysapply", "created", "updated", "date", "
 class Document(NamedTuple):
     values: dict[str, Any]
     body: str
-    header_lines: range = range(0)  # Counted from 0, like body_line.
+    header_lines: range = range(0)  # Lines are counted from 0, here and in body_line.
     body_line: int = 0
 
 
@@ -51,10 +51,6 @@ def parse(text: str) -> Document:
     return Document(values, text[closing.end() :], range(start, end), end + 1)
 
 
-def _as_spaces(indent: re.Match[str]) -> str:
-    return " " * len(indent[0])
-
-
 def read_fields(lines: list[str], depth: int = 1) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for name, rest, span in entries(lines):
@@ -64,8 +60,8 @@ def read_fields(lines: list[str], depth: int = 1) -> dict[str, Any]:
 
 
 def entries(lines: list[str]) -> Iterator[tuple[str, str, range]]:
-    """Each field's name, the rest of its first line, and the lines that it spans."""
-    starts = [(n, field) for n, line in enumerate(lines) if (field := FIELD.match(line))]
+    """Yield each field's name, the rest of its first line, and the lines that it spans."""
+    starts = [(n, field) for n, line in enumerate(lines) if (field := _FIELD.match(line))]
     ends = [n for n, _ in starts[1:]] + [len(lines)]
     for (start, field), end in zip(starts, ends, strict=False):
         while not lines[end - 1].strip() or lines[end - 1].startswith("#"):
@@ -73,10 +69,14 @@ def entries(lines: list[str]) -> Iterator[tuple[str, str, range]]:
         yield field[1], (field[2] or "").rstrip(), range(start, end)
 
 
+def _as_spaces(indent: re.Match[str]) -> str:
+    return " " * len(indent[0])
+
+
 def _value(name: str, rest: str, below: list[str], depth: int) -> Any:
     is_prose = name.lower() in _PROSE_FIELDS
     nested = dedent("\n".join(below)).strip("\n").split("\n") if below else [""]
-    if not rest and not is_prose and depth < MAX_NESTING and FIELD.match(nested[0]):
+    if not rest and not is_prose and depth < MAX_NESTING and _FIELD.match(nested[0]):
         return read_fields(nested, depth + 1)
     try:
         source = "\n".join([f"value: {rest}", *below])

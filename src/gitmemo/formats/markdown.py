@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 # A longer section is cut between its blocks, so that recall can bring just the part that matters.
-PART_LENGTH = 2000
+_PART_LENGTH = 2000
 _CODE = ("fence", "code_block")
 
 # Claude Code and Gemini CLI replace @path with that file's content, and hide HTML comments.
@@ -22,29 +22,22 @@ class Section(NamedTuple):
     line: int
     title: str
     text: str
-    is_bare: bool = False  # A heading with nothing under it.
-
-
-class _Block(NamedTuple):
-    kind: str
-    start: int
-    end: int
-    level: int = 0  # Of a heading.
-    title: str = ""
+    is_bare: bool = False  # A bare section is a heading with nothing under it.
 
 
 def split(
-    markdown: str, length: int = PART_LENGTH, omit: Callable[[str], object] = lambda line: False
+    markdown: str, length: int = _PART_LENGTH, omit: Callable[[str], object] = lambda line: False
 ) -> Iterator[Section]:
-    """Each part starts with the headings above it. Code blocks stay whole and as they are."""
+    """Yield parts that each start with the headings above. Code blocks stay whole and unchanged."""
     blocks, code = _parse(markdown)
-    lines = [
-        line if n in code else None if omit(line) else line.rstrip()
+    lines = {
+        n: line if n in code else line.rstrip()
         for n, line in enumerate(markdown.split("\n"))
-    ]
+        if n in code or not omit(line)
+    }
 
     def source(start: int, end: int) -> str:
-        return "\n".join(line for line in lines[start:end] if line is not None).strip("\n")
+        return "\n".join(lines[n] for n in range(start, end) if n in lines).strip("\n")
 
     has_one_title = sum(block.level == 1 for block in blocks) == 1
     for trail, body in _under_headings(blocks):
@@ -63,6 +56,30 @@ def code_lines(markdown: str) -> set[int]:
     return _parse(markdown)[1]
 
 
+def inert(line: str) -> str:
+    """Escape what a host would act on in the line, such as an @path."""
+    return _ACTIVE.sub(_escaped, line)
+
+
+def list_item(text: str, note: str) -> str:
+    """Return the text as an indented item, so that its headings and open fences end with it."""
+    first, *others = printable(text).split("\n")
+    if not others and first[:1].isalnum():
+        return f"- {inert(first)} ({inert(note)})"
+    item = "\n".join([f"- ({note})", "", *(f"  {line}" for line in [first, *others])])
+    code = code_lines(item)
+    lines = (line if n in code else inert(line) for n, line in enumerate(item.split("\n")))
+    return "\n".join(line if line.strip() else "" for line in lines)
+
+
+class _Block(NamedTuple):
+    kind: str
+    start: int
+    end: int
+    level: int = 0  # Only a heading has a level and a title.
+    title: str = ""
+
+
 @cache
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
@@ -71,7 +88,7 @@ def _parser() -> "MarkdownIt":
 
 
 def _parse(markdown: str) -> tuple[list[_Block], set[int]]:
-    """The outermost blocks, with each list as its items, and the lines that are code."""
+    """Return the outermost blocks, with each list as its items, and the lines that are code."""
     tokens = _parser().parse(markdown)
     blocks, code = [], set[int]()
     for position, token in enumerate(tokens):
@@ -80,12 +97,13 @@ def _parse(markdown: str) -> tuple[list[_Block], set[int]]:
         start, end = token.map
         if token.type in _CODE:
             code.update(range(start, end))
+        outermost_level = 1 if token.type == "list_item_open" else 0
         if token.type == "heading_open" and token.level == 0:
             title = " ".join(tokens[position + 1].content.split())
             blocks.append(_Block("heading", start, end, int(token.tag[1]), title))
         elif token.type == "html_block" and _is_comment(token.content):
             continue
-        elif token.level == (token.type == "list_item_open") and "list_open" not in token.type:
+        elif token.level == outermost_level and "list_open" not in token.type:
             blocks.append(_Block(token.type, start, end))
     return [block for block in blocks if block.kind != "hr"], code
 
@@ -117,24 +135,15 @@ def _parts(content: list[tuple[_Block, str]], length: int) -> Iterator[tuple[int
         if size and size + len(text) > length and not belongs_to_last:
             yield start, end
             size = 0
-        start, end, size = start if size else block.start, block.end, size + len(text)
+        if not size:
+            start = block.start
+        end, size = block.end, size + len(text)
         introduces = block.kind == "paragraph_open" and text.endswith(":")
     if size:
         yield start, end
 
 
-def inert(line: str) -> str:
-    return _ACTIVE.sub(
-        lambda found: found[0] if found[1] else "&lt;" if found[0] == "<" else "\\@", line
-    )
-
-
-def list_item(text: str, note: str) -> str:
-    """Indented, so that its headings and open fences end where the item does."""
-    first, *others = printable(text).split("\n")
-    if not others and first[:1].isalnum():
-        return f"- {inert(first)} ({inert(note)})"
-    item = "\n".join([f"- ({note})", "", *(f"  {line}" for line in [first, *others])])
-    code = code_lines(item)
-    lines = (line if n in code else inert(line) for n, line in enumerate(item.split("\n")))
-    return "\n".join(line if line.strip() else "" for line in lines)
+def _escaped(found: re.Match[str]) -> str:
+    if found[1]:  # A code span is inert already.
+        return found[0]
+    return "&lt;" if found[0] == "<" else "\\@"

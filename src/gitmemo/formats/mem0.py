@@ -1,4 +1,4 @@
-"""mem0: rows from its platform, SDK or CLI, and its plugin's Markdown export."""
+"""This module reads rows from mem0's platform, SDK or CLI, and its plugin's Markdown export."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from gitmemo.model.memory import TYPES
 _PIN = re.compile(r"\s*\[PINNED\][ \t\xa0]*", re.IGNORECASE)
 _KEYS = "id|created_at|type|confidence|branch|files|categories"
 # A memory's text may hold `---` lines too, so a block must start with two of mem0's own keys.
-BLOCK = re.compile(
+_BLOCK = re.compile(
     rf"^---[ \t]*\n\s*((?:(?:{_KEYS})[ \t]*:.*\n\s*){{2}}(?:\w+[ \t]*:.*\n\s*)*)(---[ \t]*$)?",
     re.MULTILINE | re.IGNORECASE,
 )
@@ -25,18 +25,17 @@ _TYPES = {name: name for name in TYPES} | {
 
 
 def is_markdown_export(text: str) -> bool:
-    block = BLOCK.search(text, 0, 2000)
+    block = _BLOCK.search(text, 0, 2000)
     return block is not None and all(
         key in block[1].lower() for key in ("created_at", "categories")
     )
 
 
 def read_markdown(path: Path, text: str) -> Iterator[Record]:
-    blocks = list(BLOCK.finditer(text))
+    blocks = list(_BLOCK.finditer(text))
     line, counted = 1, 0
-    for block, end in zip(
-        blocks, [*(each.start() for each in blocks[1:]), len(text)], strict=False
-    ):
+    ends = [block.start() for block in blocks[1:]] + [len(text)]
+    for block, end in zip(blocks, ends, strict=False):
         line, counted = line + text.count("\n", counted, block.start()), block.start()
         if not block[2]:
             yield Record(str(path), line, reason="The header has no closing '---' line.")
@@ -83,4 +82,6 @@ def read_row(path: Path, line: int, row: dict[str, Any]) -> Record:
 def _listed(value: Any) -> list[Any]:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]

@@ -1,4 +1,4 @@
-"""dsh-mnemo's memory.json."""
+"""This module reads dsh-mnemo's memory.json."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -28,13 +28,14 @@ def read_entry(path: Path, line: int, entry: dict[str, Any], projects: Collectio
         return Record(str(path), line, reason=reason)
     kind = str(take(entry, "kind") or "fact").strip().lower()
     successor, deleted = take(entry, "supersededby"), take(entry, "deletedat")
+    status = "superseded" if successor else None
     fields = present(
         text=take(entry, "text"),
         type="preference" if kind == "pref" else kind,
         scope=scope if scope == "global" or (scope == "session" and owner) else "personal",
         session=owner if scope == "session" else None,
         key=take(entry, "factkey"),
-        status="forgotten" if deleted else "superseded" if successor else None,
+        status="forgotten" if deleted else status,
         reason="deleted in dsh-mnemo" if deleted else None,
         deletedAt=deleted,
         original_id=take(entry, "id"),

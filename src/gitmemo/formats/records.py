@@ -1,4 +1,4 @@
-"""What a reader makes of another tool's file."""
+"""Every reader turns another tool's file into Records, with the help of these functions."""
 
 import re
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ _COMMON_FIELDS |= {"type", "confidence", "importance", "created", "updated", "ex
 
 
 class Record(NamedTuple):
-    """The fields of one memory, or no fields and the reason for that."""
+    """A Record has the fields of one memory, or no fields and the reason for that."""
 
     file: str
     line: int
@@ -52,10 +52,11 @@ def take(values: dict[str, Any], *names: str) -> Any:
 
 
 def carry_over(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Another tool's fields as ours. One that only shares a name with ours is kept aside."""
+    """Return another tool's fields as ours. One that only shares our name is kept aside."""
     carried: dict[str, Any] = {}
     for spelled, value in values.items():
-        name = _SYNONYMS.get(lowered := spelled.strip().lower(), lowered)
+        lowered = spelled.strip().lower()
+        name = _SYNONYMS.get(lowered, lowered)
         if name in _COMMON_FIELDS and name not in carried:
             carried[name] = value
         else:
@@ -64,7 +65,7 @@ def carry_over(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def record(path: Path, line: int, fields: Mapping[str, Any]) -> Record:
-    """A value that our format refuses is kept aside with a warning: the text matters more."""
+    """Check the fields. A refused value is kept aside with a warning: the text matters more."""
     values = {name: value for name, value in fields.items() if value is not None}
     if not str(values.get("text", "")).strip():
         return Record(str(path), line, reason="It has no text.")
@@ -83,7 +84,7 @@ def record(path: Path, line: int, fields: Mapping[str, Any]) -> Record:
 
 
 def lines_of(text: str) -> list[str]:
-    """With their ends. Unlike str.splitlines, it breaks only where an editor would."""
+    """Return the lines with their ends. Unlike str.splitlines, break only where an editor would."""
     return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
 
 

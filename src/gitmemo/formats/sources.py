@@ -1,4 +1,4 @@
-"""Recognises what a path holds, and finds the sources that belong to a checkout."""
+"""This module recognises what a path holds, and finds the sources that belong to a checkout."""
 
 import os
 from collections.abc import Iterator
@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gitmemo.errors import InvalidError
-from gitmemo.formats import claude, instructions, mem0, mnemo, notes
-from gitmemo.formats import claude_folder as claude_folder
+from gitmemo.formats import claude, claude_folder, instructions, mem0, mnemo, notes
 from gitmemo.formats.files import walk
 from gitmemo.formats.json_files import (
     JSON_LINES_SUFFIXES,
@@ -26,7 +25,7 @@ _MNEMO_KEYS = {"kind", "factkey", "usecount", "supersededby", "deletedat"}
 
 class ImportTarget(NamedTuple):
     root: Path
-    names: frozenset[str]  # What other tools may call it, in lower case.
+    names: frozenset[str]  # Other tools may call the project by these names, in lower case.
 
 
 class SourceFile(NamedTuple):
@@ -35,12 +34,12 @@ class SourceFile(NamedTuple):
 
 
 def discover(checkout: str) -> list[Path]:
-    """The sources that `import` could read for this checkout."""
+    """Return the sources that `import` could read for this checkout."""
     root = Path(checkout)
-    places = [claude_folder.locate(root), mnemo.default_file()]
-    places += [root / place for place in instructions.PLACES]
-    places += sorted(root.glob("mem0-export-*"))
-    return [place for place in places if place.is_file() or any(walk(place))]
+    paths = [claude_folder.locate(root), mnemo.default_file()]
+    paths += [root / path for path in instructions.PLACES]
+    paths += sorted(root.glob("mem0-export-*"))
+    return [path for path in paths if path.is_file() or any(walk(path))]
 
 
 def files_in(path: Path) -> list[SourceFile]:
@@ -69,7 +68,7 @@ def read_all(path: Path, workspace: Workspace, progress: Progress) -> Iterator[R
 
 
 def read(source: SourceFile, project: ImportTarget) -> Iterator[Record]:
-    """A file that cannot be read is one skipped record, so that it costs no other."""
+    """Yield a file's records. An unreadable file is one skipped record, and costs no other."""
     try:
         yield from _read(source, project)
     except InvalidError as error:
