@@ -1,4 +1,4 @@
-"""What is in Claude Code's memory folder just now."""
+"""This module reads what Claude Code's memory folder holds at the start of a run."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ _NOT_MERGED = ("created", "updated", "pinned")
 
 
 class Note(NamedTuple):
-    """A file, or a section of MEMORY.md."""
+    """A Note is a file, or a section of MEMORY.md."""
 
     path: Path
     fields: dict[str, Any]
@@ -30,7 +30,7 @@ class Note(NamedTuple):
 
     @property
     def view(self) -> dict[str, Any]:
-        """The fields as gitmemo may hold them."""
+        """The view is the note's fields as gitmemo may hold them: checked and redacted."""
         _, _, fields, reason, _ = record(self.path, 1, self.fields)
         if fields is None:
             raise InvalidError(reason)
@@ -40,7 +40,7 @@ class Note(NamedTuple):
 class Contents:
     def __init__(self, folder: Path, links: dict[str, Link]) -> None:
         self.notes: dict[str, Note] = {}
-        self.mirrors: dict[str, tuple[str, Note]] = {}  # By the id of the team's memory.
+        self.mirrors: dict[str, tuple[str, Note]] = {}  # The key is the team memory's id.
         self.unreadable: dict[str, str] = {}
         self.index = read_or_empty(folder / INDEX)
         paths = [path for path in walk(folder) if path.suffix.lower() == ".md"]

@@ -1,7 +1,7 @@
-"""A team memory as a note in Claude Code's folder, and as a line of its index."""
+"""A mirror is a team memory written as a note in Claude Code's folder and a line of MEMORY.md."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from gitmemo.formats import claude_folder
@@ -13,7 +13,7 @@ from gitmemo.model.text import one_line
 
 MAX_BYTES = 40_000
 MAX_FILES = 200
-# Left free for the notes that Claude Code adds before the next run. Only a pin may use it.
+# This much is left for the notes that Claude Code adds before the next run. Only a pin may use it.
 _SPARE_LINES, _SPARE_LENGTH = 20, 3000
 _SUMMARY_LENGTH = 100
 _KINDS = {ours: theirs for theirs, ours in KINDS.items()} | dict.fromkeys(
@@ -26,7 +26,7 @@ def name_for(memory: Memory) -> str:
 
 
 def mirrored_id(name: str, fields: dict[str, Any]) -> str | None:
-    """A copy under another name is the user's own file."""
+    """Return the id that a note mirrors, if any. A copy under another name is the user's own."""
     memory_id = str(metadata(fields).get("gitmemo"))
     return memory_id if name.startswith("team-") and name.endswith(f"-{memory_id}.md") else None
 
@@ -36,12 +36,12 @@ def editable(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def is_untouched(fields: dict[str, Any]) -> bool:
-    """The file says so itself, so that no lost or stale state can turn it into an edit."""
+    """Compare a mirror with its own checksum, so that lost or stale state cannot fake an edit."""
     return metadata(fields).get("gitmemo_check") == _check(**editable(fields))
 
 
 def render(name: str, team: Memory, shown: Memory) -> bytes:
-    """`shown` is the team's memory, or the user's own edit of it."""
+    """Return the mirror's file. `shown` is the team's memory, or the user's amendment of it."""
     description = one_line(shown.description or shown.text, 200)
     details = {
         "type": _KINDS.get(team.type, "project"),
@@ -66,7 +66,7 @@ def is_whole_in(line: str, memory: Memory) -> bool:
 
 
 class Budget:
-    """What is left of Claude Code's limits once the user's own notes and lines have their share."""
+    """A Budget is what the user's own notes and lines leave of Claude Code's limits."""
 
     def __init__(self, own: claude_folder.Index, files: int) -> None:
         lines, self._length = own.room()
@@ -74,11 +74,10 @@ class Budget:
 
     def take(self, line: str, pinned: bool) -> bool:
         lines, length = self._lines - 1, self._length - claude_folder.length(line)
-        fits = (
-            (lines >= 0 and length >= 0)
-            if pinned
-            else (lines >= _SPARE_LINES and length >= _SPARE_LENGTH)
-        )
+        if pinned:
+            fits = lines >= 0 and length >= 0
+        else:
+            fits = lines >= _SPARE_LINES and length >= _SPARE_LENGTH
         if fits:
             self._lines, self._length = lines, length
         return fits
@@ -86,13 +85,13 @@ class Budget:
 
 def _origin(team: Memory, shown: Memory) -> str:
     kind = f"{'pinned ' if team.pinned else ''}team {team.type}"
-    details: Iterable[object] = (
+    details = [
         f"{kind} by {one_line(team.writer, 60)}" if team.writer else kind,
-        team.paths and f"for {one_line(' '.join(team.paths), 60)}",
-        team.rivals and "in dispute",
-        shown.id != team.id and "with your own edit",
-    )
-    return ", ".join(str(detail) for detail in details if detail)
+        f"for {one_line(' '.join(team.paths), 60)}" if team.paths else "",
+        "in dispute" if team.rivals else "",
+        "with your own edit" if shown.id != team.id else "",
+    ]
+    return ", ".join(filter(None, details))
 
 
 def _plain(text: str, width: int) -> str:

@@ -1,4 +1,4 @@
-"""Keeps the notes that Claude Code and the user wrote in step with their memories."""
+"""OwnNotes keeps the notes that Claude Code and the user wrote in step with their memories."""
 
 import codecs
 from collections.abc import Mapping
@@ -36,7 +36,7 @@ class OwnNotes:
         self.problems: list[str] = []
 
     def take_in(self) -> None:
-        """Edits come before new notes, so that a renamed or copied note finds its memory."""
+        """Stage edits before new notes, so that a renamed or copied note finds its memory."""
         notes = self._contents.notes
         for name in sorted(notes, key=lambda name: name not in self._before):
             try:
@@ -46,21 +46,22 @@ class OwnNotes:
         self._forget_deleted()
 
     def write_back(self) -> list[str]:
-        """Returns the files that changed. MEMORY.md's own text is never rewritten."""
+        """Write changed memories to their notes, never to MEMORY.md. Return the changed files."""
         written = []
         for name, link in self.links.items():
             note, memory = self._contents.notes.get(name), self._stores.get(link.id)
-            is_due = note and not note.is_section and memory and _wording(memory) != link.memory
-            if note and memory and is_due and memory.is_active:
-                try:
-                    written += [name] if self._write_back(name, note, memory) else []
-                except GitmemoError as error:
-                    self.problems.append(f"{note.path}: {error}")
+            if not note or note.is_section or not memory or not memory.is_active:
+                continue
+            try:
+                if _wording(memory) != link.memory and self._write_back(name, note, memory):
+                    written.append(name)
+            except GitmemoError as error:
+                self.problems.append(f"{note.path}: {error}")
         return written
 
     def _take_in(self, name: str, note: Note) -> None:
         view, link = note.view, self.links.get(name)
-        memory = link and self._stores.get(link.id)
+        memory = self._stores.get(link.id) if link else None
         if not link or not memory:
             self.links.pop(name, None)
             self._adopt(name, note)
@@ -90,9 +91,10 @@ class OwnNotes:
         taken = {link.id for link in self.links.values()}
         for name, link in gone.items():
             memory = None if link.id in taken else self._stores.get(link.id)
+            if not memory or not memory.is_active or memory.scope != "personal":
+                continue
             lost_its_index = name != file_of(name) and not self._contents.index.strip()
-            is_own = memory and memory.is_active and memory.scope == "personal"
-            if memory and is_own and not lost_its_index and memory.text == link.note["text"]:
+            if not lost_its_index and memory.text == link.note["text"]:
                 self._stores.forget(memory, "its note in Claude Code's folder was deleted")
 
     def _write_back(self, name: str, note: Note, memory: Memory) -> bool:
@@ -107,7 +109,7 @@ class OwnNotes:
             changes["text"] = merge_lines(link.note["text"], note.fields["text"], memory.text)
             if changes["text"] is None:
                 raise InvalidError(f"{memory.id} changed on a line that holds a secret here.")
-        content = edited(note.content, changes)
+        content = _edited(note.content, changes)
         view = note._replace(fields=claude.note_fields(decode_text(content))).view
         if not swap(note.path, note.content, content):
             return False
@@ -119,8 +121,8 @@ def _wording(memory: Memory) -> dict[str, Any]:
     return {field: getattr(memory, field) for field in _WORDING}
 
 
-def edited(content: bytes, changes: Mapping[str, str | None]) -> bytes:
-    """With a new `text`, `title` or `description`. A field that the header lacks is not added."""
+def _edited(content: bytes, changes: Mapping[str, str | None]) -> bytes:
+    """Put a new `text`, `title` or `description` in a note. The header gains no new field."""
     document = loose_header.parse(decode_text(content))
     lines = lines_of(content.decode("utf-8-sig"))
     newline = "\r\n" if b"\r\n" in content else "\n"

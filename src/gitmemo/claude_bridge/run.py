@@ -1,4 +1,4 @@
-"""One run of the bridge: take the folder's changes in, commit them, then write the folder.
+"""A run of the bridge takes the folder's changes in, commits them, then writes the folder.
 
 In that order, a run that is cut short leaves only work that the next one repeats.
 """
@@ -26,8 +26,8 @@ from gitmemo.store.workspace import Workspace
 
 class BridgeReport(NamedTuple):
     folder: str
-    saved: list[Memory]  # Personal memories that were added, changed or forgotten.
-    written: list[str]  # Files that were written or removed.
+    saved: list[Memory]  # These personal memories were added, changed or forgotten.
+    written: list[str]  # These files were written or removed.
     mirrored: int
     problems: list[str]
 
@@ -76,7 +76,7 @@ def _remove_from(folder: Path, ids: Collection[str], texts: Collection[str]) -> 
 
 
 def _wanted(stores: StoreSide, own: dict[str, Link]) -> list[tuple[Memory, Memory]]:
-    """The team's memories, less those that one of the user's notes already stands for."""
+    """Pair each team memory that no note of the user's stands for with the version to show."""
     ids, texts = {link.id for link in own.values()}, {link.note["text"] for link in own.values()}
     wanted = []
     for team in stores.team_memories(limit=2 * mirror.MAX_FILES):
@@ -97,7 +97,8 @@ def _own_listed(
         if memory and note and memory.text == link.note["text"]:
             if note.is_section:
                 yield memory, note.fields["text"]
-            elif name in pointers and not memory.is_standing:  # A pointer is too little for those.
+            elif name in pointers and not memory.is_standing:
+                # A standing memory is left out, since it needs more than a pointer.
                 yield memory, pointers[name]
 
 

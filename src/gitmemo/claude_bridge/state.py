@@ -1,4 +1,4 @@
-"""What the bridge remembers of its last run. It is local, and losing it loses no memory."""
+"""The bridge keeps a record of its last run. It is local, and losing it loses no memory."""
 
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -16,7 +16,7 @@ LOCK_WAIT = 30.0
 
 
 class Link(NamedTuple):
-    """A note and its memory as each was last seen: the base of the next three-way merge."""
+    """A Link holds a note and its memory as last seen: the base of the next three-way merge."""
 
     id: str
     note: dict[str, Any]
@@ -57,17 +57,12 @@ class BridgeState:
     def loaded_ids(self) -> list[str]:
         if not claude_folder.is_loaded(self._start):
             return []
-        seen = {
-            line.strip()
-            for line in claude_folder.Index(
-                read_or_empty(self.folder / claude_folder.INDEX)
-            ).loaded()
-        }
+        index = claude_folder.Index(read_or_empty(self.folder / claude_folder.INDEX))
+        seen = {line.strip() for line in index.loaded()}
+        listed = self._local.read(BRIDGE_LOADED, {}, self._name)
         versions = {
             memory_id: version
-            for memory_id, (version, text) in self._local.read(
-                BRIDGE_LOADED, {}, self._name
-            ).items()
+            for memory_id, (version, text) in listed.items()
             if all(line.strip() in seen for line in text.split("\n") if line.strip())
         }
         return [

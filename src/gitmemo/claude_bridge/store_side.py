@@ -1,4 +1,4 @@
-"""The gitmemo side of the bridge. It reads both stores, and writes only the personal one."""
+"""The gitmemo side of the bridge reads both stores, and writes only the personal one."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -48,7 +48,7 @@ class StoreSide:
         return max(versions, key=lambda memory: memory.is_active, default=None)
 
     def team_memories(self, limit: int) -> list[Memory]:
-        """Pins first. No branch's, because all worktrees share one folder."""
+        """Return the project's memories, pins first, but no branch's: worktrees share a folder."""
         if not self._team.exists:
             return []
         found = self._workspace.recalled_in(self._team).foremost_of_project(limit)
@@ -58,21 +58,19 @@ class StoreSide:
         return memory_id in self._adder.purged.ids
 
     def amendment_of(self, memory: Memory) -> Memory | None:
-        """The user's own edit of a memory that the bridge may not change."""
+        """Return the user's own edit of a memory that the bridge may not change."""
         return self._amendments.get(memory.id)
 
     def adopt(self, fields: Mapping[str, Any], afresh: bool = False) -> Memory:
-        """The memory that says what a note says, made if need be."""
-        _, memory, reason = self._adder.draft(fields)
-        if memory is None:
+        """Return the memory that says what a note says, and make it if need be."""
+        _, draft, reason = self._adder.draft(fields)
+        if draft is None:
             raise InvalidError(reason)
-        teams_twins = self._team.catalog.with_text(memory.text) if self._team.exists else []
+        teams_twins = self._team.catalog.with_text(draft.text) if self._team.exists else []
         for twin in teams_twins:
             if twin.is_active and twin.scope == "project":
                 return twin
-        outcome = self._adder.stage(
-            self._writing, memory._replace(id=new_id()) if afresh else memory
-        )
+        outcome = self._adder.stage(self._writing, draft._replace(id=new_id()) if afresh else draft)
         if outcome.memory is None:
             raise InvalidError(outcome.reason)
         if outcome.result == "added":
@@ -80,7 +78,7 @@ class StoreSide:
         return self.get(outcome.memory.id) or outcome.memory
 
     def edit(self, memory: Memory, before: Mapping[str, Any], after: Mapping[str, Any]) -> Memory:
-        """Merge a note's change into its memory or, for the team's or a pin, into a amendment."""
+        """Merge a note's change into its memory or, for the team's or a pin, into an amendment."""
         if memory.scope in TEAM_SCOPES or memory.pinned:
             amendment = self.amendment_of(memory)
             ours = self._writing.get(amendment.id) if amendment else self._new_amendment(memory)
@@ -145,11 +143,12 @@ class StoreSide:
             memory = self.changed[memory.id] = self._writing.put(memory)
         if amended := _amended(memory):
             self._amendments.pop(amended, None)
-            self._amendments |= {amended: memory} if memory.is_active else {}
+            if memory.is_active:
+                self._amendments[amended] = memory
         return memory
 
 
 def _amended(amendment: Memory) -> str | None:
-    """Captured memories amend others too, but no note stands for them."""
+    """Return the id that an amendment amends. A lesson may amend too, but it has no note."""
     is_the_bridges = amendment.source == OWN_FIELDS["source"] and amendment.scope == "personal"
     return amendment.amends[0] if is_the_bridges and amendment.amends else None

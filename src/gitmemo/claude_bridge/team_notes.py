@@ -1,4 +1,4 @@
-"""Keeps copies of the team's memories in Claude Code's folder, and their lines in MEMORY.md."""
+"""TeamNotes keeps copies of the team's memories in Claude Code's folder and in its MEMORY.md."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -60,7 +60,7 @@ class TeamNotes:
             self._stores.drop_needless_amendment(team)
 
     def write(self, wanted: list[tuple[Memory, Memory]]) -> list[str]:
-        """Returns the files that changed. `wanted` pairs each memory with the version to show."""
+        """Return the files that changed. `wanted` pairs each memory with the version to show."""
         index = Index(self._contents.index, self._is_ours)
         self.copies = list(self._choose(wanted, index))
         names = {copy.name for copy in self.copies}
@@ -108,7 +108,9 @@ class TeamNotes:
         if not swap(self._folder / copy.name, before, copy.content):
             return False
         as_read = mirror.editable(claude.note_fields(decode_text(copy.content)))
-        self.links[copy.name] = Link(copy.team.id, as_read, {"text": copy.team.text}, True)
+        self.links[copy.name] = Link(
+            copy.team.id, as_read, {"text": copy.team.text}, is_mirror=True
+        )
         return before != copy.content
 
     def _write_index(self, index: Index) -> Collection[str]:
