@@ -1,1 +1,1 @@
-"""The stores: their files, lock, catalog, write path, history and settings."""
+"""This package holds the stores: their files, lock, catalog, write path, history and settings."""

@@ -1,6 +1,6 @@
-"""The way in for memories that no person typed: import, capture and the bridge.
+"""This module adds the memories that no person typed: those of import, capture and the bridge.
 
-They are redacted where an explicit write is refused, and never bring back a forgotten text.
+A secret in one is redacted, where an explicit write is refused. No forgotten text is brought back.
 """
 
 from collections.abc import Iterable, Mapping
@@ -23,7 +23,7 @@ _PLACING = ("type", "scope", "project", "branch", "session")
 
 
 class AddResult(NamedTuple):
-    """What became of one record: "added", "present" or "skipped"."""
+    """An AddResult says whether one record was "added", already "present" or "skipped"."""
 
     result: str
     memory: Memory | None = None
@@ -37,9 +37,10 @@ def add_many(
     dry_run: bool = False,
     progress: Progress = no_progress,
 ) -> list[AddResult]:
-    """One outcome a record, in order, and one commit a store. A bad record costs no good one.
+    """Add the records in one commit for each store, and return their outcomes in order.
 
-    Another tool's supersessions come as `original_id` and `original_superseded_by`.
+    A bad record does not stop the others. Another tool's supersessions come as `original_id` and
+    `original_superseded_by`.
     """
     adder, records = BulkAdder(workspace), list(records)
     outcomes = [adder.draft(record) for record in tracked(records, "Checking", progress)]
@@ -74,7 +75,7 @@ def commit(writing: Transaction, operation: str, trailers: Mapping[str, str] = {
 
 
 class BulkAdder:
-    """The two steps of `add_many`, for a caller that has a transaction of its own."""
+    """A BulkAdder offers the two steps of `add_many` to a caller with its own transaction."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -82,7 +83,8 @@ class BulkAdder:
         self._forgetful = [s for s in self._filled if s.catalog.count_with_status("forgotten")]
         self.purged = Tombstones.of(*workspace.existing_stores)
         self._blanks: dict[str, Memory] = {}
-        self._caller = f"{workspace.author.email} {workspace.project and workspace.project.key}"
+        project_key = workspace.project.key if workspace.project else None
+        self._caller = f"{workspace.author.email} {project_key}"
 
     def draft(self, record: Mapping[str, Any]) -> AddResult:
         try:
@@ -126,7 +128,8 @@ class BulkAdder:
             return AddResult("skipped", reason=str(error))
 
     def _built(self, values: dict[str, Any]) -> Memory:
-        """Placing a memory costs more than all the rest, and most records are placed alike."""
+        """Build a record's memory on a cached blank, since placing one is the costliest step."""
+        # Most records are placed alike, so few blanks are needed.
         place = {name: values[name] for name in values if name.strip().lower() in _PLACING}
         if (key := repr(place)) not in self._blanks:
             blank = draft(self._workspace, place | {"text": "-"})
@@ -161,7 +164,7 @@ class BulkAdder:
         return AddResult("added", writing.claim_key(writing.put(memory)))
 
     def _lasting_id(self, memory: Memory) -> str:
-        """The same record gets the same id, so it is known again even after an edit or a move."""
+        """Derive an id from the record, so that it is known again even after an edit or a move."""
         seed = (self._caller, memory.namespace, memory.key or "", comparable(memory.text))
         return derived_id("\0".join(seed))
 

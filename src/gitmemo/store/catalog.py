@@ -27,7 +27,7 @@ _NO_DAMAGE = (
 )
 _META = "CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID"
 
-# Raise it whenever a table, or the meaning of what is in one, changes.
+# Raise the version whenever a table, or the meaning of what is in one, changes.
 _VERSION = 4
 WEIGHT = "importance * confidence"
 AMONG = "IN (SELECT value FROM json_each(?))"
@@ -55,9 +55,11 @@ CREATE TRIGGER IF NOT EXISTS note_dropped AFTER DELETE ON memories
 INSERT OR IGNORE INTO meta VALUES ('generation', '"' || hex(randomblob(8)) || '"');
 """
 
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
 
 class DisposableDatabase:
-    """One that is damaged, or of another `version`, starts anew."""
+    """A DisposableDatabase starts anew if its file is damaged, or is of another `version`."""
 
     def __init__(self, path: str, schema: str, version: int) -> None:
         self.path = path
@@ -94,7 +96,8 @@ class DisposableDatabase:
         database = sqlite3.connect(self.path, 60, isolation_level=None, check_same_thread=False)
         try:
             database.execute("PRAGMA synchronous = OFF")
-            database.execute("PRAGMA cache_size = -32000")  # An import then spills nothing early.
+            # With 32 MB of cache, an import writes no pages to disk before it commits.
+            database.execute("PRAGMA cache_size = -32000")
             found = database.execute("PRAGMA user_version").fetchone()[0]
             if found == 0:
                 database.executescript(
@@ -108,21 +111,6 @@ class DisposableDatabase:
         return database
 
 
-def discard(path: str) -> None:
-    for name in (path, f"{path}-journal"):
-        with suppress(FileNotFoundError):
-            os.unlink(name)
-
-
-def is_damage(error: Exception) -> bool:
-    """Return whether an error may come from a damaged file, and not from a busy or full disk."""
-    code = getattr(error, "sqlite_errorname", "")
-    return isinstance(error, sqlite3.DatabaseError) and not code.startswith(_NO_DAMAGE)
-
-
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-
-
 class Catalog(DisposableDatabase):
     def __init__(self, path: str) -> None:
         super().__init__(path, _SCHEMA, _VERSION)
@@ -134,7 +122,7 @@ class Catalog(DisposableDatabase):
     def replace(
         self, paths: Collection[str] | None, memories: Iterable[Memory], problems: Mapping[str, str]
     ) -> None:
-        """Set what is at `paths`, or everywhere. Call it while `writing`."""
+        """Replace what is at `paths`, or everything if that is None. Call it while `writing`."""
         execute, execute_many = self.database.execute, self.database.executemany
         if paths is None:
             execute("DELETE FROM memories")
@@ -152,7 +140,7 @@ class Catalog(DisposableDatabase):
         return {os.fsdecode(path): message.decode(errors="replace") for path, message in rows}
 
     def select(self, condition: str = "1", parameters: Sequence[Any] = ()) -> list[Memory]:
-        """`condition` is SQL of our own. Users' text goes in `parameters`."""
+        """Return the matching memories. Users' text goes in `parameters`, never in `condition`."""
         rows = self.database.execute(
             f"SELECT text, fields FROM memories WHERE {condition}", parameters
         )
@@ -239,8 +227,20 @@ class Catalog(DisposableDatabase):
         return {path for (path,) in self.database.execute(query, (_encode(list(ids)),))}
 
 
+def discard(path: str) -> None:
+    for name in (path, f"{path}-journal"):
+        with suppress(FileNotFoundError):
+            os.unlink(name)
+
+
+def is_damage(error: Exception) -> bool:
+    """Return whether an error may come from a damaged file, and not from a busy or full disk."""
+    code = getattr(error, "sqlite_errorname", "")
+    return isinstance(error, sqlite3.DatabaseError) and not code.startswith(_NO_DAMAGE)
+
+
 def to_memory(text: str, fields: str) -> Memory:
-    """A memory from its `text` and `fields` columns."""
+    """Build a memory from its `text` and `fields` columns."""
     values = _decoded(fields)
     for name in values.keys() & LIST_FIELDS:
         values[name] = tuple(values[name])

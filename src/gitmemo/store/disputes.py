@@ -1,4 +1,4 @@
-"""Settling a dispute takes one commit. model/disputes.py has the rules."""
+"""This module settles a dispute in one commit, by the rules in model/disputes.py."""
 
 from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.model import fields, timestamps

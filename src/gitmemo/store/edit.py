@@ -1,4 +1,7 @@
-"""Remember, edit, pin, forget and restore each make one commit in a store that they touch."""
+"""This module drafts, remembers and changes memories, and sets the team's settings.
+
+Each operation makes one commit in every store that it touches.
+"""
 
 import os
 from collections import defaultdict
@@ -40,6 +43,19 @@ class ListEdits(NamedTuple):
     remove_paths: Sequence[str] = ()
 
 
+def draft(workspace: Workspace, values: Mapping[str, Any]) -> Memory:
+    """Return a checked draft, placed in this project, branch and session. Nothing is stored."""
+    now = timestamps.now()
+    blank = Memory(
+        new_id(), "", author=workspace.author.email, source=workspace.source, created=now
+    )
+    memory = fields.build({name: v for name, v in values.items() if v is not None}, blank)
+    if not any(name.lower() == "scope" and value for name, value in values.items()):
+        scope = type_of(memory.type).scope or workspace.settings["default_scope"]
+        memory = memory._replace(scope=scope)
+    return _placed(workspace, memory._replace(updated=memory.updated or memory.created))
+
+
 def remember(
     workspace: Workspace,
     values: Mapping[str, Any],
@@ -49,17 +65,17 @@ def remember(
     workspace.follow_checkout()
     origin = {"branch": workspace.branch, "commit": workspace.code_commit}
     memory = draft(workspace, {**origin, **with_named_files(workspace, values)})
-    memory = screened(memory, allow_secret)
+    memory = _screened(memory, allow_secret)
     store = workspace.store_for(memory.scope)
     if not store.exists:
-        check_type(workspace, memory)
+        _check_type(workspace, memory)
     replaced = [workspace.find(reference) for reference in supersedes]
     with _keeping_text(workspace, memory.text), workspace.transaction(store) as writing:
-        check_type(workspace, memory)
+        _check_type(workspace, memory)
         stored = writing.add(memory)
         writing.supersede(replaced, stored)
         writing.commit("pin" if memory.pinned else "remember", stored.text)
-    _note_unused(workspace, values, memory, stored)
+    _warn_of_unused(workspace, values, memory, stored)
     return stored
 
 
@@ -72,7 +88,7 @@ def edit(
     allow_secret: bool = False,
     lists: ListEdits | None = None,
 ) -> Memory:
-    """Set fields. If the memory is no longer as in `based_on`, the two edits are merged."""
+    """Set a memory's fields. If it has changed since `based_on`, the two edits are merged."""
     memory, *replaced = map(workspace.find, [reference, *supersedes])
     store = workspace.store_for(memory.scope)
     with _keeping_text(workspace, values.get("text")), workspace.transaction(store) as writing:
@@ -82,7 +98,7 @@ def edit(
         if base != current:
             new = _merged(workspace, base, new, current)
         if allow_secret:
-            new = screened(new, allow_secret=True)
+            new = _screened(new, allow_secret=True)
         if workspace.store_for(new.scope) is store:
             new = writing.change(new)
             writing.supersede(replaced, new)
@@ -107,7 +123,7 @@ def revised(
     if new.scope != base.scope:
         new = _rescoped(workspace, new, values)
     if new.type != base.type:
-        check_type(workspace, new)
+        _check_type(workspace, new)
     return new
 
 
@@ -117,7 +133,7 @@ def change_each(
     memories: Iterable[Memory],
     change: Callable[[Memory], Memory],
 ) -> list[Memory]:
-    """Apply `change` to the memories as they now are. If one is refused, none changes."""
+    """Apply `change` to the current version of each memory. If one is refused, none changes."""
     by_store: dict[Store, dict[str, Memory]] = defaultdict(dict)
     for memory in memories:
         by_store[workspace.store_of(memory)][memory.id] = memory
@@ -161,9 +177,93 @@ def keep_unsaved(workspace: Workspace, text: str) -> str:
     return workspace.state.path(UNSAVED, name)
 
 
+def note_departure(store: Store) -> None:
+    if store.project and remote_of(store):
+        store.caller.notify(
+            "What was already shared stays in the team's history. See `gitmemo purge`."
+        )
+
+
+def set_team_setting(store: Store, name: str, value: Any, operation: str = "config") -> None:
+    secrets.refuse(str(value))
+    with store.writing():
+        old = settings_file(store)
+        try:
+            new = team_settings.with_setting(old, name, value)
+        except InvalidError as error:
+            raise InvalidError(f"Bad {name}: {error.message}", error.hint) from None
+        if new != old:
+            summary = f"{name} = {'default' if value is None else value}"
+            store.commit_own_files({team_settings.FILE: new}, Message(operation, summary))
+
+
+def settings_file(store: Store) -> bytes:
+    """Return the team's settings file, or raise if it is broken. Call it while `writing`."""
+    if problem := store.catalog.problems().get(team_settings.FILE):
+        raise InvalidError(problem, "Fix that file first.")
+    entry = store.worktree.read(team_settings.FILE)
+    return entry.content if entry and entry.content else b""
+
+
+def with_named_files(workspace: Workspace, values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return a new memory's fields, with the files that its text names added to `paths`."""
+    text = values.get("text")
+    if not workspace.code_root or values.get("scope") == "global" or not isinstance(text, str):
+        return values
+    given = normalised_paths(workspace, values.get("paths"))
+    files = _named_files(workspace.checkout, text)
+    named = [file for file in files if not paths.matching(given, [file])]
+    return {**values, "paths": given + named} if given or named else values
+
+
+def normalised_paths(workspace: Workspace, typed: Any, kept: Collection[str] = ()) -> list[str]:
+    """Return paths as a memory stores them. Those in `kept` are stored already, and stay."""
+    return [
+        path if path in kept or not workspace.code_root else _from_root(workspace.checkout, path)
+        for path in string_list(typed)
+    ]
+
+
+def _placed(workspace: Workspace, memory: Memory) -> Memory:
+    """Return the memory with the project, branch or session that its scope ties it to."""
+    workspace.store_for(memory.scope)  # This raises if the scope needs a project and there is none.
+    is_tied = memory.scope in ("personal", "session")
+    memory = memory._replace(
+        project=workspace.project.key if is_tied and workspace.project else None,
+        session=memory.session or (workspace.session if memory.scope == "session" else None),
+    )
+    if memory.scope == "branch" and not (memory.branch or workspace.branch):
+        raise GitmemoError("HEAD is detached, so there is no branch scope.", "Switch to a branch.")
+    if memory.scope == "session" and not memory.session:
+        raise GitmemoError("There is no agent session here.", "Set GITMEMO_SESSION to name one.")
+    if memory.scope == "branch" and not memory.branch:
+        memory = memory._replace(branch=workspace.branch)
+    fields.check_complete(memory)
+    return memory
+
+
+def _screened(memory: Memory, allow_secret: bool) -> Memory:
+    """Refuse a secret before a store is made for it, or mark it as a false alarm."""
+    content = memory_file.render(memory).decode()
+    if allow_secret:
+        allowed = union(memory.allowed_secrets, secrets.fingerprints(content))
+        return memory._replace(allowed_secrets=allowed)
+    secrets.refuse(content, memory.allowed_secrets)
+    return memory
+
+
+def _check_type(workspace: Workspace, memory: Memory) -> None:
+    types = workspace.team_settings.all_types
+    if memory.type not in types:
+        raise InvalidError(
+            f"There is no type '{one_line(memory.type)}'. The types are {', '.join(types)}.",
+            "Add your own with `gitmemo config types`.",
+        )
+
+
 @contextmanager
 def _keeping_text(workspace: Workspace, text: Any) -> Iterator[None]:
-    """The text may have come from a pipe, so a write that git or a lock stops must not lose it."""
+    """Keep the text in a file if git or a lock stops the write, since it may be from a pipe."""
     try:
         yield
     except (BusyError, GitError) as error:
@@ -196,15 +296,15 @@ def _with_list_edits(workspace: Workspace, memory: Memory, lists: ListEdits) -> 
 
 
 def _rescoped(workspace: Workspace, memory: Memory, values: Mapping[str, Any]) -> Memory:
-    """The branch and session that it was written in do not say where it belongs now."""
+    """Place a memory in its new scope, without the branch or session that it was written in."""
     if memory.scope == "branch" and not values.get("branch"):
         memory = memory._replace(branch=None)
     if memory.scope in (*TEAM_SCOPES, "session") and not values.get("session"):
         memory = memory._replace(session=None)
-    return placed(workspace, memory)
+    return _placed(workspace, memory)
 
 
-def _note_unused(
+def _warn_of_unused(
     workspace: Workspace, values: Mapping[str, Any], wanted: Memory, stored: Memory
 ) -> None:
     unused = [
@@ -220,7 +320,10 @@ def _note_unused(
 
 
 def _move(workspace: Workspace, old: Memory, new: Memory, replaced: list[Memory]) -> Memory:
-    """The destination commits first and under the same id, so that a retry is safe."""
+    """Move a memory to the other store.
+
+    The destination commits first and under the same id, so that a retry is safe.
+    """
     source, destination = workspace.store_for(old.scope), workspace.store_for(new.scope)
     with workspace.transactions([source, destination]) as opened:
         arriving, leaving = opened[destination], opened[source]
@@ -236,110 +339,15 @@ def _move(workspace: Workspace, old: Memory, new: Memory, replaced: list[Memory]
     return moved
 
 
-def note_departure(store: Store) -> None:
-    if store.project and remote_of(store):
-        store.caller.notify(
-            "What was already shared stays in the team's history. See `gitmemo purge`."
-        )
-
-
-def set_team_setting(store: Store, name: str, value: Any, operation: str = "config") -> None:
-    secrets.refuse(str(value))
-    with store.writing():
-        old = settings_file(store)
-        try:
-            new = team_settings.with_setting(old, name, value)
-        except InvalidError as error:
-            raise InvalidError(f"Bad {name}: {error.message}", error.hint) from None
-        if new != old:
-            summary = f"{name} = {'default' if value is None else value}"
-            store.commit_own_files({team_settings.FILE: new}, Message(operation, summary))
-
-
-def settings_file(store: Store) -> bytes:
-    """As it may be rewritten, while `writing` the store."""
-    if problem := store.catalog.problems().get(team_settings.FILE):
-        raise InvalidError(problem, "Fix that file first.")
-    entry = store.worktree.read(team_settings.FILE)
-    return entry.content if entry and entry.content else b""
-
-
-def draft(workspace: Workspace, values: Mapping[str, Any]) -> Memory:
-    """A checked new memory, placed in this project, branch and session. Nothing is stored."""
-    now = timestamps.now()
-    blank = Memory(
-        new_id(), "", author=workspace.author.email, source=workspace.source, created=now
-    )
-    memory = fields.build({name: v for name, v in values.items() if v is not None}, blank)
-    if not any(name.lower() == "scope" and value for name, value in values.items()):
-        scope = type_of(memory.type).scope or workspace.settings["default_scope"]
-        memory = memory._replace(scope=scope)
-    return placed(workspace, memory._replace(updated=memory.updated or memory.created))
-
-
-def placed(workspace: Workspace, memory: Memory) -> Memory:
-    """With the project, branch or session that its scope ties it to."""
-    workspace.store_for(memory.scope)
-    is_tied = memory.scope in ("personal", "session") and workspace.project
-    memory = memory._replace(
-        project=workspace.project.key if is_tied and workspace.project else None,
-        session=memory.session or (workspace.session if memory.scope == "session" else None),
-    )
-    if memory.scope == "branch" and not (memory.branch or workspace.branch):
-        raise GitmemoError("HEAD is detached, so there is no branch scope.", "Switch to a branch.")
-    if memory.scope == "session" and not memory.session:
-        raise GitmemoError("There is no agent session here.", "Set GITMEMO_SESSION to name one.")
-    if memory.scope == "branch" and not memory.branch:
-        memory = memory._replace(branch=workspace.branch)
-    fields.check_complete(memory)
-    return memory
-
-
-def screened(memory: Memory, allow_secret: bool) -> Memory:
-    """Refuse a secret before a store is made for it, or mark it as a false alarm."""
-    content = memory_file.render(memory).decode()
-    if allow_secret:
-        allowed = union(memory.allowed_secrets, secrets.fingerprints(content))
-        return memory._replace(allowed_secrets=allowed)
-    secrets.refuse(content, memory.allowed_secrets)
-    return memory
-
-
-def check_type(workspace: Workspace, memory: Memory) -> None:
-    types = workspace.team_settings.all_types
-    if memory.type not in types:
-        raise InvalidError(
-            f"There is no type '{one_line(memory.type)}'. The types are {', '.join(types)}.",
-            "Add your own with `gitmemo config types`.",
-        )
-
-
-def with_named_files(workspace: Workspace, values: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Return a new memory's fields, with the files that its text names added to `paths`."""
-    text = values.get("text")
-    if not workspace.code_root or values.get("scope") == "global" or not isinstance(text, str):
-        return values
-    given = normalised_paths(workspace, values.get("paths"))
-    files = _named_files(workspace.checkout, text)
-    named = [file for file in files if not paths.matching(given, [file])]
-    return {**values, "paths": given + named} if given or named else values
-
-
-def normalised_paths(workspace: Workspace, typed: Any, kept: Collection[str] = ()) -> list[str]:
-    """Return paths as a memory stores them. Those in `kept` are stored already, and stay."""
-    return [
-        path if path in kept or not workspace.code_root else _from_root(workspace.checkout, path)
-        for path in string_list(typed)
-    ]
-
-
 def _from_root(checkout: Checkout, path: str) -> str:
-    """A real file or folder is named from the root. Anything else is a pattern, and stays."""
+    """Name a real file or folder from the checkout's root. A pattern stays as it is."""
     is_inside = os.path.isabs(path) and not checkout.relative(path).startswith("..")
     if path == "/" or not (is_inside or os.path.lexists(os.path.join(checkout.folder, path))):
         return path
     relative = checkout.relative(path)
-    return path if relative.split("/")[0] in (".", "..") else relative + "/" * path.endswith("/")
+    if relative.split("/")[0] in (".", ".."):
+        return path
+    return f"{relative}/" if path.endswith("/") else relative
 
 
 def _named_files(checkout: Checkout, text: str) -> list[str]:
@@ -348,16 +356,16 @@ def _named_files(checkout: Checkout, text: str) -> list[str]:
         relative = checkout.relative(name)
         if relative.split("/")[0] in ("..", ".", ".git"):
             continue
-        place = os.path.join(checkout.root or "", relative)
-        if os.path.isfile(place) or (name.endswith("/") and os.path.isdir(place)):
-            found.append(relative + "/" * name.endswith("/"))
+        on_disk = os.path.join(checkout.root or "", relative)
+        if os.path.isfile(on_disk) or (name.endswith("/") and os.path.isdir(on_disk)):
+            found.append(f"{relative}/" if name.endswith("/") else relative)
         elif not os.path.isabs(name):
             partial.append(name)
     return list(dict.fromkeys(found + _ending_in(checkout, partial)))
 
 
 def _ending_in(checkout: Checkout, names: Collection[str]) -> list[str]:
-    """For each name, the tracked file that ends in it, if there is just one."""
+    """Return, for each name, the tracked file that ends in it, if there is just one."""
     if not names:
         return []
     patterns = (f":(top)*/{name.replace('[', '?')}" for name in names)

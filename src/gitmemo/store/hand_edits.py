@@ -1,4 +1,4 @@
-"""What the uncommitted changes to a store's files mean."""
+"""This module works out what the uncommitted changes to a store's files mean."""
 
 from contextlib import suppress
 
@@ -15,11 +15,11 @@ from gitmemo.store.repository import Repository
 from gitmemo.store.snapshot import Snapshot, content_for, duplicate_of
 
 MISSING = Entry(REGULAR, "")
-MANY_DELETIONS = "memories/"  # The name under which unconfirmed deletions are a problem.
+_MANY_DELETIONS = "memories/"  # Unconfirmed deletions are listed as a problem of this path.
 
 
 class HandEdits:
-    """The `dirty` files, against the commit `head`.
+    """HandEdits compares the `dirty` files on disk with those of the commit `head`.
 
     A file that is broken, or holds a secret, is left alone, and its committed version stands.
     """
@@ -51,19 +51,20 @@ class HandEdits:
             if self._is_gone(path) and memory.id not in self.edited
         ]
         self.unconfirmed: list[Memory] = []
-        if self._are_many(sum(m.is_active and not m.pinned for m in self.deleted)):
+        forgettable = [memory for memory in self.deleted if memory.is_active and not memory.pinned]
+        if self._are_many(len(forgettable)):
             self.unconfirmed, self.deleted = self.deleted, []
-            self.problems[MANY_DELETIONS] = (
+            self.problems[_MANY_DELETIONS] = (
                 f"{plural(len(self.unconfirmed), 'memory file')} were deleted by hand, and still "
                 "count. Run `gitmemo forget --deleted` or `gitmemo restore --deleted`."
             )
 
     def memories(self) -> dict[str, Memory]:
-        """The changed memories, by id."""
+        """Return the edited and the deleted memories, by id."""
         return self.edited | {memory.id: as_deleted(memory) for memory in self.deleted}
 
     def changes(self) -> tuple[dict[str, FileContent], list[Memory]]:
-        """The files to commit, and the memories in them that changed."""
+        """Return the files to commit, and the memories in them that changed."""
         committed, catalog = self._committed, self._store.catalog
         result = Overlay(self.memories().values(), catalog)
         settle(result, [committed.memories], catalog)
@@ -89,7 +90,7 @@ class HandEdits:
         return dict(sorted(changes.items(), key=lambda change: change[1] is not None)), changed
 
     def handled_files(self) -> dict[str, Entry]:
-        """What was on disk at each path that the commit takes care of."""
+        """Return what was on disk at each path that the commit takes care of."""
         waiting = {*self.disk.problems, *(memory.file for memory in self.unconfirmed)}
         ours = {*self._committed.entries, *self.disk.by_path}
         return {path: self.disk.entries.get(path, MISSING) for path in self._dirty & ours - waiting}
@@ -131,7 +132,10 @@ class HandEdits:
         return memory.revising(old, me, now)
 
     def _version_edited(self, memory: Memory) -> Memory:
-        """If that is unreadable, or a purge took it, whatever differs is a dispute."""
+        """Return the version that a hand edit began from.
+
+        If that is unreadable or purged, a blank stands in, so whatever differs is a dispute.
+        """
         with suppress(GitError, KeyError):
             return self._store.snapshot(self._bases[memory.file], [memory.file]).memories[memory.id]
         return Memory(memory.id, "")
@@ -140,7 +144,10 @@ class HandEdits:
         return deletions >= 10 or (deletions >= 4 and deletions * 2 > self._store.catalog.count())
 
     def _normal_form(self, old: Memory) -> bytes:
-        """Saving a file with other line ends is no change, but adopting one is."""
+        """Return the committed file with plain line ends, since other line ends are no change.
+
+        It is not rendered anew, because adopting a file does count as a change.
+        """
         content = self._committed.content_of(old)
         return memory_file.decode(content).encode()
 

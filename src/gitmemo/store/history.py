@@ -31,14 +31,14 @@ _BACKGROUND_SOURCES = ("hook", "capture", "bridge")
 
 
 class MemoryChange(NamedTuple):
-    """One memory before and after a commit."""
+    """A MemoryChange holds one memory as it was before and after a commit."""
 
     id: str
     before: Memory | None
     after: Memory | None
 
     def fields(self) -> dict[str, tuple[Any, Any]]:
-        """The fields that changed, each with its old and new value."""
+        """Return the fields that changed, each with its old and new value."""
         blank = Memory(self.id, "")
         old, new = (self.before or blank).to_json(), (self.after or blank).to_json()
         ignored = _BOOKKEEPING if self.before and self.after else _BOOKKEEPING + _SET_AT_BIRTH
@@ -50,7 +50,7 @@ class MemoryChange(NamedTuple):
 
 
 class Operation(NamedTuple):
-    """One commit."""
+    """An Operation is one commit of a store, with what its trailers say about it."""
 
     store: Store
     commit: LoggedCommit
@@ -95,7 +95,7 @@ class LogEntry(NamedTuple):
     subject: str
     undoable: bool
     revisions: list[MemoryChange]
-    more: int  # Changed files beyond `revisions`.
+    more: int  # This many more files changed than `revisions` covers.
 
     def to_json(self) -> dict[str, Any]:
         entry = self._asdict()
@@ -108,35 +108,18 @@ class LogEntry(NamedTuple):
 
 
 def events(workspace: Workspace, memory: Memory | None = None) -> Iterator[Operation]:
-    """This project's commits in both stores, or one memory's, newest first."""
+    """Yield this project's commits in both stores, or one memory's, the newest first."""
     walks = [_walk(workspace, store, memory) for store in workspace.refresh()]
-    return heapq.merge(*walks, key=lambda e: (e.commit.seconds, e.change), reverse=True)
+    return heapq.merge(*walks, key=lambda each: (each.commit.seconds, each.change), reverse=True)
 
 
 def read_log(workspace: Workspace, memory: Memory | None, limit: int, skip: int) -> list[LogEntry]:
     chosen = list(islice(events(workspace, memory), skip, skip + limit))
-    return entries_of(chosen, memory, _MAX_DETAILED)
-
-
-def entries_of(
-    chosen: Sequence[Operation], memory: Memory | None = None, most: int | None = None
-) -> list[LogEntry]:
-    """The events with up to `most` revisions each, in three git calls a store."""
-    entries: dict[str, LogEntry] = {}
-    for store in {event.store for event in chosen}:
-        own = {event.commit.oid: event for event in chosen if event.store is store}
-        changed = history.changed_files(store.git, list(own), _paths(store, memory))
-        wanted = {oid for files in changed.values() for f in files[:most] for oid in (f.old, f.new)}
-        contents = objects.read_blobs(store.git, wanted)
-        for oid, event in own.items():
-            files = changed.get(oid, [])
-            revisions = _revisions(store, files[:most], contents)
-            entries[oid] = _entry(event, revisions, len(files) - len(files[:most]))
-    return [entries[event.commit.oid] for event in chosen]
+    return _entries_of(chosen, memory, _MAX_DETAILED)
 
 
 def activity(workspace: Workspace, days: int) -> dict[str, int]:
-    """Commits on each of the last `days` UTC days, oldest first."""
+    """Count the commits on each of the last `days` UTC days, the oldest first."""
     today = time.time()
     counts = {timestamps.from_seconds(today - _DAY * ago)[:10]: 0 for ago in reversed(range(days))}
     here = workspace.project.key if workspace.project else ""
@@ -146,6 +129,54 @@ def activity(workspace: Workspace, days: int) -> dict[str, int]:
             if day in counts and project in ("", here):
                 counts[day] += 1
     return counts
+
+
+def undo(workspace: Workspace, how_many: int = 1, commit: str | None = None) -> list[str]:
+    """Undo the last operations, or the one that made `commit`, and return their subjects."""
+    for store in workspace.refresh():
+        with store.writing():  # A hand edit not yet committed is the last operation.
+            pass
+    groups = _undoable_groups(workspace, how_many, commit)
+    if len(groups) < how_many:
+        raise GitmemoError(
+            f"You have {plural(len(groups), 'operation')} to undo.",
+            "`gitmemo log` shows who did what.",
+        )
+    chosen = [operation for group in groups for operation in group]
+    with workspace.transactions(operation.store for operation in chosen) as writers:
+        # Rehearse first, so that a refusal of the third leaves the first two alone.
+        rehearsals = {store: Transaction(store) for store in writers}
+        revisions = [entry.revisions for entry in _entries_of(chosen)]
+        for operation, changed in zip(chosen, revisions, strict=True):
+            _revert(rehearsals[operation.store], operation, changed)
+        settings = _reverted_settings([each for each in chosen if each.operation == "config"])
+        for operation, changed in zip(chosen, revisions, strict=True):
+            writing, marks = writers[operation.store], {"Undoes": operation.change}
+            if content := settings.get(operation.change):
+                message = Message("undo", operation.subject, trailers=marks)
+                operation.store.commit_own_files({team_settings.FILE: content}, message)
+            else:
+                _revert(writing, operation, changed)
+                _warn_of_effects(writing, operation)
+                writing.commit("undo", operation.subject, trailers=marks, even_if_empty=True)
+    return [group[0].subject for group in groups]
+
+
+def _entries_of(
+    chosen: Sequence[Operation], memory: Memory | None = None, most: int | None = None
+) -> list[LogEntry]:
+    """Return log entries with up to `most` revisions each, in three git calls for a store."""
+    entries: dict[str, LogEntry] = {}
+    for store in {operation.store for operation in chosen}:
+        own = {operation.commit.oid: operation for operation in chosen if operation.store is store}
+        changed = history.changed_files(store.git, list(own), _paths(store, memory))
+        wanted = {oid for files in changed.values() for f in files[:most] for oid in (f.old, f.new)}
+        contents = objects.read_blobs(store.git, wanted)
+        for oid, operation in own.items():
+            files = changed.get(oid, [])
+            revisions = _revisions(store, files[:most], contents)
+            entries[oid] = _entry(operation, revisions, len(files) - len(files[:most]))
+    return [entries[operation.commit.oid] for operation in chosen]
 
 
 def _paths(store: Store, memory: Memory | None) -> list[str]:
@@ -178,59 +209,35 @@ def _revisions(
     return [MemoryChange(id_, before.get(id_), after.get(id_)) for id_ in before | after]
 
 
-def _entry(event: Operation, revisions: list[MemoryChange], more: int) -> LogEntry:
+def _entry(operation: Operation, revisions: list[MemoryChange], more: int) -> LogEntry:
     return LogEntry(
-        commit=event.commit.oid,
-        store=event.store.kind,
-        author=event.commit.author,
-        date=timestamps.from_seconds(event.commit.seconds),
-        operation=event.operation,
-        source=event.trailers.get("Source"),
-        subject=event.subject,
-        undoable=event.is_undoable,
+        commit=operation.commit.oid,
+        store=operation.store.kind,
+        author=operation.commit.author,
+        date=timestamps.from_seconds(operation.commit.seconds),
+        operation=operation.operation,
+        source=operation.trailers.get("Source"),
+        subject=operation.subject,
+        undoable=operation.is_undoable,
         revisions=revisions,
         more=more,
     )
 
 
-def undo(workspace: Workspace, how_many: int = 1, commit: str | None = None) -> list[str]:
-    """Undo the last operations, or the one that made `commit`. Returns their subjects."""
-    for store in workspace.refresh():
-        with store.writing():  # A hand edit not yet committed is the last operation.
-            pass
-    operations = _operations(workspace, how_many, commit)
-    if len(operations) < how_many:
-        raise GitmemoError(
-            f"You have {plural(len(operations), 'operation')} to undo.",
-            "`gitmemo log` shows who did what.",
-        )
-    chosen = [event for operation in operations for event in operation]
-    with workspace.transactions(event.store for event in chosen) as writers:
-        # Rehearse first, so that a refusal of the third leaves the first two alone.
-        rehearsals = {store: Transaction(store) for store in writers}
-        revisions = [entry.revisions for entry in entries_of(chosen)]
-        for event, changed in zip(chosen, revisions, strict=True):
-            _revert(rehearsals[event.store], event, changed)
-        settings = _reverted_settings([event for event in chosen if event.operation == "config"])
-        for event, changed in zip(chosen, revisions, strict=True):
-            writing, marks = writers[event.store], {"Undoes": event.change}
-            if content := settings.get(event.change):
-                message = Message("undo", event.subject, trailers=marks)
-                event.store.commit_own_files({team_settings.FILE: content}, message)
-            else:
-                _revert(writing, event, changed)
-                _note_effects(writing, event)
-                writing.commit("undo", event.subject, trailers=marks, even_if_empty=True)
-    return [operation[0].subject for operation in operations]
+def _undoable_groups(
+    workspace: Workspace, how_many: int, commit: str | None
+) -> list[list[Operation]]:
+    """Return what to undo, the newest first. A group has the commits that share a Change id.
 
-
-def _operations(workspace: Workspace, how_many: int, commit: str | None) -> list[list[Operation]]:
-    """Newest first. One operation may have a commit in each store."""
+    There are two if the user's command wrote to both stores.
+    """
     found: dict[str, list[Operation]] = {}
     wanted: list[str] = []
-    for event in events(workspace):
-        change = event.change
-        is_purge = event.operation == "purge" and event.is_own and "Memory" in event.trailers
+    for operation in events(workspace):
+        change = operation.change
+        is_purge = (
+            operation.operation == "purge" and operation.is_own and "Memory" in operation.trailers
+        )
         if is_purge and commit is None and len(wanted) < how_many:
             # Passing over it would take back something that the user did not mean.
             raise GitmemoError(
@@ -238,73 +245,77 @@ def _operations(workspace: Workspace, how_many: int, commit: str | None) -> list
                 "which cannot be undone.",
                 "For an earlier one, see `gitmemo log`, then edit, forget or restore.",
             )
-        if not event.is_undoable:
+        if not operation.is_undoable:
             continue
         if len(wanted) == how_many and change not in wanted:
             break
-        found.setdefault(change, []).append(event)
-        if change not in wanted and event.commit.oid.startswith(commit or ""):
+        found.setdefault(change, []).append(operation)
+        if change not in wanted and operation.commit.oid.startswith(commit or ""):
             wanted.append(change)
     return [found[change] for change in wanted]
 
 
-def _revert(writing: Transaction, event: Operation, revisions: list[MemoryChange]) -> None:
+def _revert(writing: Transaction, operation: Operation, revisions: list[MemoryChange]) -> None:
     reverted = [
         (
             revision.after,
-            _reverted(revision.before, revision.after, writing.get(revision.id), event),
+            _reverted(revision.before, revision.after, writing.get(revision.id), operation),
         )
         for revision in revisions
         if revision.after
     ]
     # Those that become active go first, so that no step on the way looks like a loop.
     for after, memory in sorted(reverted, key=lambda pair: not pair[1].is_active):
-        is_back = event.operation == "forget" and memory.is_active
+        is_back = operation.operation == "forget" and memory.is_active
         if is_back and (twin := writing.active_twin(memory)):
-            event.store.caller.notify(f"{memory.id} stays forgotten: {twin.id} now says that.")
+            operation.store.caller.notify(f"{memory.id} stays forgotten: {twin.id} now says that.")
             continue
         if after.pinned and not memory.pinned:
             writing.put(writing.get(memory.id)._replace(pinned=False))
         writing.put(memory, memory.writer)
 
 
-def _note_effects(writing: Transaction, event: Operation) -> None:
+def _warn_of_effects(writing: Transaction, operation: Operation) -> None:
     for memory in writing.memories.changed.values():
         if memory.is_active and writing.memories.key_holders(memory):
-            event.store.caller.notify(
+            operation.store.caller.notify(
                 f"The key {memory.key} has several values. See `gitmemo conflicts`."
             )
-        if event.operation == "move" and not memory.is_active:
-            note_departure(event.store)
+        if operation.operation == "move" and not memory.is_active:
+            note_departure(operation.store)
 
 
-def _reverted_settings(changes: list[Operation]) -> dict[str, bytes]:
-    """By change: the team's settings file, once that and the newer ones are taken back."""
+def _reverted_settings(operations: list[Operation]) -> dict[str, bytes]:
+    """Return, by Change id, the team's settings file once that and all newer ones are undone."""
     files: dict[str, bytes] = {}
-    content = settings_file(changes[0].store) if changes else b""
-    for event in changes:
-        before, after = (_settings_at(event, suffix) for suffix in ("^", ""))
+    content = settings_file(operations[0].store) if operations else b""
+    for operation in operations:
+        before, after = (_settings_at(operation, suffix) for suffix in ("^", ""))
         current = team_settings.parse(content).by_name()
-        for name in (name for name in after if before.get(name, after[name]) != after[name]):
+        changed = [name for name in after if before.get(name, after[name]) != after[name]]
+        for name in changed:
             if current.get(name) not in (before[name], after[name]):
                 raise GitmemoError(
-                    f"Cannot undo '{event.subject}': {name} has changed since.",
+                    f"Cannot undo '{operation.subject}': {name} has changed since.",
                     f"Set it with `gitmemo config {name} VALUE`.",
                 )
             content = team_settings.with_setting(content, name, before[name])
-        files[event.change] = content
+        files[operation.change] = content
     return files
 
 
-def _settings_at(event: Operation, suffix: str) -> dict[str, Any]:
-    settings = event.store.snapshot(event.commit.oid + suffix, [team_settings.FILE]).settings
+def _settings_at(operation: Operation, suffix: str) -> dict[str, Any]:
+    commit = operation.commit.oid + suffix
+    settings = operation.store.snapshot(commit, [team_settings.FILE]).settings
     return (settings or team_settings.TeamSettings()).by_name()
 
 
-def _reverted(before: Memory | None, after: Memory, current: Memory, event: Operation) -> Memory:
-    """`current` less one change. What was changed since stays, unless it is the same thing."""
+def _reverted(
+    before: Memory | None, after: Memory, current: Memory, operation: Operation
+) -> Memory:
+    """Take one change back from `current`. Later changes stay; raise if one is in the way."""
     if before is None and (current.text, current.rivals) != (after.text, after.rivals):
-        raise _changed_since(current, "text", event)
+        raise _changed_since(current, "text", operation)
     before = before or after.forgotten(UNDONE)._replace(pinned=False)
     values: dict[str, Any] = {}
     for name in Memory._fields:
@@ -318,12 +329,12 @@ def _reverted(before: Memory | None, after: Memory, current: Memory, event: Oper
         elif now in (new, old):
             values[name] = old
         elif name not in ("edited_by", "reason"):
-            raise _changed_since(current, name, event)
+            raise _changed_since(current, name, operation)
     return current._replace(**values)
 
 
-def _changed_since(memory: Memory, field: str, event: Operation) -> GitmemoError:
+def _changed_since(memory: Memory, field: str, operation: Operation) -> GitmemoError:
     return GitmemoError(
-        f"Cannot undo '{event.subject}': the {field} of {memory.id} has changed since.",
+        f"Cannot undo '{operation.subject}': the {field} of {memory.id} has changed since.",
         f"See `gitmemo log {memory.id}`, then edit or forget it.",
     )

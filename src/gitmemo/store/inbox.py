@@ -21,7 +21,7 @@ _DECIDED: dict[str, Any] = {PROPOSED_SCOPE: None, AMENDS: None}
 
 class Proposal(NamedTuple):
     memory: Memory
-    scope: str  # Promoting it moves it there.
+    scope: str  # Promoting the proposal moves it to this scope.
     replaces: list[Memory]  # Promoting it would supersede or dispute these memories of the team.
 
     def to_json(self) -> dict[str, Any]:
@@ -29,13 +29,13 @@ class Proposal(NamedTuple):
 
 
 class Inbox(PublicPart):
-    """This is `Memories.inbox`."""
+    """The Inbox lists the proposals and decides on them. Callers reach it as `Memories.inbox`."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
     def proposals(self) -> list[Proposal]:
-        """Return all that waits, the oldest first."""
+        """Return every proposal, the oldest first."""
         return list(map(self._proposal, self._waiting()))
 
     def count(self) -> int:

@@ -1,4 +1,8 @@
-"""The merge of two commits of a store. It always has a result, and its cost follows the change."""
+"""This module merges two commits of a store.
+
+A merge always has a result, and its cost follows the size of the change. The numbered cases are
+those of docs/merging.md.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -22,7 +26,7 @@ _ROOM_FOR_EDITS = 4096
 
 
 class Arrival(NamedTuple):
-    """A memory that a merge added or changed in this clone."""
+    """An Arrival is a memory that a merge added or changed in this clone."""
 
     before: Memory | None
     after: Memory
@@ -32,13 +36,13 @@ class TreeMerge:
     def __init__(self, store: Repository, base: str, ours: str, theirs: str) -> None:
         self._store = store
         self._our_commit = ours
-        self._sides = sides = MergeSides(store, base, ours, theirs)
+        self._sides = sides = _MergeSides(store, base, ours, theirs)
         if sides.theirs.settings:
             sides.theirs.settings.check_format()
         self.arrivals: list[Arrival] = []
-        self.combined: list[str] = []  # The ids of memories that came out as on neither side.
+        self.combined: list[str] = []  # The memories with these ids came out as on neither side.
         self.notes = list(sides.notes)
-        self._files: dict[str, bytes | Entry] = {}  # The result, wherever a side changed.
+        self._files: dict[str, bytes | Entry] = {}  # This is the result, wherever a side changed.
         opaque = set(filter(self._is_opaque, sides.paths))
         for path in sorted(opaque):
             if file := self._merged_file(path):
@@ -63,7 +67,8 @@ class TreeMerge:
         self._store.report_problems()
 
     def _changes_to(self, side: Snapshot) -> dict[str, FileContent]:
-        """Deletions come first, in case a file and a folder trade a name."""
+        """Return what turns `side` into the result."""
+        # Deletions come first, in case a file and a folder trade a name.
         changes: dict[str, FileContent] = dict.fromkeys(
             sorted(side.entries.keys() - self._files.keys())
         )
@@ -74,37 +79,37 @@ class TreeMerge:
         return changes
 
     def _is_opaque(self, path: str) -> bool:
-        """Whether it is merged as a whole file, since it is no memory on some side that counts."""
+        """Return whether a file merges whole, since a side has it broken or it is no memory."""
         base, ours, theirs = self._sides.base, self._sides.ours, self._sides.theirs
         is_broken = path in ours.problems or path in theirs.problems
         return is_broken or not any(path in side.by_path for side in (base, ours, theirs))
 
     def _merged_file(self, path: str) -> bytes | Entry | None:
-        """Case 10."""
+        """Merge a file that is no valid memory, which is case 10."""
         sides = self._sides
         base, ours, theirs = (s.entries.get(path) for s in (sides.base, sides.ours, sides.theirs))
         if theirs in (base, ours):
             return ours
         if path == team_settings.FILE and sides.ours.settings:
-            return self._merged_settings()
+            return self._merged_settings_file()
         if path.endswith(".gitattributes"):
             self.notes.append(f"{one_line(path, 250)} was changed. The store does not obey it.")
         if ours not in (base, None):
-            self._note_lost_clash(path)
+            self._note_lost_change(path)
         return theirs
 
-    def _merged_settings(self) -> bytes | Entry:
+    def _merged_settings_file(self) -> bytes | Entry:
         sides, path = self._sides, team_settings.FILE
         if not sides.theirs.settings:
             problem = sides.theirs.problems.get(path, f"{path} was deleted.")
             self.notes.append(f"{problem} The last valid version is put back.")
             return sides.ours.entries[path]
         base, ours, theirs = (
-            side.entries[path].content or b"" if side.settings else b""
+            (side.entries[path].content or b"") if side.settings else b""
             for side in (sides.base, sides.ours, sides.theirs)
         )
-        content, clashes = merged_settings(base, ours, theirs)
-        self.notes += clashes
+        content, notes = _merged_settings(base, ours, theirs)
+        self.notes += notes
         return content
 
     def _merge_memories(self, opaque: set[str]) -> None:
@@ -146,8 +151,9 @@ class TreeMerge:
                 memory, spilled, note = without_last_rival(memory)
                 self.notes.append(note)
                 self._stage(memory)
-                return self._stage(spilled)
-            self._note_lost_clash(memory.file)
+                self._stage(spilled)
+                return
+            self._note_lost_change(memory.file)
             memory = (other or mine or sides.base.memories[memory.id])._replace(file=memory.file)
             file = content_for(memory, sides.theirs, sides.ours, self._bystanders, sides.base)
         self._files[memory.file] = file
@@ -157,7 +163,10 @@ class TreeMerge:
                 self.combined.append(memory.id)
 
     def _file_for(self, memory: Memory) -> bytes | Entry:
-        """Comments are not part of a memory, so the files decide whose form stands."""
+        """Return the file for a merged memory.
+
+        Comments are not part of a memory, so the files decide which side's form stands.
+        """
         sides = self._sides
         forms = [
             (side.entries[version.file], version)
@@ -167,7 +176,7 @@ class TreeMerge:
         changed = [form for form in forms if form[0] != sides.base.entries.get(form[1].file)]
         if len(changed) == 2 and changed[0][0] != changed[1][0]:
             contents = ((entry.content or b"", version) for entry, version in changed)
-            return merged_content(memory, *contents)
+            return _merged_content(memory, *contents)
         if not forms:
             return content_for(memory, self._bystanders, sides.base)
         entry, version = (changed or forms)[0]
@@ -183,95 +192,26 @@ class TreeMerge:
                 f"{one_line(path, 250)} had a folder's name, and is now {aside(path)}"
             )
 
-    def _note_lost_clash(self, path: str) -> None:
+    def _note_lost_change(self, path: str) -> None:
         self.notes.append(
             f"Both sides changed {one_line(path)}, and the remote's stays. For yours, run "
             f"`gitmemo git show {self._our_commit[:12]}:{one_line(path, 250)}`."
         )
 
 
-class MergeSides:
-    def __init__(self, store: Repository, base: str, ours: str, theirs: str) -> None:
-        self._store = store
-        self._commits = base, ours, theirs
-        self.plain_commits = PlainCommits(store, base, theirs)
-        self.notes: list[str] = []
-        self.paths = self.plain_commits.paths | store.catalog.problems().keys()
-        for tip in (ours, theirs):
-            self.paths |= objects.changed_paths(store.git, base, tip)
-        self.as_sent = store.snapshot(theirs, self.paths)
-        if namesakes := store.catalog.files_of(self.as_sent.memories) - self.paths:
-            self.paths |= namesakes
-            self.as_sent = store.snapshot(theirs, self.paths)
-        self.ours = store.snapshot(ours, self.paths)
-        self.base = self.ours if base == ours else store.snapshot(base, self.paths)
-        self.theirs = self._renamed(self.as_sent, self._unsafe_names() | self._usurpers())
-        self.paths |= self.theirs.entries.keys()
-
-    def first_versions(self, ids: set[str]) -> dict[str, Memory]:
-        """For memories that both sides have and the base lacks, what both first committed."""
-        base, *tips = self._commits
-        ours, theirs = (blobs_by_path(self._store.git, tip, base) for tip in tips)
-        our_firsts, their_firsts = {}, {}
-        for memory_id in ids:
-            our_file, their_file = (s.memories[memory_id].file for s in (self.ours, self.theirs))
-            mine, other = ours.get(our_file, []), theirs.get(their_file, [])
-            if mine and other:
-                shared = next((oid for oid in mine if oid in other), None)
-                our_firsts[our_file], their_firsts[their_file] = (
-                    shared or mine[0],
-                    shared or other[0],
-                )
-        contents = objects.read_blobs(
-            self._store.git, {*our_firsts.values(), *their_firsts.values()}
-        )
-        one, two = (
-            Snapshot.of_blobs(self._store.kind, firsts, contents).memories
-            for firsts in (our_firsts, their_firsts)
-        )
-        return {id_: common_version(one[id_], two[id_]) for id_ in ids & one.keys() & two.keys()}
-
-    def _unsafe_names(self) -> set[str]:
-        return {
-            path
-            for path, entry in self.as_sent.entries.items()
-            if not objects.is_safe_path(path) and entry != self.base.entries.get(path)
-        }
-
-    def _usurpers(self) -> set[str]:
-        """New files that have the id of a memory of ours, and would be read in its place."""
-        sent = self.as_sent
-        return {
-            sent.memories[memory.id].file
-            for memory in self.base.memories.values()
-            if memory.file in sent.problems and memory.id in sent.memories
-        }
-
-    def _renamed(self, side: Snapshot, paths: Iterable[str]) -> Snapshot:
-        names = {path: aside(path) for path in sorted(paths)}
-        if not names:
-            return side
-        self.notes += [
-            f"{one_line(path, 250)} could not keep its name, and is now {name}"
-            for path, name in names.items()
-        ]
-        entries = {names.get(path, path): entry for path, entry in side.entries.items()}
-        return Snapshot(self._store.kind, entries)
-
-
 def merged_file(path: str, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[str]]:
-    """One file's merge, with notes. Raises InvalidError if it takes more than these three."""
+    """Merge one file, and add notes. Raise InvalidError if these three versions do not suffice."""
     if path == team_settings.FILE:
         for content in (ours, theirs):
             team_settings.parse(content).check_format()
-        return merged_settings(base, ours, theirs)
+        return _merged_settings(base, ours, theirs)
     if not base:
         raise InvalidError("Both sides added it.")
     old, mine, other = (memory_file.parse(path, content) for content in (base, ours, theirs))
     if not old.id == mine.id == other.id:
         raise InvalidError("Its id was changed.")
     memory = merge_memory(old, mine, other)
-    content = merged_content(memory, (ours, mine), (theirs, other))
+    content = _merged_content(memory, (ours, mine), (theirs, other))
     if is_overfull(memory, content):
         raise memory_file.too_large()
     is_new_dispute = not set(memory.rivals) <= {*mine.rivals, *other.rivals}
@@ -279,32 +219,15 @@ def merged_file(path: str, base: bytes, ours: bytes, theirs: bytes) -> tuple[byt
     return content, notes
 
 
-def merged_content(memory: Memory, *versions: tuple[bytes, Memory]) -> bytes:
-    """The file for a merged memory, with both sides' comments, whichever side is ours."""
-    (content, old), (other, _) = sorted(
-        versions, key=lambda version: (version[0] == memory_file.render(version[1]), version[0])
-    )
-    return memory_file.rewrite(content, old, memory, comments_from=other if b"#" in other else b"")
-
-
-def merged_settings(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[str]]:
-    """Key by key. On a clash the remote's value stays, and a note gives ours."""
-    old, mine, remote = map(team_settings.load, (base, ours, theirs))
-    merged, reverse = merge_mapping(old, remote, mine), merge_mapping(old, mine, remote)
-    clashes = [
-        one_line(f"Both sides set {name}. The remote's stays; yours was {mine.get(name)}.", 300)
-        for name in merged | reverse
-        if merged.get(name) != reverse.get(name) and name != "project"
-    ]
-    return team_settings.rewrite(theirs, merged), clashes
-
-
 def is_overfull(memory: Memory, content: bytes) -> bool:
     return len(content) > memory_file.MAX_FILE_BYTES - (_ROOM_FOR_EDITS if memory.rivals else 0)
 
 
 def without_last_rival(memory: Memory) -> tuple[Memory, Memory, str]:
-    """The memory, one for that rival which every clone works out alike, and a note."""
+    """Split the last rival off, and return the memory, a memory for that rival, and a note.
+
+    Every clone works out the same new memory.
+    """
     *rivals, rival = memory.rivals
     spilled = Memory(
         derived_id(f"{memory.id}\n{rival.text}"),
@@ -325,3 +248,92 @@ def without_last_rival(memory: Memory) -> tuple[Memory, Memory, str]:
     spilled = spilled._replace(file=memory_file.new_path(spilled))
     note = f"{memory.id} has no room for another version, so that is now the memory {spilled.id}"
     return memory._replace(rivals=tuple(rivals)), spilled, note
+
+
+class _MergeSides:
+    """The base and both sides of a merge are read only at the paths that may differ."""
+
+    def __init__(self, store: Repository, base: str, ours: str, theirs: str) -> None:
+        self._store = store
+        self._commits = base, ours, theirs
+        self.plain_commits = PlainCommits(store, base, theirs)
+        self.notes: list[str] = []
+        self.paths = self.plain_commits.paths | store.catalog.problems().keys()
+        for tip in (ours, theirs):
+            self.paths |= objects.changed_paths(store.git, base, tip)
+        self.as_sent = store.snapshot(theirs, self.paths)
+        if namesakes := store.catalog.files_of(self.as_sent.memories) - self.paths:
+            self.paths |= namesakes
+            self.as_sent = store.snapshot(theirs, self.paths)
+        self.ours = store.snapshot(ours, self.paths)
+        self.base = self.ours if base == ours else store.snapshot(base, self.paths)
+        self.theirs = self._renamed(self.as_sent, self._unsafe_names() | self._usurpers())
+        self.paths |= self.theirs.entries.keys()
+
+    def first_versions(self, ids: set[str]) -> dict[str, Memory]:
+        """Return what both sides first committed, for memories that the base lacks."""
+        base, *tips = self._commits
+        ours, theirs = (blobs_by_path(self._store.git, tip, base) for tip in tips)
+        our_firsts, their_firsts = {}, {}
+        for memory_id in ids:
+            our_file, their_file = (s.memories[memory_id].file for s in (self.ours, self.theirs))
+            mine, other = ours.get(our_file, []), theirs.get(their_file, [])
+            if mine and other:
+                shared = next((oid for oid in mine if oid in other), None)
+                our_firsts[our_file] = shared or mine[0]
+                their_firsts[their_file] = shared or other[0]
+        contents = objects.read_blobs(
+            self._store.git, {*our_firsts.values(), *their_firsts.values()}
+        )
+        one, two = (
+            Snapshot.of_blobs(self._store.kind, firsts, contents).memories
+            for firsts in (our_firsts, their_firsts)
+        )
+        return {id_: common_version(one[id_], two[id_]) for id_ in ids & one.keys() & two.keys()}
+
+    def _unsafe_names(self) -> set[str]:
+        return {
+            path
+            for path, entry in self.as_sent.entries.items()
+            if not objects.is_safe_path(path) and entry != self.base.entries.get(path)
+        }
+
+    def _usurpers(self) -> set[str]:
+        """Return the new files that have the id of a memory of ours, and would replace it."""
+        sent = self.as_sent
+        return {
+            sent.memories[memory.id].file
+            for memory in self.base.memories.values()
+            if memory.file in sent.problems and memory.id in sent.memories
+        }
+
+    def _renamed(self, side: Snapshot, paths: Iterable[str]) -> Snapshot:
+        names = {path: aside(path) for path in sorted(paths)}
+        if not names:
+            return side
+        self.notes += [
+            f"{one_line(path, 250)} could not keep its name, and is now {name}"
+            for path, name in names.items()
+        ]
+        entries = {names.get(path, path): entry for path, entry in side.entries.items()}
+        return Snapshot(self._store.kind, entries)
+
+
+def _merged_content(memory: Memory, *versions: tuple[bytes, Memory]) -> bytes:
+    """Return a merged memory's file with both sides' comments, whichever side is ours."""
+    (content, old), (other, _) = sorted(
+        versions, key=lambda version: (version[0] == memory_file.render(version[1]), version[0])
+    )
+    return memory_file.rewrite(content, old, memory, comments_from=other if b"#" in other else b"")
+
+
+def _merged_settings(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[str]]:
+    """Merge key by key. Where both set one, the remote's value stays, and a note gives ours."""
+    old, mine, remote = map(team_settings.load, (base, ours, theirs))
+    merged, reverse = merge_mapping(old, remote, mine), merge_mapping(old, mine, remote)
+    notes = [
+        one_line(f"Both sides set {name}. The remote's stays; yours was {mine.get(name)}.", 300)
+        for name in merged | reverse
+        if merged.get(name) != reverse.get(name) and name != "project"
+    ]
+    return team_settings.rewrite(theirs, merged), notes

@@ -1,4 +1,4 @@
-"""Commit messages: a subject for people, and trailers for `git log --grep`, `log` and `undo`."""
+"""A commit message has a subject for people, and trailers for `git log --grep`, log and undo."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -6,11 +6,6 @@ from typing import NamedTuple
 
 from gitmemo.model import secrets
 from gitmemo.model.text import one_line
-
-
-def new_change() -> str:
-    """Names one operation. It orders commits across stores, and joins those made together."""
-    return f"{time.time_ns():016x}"
 
 
 class Message(NamedTuple):
@@ -33,8 +28,13 @@ class Message(NamedTuple):
         return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
+def new_change() -> str:
+    """Return a new operation's id, which joins its commits and orders them across stores."""
+    return f"{time.time_ns():016x}"
+
+
 def trailers_of(message: str) -> dict[str, str]:
-    """The last value of each trailer. Empty for a commit that gitmemo did not make."""
+    """Return the last value of each trailer. A commit that gitmemo did not make has none."""
     _, has_body, last = message.strip().rpartition("\n\n")
     if not has_body or not last.startswith("Operation: "):
         return {}

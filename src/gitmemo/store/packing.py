@@ -1,4 +1,4 @@
-"""Packing a store's repository in the background.
+"""This module packs a store's repository in the background.
 
 `git gc` would lock refs against our writes, and `git fetch` would make the user wait for it.
 """
@@ -12,7 +12,7 @@ from gitmemo.errors import BusyError
 from gitmemo.git.run import Git
 from gitmemo.state import PACKED_AT, PACKING_LOCK, LocalState, file_lock
 
-_MAX_LOOSE_OBJECTS = 2500  # About 500 commits.
+_MAX_LOOSE_OBJECTS = 2500  # That is about 500 commits.
 _MAX_PACKS = 20
 _LARGE_INDEX_BYTES = 1 << 20
 _PAUSE_SECONDS = 60
@@ -39,7 +39,7 @@ def start_if_due(folder: str, state: LocalState) -> None:
 
 
 def pack(folder: str) -> None:
-    """It takes no lock that a write needs."""
+    """Pack the repository, without taking any lock that a write needs."""
     git, lock_file = Git(folder), PACKING_LOCK.path(git_folder=f"{folder}/.git")
     with suppress(BusyError), file_lock(lock_file, wait=0) as lock:
         git.held_locks.append(lock)
@@ -47,7 +47,7 @@ def pack(folder: str) -> None:
         with suppress(FileNotFoundError):
             os.unlink(f"{folder}/.git/objects/info/commit-graph.lock")  # Its holder was killed.
         git.run("commit-graph", "write", "--reachable")
-        git.run("prune", "--expire=2.weeks.ago")  # The temporary files of writes that were killed.
+        git.run("prune", "--expire=2.weeks.ago")  # Killed writes leave temporary files.
 
 
 def _names_in(folder: str) -> list[str]:

@@ -1,4 +1,7 @@
-"""What commits made without gitmemo leave undone: in a host's web editor, or by `git pull`."""
+"""This module finishes what commits made without gitmemo leave undone.
+
+Such commits come from a git server's web editor, or from `git pull`.
+"""
 
 import time
 from collections.abc import Mapping
@@ -15,17 +18,11 @@ from gitmemo.store.repository import Repository
 from gitmemo.store.snapshot import Snapshot
 
 
-def last_settled(store: Repository, head: str) -> str | None:
-    """Where our own last write joins the branch, if plain git has since added to it."""
-    position = store.journal.position
-    if position is None or position.commit == head:
-        return None
-    base = objects.merge_base(store.git, position.commit, head)
-    return None if base in (head, EMPTY_TREE) else base
-
-
 class PlainCommits:
-    """Those from `known` to `tip`. One that gitmemo has built on was put right at that time."""
+    """PlainCommits reads the commits that plain git made between `known` and `tip`.
+
+    It skips any that gitmemo has built on, since those were put right at that time.
+    """
 
     def __init__(self, store: Repository, known: str, tip: str) -> None:
         self._store = store
@@ -39,11 +36,11 @@ class PlainCommits:
 
     @property
     def paths(self) -> set[str]:
-        """Files that need amending although they may not have changed."""
+        """These files need amending although they may not have changed."""
         return {memory.file for memory in self._stranded.values()}
 
     def amended(self, memories: Mapping[str, Memory]) -> dict[str, Memory]:
-        """The memories of `tip`, as gitmemo would have written them."""
+        """Return the memories of `tip` as gitmemo would have written them."""
         result = dict(memories)
         for commit, before, after in self._edits:
             if after.id in result:
@@ -62,7 +59,10 @@ class PlainCommits:
             self._edits += [(commit, old.memories.get(m.id), m) for m in new.memories.values()]
 
     def _stranded_by(self, merge: CommitChanges) -> dict[str, Memory]:
-        """Case 9, which a merge driver cannot see: it is shown one file at a time."""
+        """Return the memories that a merge left superseded with no active successor.
+
+        This is case 9 of docs/merging.md, which a merge driver misses: it sees one file at a time.
+        """
         store, git = self._store, self._store.git
         base = objects.merge_base(git, *merge.parents[:2])
         paths = {path for p in merge.parents for path in objects.changed_paths(git, base, p)}
@@ -76,10 +76,19 @@ class PlainCommits:
         return {m.id: m for m in merged.values() if m != result.changed[m.id] and m.superseded_by}
 
 
+def last_settled(store: Repository, head: str) -> str | None:
+    """Return where our own last write joins the branch, if plain git has since added to it."""
+    position = store.journal.position
+    if position is None or position.commit == head:
+        return None
+    base = objects.merge_base(store.git, position.commit, head)
+    return None if base in (head, EMPTY_TREE) else base
+
+
 def _credited(
     memory: Memory, commit: CommitChanges, before: Memory | None, after: Memory
 ) -> Memory:
-    """With the author and time of a commit that changed it from `before` to `after`."""
+    """Give a memory the author and time of the commit that changed `before` to `after`."""
     author = one_line(commit.author, 200) or None
     moment = timestamps.from_seconds(min(commit.seconds, time.time()))
     if before is None:

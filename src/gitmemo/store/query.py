@@ -1,4 +1,4 @@
-"""A Filter becomes the catalogs to look in, as they are or once were, and a condition on each."""
+"""This module turns a Filter into SQL on each store's catalog, as it is or as it once was."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from gitmemo.git import objects
 from gitmemo.git.checkout import Checkout, Project
 from gitmemo.git.run import Git
 from gitmemo.model import paths, timestamps
-from gitmemo.model.filters import FILTER_STATUSES, Filter
+from gitmemo.model.filters import FILTER_STATUSES, Filter, mentions, predicate
 from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory, namespace
 from gitmemo.model.text import one_line
 from gitmemo.model.timestamps import moment_of
@@ -24,12 +24,11 @@ from gitmemo.store.store import Store
 SCOPE = "substr(namespace, 1, instr(namespace || ':', ':') - 1)"
 _AUTHOR = "lower(json_extract(fields, '$.author'))"
 
-
 _Clause = tuple[str, list[Any]]
 
 
 class Viewpoint(NamedTuple):
-    """What a filter chooses depends on where it is asked from."""
+    """A Viewpoint is where a filter is asked from, which decides what it chooses."""
 
     checkout: Checkout
     project: Project | None
@@ -38,21 +37,23 @@ class Viewpoint(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """The chosen memories of one store."""
+    """A Selection stands for the memories that a filter chooses in one store."""
 
     store: Store
     catalog: Catalog
     condition: str
     parameters: list[Any]
-    label: str | None  # The project to name on each memory, when several are looked at.
+    label: str | None  # Each memory names this project, when several projects are looked at.
 
     def memories(self, narrower: str = "1", *parameters: Any, order: str = "") -> list[Memory]:
-        condition = f"{narrower} AND {self.condition}" + (order and f" ORDER BY {order}")
+        condition = f"{narrower} AND {self.condition}"
+        if order:
+            condition += f" ORDER BY {order}"
         found = self.catalog.select(condition, [*parameters, *self.parameters])
         return [memory._replace(project=self.label) for memory in found] if self.label else found
 
     def counts(self, expression: str, joined: str = "") -> dict[str, int]:
-        """How many have each value of an SQL expression of our own."""
+        """Count the memories by the value of an SQL expression, which holds no user's text."""
         chosen = f"SELECT * FROM memories WHERE {self.condition}"
         query = f"SELECT {expression}, count(*) FROM ({chosen}) AS memory {joined} GROUP BY 1"
         return dict(self.catalog.database.execute(query, self.parameters).fetchall())
@@ -121,7 +122,7 @@ def recalled_in(view: Viewpoint, store: Store) -> Selection:
 
 
 def newest_first(selected: list[Selection], limit: int | None, skip: int) -> list[Memory]:
-    """Only the page's own memories are decoded."""
+    """Return one page of memories, the newest first. No other memories are decoded."""
     order = "created DESC, row DESC"
     if limit is None and not skip:
         found = [memory for selection in selected for memory in selection.memories(order=order)]
@@ -144,8 +145,8 @@ def newest_first(selected: list[Selection], limit: int | None, skip: int) -> lis
 
 
 def _condition_of(view: Viewpoint, chosen: Filter, now: str) -> _Clause:
-    """SQL on a catalog for all of a filter but what `_sifted` tests."""
-    clauses = [_status(chosen, now), _place(view, chosen), *_fields(chosen)]
+    """Return the SQL for a filter, except for the parts that `_sifted` tests."""
+    clauses = [_status(chosen, now), _namespaces(view, chosen), *_fields(chosen)]
     condition = " AND ".join(f"({sql})" for sql, _ in clauses)
     return condition, [value for _, values in clauses for value in values]
 
@@ -165,21 +166,13 @@ def _select(
 def _status(chosen: Filter, now: str) -> _Clause:
     if unknown := set(chosen.statuses) - set(FILTER_STATUSES):
         raise InvalidError(f"{min(unknown)!r} is not one of {', '.join(FILTER_STATUSES)}.")
-    is_open = chosen.everything or _names_status(chosen.where)
+    is_open = chosen.everything or (chosen.where is not None and mentions(chosen.where, "status"))
     statuses = chosen.statuses or (FILTER_STATUSES if is_open else ("active",))
     status = "iif(status = 'active' AND expires <= ?, 'expired', status)"
     return f"{status} {AMONG}", [now, json.dumps(statuses)]
 
 
-def _names_status(where: Any) -> bool:
-    if where is None:
-        return False
-    from gitmemo.model.filters import mentions
-
-    return mentions(where, "status")
-
-
-def _place(view: Viewpoint, chosen: Filter) -> _Clause:
+def _namespaces(view: Viewpoint, chosen: Filter) -> _Clause:
     if chosen.everything and chosen.all_projects:
         return "1", []
     if chosen.everything:
@@ -226,10 +219,8 @@ def _sifted(view: Viewpoint, selection: Selection, chosen: Filter, now: str) -> 
     tags = {tag.casefold() for tag in chosen.tags if not tag.isascii()}  # SQLite folds only ASCII.
     if not chosen.paths and not tags and chosen.where is None:
         return selection
-    from gitmemo.model.filters import predicate
-
     holds = predicate({} if chosen.where is None else chosen.where)
-    places = [view.checkout.relative(path) for path in chosen.paths]
+    files = [view.checkout.relative(path) for path in chosen.paths]
 
     def passes(memory: Memory) -> bool:
         if selection.store.project:  # A team's memory does not name its project.
@@ -238,12 +229,10 @@ def _sifted(view: Viewpoint, selection: Selection, chosen: Filter, now: str) -> 
         return (
             holds(memory._replace(status="expired") if is_expired else memory)
             and tags <= set(map(str.casefold, memory.tags))
-            and (not places or bool(paths.concerned(memory.paths, places)))
+            and (not files or bool(paths.concerned(memory.paths, files)))
         )
 
-    ids = [
-        memory.id for memory in selection.memories(ANCHORED if places else "1") if passes(memory)
-    ]
+    ids = [memory.id for memory in selection.memories(ANCHORED if files else "1") if passes(memory)]
     return selection._replace(condition=f"id {AMONG}", parameters=[json.dumps(ids)])
 
 
@@ -255,7 +244,10 @@ def _encodable(text: str) -> str:
 def _catalogs_as_of(
     checkout: Checkout, stores: list[Store], when: str
 ) -> Iterator[tuple[str, dict[Store, Catalog]]]:
-    """`when` is a date, a commit of a store, or a commit, tag or branch of the code."""
+    """Yield the moment that `when` names, and a copy of each catalog as it was then.
+
+    `when` is a date, a commit of a store, or a commit, tag or branch of the code.
+    """
     import tempfile
 
     stores = [store for store in stores if store.head != objects.EMPTY_TREE]
@@ -297,7 +289,7 @@ def _time_of(git: Git, commit: str) -> str:
 
 
 def _tips(store: Store, moment: str) -> list[str]:
-    """The last commits by then. There are several if teammates had not yet merged their work."""
+    """Return the last commits by then. There are several if teammates had not yet merged."""
     limit = timestamps.to_seconds(moment)
     listing = store.git.text("rev-list", "--timestamp", "--parents", store.head)
     commits = [

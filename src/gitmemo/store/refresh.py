@@ -1,4 +1,4 @@
-"""Bringing a store's catalog up to date with its commits and its hand edits."""
+"""This module brings a store's catalog up to date with its commits and its hand edits."""
 
 from gitmemo.errors import GitError
 from gitmemo.git import objects
@@ -15,7 +15,8 @@ def update_catalog(store: Repository, scan: Scan) -> None:
     paths = _stale_paths(store, scan)
     repaired = _repaired_after_plain_git(store, scan.head)
     repaired_paths = [memory.file for memory in repaired.values()]
-    paths = None if paths is None else paths.union(repaired_paths)
+    if paths is not None:
+        paths.update(repaired_paths)
     committed = store.snapshot(scan.head, paths)
     if paths is not None and (namesakes := catalog.files_of(committed.memories) - paths):
         paths |= namesakes
@@ -31,7 +32,7 @@ def update_catalog(store: Repository, scan: Scan) -> None:
 
 
 def _stale_paths(store: Repository, scan: Scan) -> set[str] | None:
-    """None means all of them."""
+    """Return the paths that must be read again, or None if all must be."""
     last = store.scan
     if last is None:
         return None
@@ -44,7 +45,7 @@ def _stale_paths(store: Repository, scan: Scan) -> set[str] | None:
 
 
 def _repaired_after_plain_git(store: Repository, head: str) -> dict[str, Memory]:
-    """Memories count at once as the next write will put them."""
+    """Return the memories that the next write will repair, so that the repair counts at once."""
     if store.journal.is_at(head):
         return {}
     from gitmemo.model.merge import with_deletions
@@ -78,5 +79,5 @@ def _note_settings(store: Repository, snapshot: Snapshot) -> None:
 
 
 def _in_force(memory: Memory) -> Memory:
-    """A pin holds even before the next write has put a retired file right."""
+    """Treat a pinned memory as active, even before the next write has put its file right."""
     return memory.activated() if memory.pinned and not memory.is_active else memory

@@ -19,12 +19,12 @@ from gitmemo.state import REMOTE, SYNC_ERROR, SYNC_WANTED, SYNCED_AT, WAS_SHARED
 from gitmemo.store.repository import Repository
 
 TRACKING_REF = f"refs/remotes/origin/{BRANCH}"
-SYNCED_REF = "refs/gitmemo/synced"  # The remote's commit that was last merged or pushed.
+SYNCED_REF = "refs/gitmemo/synced"  # It marks the remote's commit that was last merged or pushed.
 FETCHED_REF = "refs/gitmemo/fetched"
 _LONGEST_GIT_LOCK = 5.0  # git holds one for milliseconds, and itself gives up after one second.
 _URL = "remote.origin.url"
 _MODE = "gitmemo.sharing"
-_START_SECONDS = 10.0  # A request older than this, with no worker, lost the one started for it.
+_START_SECONDS = 10.0  # If an older request has no worker, the one started for it has died.
 
 
 class Remote(NamedTuple):
@@ -33,7 +33,7 @@ class Remote(NamedTuple):
 
 
 def remote_of(store: Repository) -> Remote | None:
-    """Every hook and write asks, so git's answer is kept until the config changes."""
+    """Return the store's remote. Every hook asks, so it is cached until git's config changes."""
     stamp = file_stamp(f"{store.folder}/.git/config")
     if stamp is None:
         return None
@@ -102,8 +102,11 @@ def request_sync(stores: Sequence[Repository], direction: Literal["pull", "push"
 
 
 def set_refs(store: Repository, targets: Mapping[str, str | None]) -> None:
-    """None deletes a ref. The caller holds the store's lock."""
-    for name in (*targets, *(["packed-refs"] if None in targets.values() else [])):
+    """Set each ref, or delete it if its target is None. The caller holds the store's lock."""
+    locked = list(targets)
+    if None in targets.values():
+        locked.append("packed-refs")
+    for name in locked:
         # Only we write our own refs, and our git holds the store's lock: their holder is dead.
         _outwait(f"{store.folder}/.git/{name}.lock", is_ours=name.startswith("refs/gitmemo/"))
     lines = (f"update {ref} {oid}\n" if oid else f"delete {ref}\n" for ref, oid in targets.items())
@@ -122,7 +125,7 @@ def _outwait(lock: str, is_ours: bool = False) -> None:
 
 
 def _leave_request(store: Repository, name: str) -> bool:
-    """False if a worker was just started for the same request."""
+    """Leave a request for the worker. Return False if one was just started for the same."""
     path = store.state.path(SYNC_WANTED, name)
     try:
         os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))

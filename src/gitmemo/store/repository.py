@@ -83,7 +83,7 @@ class Caller(Protocol):
 
 
 class Repository:
-    """It is a project's store or, with no project, the personal one."""
+    """A Repository holds a project's store or, if it has no project, the personal one."""
 
     def __init__(self, caller: Caller, project: Project | None) -> None:
         self.caller = caller
@@ -119,7 +119,7 @@ class Repository:
 
     @property
     def scan(self) -> Scan | None:
-        """The state of the files that the catalog reflects."""
+        """The scan records the state of the files that the catalog reflects."""
         saved = self.catalog.meta("scan")
         return Scan(*saved) if saved else None
 
@@ -131,7 +131,7 @@ class Repository:
     @property
     def dirty_paths(self) -> set[str]:
         scan = self.scan
-        return set(scan.dirty if scan else ())
+        return set(scan.dirty) if scan else set()
 
     @property
     def settings(self) -> TeamSettings:
@@ -161,7 +161,7 @@ class Repository:
         message: Message,
         parents: Sequence[str] | None = None,
     ) -> str:
-        """This moves only the branch: Store makes the files follow."""
+        """Commit the changes, and move only the branch. Store makes the files follow."""
         caller = self.caller
         trailers = {"Source": caller.source, "Change": new_change()}
         if self.project is None and caller.project:
@@ -184,7 +184,7 @@ class Repository:
             self.caller.notify("More files have problems. `gitmemo status` lists them all.")
 
     def configure_git(self) -> None:
-        """Set git up for this installation, unless it is. A store made by `git clone` is not."""
+        """Set git up for this installation if need be, as in a store made by `git clone`."""
         _configure(self.git_folder)
 
 
@@ -212,22 +212,11 @@ def create_repository(folder: str) -> None:
         shutil.rmtree(staging, ignore_errors=True)
 
 
-def _configure(git_folder: str) -> None:
-    settings = os.fsencode(_SETTINGS.format(driver=json.dumps(merge_driver(), ensure_ascii=False)))
-    own_config = GIT_CONFIG.path(git_folder=git_folder)
-    try:
-        with open(own_config, "rb") as file:
-            if file.read() == settings:
-                return
-    except FileNotFoundError:
-        name = os.path.basename(own_config)
-        Git(git_folder).run("config", "--file=config", "--fixed-value", "include.path", name, name)
-    replace_file(GIT_ATTRIBUTES.path(git_folder=git_folder), _ATTRIBUTES)
-    replace_file(own_config, settings)
-
-
 def merge_driver() -> str:
-    """The shell command for git. If this installation is gone, the one on the PATH stands in."""
+    """Return the shell command that git runs to merge a file.
+
+    If this installation is gone by then, the one on the PATH stands in.
+    """
     words = (word.replace("'", "'\\''").replace("%", "%%") for word in OWN_COMMAND)
     own = " ".join(f"'{word}'" for word in words)
     arguments = "merge-driver -- %O %A %B %P"
@@ -255,7 +244,7 @@ def project_folder(home: str, project: Project) -> str:
 
 
 def project_of_folder(home: str, folder: str) -> Project | None:
-    """The project whose store is `folder`, if it is one."""
+    """Return the project whose store is `folder`, or None if there is no such project."""
     projects = os.path.join(home, "projects", "")
     folder = os.path.normpath(folder)
     if not folder.startswith(projects):
@@ -272,3 +261,17 @@ def known_projects(home: str) -> list[Project]:
             projects.append(project_of_folder(home, folder))
             subfolders[:] = [name for name in subfolders if name not in (".git", "memories")]
     return sorted(filter(None, projects))
+
+
+def _configure(git_folder: str) -> None:
+    settings = os.fsencode(_SETTINGS.format(driver=json.dumps(merge_driver(), ensure_ascii=False)))
+    own_config = GIT_CONFIG.path(git_folder=git_folder)
+    try:
+        with open(own_config, "rb") as file:
+            if file.read() == settings:
+                return
+    except FileNotFoundError:
+        name = os.path.basename(own_config)
+        Git(git_folder).run("config", "--file=config", "--fixed-value", "include.path", name, name)
+    replace_file(GIT_ATTRIBUTES.path(git_folder=git_folder), _ATTRIBUTES)
+    replace_file(own_config, settings)

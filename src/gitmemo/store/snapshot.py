@@ -1,4 +1,4 @@
-"""Some of a store's files, from a commit or from disk, read as memories."""
+"""This module reads some of a store's files, from a commit or from disk, as memories."""
 
 from collections.abc import Mapping
 
@@ -16,7 +16,7 @@ _ASIDE = "renamed/"
 
 
 class Snapshot:
-    """Each file is a memory, the settings, a problem, or none of our business."""
+    """A Snapshot sorts files into memories, the settings and problems, and ignores the rest."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class Snapshot:
     def of_blobs(
         cls, kind: str, oids: Mapping[str, str], contents: Mapping[str, bytes]
     ) -> "Snapshot":
-        """`oids` is by path, and `contents` by oid."""
+        """Build a snapshot from blob ids by path, and contents by blob id."""
         return cls(kind, {p: Entry(REGULAR, oid, contents.get(oid)) for p, oid in oids.items()})
 
     def content_of(self, memory: Memory) -> bytes:
@@ -71,9 +71,9 @@ class Snapshot:
         if path == team_settings.FILE:
             self.settings = team_settings.parse(entry.content)
         elif memory_file.is_memory_path(path):
-            is_team = self._kind == "project"
-            memory = memory_file.parse(path, entry.content, "project" if is_team else "global", was)
-            if (memory.scope in TEAM_SCOPES) != is_team:
+            default_scope = "project" if self._kind == "project" else "global"
+            memory = memory_file.parse(path, entry.content, default_scope, was)
+            if store_kind(memory.scope) != self._kind:
                 raise InvalidError(
                     f"The scope '{memory.scope}' does not belong in the {self._kind} store.",
                     "Put it back, and use `gitmemo edit ID --scope`.",
@@ -89,8 +89,13 @@ class Snapshot:
                 self.report(second.file, duplicate_of(first))
 
 
+def store_kind(scope: str) -> str:
+    """Return the kind of store that keeps the memories of a scope."""
+    return "project" if scope in TEAM_SCOPES else "personal"
+
+
 def content_for(memory: Memory, *snapshots: Snapshot) -> bytes:
-    """The file for `memory`: the one in the first of `snapshots` that has it, rewritten."""
+    """Return a memory's file, rewritten from the first of `snapshots` that has the memory."""
     for snapshot in snapshots:
         if old := snapshot.memories.get(memory.id):
             return memory_file.rewrite(snapshot.content_of(old), old, memory)
@@ -98,13 +103,19 @@ def content_for(memory: Memory, *snapshots: Snapshot) -> bytes:
 
 
 def aside(path: str) -> str:
-    """A safe name for a file that cannot keep its own, the same on every clone."""
+    """Return a safe name for a file that cannot keep its own. It is the same on every clone."""
     name = f"{_ASIDE}{derived_id(path)}"
     return f"memories/{name}.md" if memory_file.is_memory_path(path) else name
 
 
+def duplicate_of(holder: Memory) -> InvalidError:
+    return InvalidError(
+        f"Its id is also that of {holder.file}.", "Remove its id line, or the file."
+    )
+
+
 def _claim(memory: Memory, known: Mapping[str, Memory]) -> tuple[bool, bool, bool, int, str]:
-    """Of two files with one id, the lesser is the memory, on every clone alike."""
+    """Rank a file among those with its id. The lowest is the memory, on every clone alike."""
     path = memory.file
     is_standard = memory_file.is_standard_path(path, memory.id)
     return (
@@ -113,10 +124,4 @@ def _claim(memory: Memory, known: Mapping[str, Memory]) -> tuple[bool, bool, boo
         not is_standard,
         len(path),
         path,
-    )
-
-
-def duplicate_of(holder: Memory) -> InvalidError:
-    return InvalidError(
-        f"Its id is also that of {holder.file}.", "Remove its id line, or the file."
     )

@@ -53,8 +53,6 @@ class Store(Repository):
         self._scanned_at = -_RESCAN_SECONDS
         self._is_pushing = False
 
-    # Reading.
-
     def start_refresh(self) -> None:
         """Let git look for hand edits now, for a `refresh` that follows at once."""
         if self._watcher is None:
@@ -78,7 +76,7 @@ class Store(Repository):
         self.report_problems()
 
     def catch_up(self, known: Scan | None = None) -> Scan:
-        """Read back what changed, under the lock. `known` is what a scan would find."""
+        """Update the catalog while holding the lock. Pass `known` if the scan's result is known."""
         self.worktree.recover()
         scan = known or self.worktree.scan()
         if scan != self.scan:
@@ -94,34 +92,6 @@ class Store(Repository):
             shutil.rmtree(self.state.path(VECTORS), ignore_errors=True)
             discard(self.state.path(CATALOG))
             self.catch_up()
-
-    def _catch_up_for_reading(self) -> None:
-        started, self._started_scan = self._started_scan, None
-        watched = self._watcher.scan(self.folder) if self._watcher else None
-        scan = watched or self.worktree.scan(started)
-        if not self._is_current(scan):
-            with self.locked(_READER_WAIT if self.scan else LONG_WAIT):
-                scan = self.catch_up()
-        self._speed_up_scans(scan)
-        self._scanned_at = time.monotonic()
-
-    def _was_scanned_within(self, seconds: float) -> bool:
-        if self._catalog and self._catalog.was_deleted:
-            self.close_catalog()
-            return False
-        is_recent = time.monotonic() - self._scanned_at < seconds
-        return is_recent and self.catalog.last_row > _LARGE_STORE
-
-    def _is_current(self, scan: Scan) -> bool:
-        return not self.journal.is_unfinished and scan == self.scan
-
-    def _speed_up_scans(self, scan: Scan) -> None:
-        if self.worktree.needless_reads > _MAX_NEEDLESS_READS and not self.journal.git_locks():
-            with suppress(BusyError, OSError), self.locked(wait=0):
-                if self.journal.is_at(scan.head):
-                    self.worktree.refresh_index(scan.head)
-
-    # Writing.
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -212,12 +182,38 @@ class Store(Repository):
 
     @contextmanager
     def pushing(self) -> Iterator[None]:
-        """The caller is about to push, so commits made meanwhile start no background sync."""
+        """Start no background sync for commits made inside, since the caller is about to push."""
         self._is_pushing = True
         try:
             yield
         finally:
             self._is_pushing = False
+
+    def _catch_up_for_reading(self) -> None:
+        started, self._started_scan = self._started_scan, None
+        watched = self._watcher.scan(self.folder) if self._watcher else None
+        scan = watched or self.worktree.scan(started)
+        if not self._is_current(scan):
+            with self.locked(_READER_WAIT if self.scan else LONG_WAIT):
+                scan = self.catch_up()
+        self._speed_up_scans(scan)
+        self._scanned_at = time.monotonic()
+
+    def _was_scanned_within(self, seconds: float) -> bool:
+        if self._catalog and self._catalog.was_deleted:
+            self.close_catalog()
+            return False
+        is_recent = time.monotonic() - self._scanned_at < seconds
+        return is_recent and self.catalog.last_row > _LARGE_STORE
+
+    def _is_current(self, scan: Scan) -> bool:
+        return not self.journal.is_unfinished and scan == self.scan
+
+    def _speed_up_scans(self, scan: Scan) -> None:
+        if self.worktree.needless_reads > _MAX_NEEDLESS_READS and not self.journal.git_locks():
+            with suppress(BusyError, OSError), self.locked(wait=0):
+                if self.journal.is_at(scan.head):
+                    self.worktree.refresh_index(scan.head)
 
     def _catch_up_for_writing(self) -> Scan:
         # A command that finds a memory and then changes it need not look at every file twice.
@@ -240,7 +236,7 @@ class Store(Repository):
         self._move_branch(lambda: self.write_commit(changes, message, parents), seen)
 
     def _move_branch(self, move: Callable[[], str], seen: Mapping[str, Entry]) -> None:
-        """Run `move`, which returns the branch's new commit, and have all else follow."""
+        """Run `move`, which returns the branch's new commit, and update the files and catalog."""
         scan = self.scan
         assert scan
         with self.journal.writing(scan.head):
@@ -253,7 +249,7 @@ class Store(Repository):
 
     @contextmanager
     def _rebuilding_if_damaged(self) -> Iterator[None]:
-        """The commit is made by now, so a damaged catalog must not fail it."""
+        """Rebuild a damaged catalog without raising, since the commit is already made."""
         try:
             yield
         except sqlite3.DatabaseError as error:
@@ -270,8 +266,6 @@ class Store(Repository):
                 self.caller.notify(f"Saved, but not yet signed. {error}")
         if not self._is_pushing:
             request_push(self)
-
-    # What happened behind our back.
 
     def _commit_outside_changes(self, scan: Scan) -> None:
         from gitmemo.store.merge import TreeMerge

@@ -1,4 +1,4 @@
-"""gitmemo.yaml: what kind of store this is, and the settings that a team shares."""
+"""A store's gitmemo.yaml says what kind of store it is, and holds the settings of its team."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -36,7 +36,7 @@ class TeamSettings(NamedTuple):
         return list(dict.fromkeys([*TYPES, *self.types]))
 
     def by_name(self) -> dict[str, Any]:
-        """Those that `config` shows and sets."""
+        """Return the settings that `config` shows and sets, under the names that it uses."""
         days = {name: self.retention_days(name) or "never" for name in self.all_types}
         return {
             "types": list(self.types),
@@ -78,7 +78,7 @@ def parse(content: bytes) -> TeamSettings:
 
 
 def rewrite(content: bytes, values: Mapping[str, Any]) -> bytes:
-    """`content` changed to hold `values`, with its comments kept."""
+    """Return `content` changed to hold `values`, with its comments kept."""
     from gitmemo.model import header
 
     old = load(content)
@@ -91,7 +91,7 @@ def rewrite(content: bytes, values: Mapping[str, Any]) -> bytes:
 
 
 def with_setting(content: bytes, name: str, value: Any) -> bytes:
-    """None, or the default, removes the setting."""
+    """Return `content` with one setting changed. None, or the default, removes the setting."""
     values = load(content)
     group, _, memory_type = name.partition(".")
     if group == "retention":
@@ -104,7 +104,8 @@ def with_setting(content: bytes, name: str, value: Any) -> bytes:
     chosen = None if value is None else _READERS[name](value)
     if name == "types" and chosen:
         for memory_type in chosen:
-            fields.build({"type": memory_type}, Memory("", ""))  # No memory could have any other.
+            # This raises for a name that no memory could have as its type.
+            fields.build({"type": memory_type}, Memory("", ""))
     return rewrite(content, values | {name: chosen or None})
 
 

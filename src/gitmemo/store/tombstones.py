@@ -1,4 +1,4 @@
-"""What a purge leaves behind: ids, and salted hashes by which the texts are known again.
+"""A purge leaves a tombstone: ids, and salted hashes by which the texts are known again.
 
 Each purge adds one file, named after its salt, so two of them never conflict.
 """
@@ -19,7 +19,7 @@ FOLDER = "purged"
 class Tombstones:
     def __init__(self, files: Mapping[str, Entry]) -> None:
         self.ids: set[str] = set()
-        self._hashes: dict[str, set[str]] = {}  # By the path of their file, which is the salt.
+        self._hashes: dict[str, set[str]] = {}  # Each key is a file's path, which is the salt.
         for path, entry in files.items():
             lines = map(str.split, (entry.content or b"").decode(errors="replace").splitlines())
             records = [words for words in lines if len(words) == 2]
@@ -42,7 +42,7 @@ class Tombstones:
         return any(_hash(path, text) in hashes for path, hashes in self._hashes.items())
 
     def cover(self, memory: Memory) -> bool:
-        """Whether it was purged, under this id or another."""
+        """Return whether the memory was purged, under this id or another."""
         return memory.id in self.ids or self.has_text(memory.text)
 
 

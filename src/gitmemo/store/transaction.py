@@ -1,7 +1,7 @@
 """Every change that a caller makes to a memory passes `Transaction.put`, so the rules live here.
 
-They are: pins, what an agent may do, secrets and limits, loops, one memory for a text, and one
-holder for a key.
+The rules cover pins, what an agent may do, secrets, limits and loops of supersession. They also
+keep one memory for a text, and one holder for a key.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,14 +10,15 @@ from contextlib import contextmanager
 from gitmemo.errors import GitmemoError, InvalidError, NotFoundError, PinnedError, ReviewNeededError
 from gitmemo.git.objects import REGULAR, Entry
 from gitmemo.model import fields, memory_file, secrets, timestamps
-from gitmemo.model.memory import PROPOSED_SCOPE, TEAM_SCOPES, Memory
+from gitmemo.model.memory import PROPOSED_SCOPE, Memory
 from gitmemo.model.twins import SAME_TEXT, Overlay, absorb, chain_end
 from gitmemo.store.message import Message, new_change
 from gitmemo.store.remote import remote_of
+from gitmemo.store.snapshot import store_kind
 from gitmemo.store.store import Store
 
 UNDONE = "undone"
-AGENT_SOURCES = ("mcp", "capture")
+_AGENT_SOURCES = ("mcp", "capture")
 
 # No context shows these fields, so an agent may change them on a standing memory.
 _NEVER_SHOWN = (
@@ -29,21 +30,17 @@ _KEPT_BY_A_TWIN = ("title", "description", "category", "confidence")
 
 
 class Transaction:
-    """Made directly, without the lock, it only rehearses: it must not be committed."""
+    """A Transaction stages changes to one store's memories, and commits them together.
+
+    One that is made directly, without the lock, only rehearses and must not be committed.
+    """
 
     def __init__(self, store: Store, change: str = "") -> None:
         self.store = store
         self._change = change or new_change()
-        self._is_agents = store.caller.source in AGENT_SOURCES
+        self._is_agents = store.caller.source in _AGENT_SOURCES
         self._now = timestamps.now()
         self._begin()
-
-    def _begin(self) -> None:
-        catalog = self.store.catalog if self.store.exists else None
-        self.memories = Overlay(beneath=catalog if catalog and catalog.last_row else None)
-        self._problems = catalog.problems() if catalog else {}
-        self._before: dict[str, Entry] = {}
-        self._after: dict[str, bytes] = {}
 
     def get(self, memory_id: str) -> Memory:
         memory = self.memories.get(memory_id)
@@ -52,15 +49,16 @@ class Transaction:
         return memory
 
     def put(self, memory: Memory, writer: str | None = None) -> Memory:
-        """Stage a new or changed memory, or raise and stage nothing. Returns it as stored.
+        """Stage a new or changed memory and return it as stored, or raise and stage nothing.
 
-        A changed text is the caller's, unless it is an earlier `writer`'s that comes back.
+        A changed text is credited to the caller, or to `writer` if it is theirs that comes back.
         """
         old = self.memories.get(memory.id)
         if memory == old:
             return memory
         if old is None:
-            memory = memory if memory.file else memory._replace(file=memory_file.new_path(memory))
+            if not memory.file:
+                memory = memory._replace(file=memory_file.new_path(memory))
         else:
             editor = writer or self.store.caller.checkout.author.email
             memory = memory._replace(file=old.file).revising(old, editor, self._now)
@@ -124,7 +122,7 @@ class Transaction:
 
     def supersede(self, replaced: Iterable[Memory], successor: Memory) -> None:
         for old in replaced:
-            if (old.scope in TEAM_SCOPES) != (successor.scope in TEAM_SCOPES):
+            if store_kind(old.scope) != store_kind(successor.scope):
                 raise InvalidError(
                     f"{old.id} is in the other store, so this cannot supersede it.",
                     f"Give --scope {old.scope}, or forget it.",
@@ -136,7 +134,7 @@ class Transaction:
 
     @contextmanager
     def as_upkeep(self) -> Iterator[None]:
-        """What is put inside is gitmemo's own decision, even in an agent's process."""
+        """Count what is put inside as gitmemo's own decision, even in an agent's process."""
         was_agents, self._is_agents = self._is_agents, False
         try:
             yield
@@ -151,7 +149,7 @@ class Transaction:
         trailers: Mapping[str, str] = {},
         even_if_empty: bool = False,
     ) -> bool:
-        """Make one commit of all that was put. False, and no commit, if that is nothing."""
+        """Make one commit of all that was put. If that is nothing, make none and return False."""
         changed = self.memories.changed
         if not changed and not even_if_empty:
             return False
@@ -168,12 +166,21 @@ class Transaction:
             self._check_agent(old, new)
         self._check_pin(old, new)
 
+    def _begin(self) -> None:
+        catalog = self.store.catalog if self.store.exists else None
+        self.memories = Overlay(beneath=catalog if catalog and catalog.last_row else None)
+        self._problems = catalog.problems() if catalog else {}
+        self._before: dict[str, Entry] = {}
+        self._after: dict[str, bytes] = {}
+
     def _check_agent(self, old: Memory | None, new: Memory) -> None:
-        """An agent may not change what every agent on the team is told, or empty the inbox."""
+        """Raise if an agent would change what the team's agents are told, or empty the inbox."""
         if new.extra.get(PROPOSED_SCOPE) and new.is_active and not (old and old.is_active):
             raise ReviewNeededError(f"An agent cannot take {new.id} out of the inbox.")
-        # The host asks its user before the tool that pins and unpins.
-        if remote_of(self.store) is None or new.pinned != bool(old and old.pinned):
+        # The host asks its user before it runs the tool that pins and unpins.
+        was_pinned = old is not None and old.pinned
+        changes_pin = (new.pinned and not was_pinned) or (was_pinned and not new.pinned)
+        if remote_of(self.store) is None or changes_pin:
             return
         touched = [new] if _changes_every_context(old, new) else []
         # A branch's key hides the project's, so holders on any branch count.
@@ -199,7 +206,7 @@ class Transaction:
 
     def _check_place(self, memory: Memory) -> None:
         fields.check_complete(memory)
-        if (memory.scope in TEAM_SCOPES) != (self.store.kind == "project"):
+        if store_kind(memory.scope) != self.store.kind:
             raise InvalidError(f"The {self.store.kind} store takes no {memory.scope} memory.")
         if problem := self._problems.get(memory.file):
             raise InvalidError(problem, "Fix that file first.")
@@ -219,7 +226,7 @@ class Transaction:
             content = memory_file.rewrite(previous, old, new)
         if len(content) > memory_file.MAX_FILE_BYTES:
             raise memory_file.too_large()
-        # One that a teammate committed must not keep us from forgetting or fixing its memory.
+        # A secret that a teammate committed must not keep us from forgetting or fixing its memory.
         present = secrets.fingerprints(previous.decode(errors="replace")) if previous else ()
         secrets.refuse(content.decode(), new.allowed_secrets + present)
         if previous and new.file not in self._after:
@@ -230,12 +237,12 @@ class Transaction:
         entry = self.store.worktree.read(memory.file)
         if entry and entry.content == memory_file.render(memory):
             return memory_file.render(memory)
-        # Not the file on disk, which may have been edited since the lock was taken.
+        # The commit is read, since the file may have been edited after the lock was taken.
         return self.store.snapshot(self.store.head, [memory.file]).content_of(memory)
 
 
 def _changes_every_context(old: Memory | None, new: Memory) -> bool:
-    """Every context has the standing memories, and each version of a disputed text."""
+    """Return whether this changes a standing memory or a disputed text, which all contexts show."""
     is_shown = new.is_active and (new.is_standing or bool(new.rivals))
     if old is None:
         return is_shown

@@ -1,4 +1,4 @@
-"""Checking a folder of memories as it is on disk: format, secrets and links."""
+"""This module checks the format, secrets and links of a folder of memories as it is on disk."""
 
 import os
 import re
@@ -21,7 +21,7 @@ from gitmemo.store.worktree import Worktree
 
 
 class Finding(NamedTuple):
-    kind: str  # format, secret, link or stale.
+    kind: str  # It is format, secret, link or stale.
     file: str
     message: str  # It starts with the file and line, and never repeats a secret.
 
@@ -36,7 +36,7 @@ class Verdict(NamedTuple):
 
 
 def verify_folder(folder: str) -> Verdict:
-    """For a checkout of a memory branch, which need not be a store of this machine."""
+    """Check a checkout of a memory branch, which need not be a store of this machine."""
     worktree = Worktree(Git(folder))
     settings = Snapshot("project", worktree.read_all([team_settings.FILE])).settings
     kind = "personal" if settings and settings.kind == "personal" else "project"

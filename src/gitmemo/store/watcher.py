@@ -27,8 +27,9 @@ _MAX_CHECKOUTS = 100
 class Watcher:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._stores: dict[int, str] = {}  # The store's folder, by watch.
-        self._scans: dict[str, tuple[int, Scan]] = {}  # With the folder's inode: it may be moved.
+        self._stores: dict[int, str] = {}  # This maps each watch to its store's folder.
+        # Each scan is kept with its folder's inode, since the folder may be moved.
+        self._scans: dict[str, tuple[int, Scan]] = {}
         self._checked: dict[str, float] = {}
         self._checkouts: dict[Hashable, Checkout] = {}
 
@@ -43,7 +44,7 @@ class Watcher:
         return known
 
     def scan(self, folder: str) -> Scan | None:
-        """None if the caller must look for itself, as when the system has no watch to spare."""
+        """Return a current scan, or None if the caller must look, as when no watch is free."""
         if sys.platform != "linux":
             return None
         with self._lock, suppress(OSError, GitmemoError):

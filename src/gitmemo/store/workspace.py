@@ -1,4 +1,4 @@
-"""The two stores as they look from one checkout, branch and session."""
+"""A Workspace shows the two stores as they look from one checkout, branch and session."""
 
 import os
 import sqlite3
@@ -28,7 +28,7 @@ from gitmemo.store.team_settings import TeamSettings
 from gitmemo.store.transaction import Transaction
 from gitmemo.store.watcher import Watcher
 
-Result = TypeVar("Result")
+_Result = TypeVar("_Result")
 
 MOVED = "moved to"
 SHORTEST_SAFE_PREFIX = 6
@@ -37,7 +37,7 @@ _NOTED_FOLDER = "gitmemo.folder"
 
 
 class Workspace:
-    """It is the context of a call: who makes it, from where, and the stores that they see."""
+    """A Workspace is the context of a call: who makes it, from where, and with which stores."""
 
     def __init__(
         self, folder: str, source: str, session: str | None = None, watcher: Watcher | None = None
@@ -47,7 +47,7 @@ class Workspace:
         self._is_holding_still = False
         self._other_stores: dict[Project, Store] = {}
         self.checkout = self._read_checkout(folder)
-        self.source = source  # It is the way in: cli, api, mcp, hook, capture or web.
+        self.source = source  # The call comes from cli, api, mcp, hook, capture or web.
         self.session = session or environ().get("GITMEMO_SESSION") or None
         self.home = home_folder()
         self.settings = Settings(self.home)
@@ -80,12 +80,12 @@ class Workspace:
 
     @property
     def code_root(self) -> str | None:
-        """The top of the code checkout. It is None outside one, and inside a store."""
+        """The code root is the top of the checkout. It is None outside one, and inside a store."""
         return None if self.is_inside_store else self.checkout.root
 
     @property
     def code_commit(self) -> str | None:
-        """The code's commit, as a memory records it."""
+        """The checkout's commit is shortened here, as a memory records it."""
         commit = None if self.is_inside_store else self.checkout.commit
         return commit[:12] if commit else None
 
@@ -95,7 +95,7 @@ class Workspace:
 
     @property
     def notices(self) -> Notices:
-        """What the user is to be told later."""
+        """The notices hold what the user is to be told later."""
         return Notices(self.state)
 
     def notify(self, warning: str) -> None:
@@ -119,7 +119,7 @@ class Workspace:
 
     @property
     def existing_stores(self) -> list[Store]:
-        """The project's store and the personal one, where they exist, as last refreshed."""
+        """These are the project's store and the personal one, if they exist, as last refreshed."""
         return [
             store for store in (self.project_store, self.personal_store) if store and store.exists
         ]
@@ -146,7 +146,7 @@ class Workspace:
         finally:
             self._is_holding_still = was_holding_still
 
-    def repairing(self, action: Callable[[], Result]) -> Result:
+    def repairing(self, action: Callable[[], _Result]) -> _Result:
         """Run `action`. If it meets a damaged catalog, rebuild that and run it again."""
         commits = self._commits_made
         try:
@@ -158,7 +158,7 @@ class Workspace:
             store.rebuild_catalog()
         if self._commits_made != commits:  # Running it again could do the same thing twice.
             raise GitmemoError(
-                "The index was damaged, and is rebuilt.", "`gitmemo log` shows what was done."
+                "The catalog was damaged, and is rebuilt.", "`gitmemo log` shows what was done."
             )
         return action()
 
@@ -186,7 +186,7 @@ class Workspace:
             yield {store: Transaction(store, change) for store in ordered}
 
     def refresh_all_projects(self) -> list[Store]:
-        """This project's stores, then every other project's on this machine."""
+        """Refresh and return this project's stores, then every other project's on this machine."""
         stores = self.refresh()
         others = [self._other_store(p) for p in known_projects(self.home) if p != self.project]
         for store in others:
@@ -208,7 +208,7 @@ class Workspace:
         return self.project_store if is_team and self.project_store else self.personal_store
 
     def store_of(self, memory: Memory) -> Store:
-        """Its store, also if it was chosen with `all_projects`, which names its project."""
+        """Return a memory's store. One chosen with `all_projects` may be another project's."""
         if memory.scope in TEAM_SCOPES and memory.project:
             for project, store in self._other_stores.items():
                 if project.key == memory.project and store.catalog.get(memory.id):
@@ -220,7 +220,7 @@ class Workspace:
 
     @property
     def namespaces(self) -> list[str]:
-        """Those that are recalled here, narrowest first."""
+        """These namespaces are recalled here, and the narrowest comes first."""
         key = self.project.key if self.project else None
         return [namespace(scope, key, self.branch, self.session) for scope in SCOPES]
 
@@ -242,12 +242,12 @@ class Workspace:
         return [dispute for dispute in found if self.belongs_here(dispute.memories[0])]
 
     def belongs_here(self, memory: Memory) -> bool:
-        """False for what the personal store keeps for other projects."""
+        """Return False for a memory that the personal store keeps for another project."""
         is_tied = memory.scope in ("personal", "session") and memory.project is not None
         return not is_tied or (self.project is not None and memory.project == self.project.key)
 
     def select(self, chosen: Filter, limit: int | None = None, skip: int = 0) -> list[Memory]:
-        """Newest first."""
+        """Return the memories that the filter chooses, the newest first."""
         with self.selections(chosen) as selected:
             return newest_first(selected, limit, skip)
 
@@ -256,7 +256,7 @@ class Workspace:
             return sum(selection.size() for selection in selected)
 
     def is_shadowed(self, memory: Memory) -> bool:
-        """Whether a narrower namespace has its own value for the key. No pin is ever shadowed."""
+        """Return whether a narrower namespace has a value for the key. No pin is ever shadowed."""
         if memory.key is None or memory.pinned:
             return False
         narrower, now = self.namespaces[: SCOPES.index(memory.scope)], timestamps.now()
@@ -267,7 +267,7 @@ class Workspace:
         )
 
     def find(self, reference: str) -> Memory:
-        """The memory that an id, a unique prefix of one or a citation names."""
+        """Return the memory that an id, a unique prefix of one or a citation names."""
         prefix = id_in(reference)
         matches: dict[str, Memory] = {}
         for store in self._stores_to_search(prefix):
@@ -289,7 +289,10 @@ class Workspace:
         )
 
     def find_unless_word(self, text: str) -> Memory | None:
-        """For ID|QUERY. None for a query, and for a word such as "db" that also starts an id."""
+        """Return the memory that an ID|QUERY argument names, or None if it is a query.
+
+        A word such as "db" counts as a query, even though it also starts an id.
+        """
         prefix = id_in(text)
         stores = self._stores_to_search(prefix)
         if not any(store.catalog.with_prefix(prefix, limit=1) for store in stores):
@@ -305,7 +308,7 @@ class Workspace:
         return self.refresh() if prefix and prefix.isprintable() else []
 
     def earlier_project(self) -> Project | None:
-        """The project that this checkout belonged to when it last used memories, if another."""
+        """Return the project that this checkout last used memories in, if that was another."""
         noted = self.checkout.config.get(_NOTED_PROJECT)
         if not noted or not self._notes_project or (self.project and noted == self.project.key):
             return None
@@ -335,6 +338,10 @@ class PublicPart:
                 setattr(cls, name, _repairing(member))
 
 
+def id_in(reference: str) -> str:
+    return reference.strip().lower().strip("[]").removeprefix("memo:")
+
+
 def _repairing(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
     def call(part: PublicPart, /, *arguments: Any, **options: Any) -> Any:
@@ -343,12 +350,14 @@ def _repairing(method: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def id_in(reference: str) -> str:
-    return reference.strip().lower().strip("[]").removeprefix("memo:")
-
-
 def _is_ahead(memory: Memory, namesake: Memory) -> bool:
-    def rank(version: Memory) -> tuple[bool, bool]:
-        return version.is_active, not (version.reason or "").startswith(MOVED)
+    """Prefer the active version of a memory, and then the one that has not moved away."""
+    if memory.is_active and not namesake.is_active:
+        return True
+    if namesake.is_active and not memory.is_active:
+        return False
+    return _has_moved(namesake) and not _has_moved(memory)
 
-    return rank(memory) > rank(namesake)
+
+def _has_moved(memory: Memory) -> bool:
+    return (memory.reason or "").startswith(MOVED)

@@ -41,8 +41,17 @@ class Position(NamedTuple):
     may_hold_locks: bool = False
 
 
+class Scan(NamedTuple):
+    head: str
+    branch: str
+    dirty: dict[str, str]  # Each path that differs from `head` has a stamp of its state here.
+
+
 class Journal:
-    """Only the holder of the store's lock may change it."""
+    """The Journal records which commit the files reflect, and whether a write is under way.
+
+    Only the holder of the store's lock may change it.
+    """
 
     def __init__(self, git_folder: str, state: LocalState) -> None:
         self._git_folder = git_folder
@@ -59,7 +68,7 @@ class Journal:
         return position is not None and position.is_writing
 
     def is_at(self, commit: str) -> bool:
-        """Whether our last write ended there, and plain git has added nothing."""
+        """Return whether our last write ended at `commit`, and plain git has added nothing."""
         return self.position == Position(commit)
 
     def record(self, commit: str) -> None:
@@ -68,7 +77,7 @@ class Journal:
 
     @contextmanager
     def writing(self, start: str, ends_merge: bool = False) -> Iterator[None]:
-        """Encloses a move of the files away from `start`. Call `record` as its last step."""
+        """Enclose a move of the files away from `start`. Call `record` as its last step."""
         position = Position(start, True, ends_merge)
         self._wait_for_git()
         self._state.write(JOURNAL, position._replace(may_hold_locks=True))
@@ -80,7 +89,10 @@ class Journal:
             raise
 
     def remove_dead_locks(self) -> None:
-        """Our git children hold the store's lock too, so the one that made these is dead."""
+        """Remove the git locks that an interrupted write left.
+
+        Our git children hold the store's lock too, so the one that made these is dead.
+        """
         position = self.position
         if position and position.may_hold_locks:
             began = self._state.changed_at(JOURNAL)
@@ -90,12 +102,12 @@ class Journal:
                         os.unlink(lock)
 
     def git_locks(self) -> list[str]:
-        """Those of git's own lock files that would stop a write."""
+        """Return those of git's own lock files that would stop a write."""
         return list(filter(os.path.exists, (f"{self._git_folder}/{n}" for n in _WRITE_LOCKS)))
 
     @property
     def bases(self) -> dict[str, str]:
-        """For a hand edit that the branch has moved past, the commit that it was made on."""
+        """The bases map each hand edit that the branch has passed to the commit it was made on."""
         return dict(self._state.read(EDIT_BASES, {}))
 
     def add_bases(self, paths: Iterable[str], commit: str) -> None:
@@ -116,15 +128,9 @@ class Journal:
             time.sleep(0.02)
 
 
-class Scan(NamedTuple):
-    head: str
-    branch: str
-    dirty: dict[str, str]  # Each path that differs from `head`, with a stamp of its state.
-
-
 class Worktree:
     def __init__(self, git: Git) -> None:
-        self.needless_reads = 0  # Unchanged files that the last scan had to open.
+        self.needless_reads = 0  # The last scan had to open this many unchanged files.
         self._git = git
 
     def start_scan(self) -> "subprocess.Popen[bytes]":
@@ -135,7 +141,7 @@ class Worktree:
         process = started or self.start_scan()
         output, trace = process.communicate()
         if process.returncode:
-            output = self._git.run(*_STATUS_OF_ALL)  # For an error that no trace buries.
+            output = self._git.run(*_STATUS_OF_ALL)  # Without the trace, the error is readable.
         scan = self._parsed(output)
         files_read = trace.partition(_FILES_READ)[2].partition(b"\n")[0]
         self.needless_reads = int(files_read or 0) - len(scan.dirty)
@@ -160,7 +166,7 @@ class Worktree:
 
     @property
     def is_merging(self) -> bool:
-        """Whether plain git has stopped in the middle of a merge."""
+        """This is true if plain git has stopped in the middle of a merge."""
         return os.path.exists(self.on_disk(".git/MERGE_HEAD"))
 
     def on_disk(self, path: str) -> str:
@@ -181,7 +187,10 @@ class Worktree:
 
 
 class WritableWorktree(Worktree):
-    """It follows the branch, and never writes over a hand edit. Writing needs the store's lock."""
+    """A WritableWorktree follows the branch, and never writes over a hand edit.
+
+    Writing needs the store's lock.
+    """
 
     def __init__(self, git: Git, journal: Journal, notify: Callable[[str], None]) -> None:
         super().__init__(git)
@@ -189,7 +198,10 @@ class WritableWorktree(Worktree):
         self._notify = notify
 
     def follow(self, old: str, new: str, seen: Mapping[str, Entry] = {}) -> list[str]:
-        """From one commit to another, as `apply` does. Hand edits that were `seen` are replaced."""
+        """Take the files from one commit to another, and return the paths that hand edits kept.
+
+        Hand edits that were `seen` are replaced.
+        """
         return self._follow(old, new, seen, recovering=False)
 
     def recover(self) -> None:
@@ -206,13 +218,13 @@ class WritableWorktree(Worktree):
         self._return_to_branch(start, ends_merge=True, recovering=False)
 
     def refresh_index(self, head: str) -> None:
-        """After a copy or a touch, git reads every file at each scan until it has their times."""
+        """Give git the files' times. After a copy or a touch, each scan would read them all."""
         with self._journal.writing(head):
             self._git.ask("update-index", "-q", "--refresh")
             self._journal.record(head)
 
     def apply(self, old: str, before: Mapping[str, Entry], after: Mapping[str, Entry]) -> list[str]:
-        """Write regular files over `before`. Returns the paths that hand edits kept as they are."""
+        """Write regular files over `before`, and return the paths that hand edits kept."""
         written, kept = self._write_all(old, before, after, recovering=False)
         self._set_in_index({path: after[path] for path in kept})
         self._tell_index(written, "--add", "--remove", "--replace", "--stdin")
@@ -252,7 +264,7 @@ class WritableWorktree(Worktree):
         after: Mapping[str, Entry | None],
         recovering: bool,
     ) -> tuple[list[str], list[str]]:
-        """Returns the paths written and kept. Links and oversized files never reach the disk."""
+        """Return the paths written and those kept. Links and oversized files are never written."""
         # git reads a file again at every scan while it is as young, to the second, as the index.
         # Only new files are made older: on others, an old time could hide the change from git.
         earlier = time.time() - 2
@@ -301,15 +313,16 @@ class WritableWorktree(Worktree):
                 os.mkdir(self.on_disk(folder))
 
     def _move_aside(self, path: str) -> None:
-        """For what the user put where the store needs a folder, or a file."""
+        """Rename what the user put where the store needs a folder, or a file."""
         aside = os.path.join(os.path.dirname(path), f"was-in-the-way-{os.urandom(3).hex()}")
         os.rename(self.on_disk(path), self.on_disk(aside))
         self._notify(f"The store needs the name {path}, so what had it is now {aside}")
 
     def _cache_trees(self, old: str, files: int) -> None:
-        """A scan compares the index with HEAD in each folder that changed since the last write-tree.
+        """Run write-tree after a large change, and after one in sixteen of the others.
 
-        That is a quarter of its time, so this runs after a large change, and after one in sixteen.
+        A scan compares git's index with HEAD in each folder that changed since the last write-tree,
+        and that is a quarter of its time.
         """
         if files > _MANY_FILES or old.endswith("0"):
             self._git.ask("write-tree")
@@ -338,11 +351,11 @@ def _is_replaceable(
         return old is not None and old.content is None
     if recovering and new and new.content and new.content.startswith(found.content):
         return True  # The crash cut it short.
-    return found.content in (old and old.content, new and new.content)
+    return any(entry.content == found.content for entry in (old, new) if entry)
 
 
 def _write_file(path: str, content: bytes) -> None:
-    descriptor = os.open(path, _OVERWRITE, 0o666)  # Half the system calls that open() makes.
+    descriptor = os.open(path, _OVERWRITE, 0o666)  # open() makes twice as many system calls.
     try:
         while content:
             content = content[os.write(descriptor, content) :]
