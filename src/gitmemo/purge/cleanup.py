@@ -38,7 +38,7 @@ _GITS_OWN_TRACES = (
 
 
 def want_cleanup(store: Store, ids: Collection[str] = (), texts: Collection[str] = ()) -> None:
-    """Call this before the branch moves, so that the next sync finishes what a crash cut short."""
+    """Ask for a clean-up before the branch moves, so that the next sync finishes after a crash."""
     known_ids, known_texts = store.state.read(CLEANUP_QUOTES, ([], []))
     # Local files hold a text with its secrets redacted.
     forms = {*known_texts, *texts, *map(secrets.redact, texts)}
@@ -47,7 +47,10 @@ def want_cleanup(store: Store, ids: Collection[str] = (), texts: Collection[str]
 
 
 def clean_up(store: Store) -> None:
-    """The caller holds the sync lock, since a fetch under way could lose its objects."""
+    """Do the clean-up, if one is wanted.
+
+    The caller holds the sync lock, since a fetch under way could lose its objects.
+    """
     if not store.state.read(CLEANUP_WANTED):
         return
     from gitmemo.claude_bridge.run import remove_copies
@@ -68,7 +71,7 @@ def clean_up(store: Store) -> None:
 
 
 def _clean_local_state(store: Store, ids: list[str], texts: list[str]) -> None:
-    """A file that can be rebuilt goes whole. Any other loses only what was purged."""
+    """Delete each file that can be rebuilt. Any other loses only what was purged."""
     every_project = LocalState(store.state.home, git_folder=store.git_folder)
     holders = [file for file in REGISTRY if file.holds_text]
     # Those that need the quotes come first, since the quotes themselves are about to go.

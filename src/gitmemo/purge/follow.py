@@ -1,4 +1,4 @@
-"""What a clone does when the remote's history was purged, replaced or deleted."""
+"""This module makes a clone follow a remote whose history was purged, replaced or deleted."""
 
 from collections.abc import Mapping
 
@@ -38,7 +38,7 @@ def rewritten(url: str, is_deleted: bool) -> RemoteError:
 def follow_purge(store: Store, synced: str | None, theirs: str, purged: Tombstones) -> bool:
     """Move unpushed work onto the purged history, ready for an ordinary merge.
 
-    False, with nothing changed, if the purges do not account for all that was rewritten.
+    Return False, and change nothing, if the purges do not account for all that was rewritten.
     """
     git, head = store.git, store.head
     grafts = counterparts(git, synced or head, theirs)
@@ -64,23 +64,8 @@ def follow_purge(store: Store, synced: str | None, theirs: str, purged: Tombston
     return True
 
 
-def _erasure(history: History, purged: Tombstones) -> Erasure:
-    """Someone who wrote the same text on their own keeps it: that is their unpushed work."""
-    store = history.store
-    twins = [m for m in history.versions.values() if m.id not in purged.ids and purged.cover(m)]
-    shared = store.snapshot(history.excluded[0], {twin.file for twin in twins}).memories
-    present = filter(None, map(store.catalog.get, {twin.id for twin in twins} - shared.keys()))
-    ids, spared = set(purged.ids), set()
-    for twin in present:
-        if twin.is_active and (twin.pinned or twin.source in _TYPED_BY_SOMEONE):
-            spared.add(comparable(twin.text))
-        elif purged.has_text(twin.text):
-            ids.add(twin.id)
-    return Erasure(history, ids, lambda text: text not in spared and purged.has_text(text))
-
-
 def new_tombstones(store: Store, known: str, theirs: str) -> Tombstones:
-    """Those that `theirs` has and the commit `known` lacks."""
+    """Return the tombstones that `theirs` has and the commit `known` lacks."""
     options = ("-r", "--name-only", "--no-renames", "--diff-filter=A")
     added = store.git.text("diff-tree", *options, known, theirs, "--", f"{tombstones.FOLDER}/")
     return Tombstones(objects.read_files(store.git, theirs, added.splitlines()))
@@ -101,13 +86,28 @@ def accept(store: Store, synced: str, theirs: str) -> None:
     )
 
 
+def _erasure(history: History, purged: Tombstones) -> Erasure:
+    """Plan what to erase. A user who wrote the same text on their own keeps that unpushed work."""
+    store = history.store
+    twins = [m for m in history.versions.values() if m.id not in purged.ids and purged.cover(m)]
+    shared = store.snapshot(history.excluded[0], {twin.file for twin in twins}).memories
+    present = filter(None, map(store.catalog.get, {twin.id for twin in twins} - shared.keys()))
+    ids, spared = set(purged.ids), set()
+    for twin in present:
+        if twin.is_active and (twin.pinned or twin.source in _TYPED_BY_SOMEONE):
+            spared.add(comparable(twin.text))
+        elif purged.has_text(twin.text):
+            ids.add(twin.id)
+    return Erasure(history, ids, lambda text: text not in spared and purged.has_text(text))
+
+
 def _merge_unpushed(store: Store, synced: str, theirs: str) -> TreeMerge:
-    """Both other sides are laid over `theirs`, so that what it dropped plays no part."""
+    """Merge with our side and the base laid over `theirs`, so what it dropped plays no part."""
     paths = objects.changed_paths(store.git, synced, store.head)
     base, ours = (store.snapshot(commit, paths) for commit in (synced, store.head))
     other = store.snapshot(theirs, paths | objects.changed_paths(store.git, synced, theirs))
     in_both = paths & other.entries.keys()
-    for memory_id in ours.memories.keys() & other.memories.keys():  # Perhaps under two names.
+    for memory_id in ours.memories.keys() & other.memories.keys():  # It may have two names.
         in_both |= {ours.memories[memory_id].file, other.memories[memory_id].file}
     old = _commit_on(store, theirs, {path: base.entries.get(path) for path in in_both})
     new = _commit_on(store, old, {path: ours.entries.get(path) for path in paths})
@@ -115,7 +115,7 @@ def _merge_unpushed(store: Store, synced: str, theirs: str) -> TreeMerge:
 
 
 def _commit_on(store: Store, parent: str, changes: Mapping[str, FileContent]) -> str:
-    """No branch moves."""
+    """Write a commit on top of `parent`, without moving the branch."""
     message = Message("sync", "keep unpushed work").format(not store.settings.ci)
     set_scratch(store.git, parent)
     return write_commit(

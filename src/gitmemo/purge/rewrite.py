@@ -1,4 +1,4 @@
-"""Taking memories and texts out of a range of a store's history, and then out of the clone."""
+"""This module takes memories and texts out of a range of a store's history."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -19,7 +19,7 @@ from gitmemo.store.tombstones import new_tombstone
 
 
 class History:
-    """The commits that are reachable from `tip` and not from `excluded`."""
+    """A History covers the commits that are reachable from `tip` and not from `excluded`."""
 
     def __init__(self, store: Store, tip: str, excluded: Sequence[str] = ()) -> None:
         self.store = store
@@ -28,7 +28,7 @@ class History:
 
     @cached_property
     def paths(self) -> dict[str, str]:
-        """By blob id."""
+        """This maps the id of each blob to its path."""
         return blobs_in(self.store.git, self.tip, self.excluded)
 
     @cached_property
@@ -37,25 +37,21 @@ class History:
 
     @cached_property
     def versions(self) -> dict[str, Memory]:
-        """Every version of every memory, by blob id."""
-        return {
-            oid: memory
-            for oid in self.contents
-            for file in [Snapshot.of_blobs(self.store.kind, {self.paths[oid]: oid}, self.contents)]
-            for memory in file.memories.values()
-        }
+        """This maps blob ids to every version of every memory."""
+        versions = {}
+        for oid in self.contents:
+            file = Snapshot.of_blobs(self.store.kind, {self.paths[oid]: oid}, self.contents)
+            for memory in file.memories.values():
+                versions[oid] = memory
+        return versions
 
     def texts_of(self, ids: Collection[str]) -> set[str]:
         chosen = (memory for memory in self.versions.values() if memory.id in ids)
         return {text for memory in chosen for text in texts_in(memory)}
 
 
-def texts_in(memory: Memory) -> set[str]:
-    return {comparable(text) for text in (memory.text, *(rival.text for rival in memory.rivals))}
-
-
 class Erasure:
-    """The memories `ids` go whole. A text that `is_purged` goes from the versions of all others."""
+    """An Erasure removes the memories `ids` whole, and takes purged texts out of all others."""
 
     def __init__(
         self, history: History, ids: Collection[str], is_purged: Callable[[str], bool]
@@ -63,11 +59,11 @@ class Erasure:
         self._history = history
         self.ids = ids
         self._is_purged = is_purged
-        self.dropped: set[str] = set()  # Paths.
+        self.dropped: set[str] = set()  # The files at these paths go whole.
         self.renamed: dict[str, str] = {}
         self.texts: set[str] = set()  # These are the purged texts that the history had.
-        self._replaced: dict[str, bytes] = {}  # By blob id.
-        self._tainted: set[str] = set()  # The ids of blobs whose commit's message may quote it.
+        self._replaced: dict[str, bytes] = {}  # This maps a blob's id to its new content.
+        self._tainted: set[str] = set()  # The commits of these blobs may quote a purged text.
         for oid, memory in history.versions.items():
             self._examine(oid, memory)
         # A broken version cannot be read, but its name still says whose it is.
@@ -75,7 +71,7 @@ class Erasure:
         self._keep_shared_names()
 
     def apply(self, grafts: Mapping[str, str] = {}) -> str:
-        """The new tip. `grafts` are the commits that someone else has rewritten already."""
+        """Rewrite the history and return its new tip. Someone else has rewritten the `grafts`."""
         history = self._history
         excluded = [*history.excluded, *_heads(history, grafts)]
         return rewrite(history.store.git, history.tip, excluded, self._revise, grafts)
@@ -123,30 +119,12 @@ class Erasure:
         return File(self.renamed.get(file.path, file.path), blob)
 
 
-def _heads(history: History, commits: Collection[str]) -> list[str]:
-    """Those of `commits` that are no parent of another. All would not fit a command line."""
-    if not commits:
-        return []
-    listing = "\n".join(commits).encode()
-    family = history.store.git.text("rev-list", "--no-walk", "--parents", "--stdin", stdin=listing)
-    parents = {parent for line in family.splitlines() for parent in line.split()[1:]}
-    return [commit for commit in commits if commit not in parents]
-
-
-def _blanked(message: str, ids: Collection[str]) -> str:
-    """Subjects and details are cut short, so they go whole. Trailers hold no text."""
-    operation = trailers_of(message).get("Operation")
-    if operation is None:
-        return f"{PURGED}\n"
-    *paragraphs, trailers = message.strip().split("\n\n")
-    # Without its ids, `undo` passes over a commit that no longer changes anything.
-    lines = (line for line in trailers.split("\n") if line.removeprefix("Memory: ") not in ids)
-    kept = [paragraph for paragraph in paragraphs if paragraph == "[skip ci]"]
-    return "\n\n".join([f"{operation}: {PURGED}", *kept, "\n".join(lines)]) + "\n"
+def texts_in(memory: Memory) -> set[str]:
+    return {comparable(text) for text in (memory.text, *(rival.text for rival in memory.rivals))}
 
 
 def find_leftovers(store: Store, theirs: str | None) -> list[Memory]:
-    """A version of each such text."""
+    """Return a version of each forgotten or edited-away text that is in unpushed history."""
     history = History(store, store.head, [theirs] if theirs else [])
     present = {memory.file: memory for memory in store.catalog.select()}
     edits = Counter(history.paths.values())
@@ -156,15 +134,16 @@ def find_leftovers(store: Store, theirs: str | None) -> list[Memory]:
         if edits[path] > 1 or path not in present or present[path].status == "forgotten"
     }
     history.paths = {oid: path for oid, path in history.paths.items() if path in suspects}
-    shared = store.snapshot(theirs, suspects).memories.values() if theirs else ()
-    kept = [*shared, *(memory for memory in present.values() if memory.status != "forgotten")]
+    kept = [memory for memory in present.values() if memory.status != "forgotten"]
+    if theirs:
+        kept += store.snapshot(theirs, suspects).memories.values()
     known = {PURGED}.union(*map(texts_in, kept))
     found = {comparable(memory.text): memory for memory in history.versions.values()}
     return [memory for text, memory in found.items() if text not in known]
 
 
 def erase_leftovers(store: Store, theirs: str | None, leftovers: list[Memory]) -> None:
-    """A forgotten memory goes whole, unless the team has it. A live one loses its old texts."""
+    """Erase a forgotten memory whole, unless the team has it. Any other loses its old texts."""
     present = filter(None, map(store.catalog.get, {memory.id for memory in leftovers}))
     forgotten = {memory.file: memory.id for memory in present if memory.status == "forgotten"}
     shared = store.snapshot(theirs, forgotten).memories if theirs else {}
@@ -186,7 +165,7 @@ def erase_unpushed(
 
 
 def doomed_texts(history: History, ids: Collection[str]) -> set[str]:
-    """Whatever these memories ever said, except what another memory says now."""
+    """Return whatever these memories ever said, except what another memory still says."""
     with_text = history.store.catalog.with_text
     return {t for t in history.texts_of(ids) if all(other.id in ids for other in with_text(t))}
 
@@ -198,3 +177,28 @@ def with_tombstone(store: Store, tip: str, ids: Collection[str], texts: Collecti
     text, files = message.format(not store.settings.ci), new_tombstone(ids, texts)
     set_scratch(store.git, tip)
     return write_commit(store.git, [tip], files, store.caller.checkout.author, text, SCRATCH_REF)
+
+
+def _heads(history: History, commits: Collection[str]) -> list[str]:
+    """Return the `commits` that are no parent of another, since all may not fit a command line."""
+    if not commits:
+        return []
+    listing = "\n".join(commits).encode()
+    family = history.store.git.text("rev-list", "--no-walk", "--parents", "--stdin", stdin=listing)
+    parents = {parent for line in family.splitlines() for parent in line.split()[1:]}
+    return [commit for commit in commits if commit not in parents]
+
+
+def _blanked(message: str, ids: Collection[str]) -> str:
+    """Blank a message. Its subject and details are cut short, so they cannot be matched.
+
+    The trailers stay, since they hold no text.
+    """
+    operation = trailers_of(message).get("Operation")
+    if operation is None:
+        return f"{PURGED}\n"
+    *paragraphs, trailers = message.strip().split("\n\n")
+    # Without its ids, `undo` passes over a commit that no longer changes anything.
+    lines = (line for line in trailers.split("\n") if line.removeprefix("Memory: ") not in ids)
+    kept = [paragraph for paragraph in paragraphs if paragraph == "[skip ci]"]
+    return "\n\n".join([f"{operation}: {PURGED}", *kept, "\n".join(lines)]) + "\n"
