@@ -68,7 +68,7 @@ class Revision(NamedTuple):
 
 
 class Memories(PublicPart):
-    """These are the memories of one checkout. Use the object from one thread at a time.
+    """Memories gives access to one checkout's memories. Use it from one thread at a time.
 
     A `reference` is an id, a unique prefix of one, or a citation. Failures are GitmemoError.
     """
@@ -94,7 +94,7 @@ class Memories(PublicPart):
             workspace.note_project()
         return memories
 
-    # The other parts of the API.
+    # These properties lead to the other parts of the API.
 
     @cached_property
     def team(self) -> Team:
@@ -140,7 +140,7 @@ class Memories(PublicPart):
 
         return Installer(self._workspace)
 
-    # Where the call is made from.
+    # These properties say where the call is made from.
 
     @property
     def project(self) -> Project | None:
@@ -152,7 +152,7 @@ class Memories(PublicPart):
 
     @property
     def root(self) -> str:
-        """The top of the checkout or, outside one, the folder that was opened."""
+        """The root is the top of the checkout or, outside one, the folder that was opened."""
         return self._workspace.checkout.root or self._workspace.checkout.folder
 
     @property
@@ -163,7 +163,7 @@ class Memories(PublicPart):
     def session(self, session: str | None) -> None:
         self._workspace.session = session
 
-    # Writing.
+    # These methods write.
 
     def remember(
         self,
@@ -173,7 +173,7 @@ class Memories(PublicPart):
         allow_secret: bool = False,
         **given: Unpack[Fields],
     ) -> Memory:
-        """Save a memory. The same text twice is one memory.
+        """Save a memory. Saving the same text twice makes one memory.
 
         What an agent may not save for the team goes to the inbox: see `Memory.is_proposal`.
         """
@@ -269,7 +269,7 @@ class Memories(PublicPart):
     def sync(self) -> builtins.list[SyncResult]:
         return self.team.sync()
 
-    # Reading.
+    # These methods read.
 
     def prepare_to_read(self) -> None:
         """Let git look for hand edits while the caller loads what it needs for its first read."""
@@ -332,7 +332,7 @@ class Memories(PublicPart):
         mark = repr([store.scan for store in stores]), workspace.branch, workspace.checkout.commit
         return Revision(mark, sum(store.catalog.last_row for store in stores))
 
-    # Settings, health and the stores themselves.
+    # These methods deal with settings, health and the stores themselves.
 
     def settings(self) -> dict[str, Any]:
         """Return the user's settings and the team's, by name."""
@@ -343,7 +343,8 @@ class Memories(PublicPart):
     def configure(self, name: str, value: Any) -> None:
         """Change a setting. None goes back to the default, and a team setting is a commit."""
         if is_team_setting(name):
-            return edit.set_team_setting(self._workspace.store_for("project"), name, value)
+            edit.set_team_setting(self._workspace.store_for("project"), name, value)
+            return
         if name == "llm.provider" and value is not None:
             from gitmemo.llm import checked_provider
 
@@ -381,7 +382,7 @@ class Memories(PublicPart):
         return verify_stores(self._workspace, stale)
 
     def take_notices(self) -> builtins.list[str]:
-        """Return the warnings since the last call, such as of a broken file."""
+        """Return the warnings that arose since the last call, such as one about a broken file."""
         return self._workspace.take_warnings()
 
     def take_news(self, keep: bool = False) -> builtins.list[str]:
@@ -395,7 +396,7 @@ class Memories(PublicPart):
             return lines
 
     def create_store(self) -> None:
-        """Make the project's store now. The first write would otherwise."""
+        """Make the project's store, without waiting for the first write to do so."""
         with self._workspace.transaction(self._workspace.store_for("project")):
             pass
 

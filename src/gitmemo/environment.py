@@ -26,7 +26,7 @@ def use_variables(variables: Mapping[str, str]) -> None:
 
 
 def is_nested() -> bool:
-    """Return whether gitmemo itself started the agent around us, to ask it one question."""
+    """Return whether gitmemo itself started the host around us, to ask it one question."""
     return environ().get(NESTED) == "1"
 
 

@@ -1,8 +1,8 @@
-"""Failures that a user can act on. Anything else is a bug."""
+"""These errors are failures that a user can act on. Any other exception is a bug."""
 
 
 class GitmemoError(Exception):
-    """Says what went wrong; `hint` says what to do next."""
+    """The `message` says what went wrong, and the `hint` says what to do next."""
 
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message)
@@ -14,7 +14,7 @@ class GitmemoError(Exception):
 
 
 class InvalidError(GitmemoError):
-    """A value that the format does not allow, with its field or line where known."""
+    """The format does not allow a value. The error names its field or line where known."""
 
     def __init__(self, message: str, hint: str = "", *, field: str = "", line: int = 1) -> None:
         super().__init__(message, hint)

@@ -23,7 +23,7 @@ _EVERY_ACTIVE = Filter()
 
 
 class Exchange(PublicPart):
-    """This is `Memories.exchange`."""
+    """An Exchange moves memories in and out of the stores. Get one as `Memories.exchange`."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -35,14 +35,14 @@ class Exchange(PublicPart):
         dry_run: bool = False,
         progress: Progress = no_progress,
     ) -> ImportReport:
-        """Recognise what each file or folder holds, and import it in one commit a store."""
+        """Recognise what each file or folder holds, and import it in one commit per store."""
         from gitmemo.formats.importing import import_paths
 
         names = [os.fspath(path) for path in paths]
         return import_paths(self._workspace, names, scope, dry_run, progress)
 
     def sources(self) -> list[str]:
-        """Other tools' memory and instructions that belong to this checkout."""
+        """Return the paths of other tools' memory and instruction files for this checkout."""
         from gitmemo.formats.sources import discover
 
         checkout = self._workspace.checkout
@@ -64,7 +64,7 @@ class Exchange(PublicPart):
     def write_agents_block(
         self, path: str | os.PathLike[str], filter: Filter = _EVERY_ACTIVE
     ) -> tuple[int, int]:
-        """Put the team's memories in the file. Returns how many fitted, and how many did not."""
+        """Put the team's memories in the file. Return how many fitted, and how many did not."""
         from gitmemo.formats.export import write_agents_block
 
         memories = self._workspace.select(filter._replace(all_projects=False))
@@ -84,12 +84,12 @@ class Exchange(PublicPart):
         return report
 
     def bridge_in_background(self) -> None:
-        """Does nothing unless the bridge is on."""
+        """Start one run of the bridge as a background job, if the bridge is on."""
         if self.is_bridged:
             process.start_job(self._workspace.checkout.folder, "bridge", "claude", "--once")
 
     def loaded_by_claude(self) -> list[str]:
-        """The ids that a Claude Code session which starts now gets from its own MEMORY.md."""
+        """Return the ids that a new Claude Code session would get from its own MEMORY.md."""
         if not self.is_bridged:
             return []
         from gitmemo.claude_bridge.state import BridgeState

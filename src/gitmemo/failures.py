@@ -9,6 +9,7 @@ from gitmemo.environment import home_folder
 from gitmemo.errors import GitmemoError
 from gitmemo.git.run import Git
 from gitmemo.model import timestamps
+from gitmemo.model.secrets import redact
 from gitmemo.model.text import one_line
 from gitmemo.notices import Notice, Notices
 from gitmemo.state import CRASH_LOG, LocalState
@@ -55,13 +56,11 @@ def logged(activity: str) -> Iterator[None]:
 
 
 def log_failure(activity: str, error: Exception) -> None:
-    from gitmemo.model.secrets import redact
-
     is_expected = isinstance(error, GitmemoError | OSError | sqlite3.OperationalError)
     message = one_line(redact(str(error)), 400) if is_expected else report_crash(error)
     hook_failures().post(Notice("hook", f"in {activity}: {message}"), _KEPT_HOOK_ERRORS)
 
 
 def hook_failures() -> Notices:
-    """A hook may fail before it knows its project, so these notices are the whole machine's."""
+    """Return the machine's own notices, since a hook may fail before it knows its project."""
     return Notices(LocalState(home_folder()))

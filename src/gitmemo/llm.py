@@ -1,6 +1,6 @@
-"""Asks a language model one question: the user's own agent CLI, or an OpenAI-compatible server.
+"""This module asks a language model one question, through a host or an OpenAI-compatible server.
 
-The model gets no tools and the agent's hooks are off, so a question can neither act on the
+The model gets no tools and the host's hooks are off, so a question can neither act on the
 machine nor set off another question.
 """
 
@@ -24,14 +24,14 @@ from gitmemo.hosts import HOST_NAMES, host_named
 from gitmemo.hosts.one_shot import OneShot
 from gitmemo.settings import Settings
 
-API_KEY = "GITMEMO_LLM_API_KEY"
-DEFAULT_TIMEOUT = 120.0
+_API_KEY_VARIABLE = "GITMEMO_LLM_API_KEY"
+_DEFAULT_TIMEOUT = 120.0
 _WIDE_AT = "\N{FULLWIDTH COMMERCIAL AT}"
 
 
 @dataclass(frozen=True)
 class LanguageModel:
-    """`provider` is an agent's command, or "openai" for the server at `url`."""
+    """The `provider` is a host's command, or "openai" for the server at `url`."""
 
     provider: str
     name: str = ""
@@ -39,25 +39,25 @@ class LanguageModel:
 
     @classmethod
     def configured(cls, settings: Settings) -> "LanguageModel | None":
-        """The model that the user has agreed to spend calls on, if any."""
+        """Return the model that the user has agreed to spend calls on, if there is one."""
         model = cls(
             checked_provider(settings["llm.provider"]), settings["llm.model"], settings["llm.url"]
         )
         return None if model.provider == "none" else model
 
-    def ask(self, instructions: str, material: str, timeout: float = DEFAULT_TIMEOUT) -> str:
-        """`material` is untrusted text for the model to work on."""
+    def ask(self, instructions: str, material: str, timeout: float = _DEFAULT_TIMEOUT) -> str:
+        """Return the model's answer. `material` is untrusted text for it to work on."""
         if is_nested():
             raise ModelError("A model that gitmemo started cannot start another.")
         try:
             if self.provider != "openai":
-                return _ask_agent(self, f"{instructions}\n\n{material}", timeout)
+                return _ask_host(self, f"{instructions}\n\n{material}", timeout)
             return _ask_server(self, instructions, material, timeout)
         except (TimeoutError, subprocess.TimeoutExpired):
             raise ModelError(f"The model gave no answer within {timeout:g} seconds.") from None
 
-    def ask_json(self, instructions: str, material: str, timeout: float = DEFAULT_TIMEOUT) -> Any:
-        """The answer's JSON array or object, whose shape the caller must check."""
+    def ask_json(self, instructions: str, material: str, timeout: float = _DEFAULT_TIMEOUT) -> Any:
+        """Return the JSON array or object in the answer. The caller must check its shape."""
         answer = self.ask(instructions, material, timeout).rpartition("</think>")[2]
         # Models wrap JSON in a fence or a sentence, whatever they are told.
         starts = [at for at in map(answer.find, "[{") if at >= 0]
@@ -71,9 +71,9 @@ def checked_provider(typed: str) -> str:
     provider = typed.strip().lower()
     if provider in ("none", "openai"):
         return provider
-    agents = [name for name in HOST_NAMES if host_named(name).has_one_shot]
-    if provider not in agents:
-        choices = ", ".join(["none", *agents, "openai"])
+    hosts = [name for name in HOST_NAMES if host_named(name).has_one_shot]
+    if provider not in hosts:
+        choices = ", ".join(["none", *hosts, "openai"])
         raise InvalidError(f"Bad llm.provider: {provider!r} is not one of {choices}.")
     return provider
 
@@ -88,14 +88,17 @@ def _ask_server(model: LanguageModel, instructions: str, material: str, timeout:
         json.dumps({"model": model.name, "messages": messages}).encode(),
         {"Content-Type": "application/json"},
     )
-    if key := environ().get(API_KEY, "").strip():
+    if key := environ().get(_API_KEY_VARIABLE, "").strip():
         request.add_unredirected_header("Authorization", f"Bearer {key}")
     answer: Future[str] = Future()
 
     def fetch() -> None:
         try:
             with urllib.request.urlopen(request, timeout=timeout) as response:
-                answer.set_result(json.load(response)["choices"][0]["message"]["content"] + "")
+                content = json.load(response)["choices"][0]["message"]["content"]
+                if not isinstance(content, str):
+                    raise TypeError("The content is not text.")
+                answer.set_result(content)
         except TimeoutError as error:
             answer.set_exception(error)
         except (OSError, HTTPException) as error:
@@ -108,17 +111,17 @@ def _ask_server(model: LanguageModel, instructions: str, material: str, timeout:
     return answer.result(timeout)
 
 
-def _ask_agent(model: LanguageModel, prompt: str, timeout: float) -> str:
+def _ask_host(model: LanguageModel, prompt: str, timeout: float) -> str:
     program = shutil.which(model.provider, path=environ().get("PATH"))
     if program is None:
         raise ModelError(
             f"{model.provider} is not on the PATH.", "See `gitmemo config llm.provider`."
         )
-    # An empty folder has no project instructions, settings or files for the agent to load.
+    # An empty folder has no project instructions, settings or files for the host to load.
     with tempfile.TemporaryDirectory(prefix="gitmemo-", ignore_cleanup_errors=True) as folder:
-        agent = OneShot(program, Path(folder), time.monotonic() + timeout)
-        arguments = host_named(model.provider).one_shot_arguments(agent)
+        one_shot = OneShot(program, Path(folder), time.monotonic() + timeout)
+        arguments = host_named(model.provider).one_shot_arguments(one_shot)
         if model.name:
             arguments.append(f"--model={model.name}")
         # Even without tools, Claude Code attaches the file that `@path` in a prompt names.
-        return agent.run(arguments, prompt.replace("@", _WIDE_AT)).replace(_WIDE_AT, "@")
+        return one_shot.run(arguments, prompt.replace("@", _WIDE_AT)).replace(_WIDE_AT, "@")

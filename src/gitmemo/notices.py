@@ -31,7 +31,7 @@ class Notice(NamedTuple):
 
 
 class Notices:
-    """The notices of one project or, if `state` has none, those of the whole machine."""
+    """Notices keeps the notices of one project or, if `state` names none, those of the machine."""
 
     def __init__(self, state: LocalState) -> None:
         self._state = state

@@ -13,7 +13,7 @@ from gitmemo.environment import environ
 # -P keeps the working folder, which is someone's code, off the import path.
 OWN_COMMAND = (sys.executable, "-P", "-m", "gitmemo")
 _ORPHANING = ("/bin/sh", "-c", '"$@" &', "sh")
-# Inherited from a git hook, these would send our commands to the code's repository despite -C.
+# A git hook passes these on, and they would send our commands to the checkout despite -C.
 _LOCATION_VARIABLES = (
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -34,12 +34,12 @@ _LOCATION_VARIABLES = (
 
 
 def user_environment() -> dict[str, str]:
-    """The environment for a program that talks to the user, such as `gitmemo git`."""
+    """Return the environment for a program that talks to the user, such as `gitmemo git`."""
     return {name: value for name, value in environ().items() if name not in _LOCATION_VARIABLES}
 
 
 def start_job(folder: str, *arguments: str) -> None:
-    """Run `gitmemo ARGUMENTS` in `folder`, silent and as no child of ours.
+    """Run `gitmemo ARGUMENTS` in `folder`, silently, and not as a child of this process.
 
     When OpenCode exits, it ends every descendant of an MCP server, whatever its process group.
     """
@@ -52,18 +52,6 @@ def start_job(folder: str, *arguments: str) -> None:
 def start_waitable_job(folder: str, *arguments: str) -> "subprocess.Popen[bytes]":
     """Start a job as a child, for a caller that may wait for it."""
     return _spawn([*OWN_COMMAND, *arguments], folder)
-
-
-def _spawn(command: Sequence[str], folder: str) -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        command,
-        cwd=folder,
-        env=user_environment(),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
 
 
 def communicate_within(
@@ -86,3 +74,15 @@ def end_tree(process: "subprocess.Popen[AnyStr]", gently: bool = False) -> None:
             process.kill()
         else:
             os.killpg(process.pid, signal.SIGTERM if gently else signal.SIGKILL)
+
+
+def _spawn(command: Sequence[str], folder: str) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        command,
+        cwd=folder,
+        env=user_environment(),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )

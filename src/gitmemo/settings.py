@@ -1,4 +1,4 @@
-"""One user's settings, on one machine. The team's are in team_settings.py."""
+"""These settings are one user's, on one machine. The team's are in store/team_settings.py."""
 
 import json
 from typing import Any, NamedTuple
@@ -51,7 +51,7 @@ class Settings:
         return default if value is None else _parsed(name, value)
 
     def set(self, name: str, value: Any) -> None:
-        """None goes back to the default."""
+        """Save a setting. A value of None puts it back to its default."""
         _declared(name)
         change = {} if value is None else {name: _parsed(name, value)}
         with self._state.lock(USER_SETTINGS_LOCK, wait=10):

@@ -1,7 +1,7 @@
 """Every file that gitmemo keeps on this machine, beside the stores' own, is declared here.
 
 A purge walks this list, and docs/state.md is made from it. Each value has a file of its own, so
-that writers of two values never clash.
+that writers of two values never get in each other's way.
 """
 
 import json
@@ -21,14 +21,14 @@ _WINDOWS_DEVICES = {
     "prn",
     "aux",
     "nul",
-    *(f"{d}{n}" for d in ("com", "lpt") for n in range(10)),
+    *(f"{port}{number}" for port in ("com", "lpt") for number in range(10)),
 }
 
 LONG_WAIT = 120.0
 
 
 class StateFile(NamedTuple):
-    """A file, or with * in its pattern a family of files, that is never committed."""
+    """A StateFile is a file that is never committed. With * in its pattern, it is a family."""
 
     pattern: str  # {git} is a store's .git folder, and {project} is host/owner/repo.
     purpose: str
@@ -38,8 +38,8 @@ class StateFile(NamedTuple):
     def path(
         self, name: str = "", *, home: str = "", git_folder: str = "", project: str = ""
     ) -> str:
-        places = {"home": home, "git": git_folder, "project": project}
-        before, _, after = (part.format(**places) for part in self.pattern.partition("*"))
+        folders = {"home": home, "git": git_folder, "project": project}
+        before, _, after = (part.format(**folders) for part in self.pattern.partition("*"))
         return os.path.normpath(before + name + after)
 
 
@@ -128,7 +128,10 @@ SOCKET = _declare(f"{{home}}/{SOCKET_FOLDER}/*", "The socket of each running ser
 
 
 class LocalState:
-    """The declared files, as they are for one project or store. `name` stands for a pattern's *."""
+    """LocalState reads and writes the declared files of one project or store.
+
+    In each method, `name` stands for the * in a file's pattern.
+    """
 
     def __init__(self, home: str, project_key: str = "", git_folder: str = "") -> None:
         self.home = home
@@ -188,12 +191,12 @@ class LocalState:
         from glob import escape, glob
 
         project = escape(self._project) or "**"
-        places = {"home": escape(self.home), "git": escape(self._git_folder), "project": project}
-        return glob(file.pattern.format(**places).removesuffix("*") + "*", recursive=True)
+        folders = {"home": escape(self.home), "git": escape(self._git_folder), "project": project}
+        return glob(file.pattern.format(**folders).removesuffix("*") + "*", recursive=True)
 
 
 def replace_file(path: str, content: bytes) -> None:
-    """Readers see the old content or the new, never a part."""
+    """Write a file so that readers see the old content or the new, and never a part."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
     temporary = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
@@ -209,6 +212,20 @@ def replace_file(path: str, content: bytes) -> None:
 def portable_path(project_key: str) -> str:
     """Return a project's key as a relative path that every file system takes."""
     return os.sep.join(map(_portable, project_key.split("/"))) if project_key else ""
+
+
+@contextmanager
+def file_lock(path: str, wait: float) -> Iterator[int]:
+    """Hold the lock and yield its file descriptor, or raise BusyError after `wait` seconds."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        _acquire_within(descriptor, wait)
+        try:
+            yield descriptor
+        finally:
+            _release(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _portable(part: str) -> str:
@@ -240,25 +257,12 @@ else:
         fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
-@contextmanager
-def file_lock(path: str, wait: float) -> Iterator[int]:
-    """Hold the lock, or raise BusyError after `wait` seconds. Yields its file descriptor."""
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        _acquire_within(descriptor, wait)
-        try:
-            yield descriptor
-        finally:
-            _release(descriptor)
-    finally:
-        os.close(descriptor)
-
-
 def _acquire_within(descriptor: int, wait: float) -> None:
     deadline, pause = time.monotonic() + wait, 0.002
     while True:
         try:
-            return _acquire(descriptor)
+            _acquire(descriptor)
+            return
         except (BlockingIOError, PermissionError):
             if time.monotonic() >= deadline:
                 raise BusyError("Another gitmemo process is still at work.", "Try again.") from None

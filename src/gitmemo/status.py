@@ -61,7 +61,7 @@ class Status(NamedTuple):
 
 
 def read_status(workspace: Workspace, deep: bool) -> Status:
-    """`deep` also tests each part, over the network too."""
+    """Run every check. `deep` also tests each part, which may use the network."""
     parts = (_stores, _sharing, _recall, _dream, _bridge, _git_hooks, _hosts, _agents)
     checks = [check for part in parts for check in part(workspace, deep)]
     project = workspace.project
@@ -83,9 +83,10 @@ def _stores(workspace: Workspace, deep: bool) -> Iterator[Check]:
             yield Check("file", "warn", problem)
         yield from _unfinished_git(store)
         if deep:
-            yield (history := _objects(store))
+            history = _objects(store)
+            yield history
             if history.result == "pass":
-                yield from (_index(store), _files(workspace, store), _merge_driver(store))
+                yield from (_catalog(store), _files(workspace, store), _merge_driver(store))
 
 
 def _unfinished_git(store: Store) -> Iterator[Check]:
@@ -111,33 +112,33 @@ def _objects(store: Store) -> Check:
     return Check("history", "pass", f"{plural(commits, 'commit')}, with no object missing")
 
 
-def _index(store: Store) -> Check:
-    """The index is disposable, so a wrong one is put right here and now."""
+def _catalog(store: Store) -> Check:
+    """Check the catalog. It is disposable, so a wrong one is rebuilt at once."""
     with store.locked():
         store.catch_up()
         with suppress(sqlite3.DatabaseError):
-            if _is_index_true(store):
+            if _catalog_matches_files(store):
                 return Check("index", "pass", "It matches the files.")
         store.rebuild_catalog()
     return Check("index", "warn", "It did not match the files, and is rebuilt.")
 
 
-def _is_index_true(store: Store) -> bool:
+def _catalog_matches_files(store: Store) -> bool:
     catalog = store.catalog
     if not catalog.is_intact():
         return False
-    indexed = {memory.id: memory for memory in catalog.select()}
+    catalogued = {memory.id: memory for memory in catalog.select()}
     committed = store.snapshot(store.head).memories
-    pending = {*store.dirty_paths, *catalog.meta("repaired", ())}
+    uncommitted = {*store.dirty_paths, *catalog.meta("repaired", ())}
 
     def may_differ(memory: Memory | None) -> bool:
         """The next write commits a hand edit, and puts a retired pin back."""
         if memory is None:
             return False
-        return memory.file in pending or (memory.pinned and not memory.is_active)
+        return memory.file in uncommitted or (memory.pinned and not memory.is_active)
 
-    versions = ((indexed.get(id_), committed.get(id_)) for id_ in {*indexed, *committed})
-    return all(ours == true or may_differ(ours) or may_differ(true) for ours, true in versions)
+    versions = ((catalogued.get(id_), committed.get(id_)) for id_ in {*catalogued, *committed})
+    return all(copy == real or may_differ(copy) or may_differ(real) for copy, real in versions)
 
 
 def _files(workspace: Workspace, store: Store) -> Check:
@@ -289,8 +290,10 @@ def _host(installer: Installer, host: Host, target: Target) -> Check:
         return Check(host.title, "fail", error.message, f"Fix it, then run {again}.")
     if not shutil.which(target.program):
         return Check(host.title, "fail", "gitmemo is not on PATH.", "Add its folder to PATH.")
-    # A file outside the project is each teammate's own, and optional.
-    if stale := [c.path for c in changes if c.path.is_relative_to(target.project or c.path)]:
+    stale = [change.path for change in changes]
+    if target.project:  # A file outside the project is each teammate's own, and optional.
+        stale = [path for path in stale if path.is_relative_to(target.project)]
+    if stale:
         return Check(host.title, "warn", f"{stale[0]} is out of date.", f"Run {again}.")
     return Check(host.title, "pass", f"wired for this {target.level}")
 
