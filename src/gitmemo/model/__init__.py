@@ -1,1 +1,1 @@
-"""Memories, their file form and their merge. Pure: no files, no git."""
+"""This package defines memories, their file form and their merge. It touches no files or git."""

@@ -11,7 +11,7 @@ from gitmemo.model.memory import TEAM_SCOPES, Memory, Rival, new_id, union
 
 
 class Dispute(NamedTuple):
-    kind: str  # "text" or "key".
+    kind: str  # It is "text" or "key".
     memories: list[Memory]
 
     @property
@@ -20,7 +20,7 @@ class Dispute(NamedTuple):
 
     @property
     def versions(self) -> list[Rival]:
-        """In the order that `resolve` numbers them, from 1."""
+        """The versions come in the order in which `resolve` numbers them, from 1."""
         bodies = [Rival(memory.text, memory.writer) for memory in self.memories]
         return [*bodies, *self.memories[0].rivals] if self.kind == "text" else bodies
 
@@ -52,7 +52,7 @@ def keep_one(winner: Memory, losers: Sequence[Memory], reason: str) -> list[Memo
     retired = []
     for loser in losers:
         # A memory of the team must not point into a personal store, or the other way round.
-        if (loser.scope in TEAM_SCOPES) == (winner.scope in TEAM_SCOPES):
+        if _store_of(loser) == _store_of(winner):
             retired.append(loser.superseded(winner.id, reason))
         else:
             retired.append(loser.forgotten(reason))
@@ -73,7 +73,7 @@ def keep_all(memories: Sequence[Memory]) -> list[Memory]:
 
 
 def marked_resolved(memory: Memory) -> Memory:
-    """A fresh token on what is kept shows a later merge that two people chose differently."""
+    """Add a fresh token, by which a later merge sees that two people chose differently."""
     return memory._replace(resolved=(new_id(),))
 
 
@@ -93,6 +93,10 @@ def successor(memory: Memory, version: Rival, now: str) -> Memory:
         created=now,
         updated=now,
     )
+
+
+def _store_of(memory: Memory) -> str:
+    return "team" if memory.scope in TEAM_SCOPES else "personal"
 
 
 def _age(memory: Memory) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""Checks loosely typed fields, from a header, an import or a caller, and makes a Memory of them."""
+"""This module checks the loose fields of a header, an import or a caller, and makes a Memory."""
 
 import json
 import re
@@ -20,7 +20,7 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 
 class Fields(TypedDict, total=False):
-    """The fields that `remember` and `edit` take. docs/format.md says what each means."""
+    """`remember` and `edit` take these fields. docs/format.md says what each means."""
 
     type: str | None
     scope: str | None
@@ -77,14 +77,14 @@ def flattened(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def build(fields: Mapping[str, Any], base: Memory) -> Memory:
-    """`base` with `fields` set. None resets a field; unknown fields are kept in `extra`."""
+    """Return `base` with `fields` set. None resets a field, and unknown ones go into `extra`."""
     values: dict[str, Any] = {}
     extra = dict(base.extra)
     for spelled, value in fields.items():
         name = spelled.strip().lower()
         try:
             if name not in _READERS:
-                extra[spelled] = _unknown({spelled: value}, depth=1)[spelled]
+                extra[spelled] = _extra_value({spelled: value}, depth=1)[spelled]
             elif name in values:
                 raise InvalidError("it is given twice.")
             elif name == "text" or (value is not None and value != ""):
@@ -103,12 +103,35 @@ def build(fields: Mapping[str, Any], base: Memory) -> Memory:
 
 
 def check_complete(memory: Memory) -> None:
-    """Check what no single field shows."""
+    """Raise if the memory has no text, or lacks the field that its scope needs."""
     if not memory.text:
         raise InvalidError("It has no text.", "Say what to remember.")
     owner = _SCOPE_OWNERS.get(memory.scope)
     if owner and not getattr(memory, owner):
         raise InvalidError(f"The scope '{memory.scope}' needs a {owner}.", field="scope")
+
+
+def boolean(value: Any) -> bool:
+    spelled = _string(value).strip().lower()
+    if spelled not in _BOOLEANS:
+        raise InvalidError(f"'{one_line(spelled, 40)}' is neither true nor false.")
+    return _BOOLEANS[spelled]
+
+
+def whole_number(value: Any) -> int:
+    spelled = str(value).strip()
+    if not spelled.isdecimal() or len(spelled) > 6:
+        raise InvalidError(f"{value!r} is not a whole number below a million.")
+    return int(spelled)
+
+
+def string_list(value: Any) -> tuple[str, ...]:
+    """Read a list, a single item, or a JSON list that a caller passed as a string."""
+    items: list[str] = []
+    for item in value if isinstance(value, list | tuple) else [value]:
+        spelled = "" if item is None else _string(item).strip()
+        items += _json_strings(spelled) if spelled.startswith('["') else [spelled]
+    return tuple(dict.fromkeys(filter(None, items)))
 
 
 def _string(value: Any) -> str:
@@ -148,13 +171,6 @@ def _one_of(choices: tuple[str, ...]) -> Callable[[Any], str]:
     return read
 
 
-def boolean(value: Any) -> bool:
-    spelled = _string(value).strip().lower()
-    if spelled not in _BOOLEANS:
-        raise InvalidError(f"'{one_line(spelled, 40)}' is neither true nor false.")
-    return _BOOLEANS[spelled]
-
-
 def _fraction(value: Any) -> float:
     spelled = _string(value).strip().replace(",", ".")
     try:
@@ -164,15 +180,6 @@ def _fraction(value: Any) -> float:
     if not 0 <= number <= 1:
         raise InvalidError(f"'{one_line(spelled, 40)}' is not a number from 0 to 1.")
     return number
-
-
-def string_list(value: Any) -> tuple[str, ...]:
-    """A list, one item, or a JSON list that a caller passed as a string."""
-    items: list[str] = []
-    for item in value if isinstance(value, list | tuple) else [value]:
-        spelled = "" if item is None else _string(item).strip()
-        items += _json_strings(spelled) if spelled.startswith('["') else [spelled]
-    return tuple(dict.fromkeys(filter(None, items)))
 
 
 def _json_strings(spelled: str) -> tuple[str, ...]:
@@ -196,19 +203,20 @@ def _rivals(value: Any) -> tuple[Rival, ...]:
     )
 
 
-def _unknown(value: Any, depth: int) -> Any:
+def _extra_value(value: Any, depth: int) -> Any:
     if isinstance(value, list | tuple | dict) and depth > MAX_NESTING:
         raise InvalidError(f"it is nested more than {MAX_NESTING} levels deep.")
     if isinstance(value, list | tuple):
-        return [_unknown(item, depth + 1) for item in value]
+        return [_extra_value(item, depth + 1) for item in value]
     if isinstance(value, dict):
         if any(len(_string(name)) > _MAX_NAME_LENGTH for name in value):
             raise InvalidError(f"a field's name is over {_MAX_NAME_LENGTH} characters.")
-        return {_string(name): _unknown(item, depth + 1) for name, item in value.items()}
-    is_finite_number = isinstance(value, int | float) and value - value == 0
+        return {_string(name): _extra_value(item, depth + 1) for name, item in value.items()}
+    is_finite_number = isinstance(value, int | float) and abs(value) < float("inf")
     return value if value is None or is_finite_number else _string(value)
 
 
+# This table comes last because it names the functions above.
 _READERS: dict[str, Callable[[Any], Any]] = {
     **{name: _string for name in Memory._fields if name != "extra"},
     **dict.fromkeys(LIST_FIELDS, string_list),
@@ -223,10 +231,3 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "pinned": boolean,
     "rivals": _rivals,
 }
-
-
-def whole_number(value: Any) -> int:
-    spelled = str(value).strip()
-    if not spelled.isdecimal() or len(spelled) > 6:
-        raise InvalidError(f"{value!r} is not a whole number below a million.")
-    return int(spelled)

@@ -10,6 +10,10 @@ from gitmemo.model.fields import MAX_NESTING
 from gitmemo.model.memory import STATUSES, Memory
 from gitmemo.model.text import one_line
 
+FILTER_STATUSES = (*STATUSES, "expired")
+
+_Predicate = Callable[[Memory], bool]
+
 _MEM0_NAMES = {
     "user_id": "author",
     "agent_id": "source",
@@ -24,6 +28,7 @@ _MEM0_NAMES = {
     "keywords_search": "text",
     "memory_ids": "id",
 }
+_FIELDS = {name: name for name in Memory._fields if name != "extra"} | _MEM0_NAMES
 _DATES = ("created", "updated", "expires")
 _GROUPS: dict[str, Callable[[Any], bool]] = {"AND": all, "OR": any, "NOT": lambda r: not any(r)}
 _TESTS: dict[str, Callable[[Any, Any], bool]] = {
@@ -35,11 +40,12 @@ _TESTS: dict[str, Callable[[Any, Any], bool]] = {
     "contains": lambda value, wanted: str(wanted) in str(value),
     "icontains": lambda value, wanted: str(wanted).casefold() in str(value).casefold(),
 }
+_TESTS["in"] = _TESTS["eq"]
 _NEGATIONS = {"ne": "eq", "nin": "in"}
 
 
 class Filter(NamedTuple):
-    """With nothing set, it chooses the active memories that are recalled here.
+    """A Filter with nothing set chooses the active memories that are recalled here.
 
     A memory must pass every field that is set: it needs all the `tags`, and one of any other list.
     """
@@ -47,43 +53,36 @@ class Filter(NamedTuple):
     types: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     scopes: tuple[str, ...] = ()
-    author: str | None = None  # An email address, or its part before the @.
+    author: str | None = None  # It is an email address, or the part before the @.
     pinned: bool | None = None
-    everything: bool = False  # Also retired and expired memories, and other branches'.
-    branch: str | None = None  # Made on that branch, whichever one is checked out.
-    paths: tuple[str, ...] = ()  # Anchored to one of these files or folders.
-    since: str | None = None  # Created then or later: a date, or an age such as 7d.
-    until: str | None = None  # Created then or earlier. A day counts to its end.
-    statuses: tuple[str, ...] = ()  # active, superseded, forgotten or expired.
+    everything: bool = False  # It adds retired and expired memories, and other branches'.
+    branch: str | None = None  # The memory was made on it, whichever branch is checked out.
+    paths: tuple[str, ...] = ()  # The memory is anchored to one of these files or folders.
+    since: str | None = None  # The memory was created on or after this date, or age such as 7d.
+    until: str | None = None  # The memory was created by then. A day counts to its end.
+    statuses: tuple[str, ...] = ()  # Each is active, superseded, forgotten or expired.
     all_projects: bool = False
-    where: Mapping[str, Any] | None = None  # Conditions nested in AND, OR and NOT.
+    where: Mapping[str, Any] | None = None  # It holds conditions, nested in AND, OR and NOT.
     ids: tuple[str, ...] | None = None
-    as_of: str | None = None  # A date or a commit: the memories as they then were.
+    as_of: str | None = None  # Memories are read as they were at this date or commit.
 
 
-FILTER_STATUSES = (*STATUSES, "expired")
-Predicate = Callable[[Memory], bool]
-
-_FIELDS = {name: name for name in Memory._fields if name != "extra"} | _MEM0_NAMES
-_TESTS["in"] = _TESTS["eq"]
-
-
-def predicate(where: Any, depth: int = 0) -> Predicate:
-    """Check the whole filter now, whether or not any memory will meet it."""
+def predicate(where: Any, depth: int = 0) -> _Predicate:
+    """Return a test for the conditions. A bad one raises at once, before any memory is tested."""
     if not isinstance(where, Mapping) or depth > MAX_NESTING:
         raise _bad(f"it must be JSON objects, nested at most {MAX_NESTING} deep")
     return _joined(all, [_clause(name, value, depth) for name, value in where.items()])
 
 
 def mentions(where: Any, name: str, depth: int = 0) -> bool:
-    """Whether any condition is on that field."""
+    """Return whether any condition is on the field `name`."""
     if not isinstance(where, Mapping) or depth > MAX_NESTING:
         return False
     members = (member for group in _GROUPS for member in _listed(where.get(group)))
     return name in where or any(mentions(member, name, depth + 1) for member in members)
 
 
-def _clause(name: str, value: Any, depth: int) -> Predicate:
+def _clause(name: str, value: Any, depth: int) -> _Predicate:
     if name in _GROUPS:
         members = value if isinstance(value, list) else [value]
         return _joined(_GROUPS[name], [predicate(member, depth + 1) for member in members])
@@ -97,12 +96,12 @@ def _clause(name: str, value: Any, depth: int) -> Predicate:
     return _field(_FIELDS[name], {"icontains": value} if is_search else value)
 
 
-def _field(name: str, wanted: Any) -> Predicate:
+def _field(name: str, wanted: Any) -> _Predicate:
     tests = wanted if isinstance(wanted, Mapping) else {"eq": wanted}
     return _joined(all, [_comparison(name, test, operand) for test, operand in tests.items()])
 
 
-def _comparison(name: str, test: str, operand: Any) -> Predicate:
+def _comparison(name: str, test: str, operand: Any) -> _Predicate:
     compare = _TESTS.get(_NEGATIONS.get(test, test))
     if compare is None:
         raise _bad(f"there is no operator '{one_line(test, 40)}'")
@@ -121,7 +120,8 @@ def _comparison(name: str, test: str, operand: Any) -> Predicate:
 
 def _value(memory: Memory, name: str) -> Any:
     if name == "project" and memory.project:
-        return [memory.project, memory.project.partition("/")[2]]  # With or without its host.
+        # A project may be named with or without its host.
+        return [memory.project, memory.project.partition("/")[2]]
     if name in Memory._fields:
         return getattr(memory, name)
     nested = memory.extra.get("metadata")
@@ -129,7 +129,7 @@ def _value(memory: Memory, name: str) -> Any:
 
 
 def _alike(value: Any, wanted: Any) -> tuple[Any, Any]:
-    """Both as numbers or both as text, since a header keeps unknown fields as they were typed."""
+    """Return both as numbers or both as text, since a header keeps unknown fields as typed."""
     if isinstance(wanted, bool):
         return str(value).lower(), str(wanted).lower()
     try:
@@ -141,10 +141,12 @@ def _alike(value: Any, wanted: Any) -> tuple[Any, Any]:
 
 
 def _listed(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _joined(combine: Callable[[Any], bool], predicates: list[Predicate]) -> Predicate:
+def _joined(combine: Callable[[Any], bool], predicates: list[_Predicate]) -> _Predicate:
     return lambda memory: combine(holds(memory) for holds in predicates)
 
 

@@ -1,4 +1,4 @@
-"""Reading YAML so that text stays text, and editing it so that comments stay.
+"""This module reads YAML so that text stays text, and edits it so that comments stay.
 
 The libraries here take longer to import than a whole write takes: import this module late.
 """
@@ -31,7 +31,7 @@ _FENCES = _Fences()
 
 
 def split(document: str) -> tuple[str | None, str]:
-    """The header, padded so that its line numbers are the file's, and the body."""
+    """Return the header and the body. The header is padded to keep the file's line numbers."""
     fenced = document.lstrip()
     if not _FENCES.detect(fenced):
         if misplaced := _MISPLACED_HEADER.match(document):
@@ -47,7 +47,7 @@ def split(document: str) -> tuple[str | None, str]:
 
 
 def load(source: str, text_fields: Collection[str] = _TEXT_FIELDS) -> dict[str, Any]:
-    """Scalars stay as typed. Outside `text_fields`, exact JSON numbers and booleans are read."""
+    """Read a header. Scalars stay as typed, except exact JSON ones outside `text_fields`."""
     try:
         events = list(_checked(yaml.parse(source, Loader=yaml.CBaseLoader)))
     except yaml.YAMLError as error:
@@ -120,8 +120,10 @@ def _round_trip_editor(editor: Any) -> Any:
 def _checked(events: Iterator[Any]) -> Iterator[Any]:
     depth = 0
     for event in events:
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
         if depth > MAX_NESTING:
             message = f"It is nested more than {MAX_NESTING} levels deep."
             raise InvalidError(message, line=_line(event.start_mark))

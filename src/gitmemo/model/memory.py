@@ -1,10 +1,10 @@
-"""A memory as a value, and the types that it can have."""
+"""This module defines a memory as a value, and the types that it can have."""
 
 import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-SCOPES = ("session", "personal", "branch", "project", "global")  # Narrowest first.
+SCOPES = ("session", "personal", "branch", "project", "global")  # The narrowest comes first.
 TEAM_SCOPES = ("project", "branch")
 STATUSES = ("active", "superseded", "forgotten")
 # These extra fields mark a personal memory that waits in the inbox.
@@ -52,13 +52,13 @@ class _NoFields(dict[str, Any]):
 
 
 class Rival(NamedTuple):
-    """A version of the text that a merge could not combine with the body."""
+    """A Rival is a version of the text that a merge could not combine with the body."""
 
     text: str
     author: str | None
 
 
-# Not a dataclass: importing that module costs each hook as much as starting Python does.
+# Memory is no dataclass, because importing that module costs a hook as much as starting Python.
 class Memory(NamedTuple):
     id: str
     text: str
@@ -99,18 +99,18 @@ class Memory(NamedTuple):
 
     @property
     def is_standing(self) -> bool:
-        """Whether it belongs in every context."""
+        """A standing memory belongs in every context."""
         return self.pinned or type_of(self.type).standing
 
     @property
     def is_proposal(self) -> bool:
-        """Whether it waits in the inbox for a person to give it to the team."""
+        """A proposal waits in the inbox for a person to give it to the team."""
         is_marked = bool(self.extra.get(PROPOSED_SCOPE))
         return is_marked and self.is_active and self.scope not in TEAM_SCOPES
 
     @property
     def amends(self) -> list[str]:
-        """The ids of the team's memories that it would supersede if it were promoted."""
+        """These are the ids of the team's memories that it would supersede if it were promoted."""
         named = self.extra.get(AMENDS) or []
         return list(map(str, named if isinstance(named, list) else [named]))
 
@@ -121,7 +121,7 @@ class Memory(NamedTuple):
 
     @property
     def writer(self) -> str | None:
-        """Who wrote the text as it now reads."""
+        """The writer is whoever wrote the text as it stands."""
         return self.edited_by or self.author
 
     @property
@@ -130,12 +130,12 @@ class Memory(NamedTuple):
 
     @property
     def namespace(self) -> str:
-        """Where its key and its text count as unique."""
+        """A memory's key and its text count as unique within its namespace."""
         return namespace(self.scope, self.project, self.branch, self.session)
 
     @property
     def common_fields(self) -> tuple[Any, ...]:
-        """What the memories of one import mostly share, so that it need be encoded only once."""
+        """The memories of one import mostly share these fields, so they are encoded only once."""
         return self[3:-1]
 
     def has_expired(self, now: str) -> bool:
@@ -151,7 +151,7 @@ class Memory(NamedTuple):
         return self._replace(status="superseded", superseded_by=by, reason=reason)
 
     def revising(self, old: "Memory", editor: str, now: str) -> "Memory":
-        """Marked as `editor`'s change to `old`. A slow clock never moves `updated` back."""
+        """Return it as `editor`'s change to `old`. A slow clock never moves `updated` back."""
         edited_by = self.edited_by
         if self.text != old.text:
             edited_by = None if editor == self.author else editor
@@ -165,15 +165,16 @@ class Memory(NamedTuple):
 
 
 LIST_FIELDS = ("tags", "paths", "resolved", "distinct_from", "allowed_secrets")
-COMMON_FIELDS = Memory._fields[3:-1]  # All but id, text, file and extra.
+COMMON_FIELDS = Memory._fields[3:-1]  # These are all but id, text, file and extra.
 HEADER_FIELDS = ("id", *COMMON_FIELDS)
 
 
 def namespace(scope: str, project: str | None, branch: str | None, session: str | None) -> str:
     if scope in ("project", "global"):
         return scope
-    owner = project if scope == "personal" else branch if scope == "branch" else session
-    return f"{scope}:{owner}"
+    if scope == "personal":
+        return f"{scope}:{project}"
+    return f"{scope}:{branch if scope == 'branch' else session}"
 
 
 def union(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -189,7 +190,7 @@ def is_generated_id(text: str) -> bool:
 
 
 def derived_id(seed: str) -> str:
-    """An id that every clone works out alike."""
+    """Return an id that every clone works out alike from `seed`."""
     from hashlib import sha256
 
     return sha256(seed.encode(errors="replace")).digest()[:10].translate(_BASE32).decode()

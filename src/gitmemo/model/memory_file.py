@@ -1,4 +1,4 @@
-"""A memory's file: its path and its bytes."""
+"""This module chooses the path of a memory's file, and reads and writes its bytes."""
 
 import json
 import re
@@ -13,6 +13,7 @@ from gitmemo.model.text import decode_text
 
 MAX_FILE_BYTES = 256 * 1024
 _SLUG_LENGTH = 40
+_SLUG_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789-"
 _SLUG_WORD = re.compile("[a-z0-9]+")
 _TIMES = ("created", "updated", "expires")
 _ALWAYS_WRITTEN = ("id", "type", "scope")
@@ -28,7 +29,7 @@ _RAW_IN_JSON_ONLY = {
 
 
 def new_path(memory: Memory) -> str:
-    """Folders by first character keep the trees that each commit rewrites small."""
+    """Choose a path. A folder for each first character of an id keeps git's trees small."""
     start = (memory.title or memory.text)[:200]
     if not start.isascii():
         start = unicodedata.normalize("NFKD", start).encode("ascii", "ignore").decode()
@@ -39,12 +40,10 @@ def new_path(memory: Memory) -> str:
 
 
 def is_standard_path(path: str, memory_id: str) -> bool:
-    """Whether `new_path` could have given this path to that id."""
+    """Return whether `new_path` could have given this path to that id."""
     folder, _, name = path.rpartition("/")
     slug = name.removesuffix(f"-{memory_id}.md")
-    is_slug = 0 < len(slug) <= _SLUG_LENGTH and not slug.strip(
-        "abcdefghijklmnopqrstuvwxyz0123456789-"
-    )
+    is_slug = 0 < len(slug) <= _SLUG_LENGTH and not slug.strip(_SLUG_CHARACTERS)
     return folder == f"memories/{memory_id[0]}" and slug != name and is_slug
 
 
@@ -82,7 +81,7 @@ def parse(path: str, content: bytes, scope: str = "project", was: Memory | None 
 
 
 def rewrite(content: bytes, old: Memory, new: Memory, comments_from: bytes = b"") -> bytes:
-    """The file `content`, which reads as `old`, changed to read as `new` with its comments kept."""
+    """Return `content`, which reads as `old`, changed to read as `new` with its comments kept."""
     if content == render(old) and not comments_from:
         return render(new)
     from gitmemo.model import header
@@ -117,6 +116,20 @@ def too_large() -> InvalidError:
     return InvalidError("The file is over the limit of 256 KiB.", "Split it or shorten it.")
 
 
+def to_yaml(value: Any) -> str:
+    if isinstance(value, str):
+        if _PLAIN.fullmatch(value):
+            return value
+        return json.dumps(value, ensure_ascii=False).translate(_RAW_IN_JSON_ONLY)
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{to_yaml(k)}: {to_yaml(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(to_yaml, value)) + "]"
+    return json.dumps(value)
+
+
 def _header(memory: Memory) -> dict[str, str]:
     extra = {name: to_yaml(value) for name, value in memory.extra.items()}
     return {"id": to_yaml(memory.id), **_common_header(memory.common_fields), **extra}
@@ -141,17 +154,3 @@ def _id_from(path: str) -> str:
     suffix = path[-13:-3]
     is_ours = is_generated_id(suffix) and is_standard_path(path, suffix)
     return suffix if is_ours else derived_id(path)
-
-
-def to_yaml(value: Any) -> str:
-    if isinstance(value, str):
-        if _PLAIN.fullmatch(value):
-            return value
-        return json.dumps(value, ensure_ascii=False).translate(_RAW_IN_JSON_ONLY)
-    if hasattr(value, "_asdict"):
-        value = value._asdict()
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{to_yaml(k)}: {to_yaml(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(to_yaml, value)) + "]"
-    return json.dumps(value)

@@ -1,4 +1,4 @@
-"""The three-way merge of memories. It is pure, and the same whichever side is "ours".
+"""This module merges memories three ways. It is pure, and the same whichever side is "ours".
 
 The numbers are the cases of docs/merging.md, which the tests also carry.
 """
@@ -24,10 +24,10 @@ from gitmemo.model.twins import (
     leads_to_active,
 )
 
-DELETED = "its file was deleted"
-_PLACE = ("scope", "project", "branch", "session")
+_DELETED_REASON = "its file was deleted"
+_NAMESPACE_FIELDS = ("scope", "project", "branch", "session")
 _ABSENT: Any = object()
-
+_Edit = tuple[int, int, tuple[str, ...]]  # An edit replaces base[start:end] with its lines.
 
 # Matching is quadratic in how often lines repeat. Above this many pairs, the text is a dispute.
 _MAX_MATCHING_PAIRS = 1_000_000
@@ -56,7 +56,7 @@ def merge_all(
 
 
 def merge_memory(base: Memory, ours: Memory, theirs: Memory) -> Memory:
-    """Cases 1 to 7."""
+    """Merge two versions of one memory. This covers cases 1 to 7."""
     if theirs in (ours, base):
         return ours
     if ours == base:
@@ -68,9 +68,10 @@ def merge_memory(base: Memory, ours: Memory, theirs: Memory) -> Memory:
         for name in LIST_FIELDS
     }  # 2
     life = _surviving_status(base, later, earlier)
-    place = earlier if later.namespace == base.namespace != earlier.namespace else later
-    if place.namespace != merged.namespace:  # A scope and what it is tied to move together.
-        merged = merged._replace(**{name: getattr(place, name) for name in _PLACE})
+    only_earlier_moved = later.namespace == base.namespace and earlier.namespace != base.namespace
+    mover = earlier if only_earlier_moved else later
+    if mover.namespace != merged.namespace:  # A scope and what it is tied to move together.
+        merged = merged._replace(**{name: getattr(mover, name) for name in _NAMESPACE_FIELDS})
     return _merge_text(merged, base, later, earlier)._replace(
         **lists,
         extra=merge_mapping(base.extra, later.extra, earlier.extra),
@@ -82,8 +83,37 @@ def merge_memory(base: Memory, ours: Memory, theirs: Memory) -> Memory:
     )
 
 
+def settle(
+    result: Overlay, sides: Sequence[Mapping[str, Memory]], unchanged: Lookup | None
+) -> None:
+    """Repair `result`, in place. Each of `sides` holds one parent's version of what changed."""
+    for memory in list(result.changed.values()):
+        if memory.pinned and not memory.is_active:
+            result.set(memory.activated())
+    mend_chains(result, sides, unchanged)
+    for memory_id in sorted(result.changed):
+        _merge_twins(result, result.changed[memory_id])
+
+
+def mend_chains(
+    result: Overlay, sides: Sequence[Mapping[str, Memory]], unchanged: Lookup | None
+) -> None:
+    """Revive a fact that each side kept, but that is lost between them. This is case 9."""
+    superseded = sorted(m.id for m in result.changed.values() if m.status == "superseded")
+    views = [Overlay(side.values(), unchanged) for side in sides] if superseded else []
+    for memory_id in superseded:
+        knew_it = [view for view in views if memory_id in view.changed]
+        lives = {(m.status, m.superseded_by) for m in (v.changed[memory_id] for v in knew_it)}
+        sides_agree = len(knew_it) == len(views) and len(lives) == 1
+        if sides_agree or leads_to_active(result, memory_id):
+            continue
+        is_loop = chain_end(result, memory_id) is None
+        if is_loop or all(leads_to_active(view, memory_id) for view in knew_it):
+            result.set(result.changed[memory_id].activated())
+
+
 def common_version(one: Memory, two: Memory) -> Memory:
-    """A base for two versions that have none: what they agree on, and otherwise the default."""
+    """Make a base for two versions that have none, from what they agree on and the defaults."""
     fields = zip(one, two, Memory(one.id, ""), strict=True)
     return Memory._make(first if first == second else default for first, second, default in fields)
 
@@ -91,7 +121,7 @@ def common_version(one: Memory, two: Memory) -> Memory:
 def merge_mapping(
     base: Mapping[str, Any], preferred: Mapping[str, Any], other: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Key by key, at any depth. On a clash, `preferred` stays."""
+    """Merge key by key, at any depth. Where both sides changed a value, `preferred` stays."""
     merged = {}
     for name in {**preferred, **other}:
         old, first, second = (side.get(name, _ABSENT) for side in (base, preferred, other))
@@ -102,13 +132,20 @@ def merge_mapping(
     return merged
 
 
+def merge_list(
+    base: tuple[Any, ...], one: tuple[Any, ...], two: tuple[Any, ...]
+) -> tuple[Any, ...]:
+    removed = set(base) - (set(one) & set(two))
+    return tuple(item for item in union(one, two) if item not in removed)
+
+
 def with_deletions(base: Mapping[str, Memory], side: Mapping[str, Memory]) -> dict[str, Memory]:
     deleted = (memory for memory in base.values() if memory.id not in side)
     return {**side, **{memory.id: as_deleted(memory) for memory in deleted}}
 
 
 def adopted(memory: Memory, author: str | None, moment: str) -> Memory:
-    """A hand-made memory, with the origin that its header does not give."""
+    """Return a hand-made memory with the origin that its header does not give."""
     if memory.author and memory.created:
         return memory
     return memory._replace(
@@ -120,8 +157,36 @@ def adopted(memory: Memory, author: str | None, moment: str) -> Memory:
 
 
 def as_deleted(memory: Memory) -> Memory:
-    """What a deleted file is written back as."""
-    return memory if memory.pinned or memory.status == "forgotten" else memory.forgotten(DELETED)
+    """Return the memory as it is written back after its file was deleted."""
+    return (
+        memory
+        if memory.pinned or memory.status == "forgotten"
+        else memory.forgotten(_DELETED_REASON)
+    )
+
+
+def merge_lines(base: str, ours: str, theirs: str) -> str | None:
+    """Return the text with both sides' edits, or None if they touch the same lines."""
+    if base in (ours, theirs) or ours == theirs:
+        return theirs if ours == base else ours
+    lines = base.split("\n")
+    merged: list[str] = []
+    position, last_start = 0, -1
+    for start, end, replacement in sorted(_edits(lines, ours) | _edits(lines, theirs)):
+        if start < position or start == end == last_start:
+            return None
+        merged += [*lines[position:start], *replacement]
+        position, last_start = end, start
+    return "\n".join(merged + lines[position:])
+
+
+def marker_line(text: str) -> int | None:
+    """Return the line of git's conflict marker, if any. One in a code block is only a quote."""
+    opening = re.search("^<{7} ", text, re.MULTILINE)
+    if not opening or text.count("```", 0, opening.start()) % 2:
+        return None
+    is_closed = re.search("^>{7} ", text[opening.end() :], re.MULTILINE)
+    return text.count("\n", 0, opening.start()) + 1 if is_closed else None
 
 
 def _recency(memory: Memory) -> tuple[str, bytes, str]:
@@ -133,19 +198,12 @@ def _merge_value(base: Any, preferred: Any, other: Any) -> Any:
 
 
 def _merge_importance(merged_type: str, *versions: Memory) -> float:
-    """One that nobody set goes on following the type."""
+    """Merge the importance. One that nobody set goes on following the type."""
     chosen = (
         None if m.importance == type_of(m.type).importance else m.importance for m in versions
     )
     importance: float | None = _merge_value(*chosen)
     return type_of(merged_type).importance if importance is None else importance
-
-
-def merge_list(
-    base: tuple[Any, ...], one: tuple[Any, ...], two: tuple[Any, ...]
-) -> tuple[Any, ...]:
-    removed = set(base) - (set(one) & set(two))
-    return tuple(item for item in union(one, two) if item not in removed)
 
 
 def _merge_text(merged: Memory, base: Memory, later: Memory, earlier: Memory) -> Memory:
@@ -157,7 +215,7 @@ def _merge_text(merged: Memory, base: Memory, later: Memory, earlier: Memory) ->
         rivals = merge_list(base.rivals, later.rivals, earlier.rivals)
     if text is None:  # 5
         text, rivals = later.text, (*rivals, Rival(earlier.text, earlier.writer))
-    writer = (earlier if text == earlier.text != later.text else later).writer
+    writer = earlier.writer if text == earlier.text and text != later.text else later.writer
     return merged._replace(
         text=text,
         edited_by=writer if writer != merged.author else None,
@@ -166,13 +224,13 @@ def _merge_text(merged: Memory, base: Memory, later: Memory, earlier: Memory) ->
 
 
 def _combined_text(base: str, ours: str, theirs: str) -> str | None:
-    """Both edits, provided that they make a valid text."""
+    """Return the text with both edits, or None unless they make a valid text."""
     text = clean(merge_lines(base, ours, theirs) or "")
     return text if text.strip() and len(text.encode()) <= MAX_TEXT_BYTES else None
 
 
 def _surviving_status(base: Memory, later: Memory, earlier: Memory) -> Memory:
-    """The side whose status, successor and reason stand."""
+    """Return the side whose status, successor and reason stand."""
     for retired, other in ((later, earlier), (earlier, later)):
         if not retired.is_active and _life(retired) != _life(base) and other.is_active:
             return other if _insists(base, other) else retired  # 6, 7
@@ -205,37 +263,8 @@ def _adds(base: tuple[Any, ...], side: tuple[Any, ...]) -> bool:
     return not set(side) <= set(base)
 
 
-def settle(
-    result: Overlay, sides: Sequence[Mapping[str, Memory]], unchanged: Lookup | None
-) -> None:
-    """Repair `result`, in place. Each of `sides` holds one parent's version of what changed."""
-    for memory in list(result.changed.values()):
-        if memory.pinned and not memory.is_active:
-            result.set(memory.activated())
-    mend_chains(result, sides, unchanged)
-    for memory_id in sorted(result.changed):
-        _merge_twins(result, result.changed[memory_id])
-
-
-def mend_chains(
-    result: Overlay, sides: Sequence[Mapping[str, Memory]], unchanged: Lookup | None
-) -> None:
-    """Case 9: a fact that each side kept must not be lost between them."""
-    superseded = sorted(m.id for m in result.changed.values() if m.status == "superseded")
-    views = [Overlay(side.values(), unchanged) for side in sides] if superseded else []
-    for memory_id in superseded:
-        knew_it = [view for view in views if memory_id in view.changed]
-        lives = {(m.status, m.superseded_by) for m in (v.changed[memory_id] for v in knew_it)}
-        sides_agree = len(knew_it) == len(views) and len(lives) == 1
-        if sides_agree or leads_to_active(result, memory_id):
-            continue
-        is_loop = chain_end(result, memory_id) is None
-        if is_loop or all(leads_to_active(view, memory_id) for view in knew_it):
-            result.set(result.changed[memory_id].activated())
-
-
 def _merge_twins(result: Overlay, memory: Memory) -> None:
-    """Case 11: the lowest id stays, with all that the others add."""
+    """Keep the twin with the lowest id, with all that the others add. This is case 11."""
     if not memory.is_active:
         return
     twins = [twin for twin in result.twins(memory) if twin.is_active]
@@ -245,33 +274,6 @@ def _merge_twins(result: Overlay, memory: Memory) -> None:
             survivor = absorb(survivor, other)
             result.set(survivor)
             result.set(other.superseded(survivor.id, SAME_TEXT)._replace(pinned=False))
-
-
-_Edit = tuple[int, int, tuple[str, ...]]  # Replace base[start:end] with these lines.
-
-
-def merge_lines(base: str, ours: str, theirs: str) -> str | None:
-    """Both sides' edits, or None where they touch the same lines."""
-    if base in (ours, theirs) or ours == theirs:
-        return theirs if ours == base else ours
-    lines = base.split("\n")
-    merged: list[str] = []
-    position, last_start = 0, -1
-    for start, end, replacement in sorted(_edits(lines, ours) | _edits(lines, theirs)):
-        if start < position or start == end == last_start:
-            return None
-        merged += [*lines[position:start], *replacement]
-        position, last_start = end, start
-    return "\n".join(merged + lines[position:])
-
-
-def marker_line(text: str) -> int | None:
-    """Where git's own merge left a conflict. One in a code block is being talked about."""
-    opening = re.search("^<{7} ", text, re.MULTILINE)
-    if not opening or text.count("```", 0, opening.start()) % 2:
-        return None
-    is_closed = re.search("^>{7} ", text[opening.end() :], re.MULTILINE)
-    return text.count("\n", 0, opening.start()) + 1 if is_closed else None
 
 
 def _edits(base: list[str], text: str) -> set[_Edit]:

@@ -1,4 +1,4 @@
-"""A memory's `paths`: file names, folders and patterns, read as lines of a .gitignore are."""
+"""A memory's `paths` are file names, folders and patterns, read as lines of a .gitignore are."""
 
 import functools
 import re
@@ -15,7 +15,7 @@ _FILE_NAME = rf"(?<![\w./@+-])(?:[\w./@+-]|{_ROUTE}){{1,300}}(?![\w./@+-])"
 
 
 def matching(patterns: Sequence[str], files: Collection[str]) -> list[str]:
-    """Those of `files` that the patterns cover. A later `!pattern` takes files out again."""
+    """Return the `files` that the patterns cover. A later `!pattern` takes files out again."""
     found: dict[str, None] = {}
     for pattern in patterns:
         for file in _matching(pattern.removeprefix("!").removeprefix("./"), files):
@@ -27,7 +27,7 @@ def matching(patterns: Sequence[str], files: Collection[str]) -> list[str]:
 
 
 def concerned(patterns: Sequence[str], places: Collection[str]) -> list[str]:
-    """The places that the patterns cover. Failing that, those that hold what a pattern names."""
+    """Return the places that the patterns cover or, failing that, that hold what one names."""
     return matching(patterns, places) or [
         place
         for place in places
@@ -44,7 +44,7 @@ def longest_literal(pattern: str) -> str:
 
 
 def possibly_concerning(literals: Mapping[str, str], places: Collection[str]) -> Collection[str]:
-    """Quickly leave out patterns that concern no place. `literals` has each one's longest."""
+    """Quickly leave out patterns that concern no place. `literals` has their `longest_literal`."""
     if any(place == "." or "*" in place for place in places):
         return literals.keys()
     joined = "\n".join(places)
@@ -59,12 +59,11 @@ def is_pattern(path: str) -> bool:
 
 
 def file_names(text: str) -> list[str]:
-    """The words of a text that could name a file or a folder."""
+    """Return the words of a text that could name a file or a folder."""
     words = (word.rstrip(".") for word in re.findall(_FILE_NAME, text))
     is_name = re.compile(r"[^/]/|\.[A-Za-z]\w*$|^[A-Z][a-z]+file$").search
-    return list(dict.fromkeys(word for word in words if is_name(word) and "//" not in word))[
-        :_MAX_NAMES
-    ]
+    names = dict.fromkeys(word for word in words if is_name(word) and "//" not in word)
+    return list(names)[:_MAX_NAMES]
 
 
 def _matching(pattern: str, files: Collection[str]) -> Iterable[str]:

@@ -1,4 +1,4 @@
-"""Finding credentials in text, without ever repeating them."""
+"""This module finds credentials in text, without ever repeating them."""
 
 import re
 from collections.abc import Collection
@@ -8,14 +8,6 @@ from gitmemo.errors import SecretError
 from gitmemo.model.memory import derived_id
 
 REDACTED = "[redacted]"
-
-
-class Secret(NamedTuple):
-    kind: str
-    line: int
-    start: int
-    end: int
-    fingerprint: str
 
 
 _WORD_START = r"(?<![A-Za-z0-9])"
@@ -60,8 +52,16 @@ _PATTERNS = (
 _RULES = {cue: (kind, pattern) for kind, cues, pattern in _PATTERNS for cue in cues}
 
 
+class Secret(NamedTuple):
+    kind: str
+    line: int
+    start: int
+    end: int
+    fingerprint: str
+
+
 def find(text: str, allowed: Collection[str] = ()) -> list[Secret]:
-    """Each credential in `text`, in order, except those whose fingerprint is `allowed`."""
+    """Return the credentials in `text`, in order, except those whose fingerprint is `allowed`."""
     cues = list(filter(text.lower().__contains__, _RULES))
     if not cues:
         return []
@@ -93,7 +93,7 @@ def refuse(text: str, allowed: Collection[str] = ()) -> None:
 
 
 def redact(value: Any, allowed: Collection[str] = ()) -> Any:
-    """A text, or any JSON value, with its credentials replaced."""
+    """Return a text, or any JSON value, with its credentials replaced."""
     if isinstance(value, dict):
         return {name: redact(item, allowed) for name, item in value.items()}
     if isinstance(value, list | tuple):

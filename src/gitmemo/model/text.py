@@ -1,4 +1,4 @@
-"""Making users' text safe to store and to show."""
+"""These functions make users' text safe to store and to show."""
 
 import re
 from collections.abc import Iterable
@@ -26,12 +26,12 @@ def clean(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Without control codes, except tabs and newlines."""
+    """Return the text without control codes, except tabs and newlines."""
     return text if text.isprintable() else text.translate(_CONTROL_CODES)
 
 
 def one_line(text: str, width: int = 80) -> str:
-    """The first `width` characters on one line, with an ellipsis if there were more."""
+    """Return the first `width` characters on one line, with an ellipsis if there were more."""
     line = printable(" ".join(text.split(None, width)))
     return line if len(line) <= width else line[:width].rstrip() + "…"
 

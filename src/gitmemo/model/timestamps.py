@@ -42,7 +42,7 @@ def parse(text: str) -> str:
 
     spelled = text.strip().upper().removesuffix(" UTC").removesuffix(" GMT")
     if spelled[:10].isdecimal() and re.fullmatch(r"\d{10}(\d{3}|\.\d+)?", spelled):
-        return from_seconds(int(spelled[:10]))  # Unix time, in seconds or milliseconds.
+        return from_seconds(int(spelled[:10]))  # It is Unix time, in seconds or milliseconds.
     try:
         moments = {datetime.fromisoformat(spelled)}
     except ValueError:
@@ -55,8 +55,17 @@ def parse(text: str) -> str:
     return moment.isoformat()[:19] + "Z"
 
 
+def moment_of(text: str, end_of_day: bool = False) -> str:
+    """Return the time that a date stands for, or an age such as 36h, 7d or 2w."""
+    if age := re.fullmatch(r"(\d{1,4}) ?([hdw])", text.strip().lower()):
+        return from_seconds(max(0, time.time() - int(age[1]) * _SECONDS[age[2]]))
+    moment = parse(text)
+    is_whole_day = ":" not in text and moment.endswith("T00:00:00Z")
+    return f"{moment[:10]}T23:59:59Z" if end_of_day and is_whole_day else moment
+
+
 def _readings(spelled: str) -> Iterator["datetime"]:
-    """01/02/2027 has two, and 13/02/2027 has one."""
+    """Yield each way to read a date: 01/02/2027 has two, and 13/02/2027 has one."""
     from datetime import datetime
 
     words = re.sub(
@@ -79,7 +88,10 @@ def _parsed(text: str, layouts: tuple[str, ...]) -> Iterator["datetime"]:
 
 @lru_cache(maxsize=256)
 def _fitting(shape: str, layouts: tuple[str, ...]) -> list[str]:
-    """strptime keeps only five layouts compiled, so trying all on each date of a file is slow."""
+    """Return the layouts that fit a shape of date.
+
+    strptime keeps only five layouts compiled, so trying all on each date of a file is slow.
+    """
     fitting = []
     for layout in layouts:
         with suppress(ValueError):
@@ -93,12 +105,3 @@ def _not_a_date(text: str) -> InvalidError:
         f"'{one_line(text, 40)}' is not a date, or its day and month are ambiguous.",
         "Write it as 2027-01-31 or 2027-01-31T09:30:00Z.",
     )
-
-
-def moment_of(text: str, end_of_day: bool = False) -> str:
-    """A date, or an age such as 36h, 7d or 2w."""
-    if age := re.fullmatch(r"(\d{1,4}) ?([hdw])", text.strip().lower()):
-        return from_seconds(max(0, time.time() - int(age[1]) * _SECONDS[age[2]]))
-    moment = parse(text)
-    is_whole_day = ":" not in text and moment.endswith("T00:00:00Z")
-    return f"{moment[:10]}T23:59:59Z" if end_of_day and is_whole_day else moment

@@ -1,4 +1,4 @@
-"""Twins are memories that say the same. They are found by text, in a store and in changes to it."""
+"""Twins are memories with the same text in one namespace. This module finds and joins them."""
 
 import unicodedata
 from collections import defaultdict
@@ -14,10 +14,10 @@ class Lookup(Protocol):
     def get(self, memory_id: str) -> Memory | None: ...
 
     def with_text(self, text: str) -> list[Memory]:
-        """In any namespace and status."""
+        """Return the memories with this text, in any namespace and status."""
 
     def with_key(self, key: str) -> list[Memory]:
-        """In any namespace and status."""
+        """Return the memories with this key, in any namespace and status."""
 
 
 def comparable(text: str) -> str:
@@ -25,7 +25,7 @@ def comparable(text: str) -> str:
 
 
 def are_twins(first: Memory, second: Memory) -> bool:
-    """Whether two memories with one text are one memory. Under two keys, it is two facts."""
+    """Return whether two memories with one text are twins. Under two keys, they are two facts."""
     keys = {memory.key.casefold() for memory in (first, second) if memory.key}
     return first.id != second.id and first.namespace == second.namespace and len(keys) < 2
 
@@ -35,6 +35,7 @@ def absorb(survivor: Memory, twin: Memory) -> Memory:
 
     Saving, merging, promoting and dreaming all go by this rule.
     """
+    expires = max(survivor.expires, twin.expires) if survivor.expires and twin.expires else None
     return survivor._replace(
         type=twin.type if _outranks(twin, survivor) else survivor.type,
         title=survivor.title or twin.title,
@@ -46,23 +47,15 @@ def absorb(survivor: Memory, twin: Memory) -> Memory:
         paths=union(survivor.paths, twin.paths),
         confidence=max(survivor.confidence, twin.confidence),
         importance=max(survivor.importance, twin.importance),
-        expires=survivor.expires and twin.expires and max(survivor.expires, twin.expires),
+        expires=expires,
         rivals=union(survivor.rivals, twin.rivals),
         distinct_from=union(survivor.distinct_from, twin.distinct_from),
         allowed_secrets=union(survivor.allowed_secrets, twin.allowed_secrets),
     )
 
 
-def _outranks(twin: Memory, survivor: Memory) -> bool:
-    """A standing type wins. So does any weightier type over "fact", which is only the default."""
-    theirs, ours = type_of(twin.type), type_of(survivor.type)
-    if theirs.standing:
-        return not ours.standing
-    return survivor.type == "fact" and theirs.importance > ours.importance
-
-
 class Overlay:
-    """Changed memories in front of those that are `beneath`."""
+    """An Overlay shows changed memories in front of those that are `beneath`."""
 
     def __init__(self, changed: Iterable[Memory] = (), beneath: Lookup | None = None) -> None:
         self.changed: dict[str, Memory] = {}
@@ -81,9 +74,9 @@ class Overlay:
         self._by_key[(memory.key or "").casefold()][memory.id] = memory
 
     def get(self, memory_id: str) -> Memory | None:
-        return self.changed.get(memory_id) or (
-            self._beneath.get(memory_id) if self._beneath else None
-        )
+        if memory := self.changed.get(memory_id):
+            return memory
+        return self._beneath.get(memory_id) if self._beneath else None
 
     def with_text(self, text: str) -> list[Memory]:
         stored = self._beneath.with_text(text) if self._beneath else []
@@ -94,14 +87,16 @@ class Overlay:
         return self._over(stored, self._by_key.get(key.casefold(), {}))
 
     def twins(self, memory: Memory) -> list[Memory]:
-        """The others, of any status, that say the same in the same namespace."""
+        """Return the other memories, of any status, that say the same in the same namespace."""
         return [other for other in self.with_text(memory.text) if are_twins(memory, other)]
 
     def key_holders(self, memory: Memory) -> list[Memory]:
-        """The other active memories that hold its key."""
+        """Return the other active memories that hold the same key."""
+        if not memory.key:
+            return []
         return [
             other
-            for other in (self.with_key(memory.key) if memory.key else [])
+            for other in self.with_key(memory.key)
             if other.is_active and other.id != memory.id and other.namespace == memory.namespace
         ]
 
@@ -110,7 +105,7 @@ class Overlay:
 
 
 def chain_end(memories: Lookup, memory_id: str) -> str | None:
-    """The id that a chain of supersessions leads to, or None for a loop."""
+    """Return the id that a chain of supersessions leads to, or None for a loop."""
     seen = set()
     while (memory := memories.get(memory_id)) and memory.status == "superseded":
         if memory.superseded_by is None:
@@ -126,3 +121,11 @@ def leads_to_active(memories: Lookup, memory_id: str) -> bool:
     end = chain_end(memories, memory_id)
     memory = memories.get(end) if end else None
     return memory is not None and memory.is_active
+
+
+def _outranks(twin: Memory, survivor: Memory) -> bool:
+    """A standing type wins. So does any weightier type over "fact", which is only the default."""
+    theirs, ours = type_of(twin.type), type_of(survivor.type)
+    if theirs.standing:
+        return not ours.standing
+    return survivor.type == "fact" and theirs.importance > ours.importance
