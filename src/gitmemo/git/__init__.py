@@ -1,1 +1,1 @@
-"""Every git call, with one environment, and the identity of a project."""
+"""This package makes every git call, with one environment, and identifies a checkout's project."""

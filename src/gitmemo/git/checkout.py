@@ -1,4 +1,4 @@
-"""What git says about the folder that the user works in, and which project that belongs to."""
+"""This module asks git about the folder that the user works in, and identifies its project."""
 
 import os
 import re
@@ -23,8 +23,25 @@ class Author(NamedTuple):
     email: str
 
 
+class Project(NamedTuple):
+    host: str
+    id: str
+
+    @property
+    def key(self) -> str:
+        """The key is the id with its host, which keeps equal ids on two servers apart."""
+        return f"{self.host}/{self.id}"
+
+    @classmethod
+    def from_key(cls, key: str) -> "Project":
+        host, _, project_id = key.strip().strip("/").lower().partition("/")
+        if not key.isprintable() or {"", ".", ".."} & {host, *project_id.split("/")}:
+            raise InvalidError(f"{key!r} does not name a project.", "Write it as host/owner/repo.")
+        return cls(host, project_id)
+
+
 class Checkout:
-    """A code checkout. Outside one, `root` is None and only the user's own settings are known."""
+    """A Checkout is the user's code. Outside one, `root` is None and only settings are known."""
 
     def __init__(self, folder: str) -> None:
         if not os.path.isdir(folder):
@@ -33,32 +50,33 @@ class Checkout:
         self.git = Git(self.folder)
         started = time.time_ns()
         folders = ("--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
-        place = self.git.start("rev-parse", *folders, "HEAD", "--symbolic-full-name", "HEAD", "--")
+        head = self.git.start("rev-parse", *folders, "HEAD", "--symbolic-full-name", "HEAD", "--")
         listing = self.git.start("config", "--list", "-z", "--show-origin")
-        output, errors = place.communicate()
+        output, errors = head.communicate()
         records = split_records(output_of(listing))
         settings = (record.partition("\n") for record in records[1::2])
         self.settings = [(name, value if newline else "true") for name, newline, value in settings]
         self.config = dict(self.settings)
-        self._read_place(decode(output).splitlines(), decode(errors), place.returncode == 0)
+        self._read_head(decode(output).splitlines(), decode(errors), head.returncode == 0)
         self._sources = self._source_files(origins=records[::2])
         self._stamps = list(map(_change_time, self._sources))
         if max(self._stamps) > started - _CLOCK_TICK_NS:
             self._stamps = []  # A file changed while git read it, so what was read may be old.
 
-    def _read_place(self, lines: list[str], errors: str, has_commit: bool) -> None:
+    def _read_head(self, lines: list[str], errors: str, has_commit: bool) -> None:
         if "dubious ownership" in errors:
             raise GitError(one_line(errors.partition("fatal: ")[2], 400))
         self.root: str | None = lines[0] if lines else None
         self.git_dir, self.common_dir = lines[1:3] or ("", "")
         self.commit: str | None = lines[3] if has_commit else None
-        # On a branch with no commit yet, rev-parse cannot name it.
-        head = lines[4] if self.commit else self.root and self.git.ask("symbolic-ref", "HEAD")
+        head = lines[4] if self.commit else None
+        if self.root and not self.commit:  # rev-parse cannot name a branch that has no commit yet.
+            head = self.git.ask("symbolic-ref", "HEAD")
         self.branch = head.removeprefix("refs/heads/") if head and head != "HEAD" else None
 
     @property
     def main_root(self) -> str:
-        """The folder of the main checkout, which all its worktrees share."""
+        """This is the folder of the main checkout, which all its worktrees share."""
         parent, name = os.path.split(self.common_dir)
         return parent if name == ".git" else self.common_dir
 
@@ -72,7 +90,7 @@ class Checkout:
 
     @property
     def remotes(self) -> dict[str, str]:
-        """Each remote's first URL, as configured."""
+        """Each remote's name maps to its first URL, as it is configured."""
         return {
             name[len("remote.") : -len(".url")]: url
             for name, url in reversed(self.settings)
@@ -81,7 +99,7 @@ class Checkout:
 
     @property
     def remote(self) -> str | None:
-        """The name of the remote that identifies the project."""
+        """The remote of this name is the one that identifies the project."""
         remotes = self.remotes
         if chosen := self.config.get("gitmemo.remote"):
             if chosen not in remotes:
@@ -95,7 +113,7 @@ class Checkout:
         return next((name for name in candidates if name in remotes), None)
 
     def relative(self, path: str) -> str:
-        """A path as the user typed it, from the checkout's root and with forward slashes."""
+        """Return a path that the user typed as seen from the root, with forward slashes."""
         if self.root is None:
             return path
         place = os.path.realpath(path) if os.path.isabs(path) else os.path.join(self.folder, path)
@@ -113,7 +131,7 @@ class Checkout:
             self.config[name] = value
 
     def has_moved_on(self) -> bool:
-        """Whether its branch, commit or settings may have changed since they were read."""
+        """Return whether its branch, commit or settings may have changed since they were read."""
         return self._stamps != list(map(_change_time, self._sources))
 
     def _source_files(self, origins: list[str]) -> list[str]:
@@ -134,40 +152,6 @@ class Checkout:
         return list(files)
 
 
-def file_stamp(path: str) -> tuple[int, int] | None:
-    """Changes whenever the file does. None if there is no such file."""
-    try:
-        status = os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    return status.st_ctime_ns ^ status.st_ino, status.st_mtime_ns + status.st_size
-
-
-def _change_time(path: str) -> int:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return 0
-    return status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
-
-
-class Project(NamedTuple):
-    host: str
-    id: str
-
-    @property
-    def key(self) -> str:
-        """The id with its host, which keeps equal ids on two servers apart."""
-        return f"{self.host}/{self.id}"
-
-    @classmethod
-    def from_key(cls, key: str) -> "Project":
-        host, _, project_id = key.strip().strip("/").lower().partition("/")
-        if not key.isprintable() or {"", ".", ".."} & {host, *project_id.split("/")}:
-            raise InvalidError(f"{key!r} does not name a project.", "Write it as host/owner/repo.")
-        return cls(host, project_id)
-
-
 def identify(checkout: Checkout) -> Project | None:
     if override := project_override(checkout):
         return Project.from_key(override)
@@ -180,13 +164,16 @@ def identify(checkout: Checkout) -> Project | None:
 
 
 def project_override(checkout: Checkout) -> str | None:
-    """An agent's shell inherits its session's project, which another checkout must not take."""
+    """Return the project that GITMEMO_PROJECT names.
+
+    An agent's shell inherits its session's project, which another checkout must not take.
+    """
     chosen = environ().get("GITMEMO_PROJECT")
     return None if checkout.root and chosen == environ().get("GITMEMO_SESSION_PROJECT") else chosen
 
 
 def remote_url(checkout: Checkout) -> str | None:
-    """The URL of the project's remote. It may hold a token: see `without_credentials`."""
+    """Return the URL of the project's remote. It may hold a token: see `without_credentials`."""
     remote = checkout.remote
     return absolute_url(checkout.remotes[remote], checkout.main_root) if remote else None
 
@@ -208,11 +195,28 @@ def project_of_url(url: str) -> Project:
 
 
 def without_credentials(text: str) -> str:
-    """`text` with no token or password in any URL. An SSH user name is needed, and no secret."""
+    """Remove tokens and passwords from URLs. An SSH user name is needed, and is no secret."""
     if "@" not in text:
         return text
     text = re.sub(r"(?i)\b(https?|ftps?)://[^/\s]*@", r"\1://", text)
     return re.sub(r"(://[^/\s:@]*):[^/\s]*@", r"\1@", text)
+
+
+def file_stamp(path: str) -> tuple[int, int] | None:
+    """Return a value that changes whenever the file does, or None if there is no such file."""
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_ctime_ns ^ status.st_ino, status.st_mtime_ns + status.st_size
+
+
+def _change_time(path: str) -> int:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return 0
+    return status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
 
 
 def _host_and_path(url: str) -> tuple[str | None, str]:

@@ -17,13 +17,21 @@ class LoggedCommit(NamedTuple):
 
 class FileChange(NamedTuple):
     path: str
-    old: str  # Blob ids, all zeros for no file.
+    old: str  # This and `new` are blob ids, which are all zeros where there is no file.
     new: str
 
 
+class CommitChanges(NamedTuple):
+    parents: list[str]
+    oid: str
+    author: str
+    seconds: int
+    changes: list[FileChange]
+
+
 def walk(folder: str, paths: Sequence[str] = ()) -> Iterator[LoggedCommit]:
-    """The store's commits, newest first, or only those that change `paths`."""
-    from git import Repo  # Slow to import, so reads and writes stay clear of it.
+    """Yield the store's commits, the newest first, or only those that change `paths`."""
+    from git import Repo  # It is slow to import, so reads and writes stay clear of it.
 
     git_dir = os.path.join(folder, ".git")
     with Repo(folder, expand_vars=False) as repository:
@@ -43,7 +51,7 @@ def walk(folder: str, paths: Sequence[str] = ()) -> Iterator[LoggedCommit]:
 def changed_files(
     git: Git, commits: Sequence[str], paths: Sequence[str] = ()
 ) -> dict[str, list[FileChange]]:
-    """By commit. A merge changed the files that differ from every parent."""
+    """Return each commit's changes. A merge changed the files that differ from every parent."""
     options = ("--stdin", "-r", "-z", "-c", "--root", "--no-renames")
     listing = "".join(f"{commit}\n" for commit in commits).encode()
     records = iter(split_records(git.run("diff-tree", *options, "--", *paths, stdin=listing)))
@@ -52,13 +60,13 @@ def changed_files(
         if not record.startswith(":"):
             files = changed[record] = []
         else:
-            words = record.split()  # A mode for each version, an id for each, then a status.
+            words = record.split()  # It has a mode for each version, an id for each, then a status.
             files.append(FileChange(next(records), words[len(words) // 2], words[-2]))
     return changed
 
 
 def times(git: Git, days: int, trailer: str) -> Iterator[tuple[int, str]]:
-    """When each commit of the last `days` was made, with its value for one trailer."""
+    """Yield the time of each commit of the last `days`, with its value for one trailer."""
     layout = f"--format=%at %(trailers:key={trailer},valueonly,separator=)"
     options = ("--no-merges", "--no-commit-header", "--ignore-missing", f"--since={days}.days")
     for line in git.text("rev-list", *options, layout, BRANCH_REF).splitlines():
@@ -66,16 +74,8 @@ def times(git: Git, days: int, trailer: str) -> Iterator[tuple[int, str]]:
         yield int(seconds), value
 
 
-class CommitChanges(NamedTuple):
-    parents: list[str]
-    oid: str
-    author: str
-    seconds: int
-    changes: list[FileChange]
-
-
 def revisions(git: Git, tip: str, known: Sequence[str]) -> list[CommitChanges]:
-    """The commits that lead to `tip` but to none of `known`, oldest first."""
+    """Return the commits that lead to `tip` but to none of `known`, the oldest first."""
     layout = ("--no-commit-header", "--format=%P|%H|%at|%ae")
     listing = git.run("rev-list", "--reverse", "--topo-order", *layout, *_range(tip, known))
     commits = [line.split("|", 3) for line in listing.decode(errors="replace").split("\n")[:-1]]
@@ -87,7 +87,7 @@ def revisions(git: Git, tip: str, known: Sequence[str]) -> list[CommitChanges]:
 
 
 def blobs_by_path(git: Git, tip: str, *known: str) -> dict[str, list[str]]:
-    """Each file's versions, oldest first."""
+    """Return the blob ids of each file's versions, the oldest first."""
     versions: dict[str, list[str]] = {}
     for revision in revisions(git, tip, known):
         for change in revision.changes:
@@ -97,7 +97,7 @@ def blobs_by_path(git: Git, tip: str, *known: str) -> dict[str, list[str]]:
 
 
 def since_last_with_trailer(git: Git, name: str, tip: str, known: str) -> list[CommitChanges]:
-    """The `revisions` that lead to no commit with that trailer."""
+    """Return the `revisions` that lead to no commit with the trailer `name`."""
     search = ("--basic-regexp", f"--grep=^{name}: ", "--parents")
     listing = git.text("rev-list", *search, *_range(tip, [known]))
     marked = [line.split() for line in listing.splitlines()]

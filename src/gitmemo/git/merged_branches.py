@@ -1,4 +1,4 @@
-"""Whether a code branch's own commits have reached the default branch. It only reads."""
+"""This module tells what a code branch has changed, and whether it is merged. It only reads."""
 
 import os
 from functools import cached_property
@@ -7,12 +7,12 @@ from gitmemo.git.checkout import USUAL_DEFAULT_BRANCHES, Checkout
 from gitmemo.git.run import OFFLINE, Git
 
 _CREATED = "branch: Created from"
-_MAX_COMMITS = 1000  # How far back a squash or a rebase is looked for.
+_MAX_COMMITS = 1000  # A squash or a rebase is looked for this far back.
 _MAKES_COMMIT = ("commit", "cherry-pick", "revert", "am:")
 
 
 class Branches:
-    """The branches of a checkout, as of its last fetch."""
+    """Branches describes the branches of a checkout, as of its last fetch."""
 
     def __init__(self, checkout: Checkout, local: bool = False) -> None:
         self._git = checkout.git
@@ -28,11 +28,11 @@ class Branches:
         self.default = self._tips.get(self._default_ref)
 
     def tips(self, branch: str) -> list[str | None]:
-        """The local branch's commit, and the remote one's."""
+        """Return the local branch's commit, and the remote one's."""
         return [self._tips.get(prefix + branch) for prefix in ("refs/heads/", self._remote)]
 
     def tip_for(self, branch: str, commit: str | None) -> str | None:
-        """The last commit of the `branch` on which `commit` was checked out. Names get reused."""
+        """Return the tip of the `branch` on which `commit` was checked out. Names get reused."""
         if self._remote + branch == self._default_ref:
             return None
         local, remote = self.tips(branch)
@@ -49,8 +49,8 @@ class Branches:
     def is_ahead(self, tip: str) -> bool:
         return not self._reaches([self.default or ""], tip)
 
-    def has_landed(self, branch: str, tip: str, was_ahead: bool) -> bool:
-        """By a merge, a fast-forward, a rebase or a squash."""
+    def is_merged(self, branch: str, tip: str, was_ahead: bool) -> bool:
+        """Return whether a merge, fast-forward, rebase or squash put it on the default branch."""
         reflog = self._reflog(branch)
         if self.tips(branch)[0] == tip and len(reflog) == 1 and _is_fresh(branch, reflog[0][1]):
             return False
@@ -61,7 +61,7 @@ class Branches:
         # A branch with no commits of its own points at one that the default branch once did.
         merges = ("--first-parent", "--parents", self.default or "", f"^{tip}")
         later = self._git.text("rev-list", *merges).splitlines()
-        was_started_here = any(a.startswith(_CREATED) for _, a in reflog)
+        was_started_here = any(action.startswith(_CREATED) for _, action in reflog)
         is_copy_of_remote = self.tips(branch)[1] == tip
         was_merged = any(tip in line.split()[2:] for line in later)
         return was_merged and (is_copy_of_remote or not was_started_here)
@@ -77,23 +77,24 @@ class Branches:
             return False
         # Any copy touches these paths, which spares diffing all of a busy default branch.
         since = (*limit, "--full-history", self.default or "", f"^{base}", "--", *paths[:200])
-        landed = _patch_ids(self._git, self._git.text("rev-list", *since))
-        if not landed:
+        on_default = _patch_ids(self._git, self._git.text("rev-list", *since))
+        if not on_default:
             return False
-        if _patch_ids(self._git, f"{tip} {base}") & landed:
+        if _patch_ids(self._git, f"{tip} {base}") & on_default:
             return True
         own = _patch_ids(self._git, self._git.text("rev-list", *limit, tip, f"^{self.default}"))
-        return bool(own) and own <= landed
+        return bool(own) and own <= on_default
 
     def _reflog(self, branch: str) -> list[tuple[str, str]]:
-        """Where the branch has been, and why, newest first. HEAD remembers a deleted one."""
+        """Return where the branch has been and why, newest first. HEAD recalls a deleted one."""
         if self.tips(branch)[0]:
             return self._entries(f"refs/heads/{branch}")
         entries, is_on_branch = [], False
         for oid, action in self._head_reflog:
             if action.startswith("checkout: moving from "):
                 *_, source, _, target = action.split()
-                entries += [(oid, _CREATED)] if target == branch else []
+                if target == branch:
+                    entries.append((oid, _CREATED))
                 is_on_branch = source == branch
             elif is_on_branch:
                 entries.append((oid, action))
@@ -109,23 +110,9 @@ class Branches:
         return [(line.partition(" ")[0], line.partition(" ")[2]) for line in lines if line]
 
     def _reaches(self, tips: list[str], commit: str) -> bool:
-        """False also for a commit that this clone lacks."""
+        """Return whether one of `tips` leads to `commit`. None does if this clone lacks it."""
         revisions = ("--end-of-options", f"{commit}^{{commit}}", *(f"^{tip}" for tip in tips))
         return self._git.ask("rev-list", "-1", *revisions, "--") == ""
-
-
-def _is_fresh(branch: str, action: str) -> bool:
-    """Whether it began as a new branch, rather than as the copy of a remote one."""
-    return action.startswith(_CREATED) and not action.endswith(f"/{branch}")
-
-
-def _patch_ids(git: Git, commits: str) -> set[str]:
-    """Without context lines, which other work may have changed."""
-    options = ("--stdin", "-r", "-p", "-U0", "--no-renames", "--full-index")
-    patches = git.run("diff-tree", *options, stdin=f"{commits}\n".encode(), env=OFFLINE)
-    return {
-        line.split()[0] for line in git.text("patch-id", "--stable", stdin=patches).splitlines()
-    }
 
 
 def files_being_changed(checkout: Checkout) -> list[str]:
@@ -140,3 +127,17 @@ def files_being_changed(checkout: Checkout) -> list[str]:
         options = ("--name-only", "-z", "--no-renames", "--no-relative", f"{default}...HEAD", "--")
         files += (checkout.git.ask("diff", *options) or "").split("\0")
     return list(dict.fromkeys(filter(None, files)))
+
+
+def _is_fresh(branch: str, action: str) -> bool:
+    """Return whether it began as a new branch, rather than as the copy of a remote one."""
+    return action.startswith(_CREATED) and not action.endswith(f"/{branch}")
+
+
+def _patch_ids(git: Git, commits: str) -> set[str]:
+    """Return the commits' patch ids. They omit context lines, which other work may change."""
+    options = ("--stdin", "-r", "-p", "-U0", "--no-renames", "--full-index")
+    patches = git.run("diff-tree", *options, stdin=f"{commits}\n".encode(), env=OFFLINE)
+    return {
+        line.split()[0] for line in git.text("patch-id", "--stable", stdin=patches).splitlines()
+    }

@@ -18,7 +18,7 @@ BRANCH_REF = f"refs/heads/{BRANCH}"
 
 
 class Entry(NamedTuple):
-    """A file in a commit. Its content is None if it is no regular file, or over the limit."""
+    """An Entry is a file in a commit. Only a regular file within the size limit has content."""
 
     mode: str
     oid: str
@@ -29,8 +29,12 @@ class Entry(NamedTuple):
         return self.mode.startswith("100")
 
 
+# A change to a file is new content, a file that git already has, or None for a deletion.
+FileContent = bytes | Entry | None
+
+
 def read_files(git: Git, commit: str, paths: Collection[str] | None = None) -> dict[str, Entry]:
-    """Those of `paths` that `commit` has, or all of its files."""
+    """Return those of `paths` that `commit` has, or all of its files."""
     if commit == EMPTY_TREE or (paths is not None and not paths):
         return {}
     is_few = paths is not None and len(paths) <= _MAX_PATHS_AS_ARGUMENTS
@@ -57,28 +61,15 @@ def read_files(git: Git, commit: str, paths: Collection[str] | None = None) -> d
 
 
 def read_blobs(git: Git, oids: Collection[str], limit: int = MAX_FILE_BYTES) -> dict[str, bytes]:
-    """The content of each blob of at most `limit` bytes."""
+    """Return the content of each blob of at most `limit` bytes."""
     return _read_sized(git, _blob_sizes(git, oids), limit)
 
 
-def _blob_sizes(git: Git, oids: Collection[str]) -> dict[str, int]:
-    if not oids:
-        return {}
-    listing = git.text("cat-file", "--batch-check", "--buffer", stdin="\n".join(oids).encode())
-    described = (line.split() for line in listing.splitlines())
-    return {words[0]: int(words[2]) for words in described if words[1] == "blob"}
-
-
-def _read_sized(git: Git, sizes: Mapping[str, int], limit: int) -> dict[str, bytes]:
-    sizes = {oid: size for oid, size in sizes.items() if size <= limit}
-    if not sizes:
-        return {}
-    output = git.run("cat-file", "--batch=", "--buffer", stdin="\n".join(sizes).encode())
-    contents, position = {}, 0
-    for oid, size in sizes.items():
-        contents[oid] = output[position + 1 : position + 1 + size]
-        position += size + 2  # An empty description line before it, and a newline after.
-    return contents
+def blobs_in(git: Git, tip: str, excluded: Sequence[str]) -> dict[str, str]:
+    """Return a path for each blob that `tip` reaches and `excluded` does not, even in merges."""
+    options = ("--objects", "--filter=object:type=blob")
+    listing = git.text("rev-list", *options, tip, "--not", *excluded)
+    return dict(line.split(" ", 1) for line in listing.split("\n") if " " in line)
 
 
 def changed_paths(git: Git, old: str, new: str) -> set[str]:
@@ -93,7 +84,7 @@ def resolve(git: Git, revision: str) -> str | None:
 
 
 def merge_base(git: Git, first: str, second: str) -> str:
-    """Histories with no common commit have the empty tree as their base."""
+    """Return the merge base, which is the empty tree for histories with no common commit."""
     return git.ask("merge-base", first, second) or EMPTY_TREE
 
 
@@ -102,7 +93,7 @@ def is_ancestor(git: Git, old: str, new: str) -> bool:
 
 
 def is_safe_path(path: str) -> bool:
-    """Whether a path stays inside the store, on any system, and clear of the store's own names."""
+    """Return whether a path stays inside the store on any system, and clear of its own names."""
     parts = path.lower().split("/")
     takes_folder_name = parts[0] == "memories" and len(path) <= len("memories/x")
     takes_settings_name = parts[0] == "gitmemo.yaml" and path != "gitmemo.yaml"
@@ -117,12 +108,8 @@ def is_safe_path(path: str) -> bool:
 
 
 def folders_of(path: str) -> list[str]:
-    """Those that lead to it, outermost first."""
+    """Return the folders that lead to `path`, the outermost first."""
     return [path[:position] for position, character in enumerate(path) if character == "/"]
-
-
-FileContent = bytes | Entry | None
-"""New content, a file that git already has, or a deletion."""
 
 
 def write_commit(
@@ -154,17 +141,30 @@ def write_commit(
     return output.decode().strip()
 
 
+def _blob_sizes(git: Git, oids: Collection[str]) -> dict[str, int]:
+    if not oids:
+        return {}
+    listing = git.text("cat-file", "--batch-check", "--buffer", stdin="\n".join(oids).encode())
+    described = (line.split() for line in listing.splitlines())
+    return {words[0]: int(words[2]) for words in described if words[1] == "blob"}
+
+
+def _read_sized(git: Git, sizes: Mapping[str, int], limit: int) -> dict[str, bytes]:
+    sizes = {oid: size for oid, size in sizes.items() if size <= limit}
+    if not sizes:
+        return {}
+    output = git.run("cat-file", "--batch=", "--buffer", stdin="\n".join(sizes).encode())
+    contents, position = {}, 0
+    for oid, size in sizes.items():
+        contents[oid] = output[position + 1 : position + 1 + size]
+        position += size + 2  # An empty description line comes before it, and a newline after.
+    return contents
+
+
 def _quoted(path: str) -> str:
-    """Plain git can commit a name with a newline or a leading quote."""
+    """Quote a path, since plain git can commit a name with a newline or a leading quote."""
     return '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
 def _data(content: bytes) -> bytes:
     return b"data %d\n%b\n" % (len(content), content)
-
-
-def blobs_in(git: Git, tip: str, excluded: Sequence[str]) -> dict[str, str]:
-    """A path for each file version that is not reachable from `excluded`, merges' included."""
-    options = ("--objects", "--filter=object:type=blob")
-    listing = git.text("rev-list", *options, tip, "--not", *excluded)
-    return dict(line.split(" ", 1) for line in listing.split("\n") if " " in line)

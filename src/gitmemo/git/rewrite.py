@@ -1,4 +1,4 @@
-"""Rewriting history with git-filter-repo, and recognising a commit after it was rewritten."""
+"""This module rewrites history with git-filter-repo, and recognises a rewritten commit."""
 
 import io
 import os
@@ -16,12 +16,12 @@ SCRATCH_REF = "refs/gitmemo/rewriting"
 
 class File(NamedTuple):
     path: str
-    blob: str | bytes | None  # An id, new content, or None for a deletion.
+    blob: str | bytes | None  # It is an id, new content, or None for a deletion.
 
 
 class CommitEdit(NamedTuple):
     message: str
-    files: list[File | None]  # What it changes from its first parent. None leaves a change out.
+    files: list[File | None]  # These are its changes to its first parent. None leaves one out.
     is_merge: bool
 
 
@@ -32,7 +32,7 @@ def rewrite(
     revise: Callable[[CommitEdit], CommitEdit],
     grafts: Mapping[str, str] = {},
 ) -> str:
-    """`tip` after `revise` has seen each commit that is not reachable from `excluded`.
+    """Return the new `tip`, after `revise` has seen each commit that `excluded` does not reach.
 
     A parent that is in `grafts` is replaced. A commit that needs no change keeps its id and its
     signature, and none is dropped. The caller holds the store's lock.
@@ -41,7 +41,9 @@ def rewrite(
     options = ("--no-data", "--show-original-ids", "--reference-excluded-parents", "--reencode=no")
     exported = git.run("fast-export", *options, SCRATCH_REF, *(f"^{oid}" for oid in excluded))
     rewriter = _Rewriter(revise, grafts)
-    FastExportParser(commit_callback=rewriter.visit).run(io.BytesIO(exported), rewriter.output)
+    FastExportParser(commit_callback=rewriter.revise_commit).run(
+        io.BytesIO(exported), rewriter.output
+    )
     if not rewriter.has_changed:
         return grafts.get(tip, tip)
     git.run("fast-import", "--quiet", "--force", stdin=rewriter.output.getvalue())
@@ -54,6 +56,13 @@ def set_scratch(git: Git, commit: str) -> None:
     git.run("update-ref", SCRATCH_REF, commit)
 
 
+def counterparts(git: Git, old: str, new: str) -> dict[str, str]:
+    """Map the commits that only `old` has to those that they became in `new`."""
+    theirs = {identity: commit for commit, identity in _identities(git, new, old).items()}
+    ours = _identities(git, old, new)
+    return {commit: theirs[identity] for commit, identity in ours.items() if identity in theirs}
+
+
 class _Rewriter:
     def __init__(
         self, revise: Callable[[CommitEdit], CommitEdit], grafts: Mapping[str, str]
@@ -62,11 +71,11 @@ class _Rewriter:
         self.has_changed = False
         self._revise = revise
         self._grafts = {encode(old): encode(new) for old, new in grafts.items()}
-        self._unchanged: dict[int, bytes] = {}  # By mark.
+        self._unchanged: dict[int, bytes] = {}  # This maps a commit's mark to its id.
 
-    def visit(self, commit: Any, _: object) -> None:
+    def revise_commit(self, commit: Any, _: object) -> None:
         files: list[File | None] = [
-            File(decode(change.filename), change.blob_id and decode(change.blob_id))
+            File(decode(change.filename), decode(change.blob_id) if change.blob_id else None)
             for change in commit.file_changes
         ]
         edit = CommitEdit(decode(commit.message), files, len(commit.parents) > 1)
@@ -93,15 +102,8 @@ class _Rewriter:
         return FileChange(b"M", encode(file.path), blob.id, mode)
 
 
-def counterparts(git: Git, old: str, new: str) -> dict[str, str]:
-    """For the commits that only `old` has, those that they became in `new`."""
-    theirs = {identity: commit for commit, identity in _identities(git, new, old).items()}
-    ours = _identities(git, old, new)
-    return {commit: theirs[identity] for commit, identity in ours.items() if identity in theirs}
-
-
 def _identities(git: Git, tip: str, excluded: str) -> dict[str, str]:
-    """What no purge or signing changes: author, time, operation, and the same of parents."""
+    """Hash what no purge or signing changes: a commit's author, time, operation and ancestry."""
     layout = "--format=%H %P%x00%ae %at %(trailers:key=Change,separator=%x2C)"
     order = ("--reverse", "--topo-order", "--no-commit-header")
     identities: dict[str, str] = {}

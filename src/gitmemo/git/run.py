@@ -21,12 +21,12 @@ _UNATTENDED = {
 OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
-_LONGEST_RUN = 30  # Times the idle_timeout. Even a trickle of progress must end.
+_LONGEST_RUN = 30  # A command gets this many idle timeouts, since even a trickle must end.
 _LOOK_SECONDS = 0.25
 
 
 class Git:
-    """git in one folder."""
+    """A Git runs git commands in one folder."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -59,7 +59,7 @@ class Git:
         return decode(self.run(*arguments, stdin=stdin)).removesuffix("\n")
 
     def ask(self, *arguments: str) -> str | None:
-        """The output of a command whose failure means "no" or "none"."""
+        """Return a command's output, or None if it fails, since that means "no" or "none" here."""
         process = self.start(*arguments)
         output, _ = process.communicate()
         return None if process.returncode else decode(output).removesuffix("\n")
@@ -76,6 +76,24 @@ class Git:
             errors="replace",
             check=False,
         )
+
+
+class Deadline(NamedTuple):
+    idle_timeout: float  # A command may go this many seconds without any progress.
+    end: float = float("inf")  # This is a time on the monotonic clock.
+
+    @classmethod
+    def after(cls, seconds: float) -> "Deadline":
+        return cls(seconds, time.monotonic() + seconds)
+
+    def within(self, seconds: float) -> float:
+        """Return `seconds`, or the time that is left if that is less."""
+        return max(0.0, min(seconds, self.end - time.monotonic()))
+
+
+class Finished(NamedTuple):
+    output: str
+    failure: str | None
 
 
 def output_of(process: "subprocess.Popen[bytes]", stdin: bytes = b"") -> bytes:
@@ -95,26 +113,8 @@ def encode(text: str) -> bytes:
 
 
 def split_records(output: bytes) -> list[str]:
-    """The records of a command run with -z."""
+    """Return the records in the output of a command that was run with -z."""
     return decode(output).split("\0")[:-1]
-
-
-class Deadline(NamedTuple):
-    idle_timeout: float  # Seconds without any progress.
-    end: float = float("inf")  # On the monotonic clock.
-
-    @classmethod
-    def after(cls, seconds: float) -> "Deadline":
-        return cls(seconds, time.monotonic() + seconds)
-
-    def within(self, seconds: float) -> float:
-        """`seconds`, or what is left if that is less."""
-        return max(0.0, min(seconds, self.end - time.monotonic()))
-
-
-class Finished(NamedTuple):
-    output: str
-    failure: str | None
 
 
 def run_unattended(
@@ -140,7 +140,7 @@ def run_unattended(
 
 
 def as_environment(settings: Sequence[tuple[str, str]]) -> dict[str, str]:
-    """git settings for one command. Unlike -c, the environment is hidden from other users."""
+    """Return git settings as variables. Unlike -c, those are hidden from other users."""
     first = int(environ().get("GIT_CONFIG_COUNT") or 0)
     environment = {"GIT_CONFIG_COUNT": str(first + len(settings))}
     for number, (name, value) in enumerate(settings, first):

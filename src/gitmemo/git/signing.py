@@ -1,4 +1,4 @@
-"""Signing commits that are made already, since fast-import cannot sign."""
+"""This module signs commits that are made already, since fast-import cannot sign."""
 
 import os
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from gitmemo.state import SIGNING_MESSAGE
 def signed(
     git: Git, checkout: Checkout, tip: str, excluded: Sequence[str], deadline: Deadline
 ) -> str:
-    """`tip`, with every commit that is not reachable from `excluded` signed. No ref moves.
+    """Sign each commit that `excluded` does not reach, and return the new `tip`. No ref moves.
 
     Authors, dates and files stay. The caller holds the store's lock.
     """

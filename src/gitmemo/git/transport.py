@@ -1,4 +1,4 @@
-"""Fetching and pushing the memory branch, and saying why that failed."""
+"""This module fetches and pushes the memory branch, and says why that failed."""
 
 import os
 import re
@@ -51,12 +51,12 @@ class LostRaceError(RemoteError):
 
 
 class Transport:
-    """The way from a store to one URL, with the code checkout's transport settings."""
+    """A Transport connects a store to one URL, with the checkout's transport settings."""
 
     def __init__(
         self, git: Git, url: str, checkout: Checkout, deadline: Deadline, hint: str = _RETRY
     ) -> None:
-        self._hint = hint  # Ends the hint of each failure.
+        self._hint = hint  # It ends the hint of each failure.
         self.url = without_credentials(url)
         self._git = git
         self._deadline = deadline
@@ -65,38 +65,42 @@ class Transport:
         # The store reads the global ones too. An empty value keeps a list from being doubled.
         settings = [(name, "") for name in dict(borrowed) if name.endswith(_LISTS)] + borrowed
         # A token is borrowed from the checkout's remote for each call, and so never stored.
-        known = [url, *checkout.remotes.values()]
-        if with_token := next((u for u in known if u != self.url == without_credentials(u)), None):
-            settings.append((f"url.{with_token}.insteadof", self.url))
+        for known in (url, *checkout.remotes.values()):
+            if known != self.url and without_credentials(known) == self.url:
+                settings.append((f"url.{known}.insteadof", self.url))
+                break
         self._environment = as_environment(settings)
 
     def fetch(self, into: str) -> bool:
-        """False if the remote has no such branch. No other process may be using the ref `into`."""
+        """Fetch the branch, and return whether it exists. No other process may use `into`."""
         with suppress(FileNotFoundError):
             os.unlink(f"{self._git.folder}/.git/{into}.lock")  # A killed fetch left it.
         options = ("--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
         failure = self._run("fetch", *options, "--", self.url, f"+{BRANCH_REF}:{into}")
-        if failure is None or "couldn't find remote ref" in failure:
-            return failure is None
+        if failure is None:
+            return True
+        if "couldn't find remote ref" in failure:
+            return False
         raise RemoteError(*self._explained("fetch from", failure))
 
     def push(self, commit: str, replacing: str | None = None) -> None:
-        """With `replacing`, history is rewritten, provided that the branch is still there."""
+        """Push `commit`. With `replacing`, rewrite history if the branch is still at that one."""
         options = ["--porcelain", "--no-verify", "--no-follow-tags", "--no-signed"]
-        options += [f"--force-with-lease={BRANCH_REF}:{replacing}"] if replacing else []
+        if replacing:
+            options.append(f"--force-with-lease={BRANCH_REF}:{replacing}")
         failure = self._run("push", *options, "--", self.url, f"{commit}:{BRANCH_REF}")
         if failure is not None:
             error = LostRaceError if re.search(_LOST_RACE, failure) else RemoteError
             raise error(*self._explained("push to", failure))
 
     def check_push(self, commit: str) -> None:
-        """Raises if this user may not write. A branch's own rules show only in a real push."""
+        """Raise if this user may not write. A branch's own rules show only in a real push."""
         refspec = f"+{commit}:{BRANCH_REF}"
         if failure := self._run("push", "--dry-run", "--no-verify", "--", self.url, refspec):
             raise RemoteError(*self._explained("push to", failure))
 
     def _run(self, command: str, *arguments: str) -> str | None:
-        """What git said, if it failed. Its progress reports show that it is not stuck."""
+        """Return what git said if it failed. Its progress reports show that it is not stuck."""
         line = (command, "--progress", *arguments)
         return run_unattended(self._git, line, self._environment, self._deadline).failure
 

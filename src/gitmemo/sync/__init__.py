@@ -1,1 +1,1 @@
-"""Sharing a store: fetch, merge, push, and the disputes that a merge leaves."""
+"""This package shares a store: it fetches, merges and pushes, and purges on the remote too."""

@@ -20,13 +20,13 @@ def note_arrivals(
         return
     for before, after in arrivals:
         if _as_told(after) and _as_told(after) != _as_told(before):
-            is_new = not (before and _as_told(before)) or (after.pinned and not before.pinned)
+            is_new = not before or not _as_told(before) or (after.pinned and not before.pinned)
             change = "New" if is_new else "Changed"
             Notices(store.state).post(Notice("arrival", change, after.id, theirs))
 
 
 def postpone_warnings(workspace: Workspace) -> None:
-    """Keep what a background sync had to say. Broken files are reported by every command."""
+    """Keep a background sync's warnings as notices. Every command reports broken files anyway."""
     problems = {p for store in workspace.existing_stores for p in store.catalog.problems().values()}
     for warning in workspace.take_warnings():
         if warning not in problems:
@@ -45,7 +45,7 @@ def telling_news(workspace: Workspace, keep: bool = False) -> Iterator[list[str]
 
 
 def _arrival_lines(workspace: Workspace, arrivals: dict[str, Notice]) -> list[str]:
-    """The lines quote each memory as it is now, so none tells of a text that has since gone."""
+    """Quote each memory as it stands, so that no line tells of a text that has since gone."""
     store = workspace.store_for("project")
     if store not in workspace.refresh():
         return []
@@ -58,7 +58,7 @@ def _arrival_lines(workspace: Workspace, arrivals: dict[str, Notice]) -> list[st
 
 
 def _as_told(memory: Memory | None) -> tuple[object, ...] | None:
-    """What of a memory every agent is told. None if it is no standing order."""
+    """Return the parts of a standing memory that every agent is told, or None for any other."""
     if memory is None or not (memory.is_active and memory.is_standing):
         return None
     texts = {memory.text, *(rival.text for rival in memory.rivals)}

@@ -15,23 +15,23 @@ from gitmemo.store.workspace import Workspace
 
 
 def promote(workspace: Workspace, waiting: list[Memory], deadline: Deadline | None) -> None:
-    """What is not looked at before the deadline is left for the next time."""
+    """Promote the memories of merged branches. What the deadline cuts off waits for next time."""
     store = workspace.store_for("project")
     deadline = deadline or Deadline(LONG_WAIT)
-    landed = _landed(store, waiting, deadline)
-    if not landed:
+    merged = _of_merged_branches(store, waiting, deadline)
+    if not merged:
         return
     with store.locked(deadline.within(LONG_WAIT)), workspace.transaction(store) as writing:
-        for memory in filter(None, map(writing.memories.get, sorted(landed))):
+        for memory in filter(None, map(writing.memories.get, sorted(merged))):
             if memory.scope == "branch" and memory.is_active:
                 with suppress(InvalidError), writing.as_upkeep():  # Its file may be broken.
                     writing.put_or_merge(memory._replace(scope="project"))
-        promoted = [m for m in writing.memories.changed.values() if m.id in landed]
+        promoted = [m for m in writing.memories.changed.values() if m.id in merged]
         branches = ", ".join(sorted({memory.branch or "" for memory in promoted}))
         writing.commit("promote", f"{plural(len(promoted))} of {branches}")
 
 
-def _landed(store: Store, waiting: list[Memory], deadline: Deadline) -> set[str]:
+def _of_merged_branches(store: Store, waiting: list[Memory], deadline: Deadline) -> set[str]:
     branches = Branches(store.caller.checkout)
     if branches.default is None:
         return set()
@@ -39,10 +39,10 @@ def _landed(store: Store, waiting: list[Memory], deadline: Deadline) -> set[str]
     for memory in waiting:
         commit = memory.commit if re.fullmatch("[0-9a-f]{4,64}", memory.commit or "") else None
         groups[memory.branch or "", commit or ""].append(memory.id)
-    # By id: where the refs were when it had not landed, and its branch's tip if that was ahead.
+    # For each unmerged memory, this keeps where the refs were, and its branch's tip if ahead.
     saved = store.state.read(UNMERGED, {})
     seen = {memory.id: saved[memory.id] for memory in waiting if memory.id in saved}
-    landed: set[str] = set()
+    merged: set[str] = set()
     for (branch, commit), ids in groups.items():
         refs = [branches.default, *branches.tips(branch)]
         last_refs, ahead = seen.get(ids[0], (None, None))
@@ -50,11 +50,11 @@ def _landed(store: Store, waiting: list[Memory], deadline: Deadline) -> set[str]
             continue
         with suppress(GitError):  # A shallow or partial clone may lack what it takes to tell.
             tip = branches.tip_for(branch, commit) or ahead
-            if tip and branches.has_landed(branch, tip, was_ahead=bool(ahead)):
-                landed.update(ids)
+            if tip and branches.is_merged(branch, tip, was_ahead=bool(ahead)):
+                merged.update(ids)
                 continue
             ahead = tip if tip and branches.is_ahead(tip) else None
         seen |= dict.fromkeys(ids, (refs, ahead))
     if seen != saved:
         store.state.write(UNMERGED, seen)
-    return landed
+    return merged

@@ -1,4 +1,4 @@
-"""The commits that a push would send: the last check for secrets, and their signatures."""
+"""This module checks the commits that a push would send for secrets, and signs them."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -18,7 +18,10 @@ _IN_MESSAGE = "a commit message"
 
 
 def refuse_outgoing_secrets(store: Store, synced: str | None, head: str) -> int:
-    """Returns the number of outgoing commits. Plain git may have made some of them."""
+    """Raise if an outgoing commit has a secret, and otherwise return the number of commits.
+
+    Plain git may have made some of them, with no check.
+    """
     messages = _messages(store, synced, head)
     for path, secret in _secrets(store, synced, head, messages):
         memory = store.catalog.in_file(one_line(path, 250))
@@ -37,7 +40,7 @@ def refuse_outgoing_secrets(store: Store, synced: str | None, head: str) -> int:
 
 
 def outgoing_secrets(store: Store, synced: str | None) -> list[tuple[str, Secret]]:
-    """Each with its file's path."""
+    """Return each secret that a push would send, with its file's path."""
     return list(_secrets(store, synced, store.head, _messages(store, synced, store.head)))
 
 
@@ -59,7 +62,8 @@ def sign_outgoing(store: Store, synced: str | None, deadline: Deadline) -> str:
 
 
 def _messages(store: Store, synced: str | None, head: str) -> str:
-    return store.git.text("rev-list", "--format=%B%x00", head, *([f"^{synced}"] if synced else []))
+    excluded = [f"^{synced}"] if synced else []
+    return store.git.text("rev-list", "--format=%B%x00", head, *excluded)
 
 
 def _secrets(
@@ -78,7 +82,7 @@ def _secrets(
 
 
 def _is_cleared(store: Store, synced: str | None, path: str, fingerprint: str) -> bool:
-    """Marked as a false alarm, or on the remote already."""
+    """Return whether a secret is marked as a false alarm, or is on the remote already."""
     if store.catalog.allows_secret(fingerprint):
         return True
     entry = objects.read_files(store.git, synced, [path]).get(path) if synced else None

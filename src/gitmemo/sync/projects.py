@@ -1,4 +1,4 @@
-"""Carrying memories over when a checkout's project id changes."""
+"""This module lists projects, and carries memories over when a checkout's project id changes."""
 
 from contextlib import suppress
 from typing import NamedTuple
@@ -44,7 +44,7 @@ def list_projects(workspace: Workspace) -> list[ProjectSummary]:
 
 
 def follow_id_change(workspace: Workspace, earlier: Project) -> str | None:
-    """Bring memories along where that is safe. Otherwise returns what to tell the user."""
+    """Bring memories along where that is safe. Otherwise return a warning for the user."""
     if not _has_memories(workspace, earlier):
         workspace.note_project()
         return None
@@ -96,11 +96,12 @@ def _named(workspace: Workspace, name: str) -> Project:
 
 def _has_memories(workspace: Workspace, project: Project) -> bool:
     store, personal = Store(workspace, project), workspace.personal_store
-    for existing in filter(lambda candidate: candidate.exists, (store, personal)):
-        existing.refresh()
-    return (store.exists and (store.catalog.last_row > 0 or remote_of(store) is not None)) or (
-        personal.exists and bool(personal.catalog.with_field("project", project.key))
-    )
+    for candidate in (store, personal):
+        if candidate.exists:
+            candidate.refresh()
+    if store.exists and (store.catalog.last_row > 0 or remote_of(store) is not None):
+        return True
+    return personal.exists and bool(personal.catalog.with_field("project", project.key))
 
 
 def _merge_store(old: Store, target: Store) -> int:
@@ -121,11 +122,11 @@ def _merge_store(old: Store, target: Store) -> int:
     _note_sharing(old, target)
     old.state.write(MOVED_TO, target.project.key)
     target.state.delete(MOVED_TO)
-    return sum(arrival.after.is_active for arrival in arrivals)
+    return sum(1 for arrival in arrivals if arrival.after.is_active)
 
 
 def _without_purged(target: Store, theirs: str) -> str:
-    """The old store may still have what was purged from this one."""
+    """Return `theirs` without what was purged from `target`, which the old store may still have."""
     if not (purged := Tombstones.of(target)):
         return theirs
     from gitmemo.purge.rewrite import Erasure, History
@@ -136,7 +137,7 @@ def _without_purged(target: Store, theirs: str) -> str:
 
 
 def _note_sharing(old: Store, target: Store) -> None:
-    """The new remote may have other readers, so sharing goes on only once the user says so."""
+    """Note that `old` was shared. The new remote may have other readers, so the user decides."""
     remote = remote_of(old)
     if remote and not remote_of(target):
         was_code_remote = project_of_url(remote.url) == old.project
@@ -152,4 +153,4 @@ def _move_personal(workspace: Workspace, old: Project, new: Project) -> int:
         for memory in memories:
             writing.put_or_merge(writing.get(memory.id)._replace(project=new.key))
         writing.commit("repair", f"{old.key} is now {new.key}")
-    return sum(memory.is_active for memory in memories)
+    return sum(1 for memory in memories if memory.is_active)

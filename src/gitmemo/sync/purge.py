@@ -1,4 +1,4 @@
-"""Erasing a memory from all history.
+"""This module erases a memory from all history.
 
 The remote's history is rewritten first, and this clone then follows as a teammate's does. So a
 push that is refused changes nothing, and after a crash the next sync finishes the job.
@@ -38,10 +38,10 @@ _OUT_OF_REACH = (
 
 
 class PurgePlan(NamedTuple):
-    memories: dict[Store, list[Memory]]  # The one that was named, and those with the same text.
+    memories: dict[Store, list[Memory]]  # These are the named memory and those with its text.
     is_pushed: bool
     only_secrets: bool  # Its shared versions are clean, so only unpushed commits are rewritten.
-    quoted_in: list[str]  # The ids of other memories that contain its text.
+    quoted_in: list[str]  # These are the ids of other memories that contain its text.
 
     @property
     def ids(self) -> list[str]:
@@ -67,7 +67,7 @@ class PurgePlan(NamedTuple):
 
 
 def plan_purge(workspace: Workspace, reference: str) -> PurgePlan:
-    """It needs no network, and changes nothing."""
+    """Work out what a purge would erase. This needs no network, and changes nothing."""
     memory = workspace.find(reference)
     home = workspace.store_for(memory.scope)
     if _is_pushed(home, [memory]) and any(
@@ -77,14 +77,15 @@ def plan_purge(workspace: Workspace, reference: str) -> PurgePlan:
     found = {
         store: namesakes
         for store in (*workspace.existing_stores, *_earlier_stores(workspace))
-        if (namesakes := _same(workspace, store, memory, home))
+        if (namesakes := _copies_in(workspace, store, memory, home))
     }
     for store in workspace.existing_stores:
-        for pinned in (other for other in found.get(store, ()) if other.pinned):
-            raise PinnedError(
-                f"{pinned.id} is pinned, so it cannot be purged.",
-                f"Run `gitmemo unpin {pinned.id}` first.",
-            )
+        for other in found.get(store, ()):
+            if other.pinned:
+                raise PinnedError(
+                    f"{other.id} is pinned, so it cannot be purged.",
+                    f"Run `gitmemo unpin {other.id}` first.",
+                )
     ids = {other.id for namesakes in found.values() for other in namesakes}
     if notes := [note for note in _notes_quoting(workspace, memory) if note.id not in ids]:
         found.setdefault(workspace.personal_store, []).extend(notes)
@@ -105,7 +106,7 @@ def purge(plan: PurgePlan) -> None:
 
 
 def redact_unpushed(store: Store) -> int:
-    """Replace the secrets that stop a push, in unpushed commits. Returns how many there were."""
+    """Replace the secrets that stop a push, in unpushed commits. Return how many there were."""
     with syncing(store, usual_deadline(store)), store.writing():
         synced = synced_commit(store)
         leaks = {secret.fingerprint for _, secret in outgoing_secrets(store, synced)}
@@ -116,14 +117,17 @@ def redact_unpushed(store: Store) -> int:
             return str(secrets.redact(text, set(secrets.fingerprints(text)) - leaks))
 
         history = History(store, store.head, [synced] if synced else [])
-        cleaned = {
-            oid: clean.encode()
-            for oid, content in objects.read_blobs(store.git, history.paths, ANY_SIZE).items()
-            if (clean := redacted(text := content.decode(errors="replace"))) != text
-        }
+        cleaned = {}
+        for oid, content in objects.read_blobs(store.git, history.paths, ANY_SIZE).items():
+            text = content.decode(errors="replace")
+            if (clean := redacted(text)) != text:
+                cleaned[oid] = clean.encode()
 
         def revise(edit: CommitEdit) -> CommitEdit:
-            files = [f and File(f.path, cleaned.get(str(f.blob), f.blob)) for f in edit.files]
+            files = [
+                File(file.path, cleaned.get(str(file.blob), file.blob)) if file else None
+                for file in edit.files
+            ]
             return edit._replace(message=redacted(edit.message), files=files)
 
         tip = rewrite(store.git, history.tip, history.excluded, revise)
@@ -146,7 +150,8 @@ def _purge_in(store: Store, memories: list[Memory]) -> None:
             syncer.pull()
             if syncer.tip:
                 syncer.until_accepted(lambda: _replace_remote(store, syncer, ids))
-                return syncer.pull()
+                syncer.pull()
+                return
         erase_unpushed(store, synced_commit(store), ids, (), named=True)
 
 
@@ -169,15 +174,18 @@ def _replace_remote(store: Store, syncer: Syncer, ids: set[str]) -> None:
         ) from None
 
 
-def _same(workspace: Workspace, store: Store, memory: Memory, home: Store) -> list[Memory]:
-    """A memory that moved is in two stores. Purging a private note leaves the team's twin alone."""
+def _copies_in(workspace: Workspace, store: Store, memory: Memory, home: Store) -> list[Memory]:
+    """Return the memory and those with its text, as far as `store` has them.
+
+    A memory that moved is in two stores. Purging a personal memory leaves the team's copy alone.
+    """
     namesakes = list(filter(None, [store.catalog.get(memory.id)]))
     twins = store.catalog.with_text(memory.text) if store is home or namesakes else []
     return namesakes + [m for m in twins if m.id != memory.id and workspace.belongs_here(m)]
 
 
 def _notes_quoting(workspace: Workspace, memory: Memory) -> list[Memory]:
-    """Hooks note what the user asked, such as to remember this, and tell it to the next session."""
+    """Return the session notes that quote it, as one does if the user asked to remember it."""
     store = workspace.personal_store
     if not store.exists:
         return []
@@ -189,7 +197,7 @@ def _notes_quoting(workspace: Workspace, memory: Memory) -> list[Memory]:
 
 
 def _earlier_stores(workspace: Workspace) -> list[Store]:
-    """The copies that `projects move` left on this machine, unless another team has them."""
+    """Return the stores that `projects move` left here, unless another team has them."""
     stores = [Store(workspace, project) for project in known_projects(workspace.home)]
     key = workspace.project.key if workspace.project else ""
     left = [s for s in stores if s.state.read(MOVED_TO) == key and not remote_of(s)]
@@ -199,7 +207,10 @@ def _earlier_stores(workspace: Workspace) -> list[Store]:
 
 
 def _is_pushed(store: Store, memories: list[Memory]) -> bool:
-    """Plain git may have pushed or pulled it, and a rival has no file of its own."""
+    """Return whether the remote has one of the memories.
+
+    Plain git may have pushed or pulled it, and a rival has no file of its own.
+    """
     if remote_of(store) is None:
         return False
     known = ("--ignore-missing", SYNCED_REF, TRACKING_REF)

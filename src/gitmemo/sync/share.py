@@ -1,4 +1,4 @@
-"""Starting to share a store: what it would mean, then doing it."""
+"""This module works out what sharing a store would mean, and then starts to share it."""
 
 import os
 from functools import cached_property
@@ -28,25 +28,25 @@ _UNCHANGED = "Nothing was changed."
 
 
 class SharePlan:
-    """Making one looks at the remote. Nothing is sent."""
+    """A SharePlan says what sharing would send. Making one only looks at the remote."""
 
     def __init__(self, store: Store, url: str, deadline: Deadline) -> None:
         self.store = store
-        self.url = url  # May hold a token. Show `safe_url`.
+        self.url = url  # It may hold a token, so show `safe_url` instead.
         self.safe_url = without_credentials(url)
         with store.writing():
             self.memories = store.catalog.count_with_status("active")
-        self.remote_commit: str | None = None  # Set if there is a branch to join.
+        self.remote_commit: str | None = None  # It is set if there is a branch to join.
         with syncing(store, deadline):
             transport = Transport(store.git, url, store.caller.checkout, deadline, _UNCHANGED)
             if transport.fetch(_PREVIEW_REF):
                 self.remote_commit = objects.resolve(store.git, _PREVIEW_REF)
         self.other_project = self._other_project()
-        self.earlier = _working_binding(store)
+        self.earlier = _working_remote(store)
 
     @cached_property
     def leftovers(self) -> list[Memory]:
-        """A version of each text that was forgotten or edited away, and would be sent too."""
+        """Leftovers are the texts that were forgotten or edited away, but would be sent too."""
         from gitmemo.purge.rewrite import find_leftovers
 
         is_shared = self.earlier == Remote(self.safe_url, may_push=True)
@@ -54,7 +54,7 @@ class SharePlan:
 
     @property
     def loses_token(self) -> bool:
-        """Whether the URL holds a token that later syncs will not find in the checkout."""
+        """A token in the URL is lost if later syncs will not find it in the checkout."""
         remotes = self.store.caller.checkout.remotes.values()
         return self.url != self.safe_url and self.url not in remotes
 
@@ -62,7 +62,7 @@ class SharePlan:
         return {"url": self.safe_url, "branch": BRANCH, "memories": self.memories}
 
     def _other_project(self) -> str | None:
-        """The project that the branch is for, unless it is this one, under any of its ids."""
+        """Return the project that the branch is for, unless it is this one under any id."""
         store, theirs = self.store, self.remote_commit
         project = check_branch(store, theirs, self.safe_url) if theirs else None
         if theirs is None or store.project is None or project in (None, store.project.id):
@@ -82,7 +82,7 @@ def plan_share(
 
 
 def share(plan: SharePlan, may_push: bool, purge_leftovers: bool) -> SyncResult:
-    """If it fails, a remote that worked before stays. Otherwise `sync` tries this one again."""
+    """Start sharing. If that fails, a remote that worked stays, or else `sync` retries this one."""
     store, deadline = plan.store, usual_deadline(plan.store)
     with syncing(store, deadline):
         if purge_leftovers and plan.leftovers:
@@ -108,12 +108,12 @@ def share(plan: SharePlan, may_push: bool, purge_leftovers: bool) -> SyncResult:
     return syncer.result
 
 
-def _working_binding(store: Store) -> Remote | None:
+def _working_remote(store: Store) -> Remote | None:
     return remote_of(store) if synced_commit(store) else None
 
 
 def _given_url(checkout: Checkout, given: str) -> str:
-    """As in git, the name of a remote stands for its URL."""
+    """Return the URL that the user means. As in git, the name of a remote stands for its URL."""
     if not given.strip():  # A script's unset variable must not choose the code's remote.
         raise InvalidError("The URL is empty.", "Give the URL of a repository.")
     if given in checkout.remotes:
@@ -127,7 +127,7 @@ def _given_url(checkout: Checkout, given: str) -> str:
 
 def _default_url(workspace: Workspace, store: Store) -> str:
     remote = remote_of(store)
-    known = (remote and remote.url) or store.state.read(WAS_SHARED_AT)
+    known = remote.url if remote and remote.url else store.state.read(WAS_SHARED_AT)
     if url := known or (remote_url(workspace.checkout) if store.project else None):
         return str(url)
     whose = "This checkout has no remote" if store.project else "Personal memories have no remote"
@@ -144,7 +144,7 @@ def _team_urls(workspace: Workspace) -> list[str]:
 
 
 def _drop_unused_first_commit(store: Store, theirs: str) -> None:
-    """A new store starts from the team's first commit, and so has nothing to push."""
+    """Let a new store start from the team's first commit, so that it has nothing to push."""
     with store.writing():
         if store.git.text("rev-list", "--count", BRANCH_REF) == "1" and not store.catalog.last_row:
             root = store.git.text("rev-list", "--max-parents=0", "--first-parent", theirs)

@@ -1,4 +1,4 @@
-"""The fetch, merge, push loop. The store is locked only while merging, never across the network."""
+"""Sync fetches, merges and pushes. It locks the store to merge, but never across the network."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -21,19 +21,18 @@ from gitmemo.store.tombstones import Tombstones
 from gitmemo.sync.announcements import note_arrivals
 from gitmemo.sync.outgoing import refuse_outgoing_secrets, sign_outgoing
 
+# After the remote's history was rewritten, the user pushes the old one back or takes the new one.
 Recovery = Literal["restore", "accept"]
-"""After the remote's history was rewritten: push the old one back, or take the new one."""
-
 
 _PUSH_ATTEMPTS = 60
-_ATTEMPTS_WITH_NO_RIVAL = 5
+_MAX_UNEXPLAINED_REFUSALS = 5
 
 
 class SyncResult(NamedTuple):
     store: str
     url: str
     received: list[Arrival]
-    sent: int  # Commits.
+    sent: int  # This is a number of commits.
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict() | {"received": [arrival.after.id for arrival in self.received]}
@@ -45,20 +44,20 @@ def usual_deadline(store: Store) -> Deadline:
 
 @contextmanager
 def syncing(store: Store, deadline: Deadline) -> Iterator[None]:
-    """One process at a time fetches into a store, or prunes its objects."""
+    """Hold the lock that lets one process at a time fetch into a store, or prune its objects."""
     with store.state.lock(SYNC_LOCK, deadline.within(LONG_WAIT)):
         yield
         clean_up(store)
 
 
 class Syncer:
-    """Use it while `syncing` the store."""
+    """A Syncer pulls and pushes one store. Use it only while `syncing` that store."""
 
     def __init__(self, store: Store, url: str, deadline: Deadline) -> None:
         self._store = store
         self._deadline = deadline
         self.transport = Transport(store.git, url, store.caller.checkout, deadline)
-        self.tip: str | None = None  # The remote's commit, as of the last pull or push.
+        self.tip: str | None = None  # This is the remote's commit, as of the last pull or push.
         self._received: dict[str, Arrival] = {}
         self._sent = 0
 
@@ -83,7 +82,7 @@ class Syncer:
                     self._merge(theirs)  # Plain git may have reset the branch.
 
     def push(self) -> None:
-        """Call it after `pull`."""
+        """Push what the remote lacks. Call `pull` first."""
         with self._recorded("push"):
             self.until_accepted(self._push_once)
 
@@ -92,9 +91,10 @@ class Syncer:
         unexplained = 0
         for attempt in range(_PUSH_ATTEMPTS):
             try:
-                return push()
+                push()
+                return
             except LostRaceError:
-                if unexplained == _ATTEMPTS_WITH_NO_RIVAL:
+                if unexplained == _MAX_UNEXPLAINED_REFUSALS:
                     raise  # The branch does not move, so the server has a fault of its own.
             before = self.tip
             _back_off(attempt)
@@ -147,7 +147,8 @@ class Syncer:
 
         store = self._store
         purged = new_tombstones(store, synced or store.head, theirs)
-        if (purged and follow_purge(store, synced, theirs, purged)) or is_linear:
+        has_followed = bool(purged) and follow_purge(store, synced, theirs, purged)
+        if has_followed or is_linear:
             return
         if recovery is None:
             raise rewritten(self.transport.url, is_deleted=False)
@@ -170,7 +171,7 @@ class Syncer:
 
     @contextmanager
     def _recorded(self, stage: str) -> Iterator[None]:
-        """For `status` and the context. A pull that works does not hide a push that did not."""
+        """Record the outcome for `status` and the context. A good pull hides no failed push."""
         state = self._store.state
         try:
             yield
@@ -183,7 +184,7 @@ class Syncer:
 
 
 def check_branch(store: Store, commit: str, url: str) -> str | None:
-    """Refuse a branch that is not this kind of store. Returns the project that it is for."""
+    """Refuse a branch that is not this kind of store. Return the project that it is for."""
     settings = store.snapshot(commit, [team_settings.FILE]).settings
     if settings:
         settings.check_format()
@@ -204,7 +205,7 @@ def _read_refs(store: Store) -> dict[str, str]:
 
 
 def _changes(store: Store, old: str, new: str) -> list[Arrival]:
-    """What others did between two of the remote's commits."""
+    """Return what others changed between two of the remote's commits."""
     paths = objects.changed_paths(store.git, old, new)
     before, after = (store.snapshot(commit, paths).memories for commit in (old, new))
     return [Arrival(before.get(memory.id), memory) for memory in after.values()]

@@ -38,20 +38,20 @@ _BURST_SECONDS = 0.3
 
 
 class SyncState(NamedTuple):
-    """What is known without the network."""
+    """A SyncState is what is known about a shared store without the network."""
 
     store: str
     url: str
     may_push: bool
-    ahead: int  # Commits to push.
-    behind: int  # Commits fetched and not merged.
+    ahead: int  # This many commits wait to be pushed.
+    behind: int  # This many commits are fetched but not merged.
     synced: str | None
     error: str | None
     fix: str
 
 
 class Team(PublicPart):
-    """This is `Memories.team`."""
+    """A Team shares the stores and keeps them in step. Get one as `Memories.team`."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -63,7 +63,7 @@ class Team(PublicPart):
 
     @property
     def is_shared(self) -> bool:
-        """Whether either store has a remote."""
+        """The memories count as shared if either store has a remote."""
         return bool(self._remotes)
 
     @property
@@ -85,15 +85,10 @@ class Team(PublicPart):
         if warning := self.follow_id_change():
             self._workspace.notify(warning)
 
-    @property
-    def _remotes(self) -> dict[Store, Remote]:
-        stores = self._workspace.existing_stores
-        return {store: remote for store in stores if (remote := remote_of(store))}
-
     def plan_share(
         self, url: str | None = None, personal: bool = False, timeout: float | None = None
     ) -> SharePlan:
-        """What `share` would send, and where. With no URL, through the code's own remote."""
+        """Return what `share` would send, and where. The default is the checkout's own remote."""
         from gitmemo.sync.share import plan_share
 
         return plan_share(self._workspace, url, personal, timeout)
@@ -106,7 +101,7 @@ class Team(PublicPart):
         return share(plan, may_push, purge_leftovers)
 
     def stop_sharing(self, personal: bool = False) -> None:
-        """The memories stay, here and on the remote."""
+        """Stop syncing a store. Its memories stay, both here and on the remote."""
         store = self._workspace.store_for("global" if personal else "project")
         if not remote_of(store) and store.state.read(WAS_SHARED_AT) is None:
             raise GitmemoError("These memories are not shared.")
@@ -124,9 +119,11 @@ class Team(PublicPart):
         `timeout` bounds all waiting, for the network and for locks, over both stores.
         `idle_timeout` bounds only the time without progress, in place of `sync.timeout`.
         """
-        deadline = (
-            Deadline.after(timeout) if timeout else Deadline(idle_timeout) if idle_timeout else None
-        )
+        deadline = None
+        if timeout:
+            deadline = Deadline.after(timeout)
+        elif idle_timeout:
+            deadline = Deadline(idle_timeout)
         self._workspace.follow_checkout()
         remotes = self._remotes
         if self._workspace.project_store not in remotes:
@@ -154,7 +151,7 @@ class Team(PublicPart):
         return results
 
     def sync_in_background(self, push: bool = True) -> None:
-        """Returns at once. Does nothing until a store is shared, or with `sync.auto` off."""
+        """Ask for a sync, and return at once. It takes a shared store, and `sync.auto` on."""
         request_sync(list(self._remotes), "push" if push else "pull")
 
     def serve_background(self) -> None:
@@ -193,7 +190,7 @@ class Team(PublicPart):
         return list_projects(self._workspace)
 
     def project_to_move(self, source: str | None = None) -> Project:
-        """Whose memories `move_project` would bring here."""
+        """Return the project whose memories `move_project` would bring here."""
         from gitmemo.sync.projects import project_to_move
 
         return project_to_move(self._workspace, source)
@@ -213,14 +210,13 @@ class Team(PublicPart):
         return follow_id_change(self._workspace, earlier)
 
     def states(self) -> list[SyncState]:
-        """One for each shared store. It needs no network."""
-
-        return [state_of(store, remote) for store, remote in self._remotes.items()]
+        """Return the state of each shared store. This needs no network."""
+        return [_state_of(store, remote) for store, remote in self._remotes.items()]
 
     def warnings(self) -> list[str]:
-        """What the user and the agent should know about the state of sharing."""
-
-        failing = [state_of(*pair) for pair in self._remotes.items() if last_error(pair[0])]
+        """Return what the user and the agent should know about the state of sharing."""
+        remotes = self._remotes
+        failing = [_state_of(store, remotes[store]) for store in remotes if _last_error(store)]
         return self.id_warnings() + [f"{failure_of(state)} {state.fix}" for state in failing]
 
     def id_warnings(self) -> list[str]:
@@ -229,6 +225,11 @@ class Team(PublicPart):
         if store and store.state.read(WAS_SHARED_AT) is not None:
             found.append("These memories have not synced since they moved. Run `gitmemo share`.")
         return list(filter(None, found))
+
+    @property
+    def _remotes(self) -> dict[Store, Remote]:
+        stores = self._workspace.existing_stores
+        return {store: remote for store in stores if (remote := remote_of(store))}
 
     def _serve_requests(self, store: Store) -> None:
         with store.state.lock(WORKER_LOCK, wait=_BURST_SECONDS):
@@ -279,24 +280,22 @@ class Team(PublicPart):
                 promote(self._workspace, waiting, deadline)
 
 
-def state_of(store: Store, remote: Remote) -> SyncState:
+def failure_of(state: SyncState) -> str:
+    unsynced = f"{plural(state.ahead, 'commit')} of {state.store} memories unsynced. "
+    return f"{unsynced if state.ahead else ''}{state.error}"
+
+
+def _state_of(store: Store, remote: Remote) -> SyncState:
     def commits(tip: str, *known: str) -> int:
         options = ("--count", "--no-merges", "--ignore-missing")
         return int(store.git.text("rev-list", *options, tip, "--not", *known))
 
-    error, fix = last_error(store) or (None, "")
+    error, fix = _last_error(store) or (None, "")
     ahead, behind = commits("HEAD", SYNCED_REF, TRACKING_REF), commits(FETCHED_REF, "HEAD")
     return SyncState(store.kind, *remote, ahead, behind, store.state.read(SYNCED_AT), error, fix)
 
 
-def last_error(store: Store) -> list[str] | None:
-    """Its message and its hint."""
-    error: list[str] | None = store.state.read(SYNC_ERROR, name="fetch") or store.state.read(
-        SYNC_ERROR, name="push"
-    )
-    return error
-
-
-def failure_of(state: SyncState) -> str:
-    unsynced = f"{plural(state.ahead, 'commit')} of {state.store} memories unsynced. "
-    return f"{unsynced if state.ahead else ''}{state.error}"
+def _last_error(store: Store) -> list[str] | None:
+    """Return the message and the hint of the last fetch or push, if that failed."""
+    error: list[str] | None = store.state.read(SYNC_ERROR, name="fetch")
+    return error or store.state.read(SYNC_ERROR, name="push")
