@@ -1,1 +1,1 @@
-"""Finding the right memories: search, and the context that an agent is given."""
+"""This package finds the right memories, for a search and for the context of an agent."""

@@ -17,13 +17,14 @@ _PATTERN_SCORE = 0.8  # Naming a file exactly beats a wide pattern.
 
 
 class _Patterns:
-    """These are the patterns of one catalog, as far as `last_row`."""
+    """This holds the path patterns of one catalog, up to the row `last_row`."""
 
     def __init__(self, generation: str) -> None:
         self.generation = generation
         self.last_row = 0
         self.literals: dict[str, str] = {}
-        self.ids: dict[str, set[str]] = defaultdict(set)  # Some may no longer have the pattern.
+        # A memory stays listed under a pattern that it has lost, so callers check again.
+        self.ids: dict[str, set[str]] = defaultdict(set)
 
     def follow(self, catalog: Catalog) -> None:
         known, self.last_row = self.last_row, catalog.last_row
@@ -35,7 +36,7 @@ class _Patterns:
 
 
 class Anchors:
-    """It keeps each store's patterns between questions. Threads may share it."""
+    """Anchors keeps each store's path patterns between questions. Threads may share it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -73,13 +74,12 @@ class Anchors:
 
 
 def _files_in_play(checkout: Checkout, prompt: str, files: Sequence[str]) -> list[str]:
-    """The files given and those that the prompt names. With neither, those being worked on."""
+    """Return the files given or named in the prompt. With neither, return those being changed."""
     if not prompt and not files:
         from gitmemo.git.merged_branches import files_being_changed
 
         return files_being_changed(checkout)
     named = paths.file_names(prompt)
     given = [*files, *filter(os.path.isabs, named)]
-    return list(
-        dict.fromkeys([*map(checkout.relative, given), *(n.removeprefix("./") for n in named)])
-    )
+    relative = [*map(checkout.relative, given), *(name.removeprefix("./") for name in named)]
+    return list(dict.fromkeys(relative))

@@ -1,4 +1,4 @@
-"""git tells what has happened to the code between a commit and HEAD."""
+"""This module asks git what has happened to the checkout's code between a commit and HEAD."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from gitmemo.model import paths
 from gitmemo.process import communicate_within
 
 _GREP = ("-c", "grep.lineNumber=0", "-c", "grep.column=0", "grep", "-I", "--no-color")
-_FAIR_CHANCE = 0.8
+_FAIR_CHANCE = 0.8  # A call that times out with this share of all the time is hopeless.
 _MAX_ARGUMENTS = 200
 
 
@@ -26,12 +26,12 @@ class OutOfTimeError(Exception):
 
 
 class FileDiff(NamedTuple):
-    new_path: str | None  # None if it was deleted.
+    new_path: str | None  # It is None if the file was deleted.
     lines_removed: int
 
 
 class Code:
-    """A checkout's history, seen from its root. All its git calls share `seconds`."""
+    """Code is a checkout's history, seen from its root. All its git calls share `seconds`."""
 
     def __init__(self, root: str, head: str, seconds: float | None) -> None:
         self.head = head
@@ -51,15 +51,18 @@ class Code:
     def ask(self, *arguments: str) -> str:
         if arguments in self._failed:
             raise UnknownError
-        left = self.seconds and self.seconds - (time.monotonic() - self._started)
+        left = self.seconds
+        if left:
+            left -= time.monotonic() - self._started
         if left is not None and left <= 0:
             raise OutOfTimeError
         process = self._git.start(*arguments, env=OFFLINE, detach=True)
         try:
             output, errors = communicate_within(process, left)
         except subprocess.TimeoutExpired:
-            is_hopeless = self.seconds and left and left > self.seconds * _FAIR_CHANCE
-            raise (UnknownError if is_hopeless else OutOfTimeError) from None
+            if self.seconds and left and left > self.seconds * _FAIR_CHANCE:
+                raise UnknownError from None
+            raise OutOfTimeError from None
         # Status 1 also means "found nothing", and a warning or a trace may be printed beside it.
         has_error = re.search(rb"(?m)^(error|fatal):", errors)
         if process.returncode > 1 or (process.returncode and has_error):
@@ -68,13 +71,13 @@ class Code:
         return decode(output)
 
     def lacks(self, path: str) -> bool:
-        """Whether it names one file or folder of the checkout, which is not there."""
+        """Return whether the path names one file or folder that the checkout does not have."""
         is_name = not paths.is_pattern(path) and ".." not in path.split("/") and "\0" not in path
         return is_name and not os.path.lexists(f"{self._root}/{path}")
 
-    def deleted_uncommitted(self, places: list[str]) -> list[str]:
+    def deleted_uncommitted(self, pathspecs: list[str]) -> list[str]:
         options = ("--name-only", "-z", "--no-renames", "--diff-filter=D")
-        return self.ask("diff", *options, "HEAD", "--", *places).split("\0")[:-1]
+        return self.ask("diff", *options, "HEAD", "--", *pathspecs).split("\0")[:-1]
 
     @cached_property
     def staged_renames(self) -> dict[str, str]:
@@ -85,21 +88,21 @@ class Code:
     def words_in(
         self, commit: str, words: Collection[str], files: Collection[str] = ()
     ) -> set[str]:
-        """Which of the words the files have. With none or very many, all files are searched."""
+        """Return the words that the files have. With no files or very many, search all files."""
         patterns = [argument for word in words for argument in ("-e", word)]
         among = files if len(files) <= _MAX_ARGUMENTS else ()
         found = self.ask(*_GREP, "-Fwoh", *patterns, commit, "--", *among) if words else ""
         return set(found.split("\n")) & set(words)
 
     def count_lines(self, commit: str, files: list[str]) -> dict[str, int]:
-        """Of the first few hundred files, which speak for the rest."""
+        """Count the lines of the first few hundred files, which stand for the rest."""
         listing = self.ask(*_GREP, "-cz", "", commit, "--", *files[:_MAX_ARGUMENTS])
         records = (line.rpartition("\0") for line in listing.split("\n"))
         return {name.removeprefix(f"{commit}:"): int(lines) for name, _, lines in records if name}
 
 
 class Since:
-    """The difference between one commit and HEAD."""
+    """A Since is the difference between one commit and HEAD."""
 
     def __init__(self, code: Code, commit: str) -> None:
         self.code = code
@@ -107,13 +110,13 @@ class Since:
 
     @cached_property
     def base(self) -> str:
-        """The last commit that HEAD shares with it."""
+        """The base is the last commit that HEAD and this commit have in common."""
         if base := self.code.ask("merge-base", self.commit, self.code.head).strip():
             return base
         raise UnknownError
 
     def arrival(self, path: str) -> "Since":
-        """From the later commit that added the path, if one did."""
+        """Return the difference since the later commit that added the path, if one did."""
         span = f"{self.commit}..{self.code.head}"
         added = self.code.ask("rev-list", "--reverse", span, "--", path.lstrip("/")).split()
         return self.code.since(added[0]) if added else self
@@ -124,30 +127,22 @@ class Since:
 
     @cached_property
     def changes(self) -> dict[str, FileDiff]:
-        """By each file's old path. Added files are left out."""
-        options = (
-            "-r",
-            "-z",
-            "-M",
-            "--raw",
-            "--numstat",
-            "--ignore-all-space",
-            "--diff-filter=DMRT",
-        )
-        records = iter(
-            self.code.ask("diff-tree", *options, self.commit, self.code.head).split("\0")
-        )
+        """The changes are keyed by each file's old path. Added files are left out."""
+        options = ("-r", "-z", "-M", "--raw", "--numstat", "--ignore-all-space")
+        span = (self.commit, self.code.head)
+        output = self.code.ask("diff-tree", *options, "--diff-filter=DMRT", *span)
+        records = iter(output.split("\0"))
         changes = {}
         for record in filter(None, records):
             if record.startswith(":"):
                 status, old = record.split()[-1][0], next(records)
-                changes[old] = FileDiff(
-                    next(records) if status == "R" else None if status == "D" else old, 0
-                )
+                new_path = next(records) if status == "R" else old
+                changes[old] = FileDiff(None if status == "D" else new_path, 0)
                 continue
             _, removed, old = record.split("\t", 2)
-            if not old:
-                old, _ = next(records), next(records)
+            if not old:  # A rename gives its old and new paths in the next two records.
+                old = next(records)
+                next(records)
             if old in changes and removed.isdigit():
                 changes[old] = changes[old]._replace(lines_removed=int(removed))
         return changes

@@ -1,4 +1,4 @@
-"""Choosing what an agent is told: the standing memories, disputes, and what is relevant."""
+"""This module chooses what an agent is told: standing memories, disputes and what is relevant."""
 
 from collections.abc import Callable, Sequence
 
@@ -11,16 +11,16 @@ from gitmemo.recall.render import Layout, Rendered
 from gitmemo.store.query import Selection
 from gitmemo.store.workspace import Workspace
 
-MAX_RECALLED = 6
-# More are ranked than are shown, since some will be in the context already, as standing.
-RANKED = 2 * MAX_RECALLED
+_MAX_RECALLED = 6
+# More are ranked than are shown, since some will be in the context as standing memories.
+RANKED = 2 * _MAX_RECALLED
 _MOST_THAT_FIT = 150
 
 FindStale = Callable[[Sequence[Memory]], dict[str, str]]
 
 
 def standing_memories(workspace: Workspace, selected: list[Selection]) -> list[Memory]:
-    """Pins first. Among equals, the newest have the first claim on the room."""
+    """Return the standing memories, with pins first. Among equals, the newest come first."""
     found = [m for selection in selected for m in selection.standing()]
     found.sort(key=lambda memory: (memory.updated or "", memory.id), reverse=True)
     found.sort(key=lambda memory: (not memory.pinned, -memory.importance))
@@ -28,7 +28,7 @@ def standing_memories(workspace: Workspace, selected: list[Selection]) -> list[M
 
 
 def sure_of_room(standing: list[Memory], budget: int) -> list[str]:
-    """The ids of those that appear whole however much is relevant."""
+    """Return the ids of the standing memories that appear whole, however much else is relevant."""
     return [memory.id for memory in _whole(standing[:_MOST_THAT_FIT], budget * 2 // 3)]
 
 
@@ -48,7 +48,7 @@ def disputes_in(workspace: Workspace, selected: list[Selection]) -> list[Dispute
 
 
 def blended(by_text: list[Hit], by_file: list[Hit]) -> list[Hit]:
-    """Those with both kinds of evidence, then each kind in turn, so that both get in."""
+    """Merge the hits: first those found both ways, then each kind in turn, so that both get in."""
     anchors = {hit.memory.id for hit in by_file}
     ranks = [(-1 if hit.memory.id in anchors else n, hit) for n, hit in enumerate(by_text)]
     return [hit for _, hit in sorted([*ranks, *enumerate(by_file)], key=lambda pair: pair[0])]
@@ -66,11 +66,11 @@ def compose(
     if budget < LEAST_BUDGET:
         raise InvalidError(f"A context needs a budget of at least {LEAST_BUDGET} bytes.")
     stale = find_stale([*(hit.memory for hit in hits), *standing[:_MOST_THAT_FIT]])
-    page = Layout(budget, stale).page(standing, disputes, hits, MAX_RECALLED, notices)
+    page = Layout(budget, stale).page(standing, disputes, hits, _MAX_RECALLED, notices)
     shown = {memory.id for memory in page.whole + page.shortened}
     recalled = [hit.memory for hit in page.recalled]
     present = shown | {memory.id for memory in recalled}
-    wanted = [*standing, *(hit.memory for hit in hits[:MAX_RECALLED])]
+    wanted = [*standing, *(hit.memory for hit in hits[:_MAX_RECALLED])]
     omitted = list(dict.fromkeys(memory.id for memory in wanted if memory.id not in present))
     return Context(
         page.text,

@@ -1,4 +1,4 @@
-"""Turning text into vectors with a local ONNX sentence model."""
+"""This module downloads a local ONNX sentence model, and turns text into vectors with it."""
 
 import functools
 import os
@@ -45,7 +45,7 @@ class EmbedderError(GitmemoError):
 
 
 class Embedder:
-    """Safe to share between threads."""
+    """An Embedder is a loaded model. Threads may share it."""
 
     def __init__(self, folder: str, weights: str) -> None:
         tokenizer = Tokenizer.from_file(os.path.join(folder, TOKENIZER))
@@ -57,14 +57,14 @@ class Embedder:
         self.name = f"{crc32(os.fsencode(identity)):08x}"
 
     def readable(self, text: str) -> str:
-        """Without the scripts that the model does not know: it finds all text in them alike."""
+        """Remove the scripts that the model does not know, since it finds all such text alike."""
         if text.isascii():
             return text
         text = unicodedata.normalize("NFKC", text.encode(errors="replace").decode())
         return re.sub(f"[{self._unread_scripts}]+", " ", text) if self._unread_scripts else text
 
     def embed(self, text: str, weigh: Callable[[str], float] | None = None) -> Vectors:
-        """A unit vector, or zeros for text with nothing readable. `weigh` stresses some words.
+        """Return a unit vector, or zeros if nothing is readable. `weigh` stresses some words.
 
         Texts are never batched: a quantised model's result depends on the rest of the batch.
         """
@@ -76,10 +76,10 @@ class Embedder:
         if len(weights) != len(tokens):
             weights = [1] * len(tokens)
         pooled: Vectors = np.array(weights, np.float32) @ tokens
-        return unit(pooled * any(map(str.isalnum, text)))
+        return unit(pooled) if any(map(str.isalnum, text)) else np.zeros_like(pooled)
 
     def baseline(self) -> float:
-        """How much more alike than usual this model finds texts that have nothing in common."""
+        """Return how much more alike than usual this model finds unrelated texts."""
         vectors = np.array([self.embed(text) for text in _UNRELATED])
         cosines = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
         return max(0.0, min(0.9, float(cosines.mean()) - _USUAL_COSINE))
@@ -89,7 +89,7 @@ class Embedder:
         for word in text.split()[:_MAX_TOKENS]:
             if pieces := len(self._tokenizer.encode(word, add_special_tokens=False)):
                 weights += [weigh(word) / pieces**0.5] * pieces
-        return [0, *weights, 0]  # The marks of start and end.
+        return [0, *weights, 0]  # The tokens that mark the start and the end weigh nothing.
 
     @functools.cached_property
     def _unread_scripts(self) -> str:
@@ -97,7 +97,10 @@ class Embedder:
         chinese, russian = "数据库", "работа"
         restored = self._tokenizer.decode(self._tokenizer.encode(chinese)).replace(" ", "")
         pieces = len(self._tokenizer.encode(russian, add_special_tokens=False))
-        return UNSPACED * (restored != chinese) + _OTHER_ALPHABETS * (pieces > len(russian) / 2)
+        unread = "" if restored == chinese else UNSPACED
+        if pieces > len(russian) / 2:
+            unread += _OTHER_ALPHABETS
+        return unread
 
 
 @functools.lru_cache(maxsize=1)
@@ -109,18 +112,39 @@ def load(folder: str) -> Embedder:
         raise EmbedderError(message, "Run `gitmemo index`.") from None
 
 
-def optimise(weights: str, target: str) -> None:
-    """Do once the rewriting of the graph that would otherwise slow every load."""
-    try:
-        _open_session(weights, save_as=target)
-    except Exception as error:
-        raise EmbedderError(f"{weights} is no usable model: {one_line(str(error), 200)}") from None
+def download(home: str, model: str) -> None:
+    """Put the model in its folder, whole or not at all. The hub's client shows the progress."""
+    import shutil
+    import tempfile
+
+    folder = folder_of(home, model)
+    if not is_hub_name(model):
+        raise GitmemoError(
+            f"{folder} does not hold a working {TOKENIZER} and model.onnx.",
+            "Set search.model to such a folder, or to a name on the Hugging Face Hub.",
+        )
+    tokenizer, weights = _fetch(model, (TOKENIZER,)), _fetch(model, PUBLISHED)
+    make_home(home)
+    os.makedirs(folder, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as staging:
+        shutil.copyfile(tokenizer, os.path.join(staging, TOKENIZER))
+        _optimise(weights, os.path.join(staging, OPTIMISED))
+        for name in (OPTIMISED, TOKENIZER):
+            os.replace(os.path.join(staging, name), os.path.join(folder, name))
 
 
 def unit(vectors: Vectors) -> Vectors:
     """Scale each vector, in place, to a length of 1."""
     vectors /= np.maximum(np.sqrt(np.einsum("...i,...i", vectors, vectors)), 1e-9)[..., None]
     return vectors
+
+
+def _optimise(weights: str, target: str) -> None:
+    """Save a rewritten copy of the graph, since rewriting it would slow every load."""
+    try:
+        _open_session(weights, save_as=target)
+    except Exception as error:
+        raise EmbedderError(f"{weights} is no usable model: {one_line(str(error), 200)}") from None
 
 
 def _open_session(weights: str, save_as: str = "") -> Any:
@@ -140,29 +164,8 @@ def _open_session(weights: str, save_as: str = "") -> Any:
     return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
 
-def download(home: str, model: str) -> None:
-    """Put the model in its folder, whole or not at all. The hub's client shows the progress."""
-    import shutil
-    import tempfile
-
-    folder = folder_of(home, model)
-    if not is_hub_name(model):
-        raise GitmemoError(
-            f"{folder} does not hold a working {TOKENIZER} and model.onnx.",
-            "Set search.model to such a folder, or to a name on the Hugging Face Hub.",
-        )
-    tokenizer, weights = _fetch(model, (TOKENIZER,)), _fetch(model, PUBLISHED)
-    make_home(home)
-    os.makedirs(folder, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as staging:
-        shutil.copyfile(tokenizer, os.path.join(staging, TOKENIZER))
-        optimise(weights, os.path.join(staging, OPTIMISED))
-        for name in (OPTIMISED, TOKENIZER):
-            os.replace(os.path.join(staging, name), os.path.join(folder, name))
-
-
 def _fetch(model: str, names: tuple[str, ...]) -> str:
-    """The first of these files that the model has."""
+    """Download the first of these files that the model has, and return its path."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # noqa: TID251
     from huggingface_hub import hf_hub_download
 

@@ -1,4 +1,4 @@
-"""Looking after search by meaning: the model, the backlog of vectors, and their health."""
+"""Embeddings looks after search by meaning: the model, and the backlog of vectors."""
 
 from __future__ import annotations
 
@@ -34,18 +34,18 @@ class Embeddings(PublicPart):
 
     @property
     def folder(self) -> str | None:
-        """The model's folder, if it is there to be used."""
+        """This is the model's folder, or None if the model is switched off or missing."""
         if not self.is_on:
             return None
         folder = model_files.folder_of(self._workspace.home, self.model)
         return folder if model_files.weights_in(folder) else None
 
     def embedder(self) -> Embedder | None:
-        """Loads numpy and the model into this process. None if there is no working model."""
+        """Load numpy and the model into this process. Return None if no model works."""
         if (folder := self.folder) is None:
             return None
         if self._workspace.source == "hook":
-            # Its idle threads would spin, and slow the git that runs beside it.
+            # OpenBLAS's idle threads would spin, and slow the git that runs beside it.
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # noqa: TID251
         from gitmemo.recall.embedder import EmbedderError, load
 
@@ -65,7 +65,7 @@ class Embeddings(PublicPart):
         download(self._workspace.home, self.model)
 
     def embed_backlog(self, progress: Progress = no_progress, alone: bool = False) -> int:
-        """Give every memory its vectors. Returns how many had none.
+        """Give every memory its vectors, and return how many had none.
 
         `alone` leaves out a store that another such call is already working on.
         """
@@ -80,10 +80,8 @@ class Embeddings(PublicPart):
                 suppress(BusyError),
                 store.state.lock(EMBEDDING_LOCK, 0) if alone else nullcontext(),
             ):
-                keywords, cache = (
-                    Keywords(store.catalog),
-                    VectorCache(store.state.path(VECTORS), embedder),
-                )
+                keywords = Keywords(store.catalog)
+                cache = VectorCache(store.state.path(VECTORS), embedder)
                 embedded += len(cache.backlog(store.catalog))
                 cache.catch_up(store.catalog, progress=progress)
                 cache.prune(keywords.contents())
@@ -99,7 +97,7 @@ class Embeddings(PublicPart):
     def vectors(
         self, memories: Sequence[Memory], progress: Progress = no_progress
     ) -> Vectors | None:
-        """A unit row for each stored memory, or zeros where the model can read none of it."""
+        """Return a unit row for each stored memory, or zeros if the model cannot read it."""
         if (embedder := self.embedder()) is None:
             return None
         import numpy as np

@@ -7,22 +7,22 @@ from typing import Any, NamedTuple, Protocol
 
 from gitmemo.model.memory import Memory, type_of
 
-BUDGET = 9000  # Bytes of context. Hosts cut what is much longer.
+BUDGET = 9000  # A context has this many bytes. Hosts cut what is much longer.
 LEAST_BUDGET = 400
 
 _IMPORTANCE, _CONFIDENCE, _AGE = 0.15, 0.15, 0.08
 
-PASSAGE_LENGTH = 340  # About 60 English words.
-SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？])|\n+"
+_PASSAGE_LENGTH = 340  # This is about 60 English words.
+_SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？])|\n+"
 
 
 class Hit(NamedTuple):
     memory: Memory
     score: float
     parts: Mapping[str, float] = {}  # They add up to the score.
-    matched: Sequence[str] = ()  # The query's terms that it has, or the files that brought it in.
-    passage: int = 0  # Which of a long memory's passages fits best.
-    stale: str | None = None  # How the code has moved on since it was written.
+    matched: Sequence[str] = ()  # These query terms or files brought it in.
+    passage: int = 0  # This passage of a long memory fits best.
+    stale: str | None = None  # It says how the code has moved on since the memory was written.
 
     @property
     def best_passage(self) -> str:
@@ -46,10 +46,10 @@ class Context(NamedTuple):
     text: str
     standing: list[Memory]
     recalled: list[Memory]
-    omitted: list[str]  # The ids of those that had no room.
+    omitted: list[str]  # The memories with these ids had no room.
     stale: Mapping[str, str] = {}
-    explanation: Mapping[str, str] | None = None  # Why each id is in it, or is not.
-    shortened: Sequence[str] = ()  # The ids of the standing ones that were cut to a line.
+    explanation: Mapping[str, str] | None = None  # It says why each id is in or left out.
+    shortened: Sequence[str] = ()  # The standing memories with these ids were cut to a line.
 
     def to_json(self) -> dict[str, Any]:
         def described(memories: list[Memory]) -> list[dict[str, Any]]:
@@ -87,15 +87,8 @@ def weights_of(memory: Weighable, today: str) -> dict[str, float]:
     }
 
 
-@functools.lru_cache(maxsize=4096)
-def _days_between(earlier: str, later: str) -> int:
-    from datetime import date
-
-    return max(0, (date.fromisoformat(later) - date.fromisoformat(earlier)).days)
-
-
 def searchable_text(memory: Memory) -> str:
-    """What a memory says. A title that only repeats the text is left out."""
+    """Return all that a memory says. A title that only repeats the text is left out."""
     headings = (memory.title, memory.description)
     return "\n".join(
         [*(line for line in headings if line and line not in memory.text), memory.text]
@@ -103,22 +96,31 @@ def searchable_text(memory: Memory) -> str:
 
 
 def passages(text: str) -> list[str]:
-    """Runs of whole sentences, of about equal size."""
-    if len(text) < PASSAGE_LENGTH * 1.5:
+    """Split a text into runs of whole sentences, of about equal size."""
+    if len(text) < _PASSAGE_LENGTH * 1.5:
         return [text]
-    sentences = [piece for sentence in re.split(SENTENCE_END, text) for piece in _bounded(sentence)]
+    sentences = [
+        piece for sentence in re.split(_SENTENCE_END, text) for piece in _bounded(sentence)
+    ]
     sizes = [len(sentence) for sentence in sentences]
     total, position = sum(sizes), 0
-    groups: list[list[str]] = [[] for _ in range(max(1, round(total / PASSAGE_LENGTH)))]
+    groups: list[list[str]] = [[] for _ in range(max(1, round(total / _PASSAGE_LENGTH)))]
     for sentence, size in zip(sentences, sizes, strict=True):
         groups[(position + size // 2) * len(groups) // total].append(sentence)
         position += size
     return [" ".join(group) for group in groups if group] or [""]
 
 
+@functools.lru_cache(maxsize=4096)
+def _days_between(earlier: str, later: str) -> int:
+    from datetime import date
+
+    return max(0, (date.fromisoformat(later) - date.fromisoformat(earlier)).days)
+
+
 def _bounded(sentence: str) -> Iterator[str]:
-    """Pieces of a sentence that has no end in sight, cut at spaces where it has any."""
+    """Cut a sentence that is too long into pieces, at spaces where it has any."""
     for piece in re.finditer(
-        rf"\S.{{0,{PASSAGE_LENGTH}}}(?!\S)|\S{{1,{PASSAGE_LENGTH}}}", sentence
+        rf"\S.{{0,{_PASSAGE_LENGTH}}}(?!\S)|\S{{1,{_PASSAGE_LENGTH}}}", sentence
     ):
         yield piece[0]

@@ -1,4 +1,4 @@
-"""The FTS5 index, which follows a store's catalog. It finds candidates; scoring.py orders them."""
+"""The keyword index follows a store's catalog. It finds candidates, and scoring.py orders them."""
 
 import itertools
 import json
@@ -39,8 +39,8 @@ _CANDIDATES = """
 
 class Candidate(NamedTuple):
     id: str
-    content: int  # Names what the memory says, whatever its other fields.
-    terms: str  # Each between spaces, with PASSAGE_BREAK between passages.
+    content: int  # It is a hash of what the memory says, whatever its other fields.
+    terms: str  # Each term stands between spaces, and PASSAGE_BREAK separates passages.
     type: str
     importance: float
     confidence: float
@@ -49,7 +49,7 @@ class Candidate(NamedTuple):
 
 
 class Keywords:
-    """The index of the memories that meet a condition. Term counts are of all memories."""
+    """Keywords searches the memories that meet a condition. Its term counts cover all memories."""
 
     def __init__(
         self, catalog: Catalog, condition: str = "1", parameters: Sequence[Any] = ()
@@ -64,7 +64,7 @@ class Keywords:
         return int((found.fetchone() or (0,))[0])
 
     def completions(self, term: str) -> dict[str, int]:
-        """Counts of the terms that start with it, or that are it less part of an ending."""
+        """Count the indexed terms that start with `term`, or that lack only its last letters."""
         query = """
             SELECT term, doc FROM vocabulary WHERE term >= ?1 AND term < ?1 || char(1114111)
             UNION SELECT term, doc FROM vocabulary WHERE term IN (SELECT value FROM json_each(?2))
@@ -73,19 +73,17 @@ class Keywords:
         return dict(self.catalog.database.execute(query, (term, json.dumps(stems))).fetchall())
 
     def matching(self, terms: Sequence[str], limit: int) -> list[Candidate]:
-        """Of the best matches for any of the terms, those that meet the condition."""
+        """Find the best matches for any of the terms, and keep those that meet the condition."""
+        if not terms:
+            return []
         best = f"""
             SELECT rowid FROM words
             WHERE words MATCH ? ORDER BY bm25(words), rowid DESC LIMIT {limit:d}
         """
-        return (
-            self._candidates(f"row IN ({best}) AND {self._condition}", _any_of(terms))
-            if terms
-            else []
-        )
+        return self._candidates(f"row IN ({best}) AND {self._condition}", _any_of(terms))
 
     def all_matching(self, terms: Sequence[str], limit: int) -> list[Candidate]:
-        """The best matches among all that meet the condition, which takes longer."""
+        """Apply the condition first and then find the best matches, which takes longer."""
         best = f"""
             SELECT words.rowid FROM words CROSS JOIN memories ON row = words.rowid
             WHERE words MATCH ? AND {self._condition} ORDER BY bm25(words), row DESC LIMIT {limit:d}
@@ -106,13 +104,8 @@ class Keywords:
         return list(map(Candidate._make, self.catalog.database.execute(query, parameters)))
 
 
-def _any_of(terms: Sequence[str]) -> str:
-    """A term never holds a quotation mark, so none is read as FTS5 syntax."""
-    return " OR ".join(f'"{term}"' for term in terms)
-
-
 def follow(catalog: Catalog) -> int:
-    """Index what changed in the catalog. Returns how many memories the index holds."""
+    """Index what changed in the catalog, and return how many memories the index holds."""
     version, last_row, size = catalog.meta("keywords", (0, 0, 0))
     is_pruned = not catalog.database.execute("SELECT 1 FROM dropped LIMIT 1").fetchone()
     if (version, last_row) == (_VERSION, catalog.last_row) and is_pruned:
@@ -147,8 +140,8 @@ def sharing_words(selection: Selection, memory: Memory, limit: int) -> list[Memo
     keywords = Keywords(catalog, others.condition, others.parameters)
     said = [term for term in dict.fromkeys(terms(memory.text[:1000])) if not is_minor(term)]
     counts = {term: keywords.frequency(term) for term in said}
-    itself = int(catalog.get(memory.id) is not None)
-    shared = sorted((term for term in said if counts[term] > itself), key=counts.__getitem__)
+    own_count = 0 if catalog.get(memory.id) is None else 1
+    shared = sorted((term for term in said if counts[term] > own_count), key=counts.__getitem__)
     found = keywords.all_matching(rarest(shared, counts.__getitem__), limit)
     return [other for candidate in found if (other := catalog.get(candidate.id))]
 
@@ -172,6 +165,11 @@ def rarest(by_rarity: list[str], frequency: Callable[[str], int]) -> list[str]:
 def content_of(memory: Memory) -> int:
     digest = blake2b(searchable_text(memory).encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
+
+
+def _any_of(terms: Sequence[str]) -> str:
+    """A term never holds a quotation mark, so none is read as FTS5 syntax."""
+    return " OR ".join(f'"{term}"' for term in terms)
 
 
 def _indexed_terms(memory: Memory) -> str:

@@ -1,4 +1,4 @@
-"""Where the embedding model is kept, and fetching it. Only `download` uses the network."""
+"""This module finds the embedding model's files, without loading the model's libraries."""
 
 import os
 import re
@@ -11,14 +11,14 @@ PUBLISHED = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.on
 
 
 def folder_of(home: str, model: str) -> str:
-    """`model` is a folder, or the name of a model on the Hugging Face Hub."""
+    """Return where a model is kept. `model` is a folder, or a name on the Hugging Face Hub."""
     if is_hub_name(model):
         return MODELS.path(model.replace("/", "--"), home=home)
     return os.path.join(home, os.path.expanduser(model))
 
 
 def weights_in(folder: str) -> str | None:
-    """The ONNX file, if the folder holds a whole model."""
+    """Return the path of the ONNX file, if the folder holds a whole model."""
     paths = (os.path.join(folder, name) for name in (OPTIMISED, *PUBLISHED))
     has_tokenizer = os.path.isfile(os.path.join(folder, TOKENIZER))
     return next(filter(os.path.isfile, paths), None) if has_tokenizer else None

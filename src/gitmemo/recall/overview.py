@@ -1,4 +1,4 @@
-"""The memories as a whole: a tour for a newcomer, counts, and a digest of the week."""
+"""An overview shows the memories as a whole: a tour for a newcomer, counts, or the past week."""
 
 import itertools
 import time
@@ -26,7 +26,7 @@ _AGES = {
 }
 _WEEK = 7 * 86400
 
-CATEGORIES = {
+_CATEGORIES = {
     "onboarding": "onboarding, newcomer, getting started, first steps, request access, whom to ask",
     "architecture_decisions": "architecture, system design, service, monolith, queue, layer",
     "api_design": "API, endpoint, REST, GraphQL, request, response, route, pagination, versioning",
@@ -56,14 +56,14 @@ class Section(NamedTuple):
 
 
 class Stats(NamedTuple):
-    total: int  # The active memories that are recalled here. All but by_status is of those.
+    total: int  # All but by_status count the active memories that are recalled here.
     pinned: int
     by_type: dict[str, int]
     by_scope: dict[str, int]
     by_author: dict[str, int]
     by_tag: dict[str, int]
     by_age: dict[str, int]
-    by_status: dict[str, int]  # Of all the project's memories, on any branch.
+    by_status: dict[str, int]  # It counts all the project's memories, on any branch.
 
 
 class Week(NamedTuple):
@@ -82,11 +82,12 @@ def tour(memories: list[Memory], by: str, embeddings: Embeddings) -> list[Sectio
     lasting = [hit.memory for hit in weighed(memories) if hit.memory.type not in SESSION_NOTE_TYPES]
     lasting.sort(key=lambda memory: not memory.pinned)
     sections: dict[str, list[Memory]] = defaultdict(list)
-    sections.update({name: [] for name in (TYPES if by == "type" else CATEGORIES)})
+    sections.update({name: [] for name in (TYPES if by == "type" else _CATEGORIES)})
     uncategorised = [memory for memory in lasting if by == "category" and not memory.category]
-    guesses = iter(nearest_categories(uncategorised, embeddings))
+    guesses = iter(_nearest_categories(uncategorised, embeddings))
     for memory in lasting:
-        sections[memory.type if by == "type" else memory.category or next(guesses)].append(memory)
+        name = memory.type if by == "type" else (memory.category or next(guesses))
+        sections[name].append(memory)
     return [Section(name, members) for name, members in sections.items() if members]
 
 
@@ -116,9 +117,7 @@ def week(workspace: Workspace) -> Week:
     from gitmemo.store.history import events
 
     start = time.time() - _WEEK
-    recent = list(
-        itertools.takewhile(lambda event: event.commit.seconds > start, events(workspace))
-    )
+    recent = list(itertools.takewhile(lambda each: each.commit.seconds > start, events(workspace)))
     since = timestamps.from_seconds(start)
     before = {
         memory.id: memory for memory in workspace.select(Filter(everything=True, as_of=since))
@@ -128,8 +127,8 @@ def week(workspace: Workspace) -> Week:
     return Week(
         since=since,
         commits=len(recent),
-        by_operation=_counted(event.operation for event in recent),
-        by_author=_counted(event.commit.author for event in recent),
+        by_operation=_counted(each.operation for each in recent),
+        by_author=_counted(each.commit.author for each in recent),
         added=[memory for memory in differing if memory.is_active and memory.id not in before],
         changed=[memory for memory in differing if memory.is_active and memory.id in before],
         retired=[memory for memory in differing if not memory.is_active],
@@ -145,19 +144,19 @@ def _counted(names: Iterable[str]) -> dict[str, int]:
     return dict(Counter(names).most_common())
 
 
-def nearest_categories(memories: Sequence[Memory], embeddings: Embeddings) -> list[str]:
-    """By meaning and shared words, or by the words alone where there is no model."""
-    described = [set(terms(description)) for description in CATEGORIES.values()]
-    embedder, vectors = (
-        (embeddings.embedder(), embeddings.vectors(memories)) if memories else (None, None)
-    )
-    cosines = [[0.0] * len(memories)] * len(CATEGORIES)
+def _nearest_categories(memories: Sequence[Memory], embeddings: Embeddings) -> list[str]:
+    """Guess each memory's category by meaning and shared words, or without a model by words."""
+    if not memories:
+        return []
+    described = [set(terms(description)) for description in _CATEGORIES.values()]
+    embedder, vectors = embeddings.embedder(), embeddings.vectors(memories)
+    cosines = [[0.0] * len(memories)] * len(_CATEGORIES)
     if embedder and vectors is not None:
-        cosines = [(vectors @ embedder.embed(text)).tolist() for text in CATEGORIES.values()]
+        cosines = [(vectors @ embedder.embed(text)).tolist() for text in _CATEGORIES.values()]
     nearest = []
     for memory, *likeness in zip(memories, *cosines, strict=True):
         words = set(terms(" ".join([searchable_text(memory), *memory.tags])))
         fits = [c + _WORD_WEIGHT * len(words & d) for c, d in zip(likeness, described, strict=True)]
         is_clear = max(fits) >= (_LEAST_FIT if embedder else _WORD_WEIGHT)
-        nearest.append(list(CATEGORIES)[fits.index(max(fits))] if is_clear else _FALLBACK)
+        nearest.append(list(_CATEGORIES)[fits.index(max(fits))] if is_clear else _FALLBACK)
     return nearest

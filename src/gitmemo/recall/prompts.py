@@ -1,4 +1,4 @@
-"""Finding what a prompt asks about, among its pleasantries, logs and stack traces."""
+"""This module finds what a prompt asks about, among its pleasantries, logs and stack traces."""
 
 import itertools
 import re
@@ -12,8 +12,8 @@ _SHORT_PROMPT = 200
 _LONG_CLAUSE = 160
 _SHORT_OPENING = 3
 
-# How much better than usual a part must match. Among many, one may match a memory by chance,
-# and the more easily the fewer terms it has.
+# A penalty is how much better than usual a part of a prompt must match. Among many parts, one may
+# match a memory by chance, and the more easily the fewer terms it has.
 _ASIDE_PENALTIES = {1: 0.4, 2: 0.15}
 _LEAST_PENALTY = 0.02
 _ERROR_PENALTY = 0.15
@@ -47,7 +47,7 @@ class Topic(NamedTuple):
 
 
 def topics(prompt: str) -> list[Topic]:
-    """The parts of a prompt worth a search each. "Yes, go ahead" has none."""
+    """Return the parts of a prompt that are worth a search each. "Yes, go ahead" has none."""
     prose, errors = _ends(prompt).translate(_PLAIN_MARKS), []
     if "[memo:" in prose:  # A citation is looked up, and its id is no word of the question.
         prose = re.sub(CITATION, "", prose)
@@ -76,7 +76,7 @@ def _prose_topics(prose: str) -> list[Topic]:
 
 
 def _aside(clause: str) -> Topic | None:
-    """A request loses a long opening, such as "OK, what I need now is to"."""
+    """Make a topic of a clause. A request loses a long opening, such as "OK, what I need is"."""
     words = clause.split()
     opening = len(list(itertools.takewhile(_says_nothing, words)))
     if opening == len(words):
@@ -84,7 +84,8 @@ def _aside(clause: str) -> Topic | None:
     is_request = clause.endswith("?") or bool(re.search(_REQUEST, " ".join(words[:opening])))
     text = " ".join(words[opening:] if is_request and opening > _SHORT_OPENING else words)
     subjects = {term for term in terms(text) if not is_minor(term)}
-    return Topic(text, _ASIDE_PENALTIES.get(len(subjects) + is_request, _LEAST_PENALTY))
+    evidence = len(subjects) + 1 if is_request else len(subjects)
+    return Topic(text, _ASIDE_PENALTIES.get(evidence, _LEAST_PENALTY))
 
 
 def _with_stop(words: re.Match[str]) -> str:
@@ -99,7 +100,7 @@ def _says_nothing(word: str) -> bool:
 
 
 def _shortened(clause: str) -> list[str]:
-    """A run-on clause, cut at its commas and then into pieces."""
+    """Cut a run-on clause at its commas, and then into pieces."""
     if len(clause) <= _LONG_CLAUSE:
         return [clause]
     piece = rf"\S[^,]{{0,{_LONG_CLAUSE}}}(?:,|(?!\S))|\S{{1,{_LONG_CLAUSE}}}"

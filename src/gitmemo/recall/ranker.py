@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _MAX_QUERY_LENGTH = 2000
 _MAX_TOPICS = 24
-_LEAST_CANDIDATES = 16  # From each store, by words and by meaning.
+_LEAST_CANDIDATES = 16  # Each store gives this many by words, and as many by meaning.
 _FEW_ENOUGH_TO_SCORE = 60
 _REMEMBERED_TERMS = 20_000
 _SMALL_STORE = 1000
@@ -36,35 +36,16 @@ class Question(NamedTuple):
     kind: Literal["search", "prompt", "similar"]
     text: str
     limit: int
-    allowance: int  # So many passages without vectors may be embedded first.
+    allowance: int  # This many passages without vectors may be embedded first.
 
 
 class Ranking(NamedTuple):
     hits: list[Hit]
-    backlog: int  # So many memories still have no vectors.
-
-
-class _Ranked(NamedTuple):
-    source: int
-    id: str
-    total: float
-    parts: dict[str, float]
-    score: Score
-
-
-class _Meaning(NamedTuple):
-    comparisons: dict[int, Comparison]  # They are by the position of the store.
-    trust: float  # The model could read this share of the query.
-
-
-class _Index(NamedTuple):
-    keywords: Keywords
-    frequency: Callable[[str], int]
-    vectors: VectorCache | None
+    backlog: int  # This many memories still have no vectors.
 
 
 class Ranker:
-    """It keeps vectors and counts of terms loaded between questions. Threads may share it."""
+    """A Ranker keeps vectors and term counts loaded between questions. Threads may share it."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
@@ -121,6 +102,25 @@ class Ranker:
         return frequency
 
 
+class _Ranked(NamedTuple):
+    source: int
+    id: str
+    total: float
+    parts: dict[str, float]
+    score: Score
+
+
+class _Meaning(NamedTuple):
+    comparisons: dict[int, Comparison]  # The key is the position of the store.
+    trust: float  # The model could read this share of the query.
+
+
+class _Index(NamedTuple):
+    keywords: Keywords
+    frequency: Callable[[str], int]
+    vectors: VectorCache | None
+
+
 class _Scoring:
     def __init__(
         self, question: Question, indexes: list[_Index], embedder: Embedder | None
@@ -137,14 +137,14 @@ class _Scoring:
         )
 
     def best(self) -> list[_Ranked]:
-        is_gated = self._question.kind == "prompt"
+        is_prompt = self._question.kind == "prompt"
         queries = self._queries()
         meanings = self._meanings([query for _, query in queries])
         found = [
             self._ranked(source, candidate, score, topic.penalty)
             for topic, query in queries
             for source, candidate, score in self._scored(query, meanings.get(query))
-            if not is_gated or score.relevance >= scoring.threshold(self._size) + topic.penalty
+            if not is_prompt or score.relevance >= scoring.threshold(self._size) + topic.penalty
         ]
         distinct: dict[tuple[int, str], _Ranked] = {}
         for ranked in sorted(found, key=lambda ranked: (-ranked.total, ranked.id)):
@@ -175,7 +175,7 @@ class _Scoring:
                     yield source, candidate, score
 
     def _meanings(self, queries: list[Query]) -> dict[Query, _Meaning]:
-        """Compare the queries with each store's vectors, leaving out any that the model cannot read."""
+        """Compare each query that the model can read with each store's vectors."""
         if self._embedder is None:
             return {}
         meanings, vectors = {}, []
@@ -212,7 +212,8 @@ class _Scoring:
 
     def _ranked(self, source: int, candidate: Candidate, score: Score, penalty: float) -> _Ranked:
         parts = score.parts() | weights_of(candidate, self._today)
-        parts |= {"aside": -penalty} if penalty else {}
+        if penalty:
+            parts["aside"] = -penalty
         if self._question.kind == "similar":
             parts = {"likeness": score.likeness}
         return _Ranked(source, candidate.id, sum(parts.values()), parts, score)

@@ -28,11 +28,11 @@ if TYPE_CHECKING:
 _MAX_LIMIT = 1_000_000
 _STALENESS_SECONDS = 0.5
 _EVERY_ACTIVE = Filter()
-# A search may embed so many passages before it answers: a few fresh memories for a hook, and about
-# a second's work for anyone else.
+# A search may embed this many passages before it answers: a few fresh memories for a hook, and
+# about a second's work for anyone else.
 _QUICK_ALLOWANCE = 6
 _ALLOWANCE = 256
-_SPARE = 2  # Some of the ranked may turn out to be shadowed.
+_SPARE = 2  # Some of the ranked memories may turn out to be shadowed.
 # The page searches at each key, and a program may search in a loop. Neither should spend calls.
 _RERANKED_SOURCES = ("cli", "hook", "mcp")
 
@@ -49,7 +49,10 @@ class Recall(PublicPart):
         self.embeddings = Embeddings(workspace)
 
     def search(self, query: str, limit: int = 10, chosen: Filter = _EVERY_ACTIVE) -> list[Hit]:
-        """An id or a citation is looked up. No query gives the most important recent memories."""
+        """Search the memories, or look up an id or a citation.
+
+        An empty query gives the most important recent memories.
+        """
         if limit < 1:
             raise InvalidError("The limit must be at least 1.")
         limit = min(limit, _MAX_LIMIT)
@@ -63,7 +66,7 @@ class Recall(PublicPart):
         return hits[:limit] if chosen.as_of else self._marked(hits[:limit])
 
     def completed(self, query: str) -> str:
-        """For a search as one types: a last word that no memory has becomes its likeliest whole."""
+        """Complete a half-typed last word to the likeliest word that the memories have."""
         from gitmemo.recall.keywords import completed
 
         return completed([store.catalog for store in self._workspace.refresh()], query)
@@ -71,12 +74,12 @@ class Recall(PublicPart):
     def similar(
         self, text: str, limit: int = 5, chosen: Filter = _EVERY_ACTIVE, by_meaning: bool = True
     ) -> list[Hit]:
-        """The nearest neighbours of a text. A score is a cosine, or else the share of its words."""
+        """Return the memories nearest to a text. A score is a cosine, or else a share of words."""
         with self._workspace.selections(chosen) as selected:
             return self._ranked(selected, "similar", text, limit, by_meaning)[:limit]
 
     def sharing_words(self, memory: Memory, limit: int) -> list[Memory]:
-        """Others that have its rarest words. It is quick, and gives up on a backlog."""
+        """Return others that have a memory's rarest words, or none if the index is far behind."""
         from gitmemo.recall.keywords import sharing_words
 
         recalled = map(self._workspace.recalled_in, self._workspace.existing_stores)
@@ -96,7 +99,7 @@ class Recall(PublicPart):
         filter: Filter = _EVERY_ACTIVE,
         explain: bool = False,
     ) -> Context:
-        """What an agent should be told, in at most `budget` bytes.
+        """Return what an agent should be told, in at most `budget` bytes.
 
         `paths` are files in play. Without `standing`, it holds only what is relevant. `exclude`
         names memories that the agent has seen, and `include` goes first among the relevant.
@@ -119,7 +122,7 @@ class Recall(PublicPart):
     def index(self, progress: Progress = no_progress) -> int:
         """Bring search wholly up to date, downloading the model if need be.
 
-        Returns how many memories were embedded.
+        Return how many memories were embedded.
         """
         self._workspace.refresh()
         self.index_keywords()
@@ -136,7 +139,7 @@ class Recall(PublicPart):
     def vectors(
         self, memories: Sequence[Memory], progress: Progress = no_progress
     ) -> Vectors | None:
-        """A unit row for each stored memory, embedding what is new. None without a model.
+        """Return a unit row for each stored memory, embedding new ones, or None without a model.
 
         Scripts that the model cannot read are left out, so a row may be all zeros.
         """
@@ -145,7 +148,7 @@ class Recall(PublicPart):
     def stale(
         self, memories: Sequence[Memory] | None = None, seconds: float | None = None
     ) -> list[Stale]:
-        """Of these, or of all recalled here, those whose files or identifiers have changed."""
+        """Return the memories whose code has changed, among these or all recalled here."""
         from gitmemo.recall.staleness import find_stale
 
         self._workspace.follow_checkout()
@@ -161,7 +164,7 @@ class Recall(PublicPart):
         return change_each(self._workspace, "confirm", [memory], self.confirmed)[0]
 
     def confirmed(self, memory: Memory) -> Memory:
-        """As `confirm` would store it."""
+        """Return the memory as `confirm` would store it."""
         from gitmemo.recall.staleness import followed
 
         commit = self._workspace.code_commit
@@ -171,7 +174,7 @@ class Recall(PublicPart):
         return memory._replace(commit=commit, paths=paths)
 
     def tour(self, by: str = "type", chosen: Filter = _EVERY_ACTIVE) -> list[Section]:
-        """The project's knowledge by "type" or by "category", the most important first."""
+        """Group the project's knowledge by "type" or by "category", the most important first."""
         from gitmemo.recall.overview import tour
 
         return tour(self._workspace.select(chosen), by, self.embeddings)
@@ -182,7 +185,7 @@ class Recall(PublicPart):
         return stats(self._workspace)
 
     def weekly(self) -> Week:
-        """What the last seven days' commits did."""
+        """Return what the commits of the last seven days did."""
         from gitmemo.recall.overview import week
 
         return week(self._workspace)
@@ -221,7 +224,7 @@ class Recall(PublicPart):
     def _found(self, selected: list[Selection], query: str, limit: int) -> list[Hit]:
         if not query.strip():
             return search.foremost(selected, limit)
-        if by_id := search.cited(selected, f"memo:{query}") if is_generated_id(query) else []:
+        if is_generated_id(query) and (by_id := search.cited(selected, f"memo:{query}")):
             return by_id
         return self._ranked(selected, "search", query, limit)
 
@@ -256,6 +259,6 @@ class Recall(PublicPart):
 
 
 def _looks_elsewhere(chosen: Filter) -> bool:
-    """Whether a filter asks for memories that a narrower namespace's key may hide in recall."""
-    places = (chosen.scopes, chosen.branch, chosen.ids, chosen.all_projects)
-    return any((*places, chosen.statuses, chosen.everything, chosen.as_of))
+    """Return whether a filter asks for memories that a narrower namespace's key may hide."""
+    namespaces = (chosen.scopes, chosen.branch, chosen.ids, chosen.all_projects)
+    return any((*namespaces, chosen.statuses, chosen.everything, chosen.as_of))

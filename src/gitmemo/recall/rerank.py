@@ -1,4 +1,4 @@
-"""The language model may reorder what was recalled. Late or unusable, it changes nothing."""
+"""The language model may reorder what was recalled. A late or unusable answer changes nothing."""
 
 import json
 
@@ -40,5 +40,6 @@ def _ask_for_order(workspace: Workspace, query: str, hits: list[Hit]) -> list[in
     except GitmemoError as error:
         workspace.notify(f"Not reranked. {error}")
         return []
-    numbers = answer if isinstance(answer, list) else []
-    return [number - 1 for number in numbers if isinstance(number, int) and number in notes]
+    if not isinstance(answer, list):
+        return []
+    return [number - 1 for number in answer if isinstance(number, int) and number in notes]

@@ -1,4 +1,4 @@
-"""How well a memory answers a query.
+"""A score says how well a memory answers a query.
 
 Every part is on an absolute scale, never relative to the best hit. That lets one score both order
 the hits and tell whether any is good enough, and makes the scores of two stores comparable.
@@ -13,23 +13,23 @@ from gitmemo.recall.keywords import PASSAGE_BREAK, Candidate
 from gitmemo.recall.terms import is_minor, terms
 
 _MAX_TERMS = 64
-# Memories imagined beside the real ones, so that a word is rare even in a store of one.
+# Memories are imagined beside the real ones, so that a word is rare even in a store of one.
 _IMAGINED_MEMORIES = 20
 _MINOR_WEIGHT = 0.6
 _MINOR_SHARE = 0.25  # A missing minor word costs only this much of what its presence earns.
-_SATURATION = 2.0  # BM25's k1. Length is a part of its own, so there is no b.
+_SATURATION = 2.0  # This is BM25's k1. Length is a part of its own, so there is no b.
 _TYPICAL_TERMS = 3
 _SHORT_MEMORY = 20
 
 _BM25, _COVERAGE, _PHRASES = 0.85, 0.3, 0.35
 _BEST_PASSAGE = 0.5  # The rest of meaning comes from the memory as a whole.
 _LENGTH = 0.08
-_MEANING_FROM_WORDS = 0.6  # What meaning comes to on average, where the model cannot tell.
+_MEANING_FROM_WORDS = 0.6  # Where the model cannot tell, meaning is this share of the words.
 _LEAST_MEANING = 0.2
 
 
 class Similarity(NamedTuple):
-    """Cosines between a query and a memory."""
+    """A Similarity holds the cosines between a query and a memory."""
 
     passages: list[float]
     whole: float
@@ -37,29 +37,29 @@ class Similarity(NamedTuple):
 
 class Score(NamedTuple):
     words: float
-    meaning: float | None  # None where there is no vector to compare.
+    meaning: float | None  # It is None where there is no vector to compare.
     length: float
-    relevance: float  # How surely it is on the subject, however important or old it is.
-    likeness: float  # The cosine, or the share of the query's words where there is none.
+    relevance: float  # It says how surely the memory is on the subject, whatever its weights.
+    likeness: float  # It is the cosine, or without one the share of the query's words.
     passage: int
     matched: Sequence[str]
 
     def parts(self) -> dict[str, float]:
-        """With the memory's own weights, they add up to the score that orders hits."""
-        words = self.words * (1 + _MEANING_FROM_WORDS * (self.meaning is None))
+        """Return the parts that add up, with the memory's own weights, to the score of a hit."""
+        words = self.words * (1 + _MEANING_FROM_WORDS) if self.meaning is None else self.words
         return {"words": words, "meaning": self.meaning or 0.0, "length": self.length}
 
 
 class _Term(NamedTuple):
     text: str
-    spaced: str  # As it stands in a candidate's terms.
+    spaced: str  # The term stands like this in a candidate's terms.
     weight: float
     share: float  # The shares of a query's terms add up to 1.
-    is_key: bool  # Whether it is enough to make a match.
+    is_key: bool  # A key term is enough to make a match.
 
 
 class Query:
-    """A text's terms, each weighed by how few of `size` memories have it."""
+    """A Query holds a text's terms, each weighed by how few of `size` memories have it."""
 
     def __init__(self, text: str, frequency: Callable[[str], int], size: int) -> None:
         self.text = text
@@ -93,7 +93,7 @@ class Query:
         return max(map(self.weight, terms(word)), default=0.5)
 
     def known_terms(self) -> list[str]:
-        """The terms worth looking up, rarest first."""
+        """Return the terms that are worth looking up, the rarest first."""
         keys = (term.text for term in self._terms if term.is_key)
         return sorted(filter(self._frequency, keys), key=self._frequency)
 
@@ -103,7 +103,7 @@ class Query:
     def score(
         self, candidate: Candidate, similarity: Similarity | None, trust: float
     ) -> Score | None:
-        """None for no match at all. `trust` is the share of the query that the model could read."""
+        """Return None if nothing matches. The model could read the share `trust` of the query."""
         text = candidate.terms
         present = [term for term in self._terms if term.spaced in text]
         matched = [term.text for term in present if term.is_key]
@@ -128,10 +128,15 @@ class Query:
         return _BM25 * bm25 / self._expected + _PHRASES * min(1, phrases)
 
 
+def threshold(size: int) -> float:
+    """Return the relevance that a context demands. More memories make more chance matches."""
+    return min(0.66, max(0.54, 0.615 + 0.03 * math.log(max(size, 1) / 150)))
+
+
 def _best_passage(
     text: str, present: list[_Term], similarity: Similarity | None
 ) -> tuple[int, float, float | None]:
-    """The passage in which words and meaning agree best, its coverage, and the meaning."""
+    """Return the passage in which words and meaning agree best, its coverage, and the meaning."""
     if PASSAGE_BREAK not in text:
         return 0, sum([term.share for term in present]), similarity.whole if similarity else None
     parts = text.split(PASSAGE_BREAK)
@@ -141,13 +146,5 @@ def _best_passage(
     best = fits.index(max(fits))
     if similarity is None:
         return best, coverages[best], None
-    return (
-        best,
-        coverages[best],
-        _BEST_PASSAGE * cosines[best] + (1 - _BEST_PASSAGE) * similarity.whole,
-    )
-
-
-def threshold(size: int) -> float:
-    """The relevance that earns a place in a context. More memories make more chance matches."""
-    return min(0.66, max(0.54, 0.615 + 0.03 * math.log(max(size, 1) / 150)))
+    meaning = _BEST_PASSAGE * cosines[best] + (1 - _BEST_PASSAGE) * similarity.whole
+    return best, coverages[best], meaning

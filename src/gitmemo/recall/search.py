@@ -13,25 +13,27 @@ from gitmemo.store.workspace import SHORTEST_SAFE_PREFIX, Workspace, id_in
 _CITATION = r"(?i)\bmemo:([a-z0-9_-]{4,64})"
 _BARE_ID = r"[a-z0-9_-]{4,64}"
 _MAX_CITATIONS = 20
-_LATEST = 20  # Beyond the limit, since age may yet change the order.
+_LATEST = 20  # This many are read beyond the limit, since age may yet change the order.
 
 
 def cited(selected: list[Selection], text: str) -> list[Hit]:
-    """The memories that a text names by their citations."""
-    ids = re.findall(_CITATION, text)[:_MAX_CITATIONS] if "memo:" in text.lower() else []
+    """Return the memories that a text names by their citations."""
+    if "memo:" not in text.lower():
+        return []
+    ids = re.findall(_CITATION, text)[:_MAX_CITATIONS]
     found = (selection.with_prefix(id_.lower()) for id_ in ids for selection in selected)
-    return [by_id(memories[0]) for memories in found if len(memories) == 1]
+    return [_by_id(memories[0]) for memories in found if len(memories) == 1]
 
 
 def named(workspace: Workspace, query: str) -> list[Hit]:
-    """The memory, of any status, whose id or citation is the whole query."""
+    """Return the memory, of any status, whose id or citation is the whole query."""
     if not re.fullmatch(_BARE_ID, id_in(query)):
         return []
     try:
         memory = workspace.find_unless_word(query)
     except GitmemoError:
         return []  # It starts several ids, so it may as well be a word.
-    return [by_id(memory)] if memory else []
+    return [_by_id(memory)] if memory else []
 
 
 def may_be_word(query: str) -> bool:
@@ -39,12 +41,8 @@ def may_be_word(query: str) -> bool:
     return len(query) < SHORTEST_SAFE_PREFIX
 
 
-def by_id(memory: Memory) -> Hit:
-    return Hit(memory, 10.0, {"id": 10.0})
-
-
 def foremost(selected: list[Selection], limit: int, standing: bool = True) -> list[Hit]:
-    """With nothing to look for: the most important and recent."""
+    """Return the most important and recent memories, for when there is nothing to look for."""
     memories = [
         memory
         for selection in selected
@@ -54,7 +52,7 @@ def foremost(selected: list[Selection], limit: int, standing: bool = True) -> li
 
 
 def weighed(memories: Sequence[Memory], **evidence: float) -> list[Hit]:
-    """In the order of their importance, confidence and age. Equals keep their order."""
+    """Make hits, ordered by importance, confidence and age. Equals keep their order."""
     today, hits = timestamps.now()[:10], []
     for memory in memories:
         parts = (evidence or {"listed": 0.5}) | weights_of(memory, today)
@@ -67,3 +65,7 @@ def distinct(hits: Sequence[Hit]) -> list[Hit]:
     for hit in hits:
         first.setdefault((hit.memory.id, hit.memory.project), hit)
     return list(first.values())
+
+
+def _by_id(memory: Memory) -> Hit:
+    return Hit(memory, 10.0, {"id": 10.0})

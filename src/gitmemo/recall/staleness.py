@@ -1,4 +1,4 @@
-"""Telling, without a model, whether the code has moved on from what a memory says."""
+"""This module tells, without a model, whether the code has moved on from what a memory says."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -20,8 +20,8 @@ _CODE_SHAPE = r"[a-z0-9]_[a-z]|[A-Z0-9]_[A-Z]|^[a-z]{2,}[A-Z]"
 
 
 class Drift(NamedTuple):
-    kind: str  # deleted, renamed, changed or gone.
-    subject: str  # One of the memory's paths, or an identifier.
+    kind: str  # It is "deleted", "renamed", "changed" or "gone".
+    subject: str  # It is one of the memory's paths, or an identifier.
     reason: str
     new_paths: tuple[str, ...] = ()
 
@@ -41,7 +41,7 @@ class Stale(NamedTuple):
 def find_stale(
     workspace: Workspace, memories: Iterable[Memory], seconds: float | None = None
 ) -> list[Stale]:
-    """Whatever cannot be told, or not within `seconds`, does not count as stale."""
+    """Return the stale memories. One that cannot be checked within `seconds` is not stale."""
     checkout = workspace.checkout
     memories = [memory for memory in memories if _is_checkable(workspace, memory)]
     if not memories or not checkout.root or not checkout.commit:
@@ -55,7 +55,7 @@ def find_stale(
 
 
 def followed(stale: Stale) -> tuple[str, ...]:
-    """The memory's paths, with renames followed and deleted files left out."""
+    """Return the memory's paths, with renames followed and deleted files left out."""
     moved = {f.subject: f.new_paths for f in stale.findings if f.kind in ("renamed", "deleted")}
     return tuple(
         dict.fromkeys(new for path in stale.memory.paths for new in moved.get(path, [path]))
@@ -63,7 +63,7 @@ def followed(stale: Stale) -> tuple[str, ...]:
 
 
 def identifiers(text: str) -> list[str]:
-    """Names in backticks, and those that are code by their shape. File names are not among them."""
+    """Return the names that are in backticks or shaped like code, apart from file names."""
     quoted = " ".join(re.findall(r"(?<!`)`([^`\s]{3,80}(?:\([^`\n]{0,80}\))?)`(?!`)", text))
     quoted_names = re.findall(_NAME, re.sub(r"\S*\.[a-z]{1,4}(?!\S)", "", quoted))
     shaped = (
@@ -152,7 +152,7 @@ def _file_finding(since: Since, path: str) -> Drift | None:
 
 
 def _lost(path: str, new_paths: dict[str, str]) -> Drift:
-    """No file is left at the path. `new_paths` has those that live on elsewhere."""
+    """Describe a path at which no file is left. `new_paths` has the files that moved elsewhere."""
     if not new_paths:
         return Drift("deleted", path, f"{path} was deleted")
     moved = _moved(path, new_paths)
@@ -166,35 +166,34 @@ def _share_rewritten(since: Since, files: list[str]) -> float:
 
 
 def _moved(path: str, new_paths: dict[str, str]) -> tuple[str, ...]:
-    """The pattern under its folder's new name, if the files moved together. Else the files."""
+    """Return the new paths, or the pattern in its new folder if the files moved together."""
     old, new = next(iter(new_paths.items()))
     for kept in range(old.count("/"), 0, -1):
         before, after = ("/".join(name.split("/")[:-kept]) for name in (old, new))
         if before and f"{path.lstrip('/')}/".startswith(f"{before}/"):
             renamed = (after + path.lstrip("/").removeprefix(before)).lstrip("/")
-            if renamed and len(paths.matching([renamed], list(new_paths.values()))) == len(
-                new_paths
-            ):
+            covered = paths.matching([renamed], list(new_paths.values())) if renamed else []
+            if len(covered) == len(new_paths):
                 return (renamed,)
     return tuple(new_paths.values())
 
 
 def _gone(since: Since, names: list[str]) -> Iterator[Drift]:
-    """Names that the code had at the commit, and now has nowhere."""
+    """Yield a finding for each name that the code had at the commit and has nowhere at HEAD."""
     shrunk = {old: change.new_path for old, change in since.changes.items() if change.lines_removed}
     if not names or not shrunk:
         return
     code = since.code
     missing = code.words_in(since.commit, names, shrunk)
     if successors := list(filter(None, shrunk.values())):
-        missing -= code.words_in(code.head, missing, successors)  # Cheaper than all files.
+        missing -= code.words_in(code.head, missing, successors)  # They are quicker to search.
     missing -= code.words_in(code.head, missing)
     for name in sorted(missing):
         yield Drift("gone", name, f"{name} is no longer in the code")
 
 
 def _missing(code: Code, memory: Memory) -> list[Drift]:
-    """Files that were deleted or renamed, and not yet committed."""
+    """Return findings for files whose deletion or rename is not yet committed."""
     absent = list(filter(code.lacks, memory.paths))
     try:
         if not absent or not code.since(memory.commit or "").base:

@@ -1,4 +1,4 @@
-"""Turning text into the terms of the keyword index, the same way for memories and queries."""
+"""This module turns text into the terms of the keyword index, for memories and queries alike."""
 
 import functools
 import re
@@ -26,7 +26,7 @@ _FUNCTION_WORDS = """
     where whether which while who whom why will with would you your
     а в где для же за и из или как какой когда ли мне мы на не нет но о по почему с у что это я
 """
-# What people say to an agent whatever the subject is.
+# People say these to an agent, whatever the subject is.
 _SMALL_TALK = """
     actually agreed ahead already alright anyway awesome basically btw carry continue cool done
     earlier exactly figure fine go good great hello help hey hi hmm idea know later let lgtm like
@@ -34,9 +34,9 @@ _SMALL_TALK = """
     sounds sure tell thank thanks thing think today tomorrow try want way well wonder work yeah yep
     yes yesterday да давай спасибо хорошо
 """
-# Characters that mark grammar or small talk in Chinese, and the kana that do in Japanese.
+# These characters mark grammar or small talk in Chinese and Japanese.
 _MINOR_CHARACTERS = frozenset("的了是吗呢吧怎么什哪何请我你好谢继续はがをにのでとかすまい")
-# Past forms that a stemmer cannot trace to their verb.
+# A stemmer cannot trace these past forms to their verb.
 _IRREGULAR = """
     begin:began:begun break:broke:broken bring:brought build:built buy:bought catch:caught
     choose:chose:chosen come:came draw:drew:drawn drive:drove:driven eat:ate:eaten feel:felt
@@ -51,7 +51,7 @@ _VERB_OF = {form: verb.split(":")[0] for verb in _IRREGULAR.split() for form in 
 
 
 def terms(text: str) -> list[str]:
-    """In reading order, so that neighbours in the text are neighbours in the list."""
+    """Return a text's terms in reading order, so that neighbouring words stay neighbours."""
     if text.isascii():
         words = re.findall(_ASCII_WORD, text)
     else:
@@ -60,7 +60,7 @@ def terms(text: str) -> list[str]:
 
 
 def is_minor(term: str) -> bool:
-    """Whether a term says little about the subject, however rare it is among the memories."""
+    """Return whether a term says little about the subject, however rare it is in the store."""
     return term in _minor_terms() or not _MINOR_CHARACTERS.isdisjoint(term)
 
 

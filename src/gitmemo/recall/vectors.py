@@ -56,7 +56,7 @@ class Matrix:
         self.bounds = np.concatenate([self.bounds, start + np.cumsum(counts)])
 
     def wholes(self, contents: Sequence[int]) -> Vectors:
-        """One vector for each content: the mean of its passages."""
+        """Return one vector for each content, which is the mean of its passages."""
         positions = np.array([self.positions[content] for content in contents], np.intp)
         starts, ends = self.bounds[positions], self.bounds[positions + 1]
         vectors = self.rows[starts]
@@ -66,7 +66,7 @@ class Matrix:
 
 
 class Comparison:
-    """A query beside every passage of a matrix. `baseline` is the cosine that counts as nothing."""
+    """A Comparison holds a query's cosine with each passage. One of `baseline` counts as 0."""
 
     def __init__(self, matrix: Matrix, query: Vectors, cosines: Vectors, baseline: float) -> None:
         self._matrix = matrix
@@ -78,7 +78,7 @@ class Comparison:
             self._best = np.maximum.reduceat(self._cosines, matrix.bounds[:-1])
 
     def nearest(self, limit: int, among: Sequence[int] | None = None) -> list[int]:
-        """The contents with the nearest passages, in no order."""
+        """Return the contents with the nearest passages, in no order."""
         known = self._matrix.positions
         if among is None:
             # The best of a sample are a floor for the best of all, and few others pass it.
@@ -107,7 +107,7 @@ class Comparison:
 
 
 class VectorCache(DisposableDatabase):
-    """A vector for each passage, in a file of bytes and in a matrix that follows the file."""
+    """A VectorCache keeps a vector for each passage, in a file and in a matrix that follows it."""
 
     def __init__(self, folder: str, embedder: Embedder) -> None:
         os.makedirs(folder, exist_ok=True)
@@ -127,15 +127,15 @@ class VectorCache(DisposableDatabase):
         return [Comparison(self.matrix, query, cosines, self.baseline) for query, cosines in pairs]
 
     def backlog(self, catalog: Catalog) -> dict[int, int]:
-        """Each content that has no vectors, with a catalog row that holds it. Newest first."""
+        """Map each content without vectors to a catalog row that holds it, the newest first."""
         self._load()
         generation, last_row = catalog.meta("generation"), catalog.last_row
         noted, done_row = self.meta("done", ("", 0))
         done_row = done_row if noted == generation else 0
+        if done_row >= last_row:
+            return {}
         query = "SELECT content, row FROM contents WHERE row > ? ORDER BY row DESC"
-        rows = (
-            catalog.database.execute(query, (done_row,)).fetchall() if done_row < last_row else []
-        )
+        rows = catalog.database.execute(query, (done_row,)).fetchall()
         missing = {content: row for content, row in rows if content not in self.matrix.positions}
         if rows and not missing:
             self.set_meta("done", (generation, rows[0][1]))
@@ -144,7 +144,7 @@ class VectorCache(DisposableDatabase):
     def catch_up(
         self, catalog: Catalog, allowance: int | None = None, progress: Progress = no_progress
     ) -> int:
-        """Embed the backlog, or `allowance` passages of it. Returns how many memories are left."""
+        """Embed the backlog, or `allowance` passages of it. Return how many memories are left."""
         backlog = self.backlog(catalog)
         if not backlog:
             return 0
@@ -156,7 +156,7 @@ class VectorCache(DisposableDatabase):
         return len(self.backlog(catalog))
 
     def wholes(self, memories: Sequence[Memory], progress: Progress) -> Vectors:
-        """One vector for each memory."""
+        """Return one vector for each memory, and embed the memories that have none."""
         self._load()
         contents = list(map(content_of, memories))
         pairs = zip(memories, contents, strict=True)
@@ -229,5 +229,5 @@ def _affordable(memories: Sequence[Memory], allowance: int) -> list[Memory]:
 
 
 def _quantised(vector: Vectors) -> bytes:
-    """A byte for each dimension. The scale is not kept, since vectors are of length 1."""
+    """Return a byte for each dimension. The scale is not kept, since every vector has length 1."""
     return bytes(np.rint(vector * 127 / max(np.abs(vector).max(), 1e-9)).astype(np.int8))
