@@ -1,1 +1,1 @@
-"""Consolidation: merging duplicates, raising contradictions and pruning what has run out."""
+"""A dream merges duplicates, raises contradictions for review, and prunes what has run out."""

@@ -1,4 +1,4 @@
-"""A language model's verdicts on reviews. They are proposals: nothing here changes a memory."""
+"""A language model can advise on reviews. It only suggests: nothing here changes a memory."""
 
 import json
 from collections.abc import Sequence
@@ -14,15 +14,15 @@ from gitmemo.model import secrets
 from gitmemo.model.text import one_line
 from gitmemo.store.workspace import Workspace
 
-MOST_REVIEWS = 40
+_MOST_REVIEWS = 40
 _REVIEWS_A_CALL = 10
 _LONGEST_TEXT = 2_000
 
 
 def advise(workspace: Workspace, model: LanguageModel, reviews: Sequence[Review]) -> list[Review]:
-    """The reviews, the first of them with advice. A model that fails costs only its advice."""
+    """Return the reviews, with advice on the first ones. A model that fails ends the advice."""
     advised = list(reviews)
-    asked = [at for at, review in enumerate(reviews) if _is_askable(review)][:MOST_REVIEWS]
+    asked = [at for at, review in enumerate(reviews) if _is_askable(review)][:_MOST_REVIEWS]
     for start in range(0, len(asked), _REVIEWS_A_CALL):
         batch = dict(enumerate(asked[start : start + _REVIEWS_A_CALL], 1))
         try:
@@ -83,9 +83,8 @@ def _checked(workspace: Workspace, review: Review, answer: dict[str, Any]) -> Ad
 
 
 def _invents_particulars(text: str, review: Review) -> bool:
-    """Whether a rewrite has a value or code that no memory has, or is mostly other words."""
+    """Return whether a rewrite has a value or code that no memory has, or mostly other words."""
     claim = read_claim(text)
     known = frozenset().union(*(read_claim(memory.text).terms for memory in review.memories))
-    return not claim.values | claim.code <= known or 2 * len(claim.terms & known) <= len(
-        claim.terms
-    )
+    has_new_particulars = bool((claim.values | claim.code) - known)
+    return has_new_particulars or 2 * len(claim.terms & known) <= len(claim.terms)

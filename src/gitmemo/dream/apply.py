@@ -1,4 +1,4 @@
-"""Applying a plan carries out its merges, prunes and decisions, in one commit a store."""
+"""Applying a plan carries out its merges, prunes and decisions, in one commit for each store."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,12 +21,12 @@ from gitmemo.store.workspace import Workspace
 _PRUNED_SHARE = 1 / 5
 
 
-# A memory as it should become, and why.
-Step = tuple[Memory, str]
+# A step is a memory as it should become, and the reason why.
+_Step = tuple[Memory, str]
 
 
 class Outcome(NamedTuple):
-    """What was done, and a sentence for each thing that was not."""
+    """An Outcome holds what was done, and a sentence for each thing that was skipped."""
 
     done: Sequence[Line] = ()
     skipped: Sequence[str] = ()
@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
         return summarise(self.done)
 
     def of(self, plan: Plan) -> Plan:
-        """The plan with only the merges and prunes made and the reviews still open."""
+        """Return the plan with only the merges and prunes made, and the reviews still open."""
         decided = {line.review.ids for line in self.done if isinstance(line, Decision)}
         return Plan(
             [line for line in self.done if isinstance(line, Merge)],
@@ -58,6 +58,52 @@ def apply(workspace: Workspace, lines: Sequence[Line]) -> Outcome:
     return Outcome(staging.done, staging.skipped)
 
 
+def check_decision(workspace: Workspace, decision: Decision) -> None:
+    review, keep, text = decision
+    if text is not None:
+        allowed_counts = [0]
+    elif len(review.memories) == 1:
+        allowed_counts = [0, 1]
+    else:
+        allowed_counts = [1, len(review.memories)]
+    if len(keep) not in allowed_counts or len(set(keep) & set(review.ids)) != len(keep):
+        raise InvalidError(f"Keep one of {', '.join(review.ids)}, or all, or give a new text.")
+    for memory in decision.retired:
+        if memory.pinned:
+            hint = f"Keep it, or run `gitmemo unpin {memory.id}` first."
+            raise PinnedError(f"{memory.id} is pinned, so it cannot lose a review.", hint)
+    if text is not None:
+        secrets.refuse(fields.build({"text": text}, review.memories[0]).text)
+    for memory in decision.retired:
+        Transaction(workspace.store_for(memory.scope)).check_allowed(memory, memory.forgotten())
+
+
+def hold_back(workspace: Workspace, plan: Plan, always_allowed: int = 0) -> tuple[Plan, list[str]]:
+    """Return the part of the plan that is safe unasked, and sentences on what is left out."""
+    if not plan.merges and not plan.prunes:
+        return plan, []
+    stores = workspace.existing_stores
+    restored = set().union(*map(brought_back, stores))
+    merges = [merge for merge in plan.merges if restored.isdisjoint(ids_of(merge.retired))]
+    prunes, held = [], []
+    for store in stores:
+        due = [
+            prune
+            for prune in plan.prunes
+            if workspace.store_for(prune.memory.scope) is store and prune.memory.id not in restored
+        ]
+        # All are held or none, since a fifth a day would empty the store all the same.
+        share = store.catalog.count_with_status("active") * _PRUNED_SHARE
+        if len(due) <= max(share, always_allowed):
+            prunes += due
+        else:
+            held.append(
+                f"Held back {plural(len(due), 'prune')}, over a fifth of the {store.kind} store; "
+                "`gitmemo dream` shows them and asks."
+            )
+    return plan._replace(merges=merges, prunes=prunes), held
+
+
 class _Staging:
     def __init__(self, workspace: Workspace, writers: dict[Store, Transaction]) -> None:
         self.done: list[Line] = []
@@ -70,7 +116,7 @@ class _Staging:
     def add(self, line: Line) -> None:
         try:
             changes = list(self._changes(line, [self._current(memory) for memory in line.memories]))
-            for memory, _ in changes[1:]:  # Rehearsed, so that no line is half staged.
+            for memory, _ in changes[1:]:  # A rehearsal ensures that no line is half staged.
                 rehearsal = Transaction(self._writer(memory).store)
                 with _authority(rehearsal, line):
                     rehearsal.put(memory)
@@ -92,7 +138,7 @@ class _Staging:
         return self._writers[self._workspace.store_for(memory.scope)]
 
     def _current(self, planned: Memory) -> Memory:
-        """The memory with this dream's changes so far, provided that nobody else has changed it."""
+        """Return the memory with this dream's changes so far. Raise if someone else changed it."""
         writing = self._writer(planned)
         if writing.store.catalog.get(planned.id) != planned:
             raise GitmemoError(f"{planned.id} changed after the plan was made.")
@@ -111,35 +157,17 @@ class _Staging:
             writing.put(memory)
         self._details[writing].append(f'{memory.id} {why}: "{one_line(memory.text, 60)}"')
 
-    def _changes(self, line: Line, current: list[Memory]) -> Iterator[Step]:
+    def _changes(self, line: Line, current: list[Memory]) -> Iterator[_Step]:
         first, *others = current
         if isinstance(line, Prune):
             yield first.forgotten(f"pruned: {line.reason}"), f"pruned, {line.reason}"
         elif isinstance(line, Merge):
             yield combined(first, others), "took on the fields of its duplicates"
-            for twin in others:
-                yield (
-                    twin.superseded(first.id, line.reason),
-                    f"merged into {first.id}, {line.reason}",
-                )
+            why = f"merged into {first.id}, {line.reason}"
+            for duplicate in others:
+                yield duplicate.superseded(first.id, line.reason), why
         else:
-            yield from carry_out(self._workspace, line, current)
-
-
-def check_decision(workspace: Workspace, decision: Decision) -> None:
-    review, keep, text = decision
-    is_single = len(review.memories) == 1
-    allowed = (0,) if text is not None else (0, 1) if is_single else (1, len(review.memories))
-    if len(keep) not in allowed or len(set(keep) & set(review.ids)) != len(keep):
-        raise InvalidError(f"Keep one of {', '.join(review.ids)}, or all, or give a new text.")
-    for memory in decision.retired:
-        if memory.pinned:
-            hint = f"Keep it, or run `gitmemo unpin {memory.id}` first."
-            raise PinnedError(f"{memory.id} is pinned, so it cannot lose a review.", hint)
-    if text is not None:
-        secrets.refuse(fields.build({"text": text}, review.memories[0]).text)
-    for memory in decision.retired:
-        Transaction(workspace.store_for(memory.scope)).check_allowed(memory, memory.forgotten())
+            yield from _carry_out(self._workspace, line, current)
 
 
 def _authority(writing: Transaction, line: Line) -> AbstractContextManager[None]:
@@ -147,9 +175,9 @@ def _authority(writing: Transaction, line: Line) -> AbstractContextManager[None]
     return nullcontext() if isinstance(line, Decision) else writing.as_upkeep()
 
 
-def carry_out(
+def _carry_out(
     workspace: Workspace, decision: Decision, current: Sequence[Memory]
-) -> Iterator[Step]:
+) -> Iterator[_Step]:
     kept = [memory for memory in current if memory.id in decision.keep]
     losers = [memory for memory in current if memory.id not in decision.keep]
     # The review's own reason is not used: it quotes memories that may be personal, or purged later.
@@ -182,34 +210,7 @@ def _winner(
     )
 
 
-def _reaffirmed(workspace: Workspace, memory: Memory) -> Step:
+def _reaffirmed(workspace: Workspace, memory: Memory) -> _Step:
     if is_orphan(memory, live_branches(workspace)):
         return memory._replace(scope="project"), "kept for the whole project, as its branch is gone"
     return Recall(workspace).confirmed(memory), "confirmed as still true"
-
-
-def hold_back(workspace: Workspace, plan: Plan, always_allowed: int = 0) -> tuple[Plan, list[str]]:
-    """The part of the plan that is safe unasked, and a sentence on what is left out."""
-    if not plan.merges and not plan.prunes:
-        return plan, []
-    stores = workspace.existing_stores
-    restored = set().union(*map(brought_back, stores))
-    merges = [merge for merge in plan.merges if restored.isdisjoint(ids_of(merge.retired))]
-    prunes, held = [], []
-    for store in stores:
-        due = [
-            prune
-            for prune in plan.prunes
-            if workspace.store_for(prune.memory.scope) is store and prune.memory.id not in restored
-        ]
-        # All or none: a fifth a day would empty the store all the same.
-        if len(due) <= max(
-            store.catalog.count_with_status("active") * _PRUNED_SHARE, always_allowed
-        ):
-            prunes += due
-        else:
-            held.append(
-                f"Held back {plural(len(due), 'prune')}, over a fifth of the {store.kind} store; "
-                "`gitmemo dream` shows them and asks."
-            )
-    return plan._replace(merges=merges, prunes=prunes), held

@@ -1,4 +1,4 @@
-"""Reads a text as a claim: its terms, its values, and what it affirms or denies."""
+"""This module reads a text as a claim: its terms, its values, and what it affirms or denies."""
 
 import re
 from collections.abc import Collection
@@ -10,12 +10,15 @@ from gitmemo.model.text import one_line
 from gitmemo.recall.terms import UNSPACED
 
 _WORD = re.compile(
-    r"-{0,2}\w+(?:[-./:'@+]\w+)*[+#]*"  # A word, number, flag or path.
-    r"|[<>=!~]=|=(?!>)|(?<![>=-])[<>](?=[\d\s])|[~^](?=\d)"  # An operator.
-    r"|[;:.!?](?!\S)|[\n(),]"  # The end of a clause.
+    r"-{0,2}\w+(?:[-./:'@+]\w+)*[+#]*"  # This matches a word, number, flag or path.
+    r"|[<>=!~]=|=(?!>)|(?<![>=-])[<>](?=[\d\s])|[~^](?=\d)"  # This matches an operator.
+    r"|[;:.!?](?!\S)|[\n(),]"  # This matches the end of a clause.
 )
 _QUANTITY = r"v?(-?\d[\d.:/-]*)([a-z]*)"
 _BREAKS = frozenset(",;:.!?()\n")
+_DENYING = english.NEGATIONS | english.CONTRASTS | {"over"}
+_GRAMMAR = english.FUNCTION_WORDS | _BREAKS | _DENYING
+_CLAUSE_ENDS = _BREAKS | (english.CONJUNCTIONS - {"and", "or"})
 _PLAIN_PUNCTUATION = str.maketrans("’，。；", "',,,")
 
 
@@ -27,7 +30,7 @@ class Word(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """Its sets hold stems. `terms` are all but the grammar: those in `prose` and those in `code`.
+    """A Claim is a text as sets of stems. `terms` are all but the grammar: `prose` and `code`.
 
     `values` are numbers, units, operators and the like. `command` is the last one that it quotes.
     """
@@ -45,7 +48,7 @@ class Claim(NamedTuple):
         return f'"{one_line(self.spell(stems), 40)}"'
 
     def spell(self, stems: Collection[str]) -> str:
-        """The given terms as the text wrote them."""
+        """Return the given terms as the text wrote them."""
         return " ".join(dict.fromkeys(word.written for word in self.words if word.stem in stems))
 
 
@@ -59,12 +62,13 @@ def read_claim(text: str) -> Claim:
     code: set[str] = set()
     parts = _spaced(text).replace("```", "`").split("`")
     for at, part in enumerate(parts):
-        if at % 2:
+        if at % 2:  # Every second part stands between backticks.
             found = [_code_word(word) for word in _WORD.findall(part) if word not in _BREAKS]
             found = found or [Word(part, part, True)]
+            code.update([word.stem for word in found if word.is_term])
         else:
             found = _read_prose(part)
-        (code if at % 2 else prose).update([word.stem for word in found if word.is_term])
+            prose.update([word.stem for word in found if word.is_term])
         words += found
     terms = frozenset(prose | code)
     values = frozenset([word.stem for word in words if word.is_value])
@@ -103,11 +107,9 @@ def _prose_words(written: str) -> tuple[Word, ...]:
     if quantity := re.fullmatch(_QUANTITY, english.NUMBERS.get(folded, folded)):
         number, unit = quantity.groups()
         amount = Word(number, written, True, True)
-        return (
-            (amount, Word(english.UNITS.get(unit, unit), written, True, True))
-            if unit
-            else (amount,)
-        )
+        if not unit:
+            return (amount,)
+        return amount, Word(english.UNITS.get(unit, unit), written, True, True)
     if folded[0] in "<>~^" or folded in ("==", "!=") or folded in english.NAMED_VALUES:
         return (Word(english.stem(folded), written, True, True),)
     if folded in english.PREFERENCES:
@@ -120,15 +122,10 @@ def _prose_words(written: str) -> tuple[Word, ...]:
     )
 
 
-_DENYING = english.NEGATIONS | english.CONTRASTS | {"over"}
-_GRAMMAR = english.FUNCTION_WORDS | _BREAKS | _DENYING
-_CLAUSE_ENDS = _BREAKS | (english.CONJUNCTIONS - {"and", "or"})
-
-
 def _polarity(
     words: list[Word], terms: frozenset[str]
 ) -> tuple[frozenset[str], tuple[frozenset[str], ...]]:
-    """The terms of the affirming clauses together, and those of each denying clause."""
+    """Return the terms of all the affirming clauses, and those of each denying clause."""
     if not any(word.stem in _DENYING for word in words):
         return terms, ()
     affirmed: set[str] = set()
@@ -160,7 +157,7 @@ def _clauses(words: list[Word]) -> list[tuple[list[Word], bool]]:
 
 
 def _turns_down(word: Word, clause: list[Word]) -> bool:
-    """Whether the word opens a rejected option, as in "tabs not spaces" or "prefer X over Y"."""
+    """Return whether the word opens a rejected option, as in "tabs not spaces" or "X over Y"."""
     if word.stem == "over":
         return any(earlier.written.lower() in english.PREFERENCES for earlier in clause[-8:])
     if clause and word.stem in english.NEGATIONS:

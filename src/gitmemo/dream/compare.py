@@ -26,15 +26,26 @@ _LONGEST_TEXT = 1_500
 
 
 class Relation(NamedTuple):
-    """`score` orders saved_pairs from likely to doubtful."""
+    """A Relation says how two claims relate. `score` orders pairs from likely to doubtful."""
 
     kind: Literal["similar", "contradiction"]
     reason: str
     score: float
 
 
+class Related(NamedTuple):
+    memory: Memory
+    kind: str
+    reason: str
+
+    def __str__(self) -> str:
+        relation = "May contradict" if self.kind == "contradiction" else "Similar to"
+        pin = "the pin " if self.memory.pinned else ""
+        return f'{relation} {pin}"{one_line(self.memory.text)}" {self.memory.citation}'
+
+
 def compare(first: Claim, second: Claim, nearness: float = 0) -> Relation | None:
-    """`nearness`, from 0 to 1, is how close their vectors are, where that is known."""
+    """Return how two claims relate. `nearness`, from 0 to 1, compares their vectors if known."""
     shared = len(first.terms & second.terms)
     overlap = 2 * shared / (len(first.terms) + len(second.terms) or 1)
     if overlap < _MIN_OVERLAP:
@@ -43,9 +54,9 @@ def compare(first: Claim, second: Claim, nearness: float = 0) -> Relation | None
     same_command = bool(first.command) and first.command == second.command
     weight = 1 if same_command else _code_agreement(first, second)
     if not weight:
-        reason = other_command(first, second)
+        reason = _other_command(first, second)
         return Relation("contradiction", reason, closeness / 2) if reason else None
-    if reason := find_contradiction(first, second, closeness):
+    if reason := _find_contradiction(first, second, closeness):
         return Relation("contradiction", reason, weight * closeness)
     if same_command:
         closeness = (1 + closeness) / 2
@@ -57,7 +68,7 @@ def compare(first: Claim, second: Claim, nearness: float = 0) -> Relation | None
 
 
 def is_variant(first: Claim, second: Claim) -> bool:
-    """Whether they are one sentence filled in with different values."""
+    """Return whether the claims are one sentence filled in with different values."""
     return (
         first.values != second.values
         and len(first.words) == len(second.words)
@@ -65,8 +76,22 @@ def is_variant(first: Claim, second: Claim) -> bool:
     )
 
 
+def find_related(memory: Memory, candidates: Iterable[Memory]) -> list[Related]:
+    """Return the few candidates that relate most to a memory, with contradictions first."""
+    claim = read_claim(memory.text[:_LONGEST_TEXT])
+    found: list[tuple[Relation, Memory]] = [
+        (relation, other)
+        for other in candidates
+        if (relation := compare(read_claim(other.text[:_LONGEST_TEXT]), claim))
+    ]
+    found.sort(key=lambda entry: (entry[0].kind != "contradiction", -entry[0].score))
+    return [
+        Related(other, relation.kind, relation.reason) for relation, other in found[:_MOST_SHOWN]
+    ]
+
+
 def _code_agreement(first: Claim, second: Claim) -> float:
-    """How far the code that they quote lets them be about one thing, from 0 to 1.
+    """Return, from 0 to 1, how far the code that two claims quote lets them be about one thing.
 
     Other words about other code are two entries of a manual, however alike they read.
     """
@@ -92,10 +117,10 @@ def _difference(first: Claim, second: Claim) -> str:
     return "the same terms, put differently"
 
 
-def find_contradiction(first: Claim, second: Claim, closeness: float) -> str | None:
+def _find_contradiction(first: Claim, second: Claim, closeness: float) -> str | None:
     if reason := _denial(first, second, closeness) or _denial(second, first, closeness):
         return reason
-    if bool(first.denials) != bool(second.denials):
+    if (first.denials and not second.denials) or (second.denials and not first.denials):
         return None  # "Not on port 80" agrees with "on port 81", and "not on" with "off".
     return (
         _changed_value(first, second)
@@ -105,8 +130,8 @@ def find_contradiction(first: Claim, second: Claim, closeness: float) -> str | N
     )
 
 
-def other_command(first: Claim, second: Claim) -> str | None:
-    """The same advice with different code, as in "test with `make`" and "test with `tox -p`"."""
+def _other_command(first: Claim, second: Claim) -> str | None:
+    """Spot the same advice with other code, as in "test with `make`" and "test with `tox -p`"."""
     if first.prose != second.prose or first.denials or second.denials:
         return None
     ours, theirs = first.code - second.terms, second.code - first.terms
@@ -130,7 +155,7 @@ def _denial(denier: Claim, other: Claim, closeness: float) -> str | None:
 
 
 def _has_stand_in(missing: frozenset[str], denier: Claim, other: Claim) -> bool:
-    """Whether the denied term that the other text lacks may be there as another word."""
+    """Return whether the denied term that the other text lacks may be there as another word."""
     theirs = other.affirmed - denier.terms
     return (
         bool(theirs)
@@ -148,7 +173,7 @@ def _changed_value(first: Claim, second: Claim) -> str | None:
     if all(a.startswith(f"{b}.") or b.startswith(f"{a}.") for a, b in product(ours, theirs)):
         return None  # Version 16.2 is a version 16.
     if all(sum(value[0].isdigit() for value in values) > 1 for values in (ours, theirs)):
-        return None  # Two rows of a table: worker 1 on port 8001, worker 2 on port 8002.
+        return None  # They are rows of a table: worker 1 on port 8001, worker 2 on port 8002.
     subject, other = (claim.terms - claim.values - _LIGHT_VERBS for claim in (first, second))
     if subject & other and (subject <= other or other <= subject):
         return f"a value differs: {contrast(first, ours, second, theirs)}"
@@ -196,9 +221,10 @@ def _other_choice(first: Claim, second: Claim) -> str | None:
 
 
 def _is_choice(claim: Claim, stems: frozenset[str]) -> bool:
-    """Whether the terms name what was picked, as in "use pnpm" or "indent with tabs"."""
+    """Return whether the terms name what was picked, as in "use pnpm" or "indent with tabs"."""
     at = next(at for at, word in enumerate(claim.words) if word.stem in stems)
-    word, before = claim.words[at].written, claim.words[at - 1].written.lower() if at else ""
+    word = claim.words[at].written
+    before = claim.words[at - 1].written.lower() if at else ""
     if _is_name(word):
         return before in english.CHOICES or before in english.COPULAS or before in ("to", "at")
     ends_text = not any(later.is_term for later in claim.words[at + 1 :])
@@ -211,7 +237,7 @@ def _is_name(word: str) -> bool:
 
 
 def _middles(first: Claim, second: Claim) -> tuple[list[Word], list[Word]]:
-    """What is left of each without the start and the end that they share."""
+    """Return the words of each claim without the start and the end that they share."""
     ours, theirs = ([w for w in claim.words if w.stem not in _FILLER] for claim in (first, second))
     for _ in ("end", "start"):
         while ours and theirs and ours[-1].stem == theirs[-1].stem:
@@ -239,28 +265,3 @@ def _are_opposite(one: str, other: str) -> bool:
 @cache
 def _opposites() -> set[frozenset[str]]:
     return {frozenset(map(english.stem, pair.split("/"))) for pair in english.OPPOSITES.split()}
-
-
-class Related(NamedTuple):
-    memory: Memory
-    kind: str
-    reason: str
-
-    def __str__(self) -> str:
-        relation = "May contradict" if self.kind == "contradiction" else "Similar to"
-        pin = "the pin " if self.memory.pinned else ""
-        return f'{relation} {pin}"{one_line(self.memory.text)}" {self.memory.citation}'
-
-
-def find_related(memory: Memory, candidates: Iterable[Memory]) -> list[Related]:
-    """Contradictions first."""
-    claim = read_claim(memory.text[:_LONGEST_TEXT])
-    found: list[tuple[Relation, Memory]] = [
-        (relation, other)
-        for other in candidates
-        if (relation := compare(read_claim(other.text[:_LONGEST_TEXT]), claim))
-    ]
-    found.sort(key=lambda entry: (entry[0].kind != "contradiction", -entry[0].score))
-    return [
-        Related(other, relation.kind, relation.reason) for relation, other in found[:_MOST_SHOWN]
-    ]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from gitmemo import process
 from gitmemo.errors import BusyError, GitmemoError, InvalidError
 from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
-from gitmemo.model.progress import no_progress
+from gitmemo.model.progress import Progress, no_progress
 from gitmemo.model.text import one_line, plural
 from gitmemo.notices import Notice
 from gitmemo.store.workspace import PublicPart, Workspace
@@ -20,10 +20,9 @@ if TYPE_CHECKING:
     from gitmemo.dream.compare import Related
     from gitmemo.dream.plan import Decision, Plan
     from gitmemo.dream.schedule import Schedule
-    from gitmemo.model.progress import Progress
     from gitmemo.recall.recall import Recall
 
-# So that `--auto` is of use in a store of a few memories.
+# This many prunes are always allowed, so that `--auto` is of use in a small store.
 _FEW_PRUNES = 5
 _HINT_CANDIDATES = 8
 
@@ -36,13 +35,13 @@ class Dreams(PublicPart):
         self._recall = recall
 
     def plan(self, progress: Progress = no_progress) -> Plan:
-        """What a dream would do, on every branch. It changes no memory."""
+        """Return what a dream would do, on every branch. It changes no memory."""
         from gitmemo.dream.planning import gather_plan
 
         return gather_plan(self._workspace, self._recall, progress)
 
     def advise(self, plan: Plan) -> Plan:
-        """With the configured language model's advice on the first reviews."""
+        """Return the plan with the configured language model's advice on its first reviews."""
         from gitmemo.dream.advice import advise
         from gitmemo.llm import LanguageModel
 
@@ -62,7 +61,10 @@ class Dreams(PublicPart):
         return outcome
 
     def apply_unasked(self, plan: Plan, always_allowed: int = _FEW_PRUNES) -> Outcome:
-        """As `apply`, less what someone has brought back and any prune of over a fifth."""
+        """Apply a plan, but spare restored memories, and never prune over a fifth of a store.
+
+        Up to `always_allowed` prunes are made however small the store is.
+        """
         from gitmemo.dream.apply import hold_back
 
         safe, held = hold_back(self._workspace, plan, always_allowed)
@@ -80,7 +82,8 @@ class Dreams(PublicPart):
         from gitmemo.dream.apply import apply
         from gitmemo.dream.plan import Decision
 
-        if [keep is not None, both, text is not None].count(True) != 1:
+        choices = [choice for choice in (keep, both or None, text) if choice is not None]
+        if len(choices) != 1:
             raise InvalidError("Choose one of: a memory to keep, both, or new text.")
         wanted = {self._workspace.find(reference).id for reference in ids}
         review = next((r for r in self.plan().reviews if wanted == set(r.ids)), None)
@@ -88,7 +91,9 @@ class Dreams(PublicPart):
             raise InvalidError(
                 "No open review has exactly those ids.", "`gitmemo dream` plans it again."
             )
-        kept = review.ids if both else () if keep is None else (self._workspace.find(keep).id,)
+        kept = review.ids if both else ()
+        if keep is not None:
+            kept = (self._workspace.find(keep).id,)
         return apply(self._workspace, [Decision(review, kept, text)])
 
     def check(self, decision: Decision) -> None:
@@ -98,7 +103,7 @@ class Dreams(PublicPart):
         check_decision(self._workspace, decision)
 
     def related(self, memory: Memory) -> list[Related]:
-        """The few recalled memories that a new one resembles or contradicts."""
+        """Return the few recalled memories that a new one resembles or contradicts."""
         candidates = [
             other
             for other in self._recall.sharing_words(memory, _HINT_CANDIDATES)
@@ -120,12 +125,13 @@ class Dreams(PublicPart):
             process.start_job(self._workspace.checkout.folder, "dream", "--if-due")
 
     def dream_if_due(self) -> None:
-        """The automatic dream."""
+        """Run the automatic dream, if it is due and no other is under way."""
         schedule = self._schedule
         with suppress(BusyError), schedule.locked():
             if not schedule.is_due:
                 return
-            schedule.reset()  # First, so that one that fails is not tried again at every session.
+            # The reset comes first, so that a dream that fails is not retried at every session.
+            schedule.reset()
             try:
                 plan = self.plan()
                 notice = _notice(plan, self.apply_unasked(plan, always_allowed=0))

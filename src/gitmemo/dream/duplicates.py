@@ -28,23 +28,18 @@ _PIECE = (
     r"""|(?P<quote>"[^"\n]*"|(?<!\w)'[^'\n]*'(?!\w))|(?P<indent>\n[ \t]+)"""
     r"""|(?<=[`"'])(?P<stop>[.!])(?!\S)|[^\s`]+|`"""
 )
-# Without one, indentation is only how a paragraph was wrapped.
+# Without such a sign, indentation is only how a paragraph was wrapped.
 _SIGN_OF_NESTING = r"[:{\[(>]\n|\n[ \t]*[-*\d]|```"
 _STRAIGHT_QUOTES = str.maketrans("‘’“”。", "''\"\".")
-# "A few" and "few" are near opposites.
-_NEVER_AFTER_ARTICLE = (english.FUNCTION_WORDS - {"very"}) | {
-    "few",
-    "little",
-    "not",
-    "then",
-    "before",
-}
+# "A" is kept before these words. "A few" and "few", for one, are near opposites.
+_NOT_NOUNS = {"few", "little", "not", "then", "before"}
+_NEVER_AFTER_ARTICLE = (english.FUNCTION_WORDS - {"very"}) | _NOT_NOUNS
 _LONGEST_UNIT = 4
 
 
 def find_merges(lookalikes: Iterable[Memory], rules: PruneRules) -> list[Merge]:
     def seniority(memory: Memory) -> tuple[bool, float, float, str, str]:
-        """The same on every clone, so that two dreams at once choose one survivor."""
+        """Rank the same on every clone, so that two dreams at once choose one survivor."""
         days = rules.retention_days(memory) or float("inf")
         importance = type_of(memory.type).importance
         return not memory.is_standing, -days, -importance, memory.created or "", memory.id
@@ -63,49 +58,12 @@ def find_merges(lookalikes: Iterable[Memory], rules: PruneRules) -> list[Merge]:
 
 
 def are_kept_apart(first: Memory, second: Memory) -> bool:
-    """Whether someone has answered "keep both" for them."""
+    """Return whether someone has answered "keep both" for these memories."""
     return first.id in second.distinct_from or second.id in first.distinct_from
 
 
-def combined(survivor: Memory, twins: Iterable[Memory]) -> Memory:
-    return reduce(absorb, twins, survivor)
-
-
-def _are_duplicates(first: Memory, second: Memory) -> bool:
-    # One body under the titles "Staging" and "Production" is two facts.
-    headings = ((first.title, second.title), (first.description, second.description))
-    return (
-        are_twins(first, second)
-        and not are_kept_apart(first, second)
-        and not _would_prolong_order(first, second)
-        and not _paths_would_cancel(first, second)
-        and same_statement(first.text, second.text)
-        and all(same_statement(one, other) for one, other in headings if one and other)
-    )
-
-
-def _would_prolong_order(survivor: Memory, twin: Memory) -> bool:
-    """A rule that is meant to end must not take a plain note's later expiry."""
-    is_order = survivor.is_standing and not twin.is_standing
-    return is_order and combined(survivor, [twin]).expires != survivor.expires
-
-
-def _paths_would_cancel(first: Memory, second: Memory) -> bool:
-    """In their union, a `!pattern` of one could take out a file of the other."""
-    differ = first.paths and second.paths and first.paths != second.paths
-    return bool(differ) and any(path.startswith("!") for path in first.paths + second.paths)
-
-
-def _reason(group: list[Memory]) -> str:
-    if len({" ".join(memory.text.lower().split()) for memory in group}) == 1:
-        return "the same text, apart from case and spacing"
-    return "the same words, apart from formatting, articles and contractions"
-
-
-class Token(NamedTuple):
-    folded: str
-    written: str
-    exact: bool
+def combined(survivor: Memory, others: Iterable[Memory]) -> Memory:
+    return reduce(absorb, others, survivor)
 
 
 def fingerprint(text: str) -> str:
@@ -126,25 +84,64 @@ def same_statement(first: str, second: str) -> bool:
     return bool(ours) or first == second
 
 
-def _case_matters(one: Token, other: Token, previous: str, cased: bool) -> bool:
+class _Token(NamedTuple):
+    folded: str
+    written: str
+    exact: bool
+
+
+def _are_duplicates(first: Memory, second: Memory) -> bool:
+    # One body under the titles "Staging" and "Production" is two facts.
+    headings = ((first.title, second.title), (first.description, second.description))
+    return (
+        are_twins(first, second)
+        and not are_kept_apart(first, second)
+        and not _would_prolong_standing(first, second)
+        and not _paths_would_cancel(first, second)
+        and same_statement(first.text, second.text)
+        and all(same_statement(one, other) for one, other in headings if one and other)
+    )
+
+
+def _would_prolong_standing(survivor: Memory, duplicate: Memory) -> bool:
+    """A standing memory that is meant to end must not take a plain memory's later expiry."""
+    if not survivor.is_standing or duplicate.is_standing:
+        return False
+    return combined(survivor, [duplicate]).expires != survivor.expires
+
+
+def _paths_would_cancel(first: Memory, second: Memory) -> bool:
+    """In their union, a `!pattern` of one could take out a file of the other."""
+    if not first.paths or not second.paths or first.paths == second.paths:
+        return False
+    return any(path.startswith("!") for path in first.paths + second.paths)
+
+
+def _reason(group: list[Memory]) -> str:
+    if len({" ".join(memory.text.lower().split()) for memory in group}) == 1:
+        return "the same text, apart from case and spacing"
+    return "the same words, apart from formatting, articles and contractions"
+
+
+def _case_matters(one: _Token, other: _Token, previous: str, cased: bool) -> bool:
     if one.exact or other.exact:
         return True
     if one.folded in english.FUNCTION_WORDS or one.folded in english.NEGATIONS:
         return False
     if len(one.folded) == 1 or (previous[-1:].isdigit() and len(one.folded) <= _LONGEST_UNIT):
-        return True  # A key or a unit: g and G, Mb and MB.
+        return True  # It is a key or a unit, such as g and G, or Mb and MB.
     spellings = (one.written, other.written)
     if cased and any(word.isupper() for word in spellings):
-        return True  # DEBUG and debug, where both writers chose their capitals.
+        return True  # DEBUG is not debug, where both writers chose their capitals.
     return not any(word.islower() or word.isupper() or word.istitle() for word in spellings)
 
 
-def _tokens(text: str) -> list[Token]:
+def _tokens(text: str) -> list[_Token]:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_STRAIGHT_QUOTES)
     if "\n" in text and not re.search(_SIGN_OF_NESTING, text):
         text = re.sub(r"\n\s+", "\n", text)
-    tokens: list[Token] = []
+    tokens: list[_Token] = []
     for piece in re.finditer(_PIECE, _without_markup(text.strip())):
         if piece.lastgroup is None:
             tokens += _prose(piece[0])
@@ -165,19 +162,19 @@ def _without_markup(text: str) -> str:
     return re.sub(_MARKUP, lambda found: found[1] or found[3] or found[5] or "", text)
 
 
-def _verbatim(kind: str, text: str) -> list[Token]:
+def _verbatim(kind: str, text: str) -> list[_Token]:
     if kind == "block":
         text = textwrap.dedent(text).strip("\n")
     # Spacing counts in indentation, in a block of code and between quotation marks.
     whole = kind == "quote" or "\n" in text or '"' in text or "'" in text
-    return [Token(part.lower(), part, True) for part in ([text] if whole else text.split())]
+    return [_Token(part.lower(), part, True) for part in ([text] if whole else text.split())]
 
 
 @lru_cache(maxsize=50_000)
-def _prose(chunk: str) -> tuple[Token, ...]:
+def _prose(chunk: str) -> tuple[_Token, ...]:
     """Split a run of non-blank characters into a word and the punctuation around it."""
     if chunk in (".", "!"):
-        return (Token(chunk, chunk, True),)  # As in `git add .`
+        return (_Token(chunk, chunk, True),)  # A lone mark is an argument, as in `git add .`
     word = chunk[:-1] if chunk[-1] in ".,;:!?" and not chunk.endswith("..") else chunk
     if re.fullmatch(r"\w+(?:[._]|::)[\w.:]*\w!", chunk) and not chunk[0].isdigit():
         word = chunk  # Ruby's user.save! is not user.save.
@@ -187,22 +184,22 @@ def _prose(chunk: str) -> tuple[Token, ...]:
     return (*_marks(before), *_word(word), *_marks(after))
 
 
-def _marks(punctuation: str) -> list[Token]:
-    return [Token(mark, mark, False) for mark in punctuation]
+def _marks(punctuation: str) -> list[_Token]:
+    return [_Token(mark, mark, False) for mark in punctuation]
 
 
-def _word(word: str) -> list[Token]:
+def _word(word: str) -> list[_Token]:
     if not word:
         return []
     folded = word.lower()
     if len(parts := english.expand(folded)) > 1:
-        return [Token(part, part, False) for part in parts]
+        return [_Token(part, part, False) for part in parts]
     is_camel_case = word[0].islower() and not word.islower()
     is_plain = word[0] != "-" and word.replace("-", "").replace("'", "").isalpha()
-    return [Token(folded, word, is_camel_case or not is_plain)]
+    return [_Token(folded, word, is_camel_case or not is_plain)]
 
 
-def _is_article(tokens: list[Token], at: int) -> bool:
+def _is_article(tokens: list[_Token], at: int) -> bool:
     """Tell "a cache" from the names in "plan A" and "copy a to b"."""
     token = tokens[at]
     if token.exact or at + 1 == len(tokens):

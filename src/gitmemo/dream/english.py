@@ -1,4 +1,4 @@
-"""The closed word classes that comparing two statements relies on."""
+"""This module lists the closed word classes on which comparing two claims relies."""
 
 from gitmemo.recall.terms import terms
 
@@ -9,18 +9,18 @@ def _words(text: str) -> frozenset[str]:
 
 ARTICLES = _words("a an the")
 COPULAS = _words("am is are was were be been being")
-AUXILIARIES = COPULAS | _words(
+_AUXILIARIES = COPULAS | _words(
     "do does did has have had can could will would shall should may might must"
 )
 CONJUNCTIONS = _words("and or but so because while whereas though although")
-PREPOSITIONS = _words("= of to in on at by for from with into onto as via through per about than")
+_PREPOSITIONS = _words("= of to in on at by for from with into onto as via through per about than")
 PRONOUNS = _words(
     "i we you he she it they me us him her them my our your his its their this that these those "
     "there which who what some any someone somebody something one person people"
 )
 EMPHASIS = _words("always please also just very really ever now currently still longer anymore")
 FUNCTION_WORDS = (
-    ARTICLES | AUXILIARIES | CONJUNCTIONS | PREPOSITIONS | PRONOUNS | EMPHASIS
+    ARTICLES | _AUXILIARIES | CONJUNCTIONS | _PREPOSITIONS | PRONOUNS | EMPHASIS
 ) | _words("的 了 要 是")
 
 NEGATIONS = _words(
@@ -32,10 +32,10 @@ CONTRASTS = _words("without instead rather")
 PREFERENCES = _words("prefer prefers preferred favor favors favour favours choose chose")
 # What follows one of these is the option that was taken.
 CHOICES = PREFERENCES | _words("use uses using with via on in =")
-# Verbs that tie a subject to its value and say little else.
+# These verbs tie a subject to its value and say little else.
 LIGHT_VERBS = _words("use run listen set require need get keep live")
 
-# Without "one", which is more often a pronoun.
+# "One" is left out, since it is more often a pronoun.
 _COUNTING = "two three four five six seven eight nine ten eleven twelve"
 NUMBERS = {word: str(number) for number, word in enumerate(_COUNTING.split(), 2)}
 NUMBERS |= {"zero": "0", "twice": "2"}
@@ -96,6 +96,6 @@ def expand(word: str) -> list[str]:
 
 
 def stem(word: str) -> str:
-    """The stem of a lower-case word. An identifier stays whole."""
+    """Return the stem of a lower-case word. An identifier stays whole."""
     word = word.removesuffix("'s")
     return next(iter(terms(word)), word) if word.isalpha() else word

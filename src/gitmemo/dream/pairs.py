@@ -1,4 +1,4 @@
-"""The pair search compares memories in bounded memory, and after that only those that changed."""
+"""The pair search finds related memories in bounded space, then looks only at what changed."""
 
 import io
 import zipfile
@@ -24,27 +24,27 @@ from gitmemo.state import replace_file
 
 Matrix = NDArray[np.float32]
 
-# Rows, each with its nearness to some other row.
-Near = list[tuple[int, float]]
+# This lists rows, each with its nearness to some other row.
+_Near = list[tuple[int, float]]
 
-WORD_DIMENSIONS = 256
+_WORD_DIMENSIONS = 256
 # Raise it whenever a rule for reading or comparing texts changes.
 _VERSION = 1
-_ROW = np.dtype([("digest", "u8"), ("fingerprint", "u8"), ("words", "i1", WORD_DIMENSIONS)])
+_ROW = np.dtype([("digest", "u8"), ("fingerprint", "u8"), ("words", "i1", _WORD_DIMENSIONS)])
 _LINK = np.dtype([("later", "i4"), ("earlier", "i4"), ("nearness", "f4")])
-# So many variants of one sentence are a series, such as a line for each ticket, and no dispute.
+# This many variants of one sentence are a series, such as a line for each ticket, not a dispute.
 _SERIES = 8
 # A claim takes some twenty times the memory of its text.
 _CHARACTERS_HELD = 3_000_000
 
-NEIGHBOURS = 16
-MIN_NEARNESS = 0.48
+_NEIGHBOURS = 16
+_MIN_NEARNESS = 0.48
 _BLOCK_CELLS = 10_000_000
 _BLOCK_ROWS = 512
 
 
 class SavedPairs(NamedTuple):
-    """What one search leaves for the next. It holds no text, so a purge need not know of it."""
+    """One search leaves this for the next. It holds no text, so a purge need not know of it."""
 
     rows: NDArray[np.void] = np.empty(0, _ROW)
     links: NDArray[np.void] = np.empty(0, _LINK)
@@ -77,7 +77,7 @@ def find_pairs(
     used_meaning = meanings is not None
     if used_meaning != earlier.used_meaning:
         links, known = links[:0], 0
-    vectors = blend(rows["words"], meanings)
+    vectors = _blend(rows["words"], meanings)
     del meanings
 
     pairs, kept = [], []
@@ -89,34 +89,34 @@ def find_pairs(
     return Candidates(_lookalikes(ordered, rows), pairs), saved_pairs
 
 
-def _by_row(links: NDArray[np.void]) -> Iterator[tuple[int, Near]]:
+def _by_row(links: NDArray[np.void]) -> Iterator[tuple[int, _Near]]:
     for row, found in groupby(links.tolist(), itemgetter(0)):
         yield row, [link[1:] for link in found]
 
 
 def _search(
     memories: Sequence[Memory], vectors: Matrix, known: int, progress: Progress
-) -> Iterator[tuple[int, Near]]:
+) -> Iterator[tuple[int, _Near]]:
     namespaces = np.unique([memory.namespace for memory in memories], return_inverse=True)[1]
     pinned = np.array([memory.pinned for memory in memories])
-    for row, near in nearest_earlier(vectors, namespaces, pinned, known):
+    for row, near in _nearest_earlier(vectors, namespaces, pinned, known):
         yield row, near
         progress("Comparing", row + 1 - known, len(memories) - known)
 
 
 def _judge(
-    memories: Sequence[Memory], claim_of: Callable[[str], Claim], row: int, near: Near
+    memories: Sequence[Memory], claim_of: Callable[[str], Claim], row: int, near: _Near
 ) -> list[tuple[int, float, Relation]]:
-    """The near memories that this one relates to."""
+    """Return the near memories to which the one at `row` relates."""
     if not near:
         return []
     claim = claim_of(memories[row].text)
     others = [(other, nearness, claim_of(memories[other].text)) for other, nearness in near]
     if sum(is_variant(claim, theirs) for _, _, theirs in others) >= _SERIES:
         others = [
-            entry
-            for entry in others
-            if memories[entry[0]].pinned or not is_variant(claim, entry[2])
+            (other, nearness, theirs)
+            for other, nearness, theirs in others
+            if memories[other].pinned or not is_variant(claim, theirs)
         ]
     return [
         (other, nearness, relation)
@@ -128,7 +128,11 @@ def _judge(
 def _carry_over(
     memories: Sequence[Memory], earlier: SavedPairs, claim_of: Callable[[str], Claim]
 ) -> tuple[list[Memory], NDArray[np.void], NDArray[np.void], int]:
-    """The memories, unchanged ones first; their rows; the links that hold; how many are known."""
+    """Reuse what an earlier search found about the memories that have not changed.
+
+    Return the memories with the unchanged ones first, their rows, the links that still hold, and
+    the number of unchanged memories.
+    """
     by_digest = {
         _digest(f"{_VERSION} {m.id} {m.namespace} {m.pinned} {m.text}"): m for m in memories
     }
@@ -137,7 +141,7 @@ def _carry_over(
     rows = np.empty(len(unchanged) + len(by_digest), _ROW)
     rows[: len(unchanged)] = earlier.rows[is_unchanged]
     for row, (digest, memory) in enumerate(by_digest.items(), len(unchanged)):
-        words = np.frombuffer(count_words(claim_of(memory.text).terms), np.int8)
+        words = np.frombuffer(_count_words(claim_of(memory.text).terms), np.int8)
         rows[row] = digest, _digest(f"{memory.namespace} {fingerprint(memory.text)}"), words
     links = earlier.links[
         is_unchanged[earlier.links["later"]] & is_unchanged[earlier.links["earlier"]]
@@ -150,8 +154,8 @@ def _carry_over(
 
 def _lookalikes(memories: Sequence[Memory], rows: NDArray[np.void]) -> list[list[Memory]]:
     alike = defaultdict(list)
-    for memory, print_ in zip(memories, rows["fingerprint"].tolist(), strict=True):
-        alike[print_].append(memory)
+    for memory, digest in zip(memories, rows["fingerprint"].tolist(), strict=True):
+        alike[digest].append(memory)
     return [group for group in alike.values() if len(group) > 1]
 
 
@@ -159,39 +163,39 @@ def _digest(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest())
 
 
-def count_words(terms: Iterable[str]) -> bytes:
-    """A signed hash of the terms: the product of two of these estimates the terms they share."""
-    counts = bytearray(WORD_DIMENSIONS)
+def _count_words(terms: Iterable[str]) -> bytes:
+    """Hash the terms with signs, so that a product of two hashes estimates the shared terms."""
+    counts = bytearray(_WORD_DIMENSIONS)
     for term in terms:
         digest = zlib.crc32(term.encode())
-        slot = digest % WORD_DIMENSIONS
+        slot = digest % _WORD_DIMENSIONS
         counts[slot] = (counts[slot] + (1 if digest >> 31 else -1)) % 256
     return bytes(counts)
 
 
-def blend(word_counts: NDArray[np.int8], meanings: Matrix | None) -> Matrix:
-    """Unit vectors in which words and meaning weigh the same, or words alone count."""
+def _blend(word_counts: NDArray[np.int8], meanings: Matrix | None) -> Matrix:
+    """Return unit vectors in which words and meaning weigh the same, or words alone count."""
     parts: list[NDArray[np.generic]] = (
         [word_counts] if meanings is None else [word_counts, meanings]
     )
     vectors = np.concatenate(parts, axis=1, dtype=np.float32)
-    for part in (*np.hsplit(vectors, [WORD_DIMENSIONS]), vectors):
+    for part in (*np.hsplit(vectors, [_WORD_DIMENSIONS]), vectors):
         lengths = np.sqrt(np.einsum("ij,ij->i", part, part))
         part /= np.maximum(lengths, 1e-6)[:, None]
     return vectors
 
 
-def nearest_earlier(
+def _nearest_earlier(
     vectors: Matrix, namespaces: NDArray[np.intp], pinned: NDArray[np.bool_], start: int
-) -> Iterator[tuple[int, Near]]:
-    """Each row from `start` on, with its nearest earlier rows: of its namespace, or pinned."""
+) -> Iterator[tuple[int, _Near]]:
+    """Yield each row from `start` on, with the nearest earlier ones of its namespace or pinned."""
     step = max(1, min(_BLOCK_ROWS, _BLOCK_CELLS // max(1, len(vectors))))
     for top in range(start, len(vectors), step):
         block = vectors[top : top + step] @ vectors[: top + step].T
         for row, nearness in enumerate(block, top):
-            near = (nearness[:row] >= MIN_NEARNESS).nonzero()[0]
+            near = (nearness[:row] >= _MIN_NEARNESS).nonzero()[0]
             if len(near) and not pinned[row]:
                 near = near[(namespaces[near] == namespaces[row]) | pinned[near]]
-            if len(near) > NEIGHBOURS:
-                near = near[np.argpartition(nearness[near], -NEIGHBOURS)[-NEIGHBOURS:]]
+            if len(near) > _NEIGHBOURS:
+                near = near[np.argpartition(nearness[near], -_NEIGHBOURS)[-_NEIGHBOURS:]]
             yield row, list(zip(near.tolist(), nearness[near].tolist(), strict=True))

@@ -26,7 +26,7 @@ class Candidates(NamedTuple):
 
 
 class Merge(NamedTuple):
-    """Certain duplicates. The first one survives."""
+    """A Merge joins certain duplicates. The first one survives."""
 
     memories: tuple[Memory, ...]
     reason: str
@@ -52,7 +52,7 @@ class Prune(NamedTuple):
 
 
 class Advice(NamedTuple):
-    """A language model's view of a review. `keep` and `text` are as in a Decision."""
+    """Advice is a language model's view of a review. `keep` and `text` are as in a Decision."""
 
     verdict: str
     reason: str
@@ -61,7 +61,7 @@ class Advice(NamedTuple):
 
 
 class Review(NamedTuple):
-    """For a person or an agent to decide. Of several memories, the first is the suggested one."""
+    """A Review is a question for a person or an agent. Its first memory is the suggested one."""
 
     memories: tuple[Memory, ...]
     kind: Literal["similar", "contradiction", "stale"]
@@ -76,11 +76,13 @@ class Review(NamedTuple):
         fields: dict[str, Any] = {"ids": self.ids, "kind": self.kind, "reason": self.reason}
         if len(self.memories) > 1:
             fields["suggested"] = self.memories[0].id
-        return fields | ({"advice": self.advice._asdict()} if self.advice else {})
+        if self.advice:
+            fields["advice"] = self.advice._asdict()
+        return fields
 
 
 class Decision(NamedTuple):
-    """Keep one of a review's memories, all of them, or none; `text` replaces them all."""
+    """A Decision keeps one of a review's memories, all or none, or replaces them with `text`."""
 
     review: Review
     keep: tuple[str, ...] = ()
@@ -96,7 +98,7 @@ class Decision(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """Reviews come most likely first."""
+    """A Plan lists its reviews with the most likely first."""
 
     merges: Sequence[Merge] = ()
     reviews: Sequence[Review] = ()
@@ -106,16 +108,19 @@ class Plan(NamedTuple):
         return {name: [line.to_json() for line in lines] for name, lines in self._asdict().items()}
 
 
+Line = Merge | Prune | Decision
+
+
 def ids_of(memories: Sequence[Memory]) -> tuple[str, ...]:
     return tuple(memory.id for memory in memories)
 
 
 def plan_lines(plan: Plan, limit: int = 20) -> Iterator[str]:
-    """Every merge and prune, and the first `limit` reviews."""
+    """Yield the lines that show every merge and prune, and the first `limit` reviews."""
     for merge in plan.merges:
         yield f"Merge: {merge.reason}"
         yield _entry(" ", merge.memories[0])
-        yield from (_entry("-", twin) for twin in merge.retired)
+        yield from (_entry("-", duplicate) for duplicate in merge.retired)
     for prune in plan.prunes:
         yield f"Prune: {prune.reason}"
         yield _entry("-", prune.memory)
@@ -145,19 +150,16 @@ def review_lines(review: Review, width: int = _WIDTH) -> Iterator[str]:
         mark = letter if len(review.memories) > 1 else "?"
         yield f"{_entry(mark, memory, width)}  ({', '.join(filter(None, notes))})"
     if advice := review.advice:
-        proposal = "replace them with" if advice.text else f"keep {', '.join(advice.keep)}"
-        yield f"  The model says {advice.verdict}: {proposal}. {advice.reason}".rstrip()
+        suggestion = "replace them with" if advice.text else f"keep {', '.join(advice.keep)}"
+        yield f"  The model says {advice.verdict}: {suggestion}. {advice.reason}".rstrip()
         if advice.text:
             yield f"+ {one_line(advice.text, len(advice.text))}"
-
-
-def _entry(mark: str, memory: Memory, width: int = _WIDTH) -> str:
-    return f"{mark} {memory.id}  {one_line(memory.text, width)}"
-
-
-Line = Merge | Prune | Decision
 
 
 def summarise(lines: Sequence[Line]) -> str:
     kinds = Counter(type(line).__name__.lower() for line in lines)
     return ", ".join(plural(number, kind) for kind, number in kinds.items()) or "no change"
+
+
+def _entry(mark: str, memory: Memory, width: int = _WIDTH) -> str:
+    return f"{mark} {memory.id}  {one_line(memory.text, width)}"

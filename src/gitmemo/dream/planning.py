@@ -25,37 +25,12 @@ from gitmemo.store.workspace import Workspace
 # A teammate's branch may be missing here only because it is not pushed or fetched yet.
 _TEAMMATES_GRACE_SECONDS = 14 * 86_400
 
-LARGEST_GROUP = 6
+_LARGEST_GROUP = 6
 _ABOUT_AS_LIKELY = 0.08
 _LIKELY = 0.85
 _STALE_SCORE = 0.8
 
-
-def is_comparable(memory: Memory) -> bool:
-    """Session notes resemble each other by nature, and a disputed text is not yet settled."""
-    return memory.type not in SESSION_NOTE_TYPES and not memory.rivals
-
-
-def make_plan(
-    memories: Sequence[Memory],
-    candidates: Candidates,
-    rules: PruneRules,
-    stale: Sequence[Review] = (),
-) -> Plan:
-    """`memories` are the active ones, oldest first."""
-    prunes = [Prune(memory, reason) for memory in memories if (reason := rules.reason(memory))]
-    # What stands for each memory once the plan is applied.
-    survivor_of = {memory.id: memory for memory in memories}
-    for prune in prunes:
-        del survivor_of[prune.memory.id]
-    merges = [
-        merge
-        for group in candidates.lookalikes
-        for merge in find_merges([memory for memory in group if memory.id in survivor_of], rules)
-    ]
-    for merge in merges:
-        survivor_of.update((twin.id, merge.memories[0]) for twin in merge.retired)
-    return Plan(merges, find_reviews(survivor_of, candidates.pairs, stale), prunes)
+_Links = dict[str, dict[str, Relation]]
 
 
 def gather_plan(workspace: Workspace, recall: Recall, progress: Progress) -> Plan:
@@ -72,7 +47,7 @@ def gather_plan(workspace: Workspace, recall: Recall, progress: Progress) -> Pla
     rules = PruneRules(
         timestamps.now(),
         lambda memory: settings[workspace.store_for(memory.scope)].retention_days(memory.type),
-        cache(lambda: project_terms(workspace, memories)),
+        cache(lambda: _project_terms(workspace, memories)),
     )
     # The code of another branch is not here to check against.
     here = [
@@ -84,9 +59,59 @@ def gather_plan(workspace: Workspace, recall: Recall, progress: Progress) -> Pla
         found.memory.id: Review((found.memory,), "stale", found.reason)
         for found in recall.stale(here)
     }
-    stale |= {review.ids[0]: review for review in orphan_reviews(workspace, memories)}
-    candidates = _candidates(workspace, recall, list(filter(is_comparable, memories)), progress)
-    return make_plan(memories, candidates, rules, list(stale.values()))
+    stale |= {review.ids[0]: review for review in _orphan_reviews(workspace, memories)}
+    candidates = _candidates(workspace, recall, list(filter(_is_comparable, memories)), progress)
+    return _make_plan(memories, candidates, rules, list(stale.values()))
+
+
+def live_branches(workspace: Workspace) -> set[str] | None:
+    """Return the checkout's local and remote branches, or None if there is no checkout to ask."""
+    checkout = workspace.checkout
+    if checkout.root is None or workspace.is_inside_store:
+        return None
+    local = checkout.git.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+    remote = checkout.git.text("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes")
+    return {*local.split(), *remote.split(), checkout.branch or ""}
+
+
+def is_orphan(memory: Memory, branches: Collection[str] | None) -> bool:
+    return memory.scope == "branch" and branches is not None and memory.branch not in branches
+
+
+def brought_back(store: Store) -> set[str]:
+    """Return the ids that anyone has restored, or whose dream anyone has undone."""
+    wanted = ("--grep=^Operation: restore$", "--grep=^undo: dream: ")
+    ids = store.git.ask(
+        "log", *wanted, "--format=%(trailers:key=Memory,valueonly)", store.head, "--"
+    )
+    return set((ids or "").split())
+
+
+def _is_comparable(memory: Memory) -> bool:
+    """Session notes resemble each other by nature, and a disputed text is not yet settled."""
+    return memory.type not in SESSION_NOTE_TYPES and not memory.rivals
+
+
+def _make_plan(
+    memories: Sequence[Memory],
+    candidates: Candidates,
+    rules: PruneRules,
+    stale: Sequence[Review] = (),
+) -> Plan:
+    """Plan the prunes, merges and reviews of the active `memories`, which come oldest first."""
+    prunes = [Prune(memory, reason) for memory in memories if (reason := rules.reason(memory))]
+    # This maps each id to the memory that stands for it once the plan is applied.
+    survivor_of = {memory.id: memory for memory in memories}
+    for prune in prunes:
+        del survivor_of[prune.memory.id]
+    merges = [
+        merge
+        for group in candidates.lookalikes
+        for merge in find_merges([memory for memory in group if memory.id in survivor_of], rules)
+    ]
+    for merge in merges:
+        survivor_of.update((duplicate.id, merge.memories[0]) for duplicate in merge.retired)
+    return Plan(merges, _find_reviews(survivor_of, candidates.pairs, stale), prunes)
 
 
 def _candidates(
@@ -102,28 +127,14 @@ def _candidates(
     return candidates
 
 
-def project_terms(workspace: Workspace, memories: Iterable[Memory]) -> frozenset[str]:
-    """The words in the project's name and in its file names, and the names in its memories."""
+def _project_terms(workspace: Workspace, memories: Iterable[Memory]) -> frozenset[str]:
+    """Return the words in the project's name and file names, and the names in its memories."""
     root = workspace.checkout.root
     files = Git(root).text("ls-files", "-z") if root else ""
     return terms_in([files, workspace.project.id if workspace.project else "", *names_in(memories)])
 
 
-def live_branches(workspace: Workspace) -> set[str] | None:
-    """None where there is no code checkout to ask."""
-    checkout = workspace.checkout
-    if checkout.root is None or workspace.is_inside_store:
-        return None
-    local = checkout.git.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
-    remote = checkout.git.text("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes")
-    return {*local.split(), *remote.split(), checkout.branch or ""}
-
-
-def is_orphan(memory: Memory, branches: Collection[str] | None) -> bool:
-    return memory.scope == "branch" and branches is not None and memory.branch not in branches
-
-
-def orphan_reviews(workspace: Workspace, memories: Iterable[Memory]) -> list[Review]:
+def _orphan_reviews(workspace: Workspace, memories: Iterable[Memory]) -> list[Review]:
     on_branches = [memory for memory in memories if memory.scope == "branch"]
     branches = live_branches(workspace) if on_branches else None
     settled = timestamps.from_seconds(time.time() - _TEAMMATES_GRACE_SECONDS)
@@ -135,19 +146,7 @@ def orphan_reviews(workspace: Workspace, memories: Iterable[Memory]) -> list[Rev
     ]
 
 
-def brought_back(store: Store) -> set[str]:
-    """The ids that anyone has restored, or whose dream anyone has undone."""
-    wanted = ("--grep=^Operation: restore$", "--grep=^undo: dream: ")
-    ids = store.git.ask(
-        "log", *wanted, "--format=%(trailers:key=Memory,valueonly)", store.head, "--"
-    )
-    return set((ids or "").split())
-
-
-Links = dict[str, dict[str, Relation]]
-
-
-def find_reviews(
+def _find_reviews(
     survivor_of: Mapping[str, Memory], pairs: Iterable[Pair], stale: Sequence[Review]
 ) -> list[Review]:
     """`survivor_of` maps each id that is not pruned, oldest first, to what will stand for it."""
@@ -177,7 +176,7 @@ def find_reviews(
     return [*disputed, *(review for _, review in scored)]
 
 
-def is_worth_raising(first: Memory, second: Memory, relation: Relation) -> bool:
+def _is_worth_raising(first: Memory, second: Memory, relation: Relation) -> bool:
     """Namespaces may differ from each other on purpose, though not from a pin."""
     if first.id == second.id or are_kept_apart(first, second):
         return False
@@ -193,21 +192,21 @@ def _key_reason(dispute: Dispute) -> str:
     return f"different values for the key {(dispute.memories[0].key or '').casefold()}"
 
 
-def _links(survivor_of: Mapping[str, Memory], pairs: Iterable[Pair]) -> Links:
-    links: Links = defaultdict(dict)
+def _links(survivor_of: Mapping[str, Memory], pairs: Iterable[Pair]) -> _Links:
+    links: _Links = defaultdict(dict)
     for one, other, relation in pairs:
         first, second = survivor_of.get(one.id), survivor_of.get(other.id)
-        if not (first and second and is_worth_raising(first, second, relation)):
+        if not (first and second and _is_worth_raising(first, second, relation)):
             continue
         if first.key and first.key_slot == second.key_slot:
-            continue  # Raised as a disputed key.
-        # What was found between the survivors themselves counts before what their twins showed.
+            continue  # The pair is raised as a disputed key.
+        # What was found between the survivors themselves outranks what their duplicates showed.
         if second.id not in links[first.id] or (first.id, second.id) == (one.id, other.id):
             links[first.id][second.id] = links[second.id][first.id] = relation
     return links
 
 
-def _groups(links: Links) -> Iterator[tuple[float, list[str], Relation]]:
+def _groups(links: _Links) -> Iterator[tuple[float, list[str], Relation]]:
     """Cover the links with small groups in which every two members are linked in the same way.
 
     A chain would not do: two memories that contradict a third may well agree with each other.
@@ -222,7 +221,7 @@ def _groups(links: Links) -> Iterator[tuple[float, list[str], Relation]]:
         floor, group = min(relation.score - _ABOUT_AS_LIKELY, _LIKELY), [one, other]
         for candidate in sorted(links[one].keys() & links[other].keys()):
             found = [links[member].get(candidate) for member in group]
-            if len(group) < LARGEST_GROUP and all(
+            if len(group) < _LARGEST_GROUP and all(
                 f and f.kind == relation.kind and f.score >= floor for f in found
             ):
                 group.append(candidate)

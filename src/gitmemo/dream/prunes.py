@@ -1,4 +1,4 @@
-"""When a memory has run out."""
+"""These rules tell when a memory has run out and should be pruned."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -9,9 +9,9 @@ from gitmemo.model import timestamps
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import plural
 
-LOW_CONFIDENCE = 0.3
-_NAME = r"(?<=[\w,] )[A-Z]\w+"  # A capital inside a sentence.
-# Code, a number, a path, a dotted or cased name, or a flag.
+_LOW_CONFIDENCE = 0.3
+_NAME = r"(?<=[\w,] )[A-Z]\w+"  # A name has a capital inside a sentence.
+# An identifier is code, a number, a path, a dotted or cased name, or a flag.
 _IDENTIFIER = rf"[`\d_/\\]|\w\.\w|\w[A-Z]|(?<!\w)--?\w|{_NAME}"
 # Neither capitals nor file names tell what is particular in Chinese or Russian.
 _OTHER_SCRIPT = r"[^\W\x00-\u024f]"
@@ -24,22 +24,19 @@ class PruneRules(NamedTuple):
     project_terms: Callable[[], frozenset[str]]
 
     def reason(self, memory: Memory) -> str | None:
-        """Why the memory should be pruned, if it should."""
+        """Return why the memory should be pruned, or None if it should stay."""
         if memory.pinned or memory.rivals:
             return None
         if memory.has_expired(self.now):
             return f"expired on {(memory.expires or '')[:10]}"
         days, touched = self.retention_days(memory), memory.updated or memory.created
+        if days and touched:
+            idle_seconds = timestamps.to_seconds(self.now) - timestamps.to_seconds(touched)
+            if idle_seconds > days * 86_400:
+                kept = plural(days, "day")
+                return f"untouched since {touched[:10]}; type {memory.type} is kept {kept}"
         if (
-            days
-            and touched
-            and timestamps.to_seconds(self.now) - timestamps.to_seconds(touched) > days * 86_400
-        ):
-            return (
-                f"untouched since {touched[:10]}; type {memory.type} is kept {plural(days, 'day')}"
-            )
-        if (
-            memory.confidence < LOW_CONFIDENCE
+            memory.confidence < _LOW_CONFIDENCE
             and not memory.is_standing
             and not self._is_particular(memory)
         ):
@@ -55,11 +52,11 @@ class PruneRules(NamedTuple):
 
 
 def names_in(memories: Iterable[Memory]) -> list[str]:
-    """So that a name is known for one where it opens a sentence too."""
+    """Return the capitalised names, so that they are also known where they open a sentence."""
     return [name for memory in memories for name in re.findall(_NAME, memory.text)]
 
 
 def terms_in(texts: Iterable[str]) -> frozenset[str]:
-    """The words of texts or file names, less those that say nothing about one project."""
+    """Return the stems in texts or file names, apart from those that any project has."""
     words = {word for text in texts for word in re.findall(r"[^\W\d_]{3,}", text.lower())}
     return frozenset(map(stem, words - FUNCTION_WORDS)) - set(map(stem, _IN_ANY_PROJECT.split()))

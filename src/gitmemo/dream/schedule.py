@@ -1,4 +1,4 @@
-"""When the next automatic dream is due. Each project has its own schedule, on each machine."""
+"""The schedule says when the next automatic dream is due. Each project has one on each machine."""
 
 import os
 import time
@@ -15,7 +15,7 @@ class Schedule:
 
     @property
     def hours(self) -> float:
-        """Since the last dream, or since the first session."""
+        """This many hours have passed since the last dream, or since the first session."""
         since = self.state.read(DREAM_SCHEDULE, name="since")
         return 0.0 if since is None else abs(time.time() - float(since)) / 3600
 
