@@ -1,1 +1,1 @@
-"""The local page of `gitmemo ui`."""
+"""This package is the local page of `gitmemo ui`."""

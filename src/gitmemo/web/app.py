@@ -20,7 +20,6 @@ from gitmemo.web.request import PageRequest
 from gitmemo.web.security import MAX_BODY_BYTES, Guard
 from gitmemo.web.state import HERE, AppState, Flash
 from gitmemo.web.views import browse, curate, dream, inbox, settings
-from gitmemo.web.views.browse import context, timeline, undo
 
 _LOOPBACK = "127.0.0.1"
 
@@ -32,11 +31,11 @@ PAGES: dict[str, View] = {
     "/memories/{id}": browse.memory,
     "/memories/{id}/edit": curate.edit,
     "/memories/{id}/purge": curate.warn_of_purge,
-    "/history": timeline,
+    "/history": browse.timeline,
     "/inbox": inbox.disputes,
     "/inbox/captured": inbox.captured,
     "/inbox/dream": dream.plan,
-    "/agent": context,
+    "/agent": browse.context,
     "/settings": settings.show,
 }
 ACTIONS: dict[str, View] = {
@@ -53,14 +52,14 @@ ACTIONS: dict[str, View] = {
     "/memories/{id}/keep": inbox.keep,
     "/memories/{id}/drop": inbox.drop,
     "/inbox/dream": dream.apply,
-    "/undo": undo,
+    "/undo": browse.undo,
     "/settings": settings.save,
     "/sync": settings.sync,
 }
 
 
 class Server:
-    """It listens from the moment that it is made, so `url` can be opened before `run`."""
+    """A Server listens from the moment that it is made, so `url` can be opened before `run`."""
 
     def __init__(self, folder: str, port: int) -> None:
         try:

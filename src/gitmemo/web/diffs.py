@@ -1,9 +1,8 @@
-"""What changed between two texts, word by word."""
+"""A diff shows what changed between two texts, word by word."""
 
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import takewhile
 from typing import NamedTuple
 
 _WORD = re.compile(r"\s+|[\u2e80-\ud7af]|[^\W\u2e80-\ud7af]+|.")  # CJK has no spaces to split at.
@@ -12,7 +11,7 @@ _CONTEXT = 160
 
 
 class Piece(NamedTuple):
-    kind: str  # "same", "removed", "added", or "gap" for unchanged text that is left out.
+    kind: str  # It is "same", "removed", "added", or "gap" for unchanged text that is left out.
     text: str
 
 
@@ -21,17 +20,15 @@ def word_diff(old: str, new: str) -> list[Piece]:
     for old_lines, new_lines in _aligned(old.splitlines(True), new.splitlines(True)):
         runs = _aligned(_WORD.findall(old_lines), _WORD.findall(new_lines))
         for before, after in _joined_across_spaces(list(runs)):
-            is_same = before == after
-            pieces += (
-                [Piece("same", before)]
-                if is_same
-                else [Piece("removed", before), Piece("added", after)]
-            )
+            if before == after:
+                pieces.append(Piece("same", before))
+            else:
+                pieces += [Piece("removed", before), Piece("added", after)]
     return [piece for piece in pieces if piece.text]
 
 
 def abridged(pieces: list[Piece]) -> Iterator[Piece]:
-    """With only the ends of each long unchanged passage."""
+    """Yield the pieces, with only the ends of each long unchanged passage."""
     for position, piece in enumerate(pieces):
         if piece.kind != "same" or len(piece.text) <= 3 * _CONTEXT:
             yield piece
@@ -44,25 +41,29 @@ def abridged(pieces: list[Piece]) -> Iterator[Piece]:
 
 
 def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
-    """Both texts as pairs of runs, which are equal where nothing changed."""
+    """Yield both texts as pairs of runs, which are equal where nothing changed."""
     start = _shared_start(old, new)
     end = _shared_start(old[start:][::-1], new[start:][::-1])
     before, after = old[start : len(old) - end], new[start : len(new) - end]
-    yield ("".join(old[:start]),) * 2
+    head, tail = "".join(old[:start]), "".join(old[len(old) - end :])
+    yield head, head
     if len(before) * len(after) > _MAX_PAIRS:
         yield "".join(before), "".join(after)
     else:
         for _, a, b, c, d in SequenceMatcher(str.isspace, before, after).get_opcodes():
             yield "".join(before[a:b]), "".join(after[c:d])
-    yield ("".join(old[len(old) - end :]),) * 2
+    yield tail, tail
 
 
 def _shared_start(old: list[str], new: list[str]) -> int:
-    return sum(takewhile(bool, map(str.__eq__, old, new)))
+    for position, (before, after) in enumerate(zip(old, new, strict=False)):
+        if before != after:
+            return position
+    return min(len(old), len(new))
 
 
 def _joined_across_spaces(runs: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """A rewritten phrase reads better as one change than as one a word."""
+    """A rewritten phrase reads better as one change than as a change for each word."""
     joined: list[tuple[str, str]] = []
     for before, after in runs:
         is_bridged = len(joined) > 1 and joined[-1] == (" ", " ") and before != after

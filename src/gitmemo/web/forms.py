@@ -1,4 +1,4 @@
-"""A memory as the fields of a form, and back."""
+"""This module turns a memory into the fields of a form, and back."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ _NAMES = (*_ONE_LINE, "text", "tags", "paths", "pinned")
 
 
 class Clash(NamedTuple):
-    """A field that someone else set to another value while the form was open."""
+    """A Clash is a field that someone else set to another value while the form was open."""
 
     field: str
     theirs: str
@@ -26,7 +26,7 @@ class Clash(NamedTuple):
 
 
 def values_of(memory: Memory) -> dict[str, str]:
-    """Exactly as a browser sends them back if they are left alone."""
+    """Return the fields exactly as a browser sends them back if they are left alone."""
     values = {name: getattr(memory, name) for name in _ONE_LINE}
     values = {name: "" if value is None else str(value) for name, value in values.items()}
     values["tags"] = ", ".join(memory.tags)
@@ -37,13 +37,13 @@ def values_of(memory: Memory) -> dict[str, str]:
 
 
 def submitted(form: Mapping[str, str], shown: Mapping[str, str]) -> dict[str, str]:
-    """`shown` as the user left it. A box that is not ticked is not sent at all."""
+    """Return `shown` as the user left it. A box that is not ticked is not sent at all."""
     sent = {name: clean(form[name]) for name in _NAMES if name in form}
     return {**shown, "pinned": "", **sent}
 
 
 def changes(values: Mapping[str, str], shown: Mapping[str, str]) -> dict[str, Any]:
-    """The fields that the user changed, for `remember` or `edit`."""
+    """Return the fields that the user changed, for `remember` or `edit`."""
     changed: dict[str, Any] = {n: value for n, value in values.items() if value != shown.get(n, "")}
     if "paths" in changed:
         changed["paths"] = changed["paths"].splitlines()
@@ -51,7 +51,7 @@ def changes(values: Mapping[str, str], shown: Mapping[str, str]) -> dict[str, An
 
 
 def fingerprint(memories: Sequence[Memory]) -> str:
-    """A form carries it, so that a choice applies only to what the user saw."""
+    """Return a hash for a form to carry, so that a choice applies only to what the user saw."""
     return derived_id(repr(list(memories)))
 
 
@@ -70,11 +70,13 @@ def thawed(text: str) -> Memory:
 def rebased(
     base: Memory, current: Memory, changed: Mapping[str, Any]
 ) -> tuple[dict[str, str], list[Clash]]:
-    """The user's changes on top of `current`, and those that would replace someone else's."""
+    """Return the user's changes on top of `current`, and those that replace someone else's."""
     mine = fields.build(changed, base)
     merged = merge_memory(base, mine, current)
     old, yours, theirs = values_of(base), values_of(mine), values_of(current)
-    mergeable = ("tags", "paths", "text" if set(merged.rivals) <= set(current.rivals) else "")
+    mergeable = ["tags", "paths"]
+    if set(merged.rivals) <= set(current.rivals):
+        mergeable.append("text")
     clashes = [
         Clash(name, theirs[name], yours[name])
         for name in changed

@@ -1,4 +1,4 @@
-"""A memory's text as HTML. It comes from teammates and models, so nothing in it runs or loads."""
+"""A memory's text becomes HTML in which nothing runs or loads, as teammates and models write it."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ class _Parser(MarkdownIt):
 
 
 def to_html(text: str, root: str) -> Markup:
-    """`root` is where the page's own links start."""
+    """Render a text as HTML. `root` is where the page's own links start."""
     return Markup(_PARSER.render(printable(text), {"root": root}))
 
 
@@ -46,18 +46,16 @@ def _strong(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> A
 
 
 def _cell(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
-    """Without the inline style that aligns it, which the page's policy forbids."""
+    """Open a table cell without the inline style that aligns it, which the page forbids."""
     return f"<{tokens[index].tag}>"
 
 
 # A link definition would be read by an agent and not shown to the person who checks the text.
 _PARSER = _Parser("commonmark", {"html": False}).enable("table").disable("reference")
-for _kinds, _rule in (
-    (["text"], _text),
-    (["image"], _image),
-    (["link_open"], _link),
-    (["strong_open", "strong_close"], _strong),
-    (["th_open", "td_open"], _cell),
-):
-    for _kind in _kinds:
-        _PARSER.add_render_rule(_kind, _rule)
+_PARSER.add_render_rule("text", _text)
+_PARSER.add_render_rule("image", _image)
+_PARSER.add_render_rule("link_open", _link)
+_PARSER.add_render_rule("strong_open", _strong)
+_PARSER.add_render_rule("strong_close", _strong)
+_PARSER.add_render_rule("th_open", _cell)
+_PARSER.add_render_rule("td_open", _cell)

@@ -1,4 +1,4 @@
-"""The templates, and the filters that they use."""
+"""This module renders the templates, and holds the filters that they use."""
 
 import re
 import time
@@ -22,7 +22,7 @@ def render(template: str, context: dict[str, Any]) -> bytes:
     return _TEMPLATES.get_template(template).render(context).encode(errors="replace")
 
 
-def age(timestamp: str) -> str:
+def _age(timestamp: str) -> str:
     seconds = time.time() - timestamps.to_seconds(timestamp)
     for unit, length in (*_UNITS, ("minute", 60)):
         if abs(seconds) >= length:
@@ -37,7 +37,7 @@ def _day(timestamp: str) -> str:
 
 
 def _listed(value: Any) -> list[str]:
-    """A field's value, or each of its items, in words."""
+    """Return a field's value, or each of its items, in words."""
     if isinstance(value, list | tuple):
         return [words for item in value for words in _listed(item)]
     if isinstance(value, dict):
@@ -48,12 +48,12 @@ def _listed(value: Any) -> list[str]:
 
 
 def _with_commands(message: str) -> Markup:
-    """Messages put a command between backticks, and are otherwise no Markdown."""
+    """Show the commands between a message's backticks as code. A message is not Markdown."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(printable(message))))
 
 
 def _finished(value: Any) -> Any:
-    """No text keeps the control codes that would make it read as other than it is."""
+    """Remove the control codes that would make a text read as something that it is not."""
     if isinstance(value, str) and not isinstance(value, Markup):
         return printable(value)
     return "" if value is None else value
@@ -71,7 +71,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters.update(
     abridged=diffs.abridged,
-    age=age,
+    age=_age,
     colour=lambda name: crc32(name.encode()) % _AVATAR_COLOURS,
     counted=plural,
     day=_day,

@@ -17,6 +17,8 @@ from gitmemo.web.state import Answer, AppState, Flash
 PAGE_SIZE = 25
 _QUICK_TO_COUNT = 500
 
+Item = TypeVar("Item")
+
 
 class Sidebar(NamedTuple):
     disputes: int
@@ -25,7 +27,7 @@ class Sidebar(NamedTuple):
 
     @property
     def sync(self) -> tuple[str, str]:
-        """A kind of message, and the state of sync in a few words."""
+        """The state of sync is a kind of message, and a few words."""
         if not self.remotes:
             return "", "Not shared"
         if any(remote.error for remote in self.remotes):
@@ -34,9 +36,6 @@ class Sidebar(NamedTuple):
         behind = sum(remote.behind for remote in self.remotes)
         gaps = [f"{n:,} {side}" for n, side in ((ahead, "ahead"), (behind, "behind")) if n]
         return ("warning", ", ".join(gaps)) if gaps else ("done", "In sync")
-
-
-Item = TypeVar("Item")
 
 
 class Page(NamedTuple, Generic[Item]):
@@ -61,7 +60,7 @@ class PageRequest:
 
     @property
     def memory(self) -> Memory:
-        """The one that the address names."""
+        """This is the memory that the address names."""
         return self.memories.get(self._http.path_params["id"])
 
     @property
@@ -82,12 +81,12 @@ class PageRequest:
         )
 
     def link(self, **changes: Any) -> str:
-        """This address with some of its query changed, from its first page."""
+        """Return a link to the first page of this address, with some of its query changed."""
         values = {**self.query, "page": None, "recount": None, **changes}
         return "?" + urlencode({name: value for name, value in values.items() if value})
 
     def paged(self, fetch: Callable[[int, int], Sequence[Item]]) -> Page[Item]:
-        """The page that the query asks for. `fetch` takes a limit and how many to skip."""
+        """Return the page that the query asks for. `fetch` takes a limit and how many to skip."""
         asked = self.query.get("page", "")
         number = max(1, int(asked)) if asked.isdecimal() and len(asked) < 8 else 1
         items = fetch(PAGE_SIZE + 1, (number - 1) * PAGE_SIZE)
@@ -97,7 +96,7 @@ class PageRequest:
         return self.paged(lambda limit, skip: items[skip : skip + limit])
 
     def until_changed(self, name: Hashable, ask: Callable[[], Answer], seconds: int = 60) -> Answer:
-        """For what surrounds a list, which must not cost a pass over the store on each page."""
+        """Keep an answer until the memories change, so that no page has to read a whole store."""
         return self.state.cache.get((self.place, name), self._revision.mark, ask, seconds)
 
     def counted(self, name: Hashable, ask: Callable[[], Answer]) -> Answer | None:
@@ -108,7 +107,8 @@ class PageRequest:
         if self._revision.size <= _QUICK_TO_COUNT or "recount" in self.query:
             return self.until_changed(name, ask)
         answer, is_current = self.state.cache.last((self.place, name), self._revision.mark)
-        self.wants_recount |= not is_current
+        if not is_current:
+            self.wants_recount = True
         return cast(Answer | None, answer)
 
     def say(self, text: str, kind: str = "done", way_back: tuple[str, str] | None = None) -> None:
@@ -130,7 +130,7 @@ class PageRequest:
         return RedirectResponse(self.root + path, 303)
 
     def go_back(self) -> Response:
-        """To the page whose button was pressed."""
+        """Redirect to the page whose button was pressed."""
         own = f"{self._http.headers.get('origin')}{self.root}/"
         referrer = self._http.headers.get("referer", "")
         return self.go("/" + (referrer.removeprefix(own) if referrer.startswith(own) else ""))

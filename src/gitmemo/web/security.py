@@ -1,4 +1,4 @@
-"""Who may use the page, and what a browser may do with it.
+"""The guard decides who may use the page, and what a browser may do with it.
 
 The token is the first part of every path. It is no cookie, because a browser sends a cookie of
 127.0.0.1 to every other server on that address too.
@@ -11,9 +11,10 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MAX_BODY_BYTES = 4 * 1024 * 1024  # The largest file, as it was and as edited, percent-encoded.
+# A form may hold the largest file twice, as it was and as edited, and percent-encoded.
+MAX_BODY_BYTES = 4 * 1024 * 1024
 
-# Any port, so that a forwarded one works. A name that was rebound to loopback does not.
+# Any port passes, so that a forwarded one works. A name that was rebound to loopback does not.
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 _HEADERS = {
     "Content-Security-Policy": (

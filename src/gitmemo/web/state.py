@@ -1,4 +1,4 @@
-"""What lasts between requests: open projects, slow answers, and messages not yet shown."""
+"""Some state lasts between requests: open projects, slow answers, and messages not yet shown."""
 
 import threading
 import time
@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 
 _MOST_KEPT = 200
 
-HERE = "here"  # The checkout in which the page was started.
-
+# A place is the part of an address that names a project. This one names the checkout in which the
+# page was started.
+HERE = "here"
 
 Answer = TypeVar("Answer")
 
@@ -43,7 +44,7 @@ class SlowCache:
         return cast(Answer, answer)
 
     def last(self, name: Hashable, version: Hashable) -> tuple[Any, bool]:
-        """The last answer or None, and whether it still holds."""
+        """Return the last answer or None, and whether it still holds."""
         kept = self._kept.get(name, _Kept())
         return kept.answer, kept.version == version and time.monotonic() < kept.good_until
 
@@ -52,10 +53,10 @@ class SlowCache:
 
 
 class Flash(NamedTuple):
-    kind: str  # "done", "warning", "error", or "notice" for what every page would repeat.
+    kind: str  # It is "done", "warning", "error", or "notice" for what every page would repeat.
     text: str
-    way_back: tuple[str, str] | None = None  # A button's label, and where it posts.
-    typed: str = ""  # Text that could not be saved, for the user to copy.
+    way_back: tuple[str, str] | None = None  # It holds a button's label, and where that posts.
+    typed: str = ""  # This text could not be saved, and is shown for the user to copy.
 
 
 class AppState:
@@ -76,10 +77,11 @@ class AppState:
             idle = self._idle[place].pop() if self._idle[place] else None
         memories = idle or Memories.open(self._folders[place], source="web")
         yield memories
-        self._idle[place].append(memories)  # Not after a bug, which may have left it unsound.
+        # An exception skips this line, since a bug may have left the object unsound.
+        self._idle[place].append(memories)
 
     def projects(self) -> "dict[str, ProjectSummary]":
-        """By their place in an address. Another one than the checkout's is opened in its store."""
+        """Return the projects by place. All but the checkout's own are opened in their store."""
         with self.borrow(HERE) as memories:
             found = {HERE if p.current else derived_id(p.path): p for p in memories.team.projects()}
         self._folders = {place: project.path for place, project in found.items()} | self._folders

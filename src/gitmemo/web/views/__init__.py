@@ -1,1 +1,1 @@
-"""One module for each part of the page. A view takes a PageRequest and returns a Response."""
+"""Each part of the page has a module. A view takes a PageRequest and returns a Response."""

@@ -1,4 +1,4 @@
-"""These views show the memories: the list, one memory, the history and what an agent is told."""
+"""These views show the list, one memory, what an agent is told, and the history with its undo."""
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -17,12 +17,11 @@ _FILTERS = ("pinned", "stale", "status", "type", "scope", "tag", "author")
 _MOST_CHOICES = 60
 _STALENESS_SECONDS = 2.0  # What a page could not check in time, the next one goes on with.
 _ANY = "any"
-
 _CHART_DAYS = 60
 
 
-class Choice(NamedTuple):
-    """One link of the filters."""
+class _Choice(NamedTuple):
+    """A choice is one link among the filters."""
 
     name: str
     value: str
@@ -71,59 +70,6 @@ def projects(request: PageRequest) -> Response:
     return request.show("projects.html", projects=request.state.projects())
 
 
-def _with_completion(request: PageRequest, typed: str) -> str:
-    """The last word stays too: it may be a whole one, which only its meaning will match."""
-    completed = request.memories.recall.completed(typed)
-    return typed if completed == typed else f"{typed} {completed.split()[-1]}"
-
-
-def _filter(request: PageRequest, filters: Mapping[str, str]) -> Filter:
-    def listed(name: str) -> tuple[str, ...]:
-        return (filters[name],) if name in filters else ()
-
-    stale = None
-    if "stale" in filters:
-        found = request.until_changed("stale", request.memories.recall.stale)
-        stale = tuple(entry.memory.id for entry in found)
-    return Filter(
-        types=listed("type"),
-        tags=listed("tag"),
-        scopes=listed("scope"),
-        author=filters.get("author"),
-        pinned="pinned" in filters or None,
-        statuses=() if filters.get("status") == _ANY else listed("status"),
-        everything="status" in filters,
-        ids=stale,
-    )
-
-
-def _stale(request: PageRequest, memories: Sequence[Memory]) -> dict[str, str | None]:
-    active = [memory for memory in memories if memory.is_active]
-    found = request.memories.recall.stale(active, _STALENESS_SECONDS)
-    return {stale.memory.id: stale.reason for stale in found}
-
-
-def _facets(stats: Stats) -> list[tuple[str, list[Choice]]]:
-    def choices(name: str, counts: Mapping[str, int]) -> list[Choice]:
-        most = islice(counts.items(), _MOST_CHOICES)
-        return [Choice(name, value, value, number) for value, number in most]
-
-    retired = {status: n for status, n in stats.by_status.items() if status != "active"}
-    shortcuts = [
-        Choice("pinned", "yes", "pinned", stats.pinned),
-        Choice("stale", "yes", "possibly stale", None),
-        *choices("status", retired),
-        Choice("status", _ANY, "any status or branch", sum(stats.by_status.values())),
-    ]
-    return [
-        ("Show", shortcuts),
-        ("Type", choices("type", stats.by_type)),
-        ("Scope", choices("scope", stats.by_scope)),
-        ("Author", choices("author", stats.by_author)),
-        ("Tag", choices("tag", stats.by_tag)),
-    ]
-
-
 def context(request: PageRequest) -> Response:
     asked = {name: request.query.get(name, "") for name in ("prompt", "file", "budget")}
     try:
@@ -159,3 +105,56 @@ def undo(request: PageRequest) -> Response:
     for subject in request.memories.undo(commit=commit):
         request.say(f"Undid “{subject}”")
     return request.go_back()
+
+
+def _with_completion(request: PageRequest, typed: str) -> str:
+    """Add the completion. The last word stays, as it may be a whole one that matches by meaning."""
+    completed = request.memories.recall.completed(typed)
+    return typed if completed == typed else f"{typed} {completed.split()[-1]}"
+
+
+def _filter(request: PageRequest, filters: Mapping[str, str]) -> Filter:
+    def listed(name: str) -> tuple[str, ...]:
+        return (filters[name],) if name in filters else ()
+
+    stale = None
+    if "stale" in filters:
+        found = request.until_changed("stale", request.memories.recall.stale)
+        stale = tuple(entry.memory.id for entry in found)
+    return Filter(
+        types=listed("type"),
+        tags=listed("tag"),
+        scopes=listed("scope"),
+        author=filters.get("author"),
+        pinned=True if "pinned" in filters else None,
+        statuses=() if filters.get("status") == _ANY else listed("status"),
+        everything="status" in filters,
+        ids=stale,
+    )
+
+
+def _stale(request: PageRequest, memories: Sequence[Memory]) -> dict[str, str | None]:
+    active = [memory for memory in memories if memory.is_active]
+    found = request.memories.recall.stale(active, _STALENESS_SECONDS)
+    return {stale.memory.id: stale.reason for stale in found}
+
+
+def _facets(stats: Stats) -> list[tuple[str, list[_Choice]]]:
+    def choices(name: str, counts: Mapping[str, int]) -> list[_Choice]:
+        most = islice(counts.items(), _MOST_CHOICES)
+        return [_Choice(name, value, value, number) for value, number in most]
+
+    retired = {status: n for status, n in stats.by_status.items() if status != "active"}
+    shortcuts = [
+        _Choice("pinned", "yes", "pinned", stats.pinned),
+        _Choice("stale", "yes", "possibly stale", None),
+        *choices("status", retired),
+        _Choice("status", _ANY, "any status or branch", sum(stats.by_status.values())),
+    ]
+    return [
+        ("Show", shortcuts),
+        ("Type", choices("type", stats.by_type)),
+        ("Scope", choices("scope", stats.by_scope)),
+        ("Author", choices("author", stats.by_author)),
+        ("Tag", choices("tag", stats.by_tag)),
+    ]

@@ -1,4 +1,4 @@
-"""Adding, editing, pinning, forgetting, restoring and purging."""
+"""These views add, edit, pin, confirm, forget, restore and purge a memory."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -114,12 +114,17 @@ def _editor(
     error: GitmemoError | None = None,
     clashes: Sequence[forms.Clash] = (),
 ) -> Response:
-    """After a refusal it comes back with all that was typed."""
+    """Show the editor. After a refusal, it comes back with all that was typed."""
+    status = 200
+    if clashes:
+        status = 409
+    elif error:
+        status = 400
     return request.show(
         "editor.html",
-        409 if clashes else 400 if error else 200,
+        status,
         base=base,
-        frozen=base and forms.frozen(base),
+        frozen=forms.frozen(base) if base else None,
         values=values,
         error=error,
         is_secret=isinstance(error, SecretError),

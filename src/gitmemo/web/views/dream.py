@@ -1,4 +1,4 @@
-"""Dream's plan, with a choice on each line."""
+"""These views show a dream's plan, with a choice on each line, and apply it."""
 
 from collections.abc import Iterable
 
@@ -58,14 +58,14 @@ def _chosen(request: PageRequest, found: Plan) -> tuple[Plan, list[Decision]]:
 
 
 def _decision(review: Review, answer: str, text: str) -> Decision:
-    """`answer` is "rewrite", or the ids to keep."""
+    """Read a decision from the form. `answer` is "rewrite", "none", or the ids to keep."""
     if answer == "rewrite":
         return Decision(review, text=text)
     return Decision(review, () if answer == "none" else tuple(answer.split()))
 
 
 def _name(line: Merge | Prune | Review) -> str:
-    """It holds only while the line's memories stay as they were shown."""
+    """Name a line's form field. The name holds only while its memories stay as they were shown."""
     return f"line-{type(line).__name__}-{fingerprint(line.memories)}"
 
 

@@ -1,4 +1,4 @@
-"""What waits for a person: disputes, and memories that an agent captured."""
+"""These views show and settle what waits for a person: disputes, and the proposals in the inbox."""
 
 from starlette.responses import Response
 

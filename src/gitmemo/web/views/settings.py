@@ -1,4 +1,4 @@
-"""Settings, and sync."""
+"""These views show and save the settings, and run a sync."""
 
 import os
 from typing import Any
@@ -31,7 +31,7 @@ def show(request: PageRequest) -> Response:
 
 
 def save(request: PageRequest) -> Response:
-    """Only what the user changed, so that an old page does not take back a teammate's setting."""
+    """Save only what the user changed, so that an old page does not undo a teammate's setting."""
     saved = 0
     for name in _values(request):
         was, value = request.form.get(f"was:{name}"), clean(request.form.get(name, ""))
@@ -48,7 +48,7 @@ def save(request: PageRequest) -> Response:
 
 def sync(request: PageRequest) -> Response:
     team = request.memories.team
-    request.state.cache.clear()  # Also if it fails, the sidebar has news.
+    request.state.cache.clear()  # The sidebar has news even if the sync fails.
     results = team.sync()
     received = plural(sum(len(result.received) for result in results), "change")
     sent = plural(sum(result.sent for result in results), "commit")
