@@ -1,0 +1,151 @@
+"""These are the questions that `review`, `resolve` and a query in place of an id ask."""
+
+import io
+import json
+import re
+
+import pytest
+from world import FAKE_TOKEN
+
+from gitmemo.cli.app import App
+from gitmemo.cli.main import run_command
+from gitmemo.cli.terminal import Terminal
+
+RULE, EDITED = "Never deploy on a Friday.", "Never deploy at night."
+INTERRUPTED = 130
+
+
+@pytest.fixture
+def answering(a, monkeypatch, capsys):
+    """Runs a command as if on a terminal. The input ends after what is `typed`."""
+    monkeypatch.chdir(a.folder)
+    monkeypatch.setattr(App, "is_interactive", True)
+
+    def run(typed, *arguments, status=0):
+        a.open()
+        keyboard = io.StringIO("".join(f"{line}\n" for line in typed))
+        monkeypatch.setattr("sys.stdin", keyboard)
+        assert run_command(App(Terminal()), list(arguments)) == status
+        assert keyboard.read() == "", "An answer was never asked for."
+        return capsys.readouterr()
+
+    return run
+
+
+def propose(clone, text):
+    """An agent's rule waits in the inbox if the memories are shared."""
+    if not clone.memories.team.is_shared:
+        clone.share()
+    return clone.open(source="mcp").remember(text, type="rule")
+
+
+def places(clone):
+    return {m.text: "inbox" if m.is_proposal else m.scope for m in clone.memories.list()}
+
+
+@pytest.mark.parametrize(
+    ("typed", "left"),
+    [
+        (["p"], {RULE: "project"}),
+        (["K"], {RULE: "personal"}),
+        (["d"], {}),
+        (["s"], {RULE: "inbox"}),
+        ([""], {RULE: "inbox"}),
+        (["yes", "p"], {RULE: "project"}),
+    ],
+)
+def test_review(a, answering, typed, left):
+    propose(a, RULE)
+    assert RULE in answering(typed, "review").err
+    assert places(a) == left
+
+
+@pytest.mark.parametrize(("typed", "status"), [(["s", "p", "q"], 0), (["s", "p"], INTERRUPTED)])
+def test_leaving_a_review_keeps_what_was_decided(a, answering, typed, status):
+    for text in (RULE, "Always squash.", "Write tests first."):
+        propose(a, text)
+    order = [proposal.memory.text for proposal in a.memories.inbox.proposals()]
+    answering(typed, "review", status=status)
+    assert [places(a)[text] for text in order] == ["inbox", "project", "inbox"]
+
+
+@pytest.mark.parametrize(
+    ("saved", "promoted", "said"),
+    [(EDITED, EDITED, EDITED), (None, RULE, RULE), (f"Use {FAKE_TOKEN}", RULE, "Error:")],
+    ids=["changed", "not saved", "secret"],
+)
+def test_review_asks_again_after_an_edit(a, answering, monkeypatch, saved, promoted, said):
+    propose(a, RULE)
+    monkeypatch.setattr("click.edit", lambda text, **_: saved)
+    _, after_edit, _ = answering(["e", "p"], "review").err.split("[q]uit")
+    assert said in after_edit and FAKE_TOKEN not in after_edit
+    assert places(a) == {promoted: "project"}
+
+
+@pytest.mark.parametrize("option", ["--json", "--yes"])
+def test_review_only_lists_for_a_script(a, answering, option):
+    propose(a, RULE)
+    assert RULE in answering([], "review", option).out
+    assert places(a) == {RULE: "inbox"}
+
+
+@pytest.fixture
+def disputed(a, b, shared):
+    memory = a.memories.remember("Port 1.")
+    a.memories.sync(), b.memories.sync()
+    a.memories.edit(memory.id, text="Port 80."), b.memories.edit(memory.id, text="Port 8080.")
+    b.memories.sync(), a.memories.sync()
+    return memory.id
+
+
+def test_resolve_keeps_the_version_that_was_shown_with_that_number(a, answering, disputed):
+    said = answering(["3", "", "2"], "resolve", disputed, "--json")
+    shown = re.search(r"2\. by \S+\n +(.+)", said.err)[1]
+    assert [memory["text"] for memory in json.loads(said.out)] == a.texts() == [shown]
+    assert a.memories.team.conflicts() == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "left"),
+    [(["both"], ["Port 80.", "Port 8080."]), (["new", "", "Port 443."], ["Port 443."])],
+)
+def test_resolve_keeps_both_or_new_text(a, answering, disputed, typed, left):
+    answering(typed, "resolve", disputed)
+    assert (a.texts(), a.memories.team.conflicts()) == (left, [])
+
+
+def test_resolve_changes_nothing_without_a_usable_answer(a, answering, disputed):
+    before = a.subjects()
+    answering([], "resolve", disputed, status=INTERRUPTED)
+    answering(["new"], "resolve", disputed, status=INTERRUPTED)
+    answering(["new", f"Use {FAKE_TOKEN}"], "resolve", disputed, status=1)
+    assert a.subjects() == before and a.memories.team.conflicts()
+
+
+def test_resolve_asks_nothing_about_an_undisputed_memory(a, answering):
+    memory = a.memories.remember(RULE)
+    assert "not in dispute" in answering([], "resolve", memory.id, status=1).err
+
+
+def pinned(clone):
+    return [memory.id for memory in clone.memories.list() if memory.pinned]
+
+
+def test_pin_takes_the_match_that_was_shown_with_that_number(a, answering):
+    for text in (RULE, EDITED, "Always squash."):
+        a.memories.remember(text)
+    said = answering(["0", "3", "", "deploy", "2"], "pin", "deploy", "--json")
+    _, second = re.findall(r"(?m)^\d\. (\w+)", said.err)
+    assert pinned(a) == [json.loads(said.out)["id"]] == [second]
+    assert EDITED in said.err and "squash" not in said.err
+    answering(["2", "1"], "unpin", "deploy")  # Only the pinned one is offered.
+    assert pinned(a) == []
+
+
+@pytest.mark.parametrize("command", ["pin", "forget"])
+def test_even_a_single_match_must_be_chosen(a, answering, command):
+    a.memories.remember(RULE)
+    before = a.subjects()
+    answering([], command, "deploy", "--yes", status=INTERRUPTED)
+    answering([], command, "zebra", status=1)
+    assert a.subjects() == before
