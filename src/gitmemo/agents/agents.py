@@ -22,7 +22,7 @@ _PULL_SECONDS = 2
 
 
 class Agents(PublicPart):
-    """This is `Memories.agents`."""
+    """`Memories.agents` answers the events of an agent's session, and runs their jobs."""
 
     def __init__(self, workspace: Workspace, recall: Recall) -> None:
         self._workspace = workspace
@@ -59,8 +59,8 @@ class Agents(PublicPart):
         return context
 
     def pull(self) -> None:
-        """This is the job that `start_session` waits for. It leaves the news for the user."""
-        with suppress(GitmemoError):  # Sync has noted it for `status` and the context.
+        """Pull, and leave the news for the user. `start_session` waits for this job."""
+        with suppress(GitmemoError):  # Sync has noted the failure for `status` and the context.
             Team(self._workspace).sync(push=False, idle_timeout=_PULL_SECONDS)
 
     def capture(self) -> None:
@@ -74,5 +74,6 @@ class Agents(PublicPart):
         from gitmemo.agents.sessions import Sessions
 
         sessions = Sessions(self._workspace)
-        is_running = first and not sessions.read(first, "summary").get("ended")
-        return first if is_running else sessions.latest()
+        if first and not sessions.read(first, "summary").get("ended"):
+            return first
+        return sessions.latest()

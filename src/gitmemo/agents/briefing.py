@@ -1,4 +1,4 @@
-"""What to tell an agent at each point of a session, without saying anything twice."""
+"""A briefing chooses what to tell an agent at each point of a session, and says nothing twice."""
 
 from collections.abc import Collection, Sequence
 
@@ -15,7 +15,7 @@ _MAX_CITED = 10
 
 
 class Briefing:
-    """`state` holds what this agent has in its context. The stores must be freshly refreshed."""
+    """A Briefing notes in `state` what one agent has in its context. Refresh the stores first."""
 
     def __init__(self, workspace: Workspace, recall: Recall, state: State) -> None:
         self._workspace = workspace
@@ -29,41 +29,44 @@ class Briefing:
 
     @property
     def prompts(self) -> int:
-        """How many there were since the opening."""
+        """The user has sent this many prompts since the opening."""
         return int(self._state.get("prompts", 0))
 
     def close(self) -> bool:
-        """Note that the agent no longer goes by what it was told. False if it was told nothing."""
+        """Note that the opening has ceased to apply, and return whether there was one."""
         return self._state.pop("standing", None) is not None
 
     def opening(
         self, prompt: str | None = None, notes: Sequence[Memory] = (), known: Collection[str] = ()
     ) -> Context:
-        """For an empty context. The host itself tells the agent the memories in `known`."""
+        """Brief an agent whose context is empty. Its host tells it the memories in `known`."""
         disputed = self._disputed()
         shown = self._versions(set(known) - disputed.keys())
         self._state.update(
             standing=self._standing(), disputed=disputed, shown=shown, reminded=[], prompts=0
         )
-        # No guesses: any fact that an agent called important would reach every session.
+        # With guessing, any fact that an agent called important would reach every session.
         context = self._recall.context(
             prompt, Team(self._workspace).warnings(), exclude=shown, include=notes, guess=False
         )
         return self._noted(context)
 
     def news(self, prompt: str | None) -> str:
-        """Standing memories that came, changed or went, new disputes, and what is relevant."""
+        """Return the changes to standing memories, new disputes, and what the prompt recalls."""
         before, standing = self._state["standing"], self._standing()
         disputed = self._disputed()
-        contested = dict(disputed.items() - self._state.get("disputed", {}).items())
+        newly_disputed = dict(disputed.items() - self._state.get("disputed", {}).items())
         self._state.update(standing=standing, disputed=disputed, prompts=self.prompts + 1)
         unchanged = {memory_id for memory_id, _ in standing.items() & before.items()}
-        has_arrivals = len(unchanged) < len(standing) or bool(contested)
-        seen = (self._seen() | (unchanged if has_arrivals else set())) - contested.keys()
+        has_arrivals = len(unchanged) < len(standing) or bool(newly_disputed)
+        seen = self._seen()
+        if has_arrivals:
+            seen |= unchanged
+        seen -= newly_disputed.keys()
         gone = sorted(before.keys() - standing.keys())
-        notices = [f"No longer standing: {_citations(gone)}"] if gone else []
+        warnings = [f"No longer standing: {_citations(gone)}"] if gone else []
         context = self._recall.context(
-            prompt, notices, standing=has_arrivals, exclude=seen, guess=False
+            prompt, warnings, standing=has_arrivals, exclude=seen, guess=False
         )
         return self._noted(context).text
 
@@ -74,7 +77,7 @@ class Briefing:
         return self._noted(context).text
 
     def on_failure(self, failure: str) -> str:
-        """Pitfalls are standing, so one was likely shown long ago. It is worth one reminder."""
+        """Recall the pitfalls that match a failure, once each, even those shown at the opening."""
         reminded = self._state.get("reminded", [])
         pitfalls = Filter(types=("pitfall",))
         context = self._recall.context(
@@ -84,7 +87,7 @@ class Briefing:
         return self._noted(context).text
 
     def _seen(self) -> set[str]:
-        """Those that were shown, and still read the same."""
+        """Return the ids of the memories that were shown and still read the same."""
         shown = self._state.get("shown", {})
         return {memory_id for memory_id, _ in self._versions(shown).items() & shown.items()}
 
@@ -99,7 +102,7 @@ class Briefing:
         return self._versions([id_ for selection in recalled for id_ in selection.standing_ids()])
 
     def _disputed(self) -> dict[str, str]:
-        """By id, a mark that changes when the memory's dispute gains or loses a version."""
+        """Return a mark for each disputed memory, which changes as versions come and go."""
         return {
             memory_id: f"{len(dispute.versions)} {' '.join(dispute.ids)}"
             for dispute in self._workspace.disputes()
@@ -107,7 +110,7 @@ class Briefing:
         }
 
     def _versions(self, ids: Collection[str]) -> dict[str, str]:
-        """Return a mark for each that is active, which changes with its text, pin or dispute."""
+        """Return a mark for each active memory, which changes with its text, pin or dispute."""
         if not ids:
             return {}
         return dict(pair for store in self._stores for pair in store.catalog.versions(ids).items())

@@ -1,4 +1,4 @@
-"""The git hooks in a code checkout: running them, and adding them beside what is there.
+"""This module adds gitmemo to a checkout's git hooks, beside what is there, and takes it out.
 
 A shell hook gains a marked block after its first line, which leaves its name, input and exit code
 alone. Any other hook moves to a folder beside the hooks folder, where its name and its relative
@@ -27,7 +27,7 @@ _CALL_KEPT = (
 
 
 def install(workspace: Workspace, dry_run: bool = False) -> list[str]:
-    """Returns a line for each hook that changes."""
+    """Add gitmemo to the hooks, and return a line for each hook that changes."""
     folder = hooks_folder(workspace)
     # A hook runs without the user's PATH in most editors. A shared folder gets no local path.
     scripts = None if is_shared(workspace, folder) else sysconfig.get_path("scripts")
@@ -49,6 +49,28 @@ def uninstall(workspace: Workspace, dry_run: bool = False) -> list[str]:
     return [line for folder in distinct for line in _uninstall_from(folder, dry_run)]
 
 
+def missing_in(folder: Path) -> list[str]:
+    """Return the names of the hooks in `folder` that lack gitmemo."""
+    return [name for name in NAMES if not _installed_in(folder, name)]
+
+
+def hooks_folder(workspace: Workspace) -> Path:
+    folder = _configured_folder(workspace)
+    if folder.exists() and not folder.is_dir():
+        raise GitmemoError(f"core.hooksPath is {folder}, so hooks are off.", "Unset it first.")
+    return folder
+
+
+def is_shared(workspace: Workspace, folder: Path) -> bool:
+    """Return whether a change in `folder` would reach teammates or other repositories."""
+    checkout = workspace.checkout
+    if folder.resolve().is_relative_to(Path(checkout.common_dir).resolve()):
+        return False
+    # husky's .husky/_ is generated and ignored.
+    probe = str(folder / NAMES[0])
+    return checkout.git.ask("--no-literal-pathspecs", "check-ignore", "--quiet", probe) is None
+
+
 def _uninstall_from(folder: Path, dry_run: bool) -> list[str]:
     hooks = {name: hook for name in NAMES if (hook := _installed_in(folder, name))}
     if dry_run or not hooks:
@@ -65,27 +87,6 @@ def _uninstall_from(folder: Path, dry_run: bool) -> list[str]:
         with suppress(OSError):
             emptied.rmdir()
     return [f"Removed gitmemo from {hook}" for hook in hooks.values()]
-
-
-def missing_in(folder: Path) -> list[str]:
-    return [name for name in NAMES if not _installed_in(folder, name)]
-
-
-def hooks_folder(workspace: Workspace) -> Path:
-    folder = _configured_folder(workspace)
-    if folder.exists() and not folder.is_dir():
-        raise GitmemoError(f"core.hooksPath is {folder}, so hooks are off.", "Unset it first.")
-    return folder
-
-
-def is_shared(workspace: Workspace, folder: Path) -> bool:
-    """Whether a change there would reach teammates or other repositories."""
-    checkout = workspace.checkout
-    if folder.resolve().is_relative_to(Path(checkout.common_dir).resolve()):
-        return False
-    # husky's .husky/_ is generated and ignored.
-    probe = str(folder / NAMES[0])
-    return checkout.git.ask("--no-literal-pathspecs", "check-ignore", "--quiet", probe) is None
 
 
 def _configured_folder(workspace: Workspace) -> Path:

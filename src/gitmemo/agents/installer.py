@@ -18,15 +18,13 @@ from gitmemo.hosts.host import Host
 from gitmemo.state import INSTALLS, LocalState
 from gitmemo.store.workspace import Workspace
 
-_BOM = "\ufeff"
-
-
 HOSTS = {name: host_named(name) for name in HOST_NAMES}
+_BOM = "\ufeff"
 
 
 @dataclass(frozen=True)
 class FileEdit:
-    """None stands for a file that does not exist."""
+    """A FileEdit holds a file's text before and after. None means that the file does not exist."""
 
     path: Path
     before: str | None
@@ -34,18 +32,20 @@ class FileEdit:
 
     @property
     def action(self) -> str:
-        return "create" if self.before is None else "delete" if self.after is None else "update"
+        if self.before is None:
+            return "create"
+        return "delete" if self.after is None else "update"
 
     def diff(self) -> Iterator[str]:
         before, after = ((text or "").splitlines() for text in (self.before, self.after))
-        # No context lines: the neighbours in a settings file may be keys and tokens.
+        # The diff has no context lines, since in a settings file those may hold keys and tokens.
         return difflib.unified_diff(before, after, str(self.path), str(self.path), n=0, lineterm="")
 
     def to_json(self) -> dict[str, str]:
         return {"path": str(self.path), "action": self.action, "diff": "\n".join(self.diff())}
 
     def apply(self) -> None:
-        if read(self.path) != self.before:
+        if _read(self.path) != self.before:
             raise GitmemoError(f"{self.path} changed just now.", "Run the command again.")
         if self.after is None:
             self.path.resolve().unlink()
@@ -54,7 +54,10 @@ class FileEdit:
 
 
 class Installer:
-    """Uninstalling finds our entries by their content, so also those that a teammate committed."""
+    """The Installer wires hosts to gitmemo, and unwires them.
+
+    It finds our entries by their content, so it also finds those that a teammate committed.
+    """
 
     GIT_HOOKS = git_hooks.NAMES
 
@@ -62,7 +65,7 @@ class Installer:
         self._originals = _Originals(workspace.home)
         self._workspace = workspace
         root = workspace.code_root
-        self.targets = [Target(), *([Target(Path(root))] if root else [])]
+        self.targets = [Target(), Target(Path(root))] if root else [Target()]
 
     def target(self, for_project: bool) -> Target:
         if for_project and len(self.targets) == 1:
@@ -80,7 +83,7 @@ class Installer:
 
     def plan_install(self, host: Host, target: Target) -> list[FileEdit]:
         return _changes(
-            host.files(target).files, lambda file, text: edited(file.path, text, file.add)
+            host.files(target).files, lambda file, text: _edited(file.path, text, file.add)
         )
 
     def install(self, host: Host, target: Target) -> list[FileEdit]:
@@ -98,7 +101,7 @@ class Installer:
         return changes
 
     def plan_uninstall(self, targets: Sequence[tuple[Host, Target]]) -> list[FileEdit]:
-        """A file that another wired host uses too, such as a skill, stays."""
+        """Return the edits that unwire hosts. A file that another wired host uses too stays."""
         staying = _files_of(pair for pair in self.wired() if pair not in targets)
         leaving = [
             file
@@ -115,12 +118,12 @@ class Installer:
         return changes
 
     def git_hooks_folder(self) -> tuple[Path, bool]:
-        """Return the folder of the code's git hooks, and whether others use that folder too."""
+        """Return the folder of the checkout's git hooks, and whether others use it too."""
         folder = git_hooks.hooks_folder(self._workspace)
         return folder, git_hooks.is_shared(self._workspace, folder)
 
     def install_git_hooks(self, dry_run: bool = False) -> list[str]:
-        """Return a line for each hook that changes."""
+        """Add gitmemo to the git hooks, and return a line for each hook that changes."""
         return git_hooks.install(self._workspace, dry_run)
 
     def uninstall_git_hooks(self, dry_run: bool = False) -> list[str]:
@@ -134,17 +137,18 @@ class Installer:
 def _changes(
     files: Iterable[File], edit: Callable[[File, str | None], str | None]
 ) -> list[FileEdit]:
-    texts = ((file, read(file.path)) for file in files)
+    texts = ((file, _read(file.path)) for file in files)
     changes = (FileEdit(file.path, text, edit(file, text)) for file, text in texts)
     return [change for change in changes if change.before != change.after]
 
 
 def _stripped(file: File, text: str | None) -> str | None:
-    return edited(file.path, text, file.remove)
+    return _edited(file.path, text, file.remove)
 
 
 def _files_of(pairs: Iterable[tuple[Host, Target]]) -> dict[Path, File]:
-    return {file.path.resolve(): file for host, at in pairs for file in host.files(at).files}
+    files = (file for host, target in pairs for file in host.files(target).files)
+    return {file.path.resolve(): file for file in files}
 
 
 def _is_wired(host: Host, target: Target) -> bool:
@@ -152,13 +156,13 @@ def _is_wired(host: Host, target: Target) -> bool:
     if not mentions_gitmemo(main.path):
         return False
     try:
-        text = read(main.path)
+        text = _read(main.path)
         return _stripped(main, text) != text
     except InvalidError:
         return True
 
 
-def read(path: Path) -> str | None:
+def _read(path: Path) -> str | None:
     try:
         return path.read_bytes().decode()
     except FileNotFoundError:
@@ -167,8 +171,8 @@ def read(path: Path) -> str | None:
         raise InvalidError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
 
 
-def edited(path: Path, text: str | None, edit: Callable[[str], str]) -> str | None:
-    """`text` after `edit`, which sees neither a byte order mark nor Windows line ends."""
+def _edited(path: Path, text: str | None, edit: Callable[[str], str]) -> str | None:
+    """Return `text` after `edit`, which sees neither a byte order mark nor Windows line ends."""
     original = text or ""
     mark = _BOM if original.startswith(_BOM) else ""
     line_end = "\r\n" if original.count("\r\n") * 2 > original.count("\n") else "\n"
@@ -185,13 +189,15 @@ def edited(path: Path, text: str | None, edit: Callable[[str], str]) -> str | No
 
 
 class _Originals:
+    """These records let `uninstall` put files and folders back as they were before `install`."""
+
     def __init__(self, home: str) -> None:
         self._state = LocalState(home)
 
     def keep_original(self, path: Path, original: str | None, stripped: str | None) -> None:
-        """`stripped` is what removing our entries will leave: it lacks what was empty before.
+        """Keep how `original` differs from `stripped`, which removing our entries will leave.
 
-        Only the part that differs is kept, since the rest may hold keys.
+        `stripped` lacks what was empty before. The rest is not kept, since it may hold keys.
         """
         self._state.delete(INSTALLS, _digest(str(path)))
         if original is None or original == stripped:
@@ -203,7 +209,7 @@ class _Originals:
         self._write(_digest(str(path)), [_digest(stripped), head, middle, len(stripped) - tail])
 
     def restored(self, path: Path, stripped: str | None) -> str | None:
-        """The original, unless someone has changed the file since."""
+        """Return the original text, or `stripped` if someone has changed the file since."""
         text = stripped or ""
         match self._state.read(INSTALLS, name=_digest(str(path))):
             case [digest, start, middle, end] if digest == _digest(text):
@@ -211,7 +217,7 @@ class _Originals:
         return stripped
 
     def keep_new_folders(self, files: Iterable[Path]) -> None:
-        if missing := {str(up) for file in files for up in file.parents if not up.exists()}:
+        if missing := {str(path) for file in files for path in file.parents if not path.exists()}:
             self._write("folders", sorted({*self._state.read(INSTALLS, [], "folders"), *missing}))
 
     def clear(self, files: Iterable[Path]) -> None:
@@ -219,7 +225,7 @@ class _Originals:
         ours = set(self._state.read(INSTALLS, [], "folders"))
         for file in files:
             self._state.delete(INSTALLS, _digest(str(file)))
-            with suppress(OSError):  # Not empty.
+            with suppress(OSError):  # A folder that is not empty stays.
                 for folder in file.parents:
                     if str(folder) in ours or folder / "SKILL.md" == file:
                         folder.rmdir()
@@ -231,7 +237,7 @@ class _Originals:
 
 
 def _shared_length(one: str, other: str) -> int:
-    return len(os.path.commonprefix([one, other]))  # noqa: RUF071 - text, not paths
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071 - These are not paths.
 
 
 def _digest(text: str) -> str:

@@ -1,8 +1,8 @@
-"""Reading a prompt: which words are the user's own, and what they ask of memory."""
+"""This module finds which words of a prompt are the user's own, and what they ask of memory."""
 
 import re
 
-# Blocks that we, or a host, put into the user's messages.
+# We, or a host, put blocks with these tags into the user's messages.
 _INJECTED = (
     "gitmemo",
     "hook_context",
@@ -30,7 +30,7 @@ _SWITCH_ON = r"(?:use|enable|turn on|resume|stop ignoring|(?:don['’]?t|do not)
 
 
 def own_words(text: str) -> str:
-    """Without injected blocks, which would have us recall by, and learn from, our own output."""
+    """Remove injected blocks, so that we neither recall by nor learn from our own output."""
     for tag in _INJECTED:
         if f"</{tag}>" in text:
             text = re.sub(rf"(?s)<{tag}(?: [^<>]*)?>(?:(?!<{tag}[ >]).)*?</{tag}>", "", text)
@@ -38,7 +38,7 @@ def own_words(text: str) -> str:
 
 
 def wants_recall(prompt: str) -> bool | None:
-    """Whether the prompt turns recall on or off. None if it does neither."""
+    """Return True if the prompt turns recall on, False if it turns it off, and otherwise None."""
     lowered = prompt.lower()
     if "memo" not in lowered:
         return None

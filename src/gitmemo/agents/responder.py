@@ -1,4 +1,4 @@
-"""What each event of an agent's session sets off."""
+"""This module does what each event of an agent's session calls for: recall, notes and upkeep."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -28,7 +28,7 @@ _MAX_ANNOUNCED = 5
 
 
 class Responder:
-    """Recall is what the agent waits for, so a failure of the upkeep beside it is only logged."""
+    """A Responder answers one event. The agent needs recall, so failed upkeep is only logged."""
 
     def __init__(self, workspace: Workspace, recall: Recall, host: Host, event: Event) -> None:
         self._workspace = workspace
@@ -57,11 +57,12 @@ class Responder:
             start_upkeep(workspace, self._recall)
 
     def _reply(self, deliver: Callable[[Reply], None]) -> None:
-        """Memories and news count as told only once the reply has been delivered."""
+        """Deliver the reply. Memories and news count as told only once that has succeeded."""
         event = self._event
         variables = self._variables() if event.kind == "start" else {}
         if not event.session:
-            return deliver(Reply(self._context({}), (), variables))
+            deliver(Reply(self._context({}), (), variables))
+            return
         is_off = event.subagent and self._sessions.read(event.session, "shown").get("is_off")
         agent = f"{event.session}/{event.subagent}" if event.subagent else event.session
         is_turn = event.kind in ("start", "prompt", "stop") and not event.subagent
@@ -77,10 +78,11 @@ class Responder:
         is_kept = event.source == "resume" and self._host.keeps_context_on_resume
         if event.kind == "start" and not is_kept:
             briefing.close()
-        wish = True if event.source == "clear" else None
-        wish = prompts.wants_recall(event.prompt) if event.kind == "prompt" else wish
-        if wish is not None:
-            shown["is_off"] = not wish
+        if event.kind == "prompt":
+            if (wants_recall := prompts.wants_recall(event.prompt)) is not None:
+                shown["is_off"] = not wants_recall
+        elif event.source == "clear":
+            shown["is_off"] = False
         if shown.get("is_off"):
             return _RECALL_OFF if briefing.close() else ""
         if event.paths:
@@ -102,8 +104,9 @@ class Responder:
         event = self._event
         is_continued = event.source in ("resume", "compact") or event.kind == "subagent"
         found = session_notes.left_off(self._workspace, event.session, is_continued)
-        # The host has just put its summary into the context itself.
-        return [n for n in found if (event.source, n.type) != ("compact", "compact_summary")]
+        if event.source == "compact":  # The host has just put its summary into the context itself.
+            return [note for note in found if note.type != "compact_summary"]
+        return found
 
     def _keep_notes(self) -> None:
         event, sessions = self._event, self._sessions
@@ -139,12 +142,13 @@ class Responder:
 
     def _variables(self) -> dict[str, str]:
         project = self._workspace.project
+        project_key = project.key if project else None
         variables = {
-            "GITMEMO_PROJECT": project and project.key,
+            "GITMEMO_PROJECT": project_key,
             "GITMEMO_BRANCH": self._workspace.branch,
             "GITMEMO_SESSION": self._event.session,
             # It tells another checkout, where the agent may go, that this is not its project.
-            "GITMEMO_SESSION_PROJECT": project and project.key,
+            "GITMEMO_SESSION_PROJECT": project_key,
         }
         return {name: value for name, value in variables.items() if value}
 

@@ -1,4 +1,4 @@
-"""Session notes: where the work stands, so that the next session on the branch can pick it up."""
+"""A session note says where the work stands, so that the branch's next session can pick it up."""
 
 import time
 from contextlib import nullcontext
@@ -7,13 +7,14 @@ from typing import Any
 from gitmemo.agents.sessions import Sessions, State
 from gitmemo.hosts.host import Event
 from gitmemo.model.memory import Memory
+from gitmemo.model.secrets import redact
 from gitmemo.model.text import one_line
 from gitmemo.store.workspace import Workspace
 
 _SECONDS_BETWEEN_COMMITS = 600
 _LOCK_SECONDS = 1.0  # A hook gives up before a long write ends.
 _MAX_FILES = 15
-_MAX_SUMMARY = 12_000  # Characters, which stays below a memory's limit in any script.
+_MAX_SUMMARY = 12_000  # This many characters stay below a memory's limit in any script.
 _LINES = {"goal": "Asked", "request": "Last asked", "files": "Edited", "reply": "Last answer"}
 
 
@@ -57,19 +58,17 @@ def save_summary(workspace: Workspace, session: str, summary: str) -> None:
 
 
 def left_off(workspace: Workspace, session: str | None, is_continued: bool) -> list[Memory]:
-    """The notes of this session if it goes on, or else of the branch's latest other one."""
+    """Return this session's notes if it goes on, or else those of the branch's latest other one."""
     if not workspace.personal_store.exists:
         return []
     notes = workspace.recalled_in(workspace.personal_store).session_notes(workspace.branch, 20)
     own = [note for note in notes if note.session == session]
-    candidates = (
-        own if own and is_continued else [note for note in notes if note not in own or not session]
-    )
+    others = [note for note in notes if note not in own or not session]
+    candidates = own if own and is_continued else others
     return [note for note in candidates if note.session == candidates[0].session][:2]
 
 
 def _save(workspace: Workspace, kind: str, session: str, text: str, branch: str | None) -> None:
-    from gitmemo.model.secrets import redact
     from gitmemo.store.bulk import add_many
     from gitmemo.store.edit import edit
 
@@ -93,9 +92,7 @@ def _note_of(workspace: Workspace, kind: str, session: str) -> Memory | None:
 
 
 def _excerpt(text: str, width: int) -> str:
-    from gitmemo.model.secrets import redact
-
-    # Redacted before it is cut: half a secret would not be recognised.
+    # The text is redacted before it is cut, since half a secret would not be recognised.
     return one_line(redact(text[: width + 4000]), width)
 
 

@@ -1,4 +1,4 @@
-"""What this machine knows of each agent session in a project. It is safe to delete."""
+"""This module keeps local state for each agent session in a project. It is safe to delete."""
 
 import time
 from collections.abc import Iterator

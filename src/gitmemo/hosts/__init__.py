@@ -1,4 +1,4 @@
-"""What differs between agent hosts: their events, the answers they take, their transcripts."""
+"""This package holds what differs between hosts: events, answers, transcripts and settings."""
 
 from collections.abc import Mapping
 from importlib import import_module

@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, Any
 from gitmemo.environment import environ
 from gitmemo.hosts.host import Event, Host, Reply, Utterance, spoken, text_at, tool_calls, value_at
 
-# Rows with the user's role that the user did not write.
-_MACHINE_MADE = ("isMeta", "isSidechain", "isCompactSummary")
-
-
 if TYPE_CHECKING:
     from pathlib import Path
 
     from gitmemo.hosts.config.files import HostFiles, Target
     from gitmemo.hosts.one_shot import OneShot
+
+# These flags mark rows that have the user's role, but that the user did not write.
+_MACHINE_MADE = ("isMeta", "isSidechain", "isCompactSummary")
 
 
 class Claude(Host):

@@ -12,6 +12,12 @@ from gitmemo.errors import ModelError
 from gitmemo.hosts.host import Event, Host, Utterance, spoken, text_at, value_at
 from gitmemo.settings import SETTINGS, variable_of
 
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from gitmemo.hosts.config.files import HostFiles, Target
+    from gitmemo.hosts.one_shot import OneShot
+
 # Codex starts a server with no variables but these, and it must find the same store as the hooks.
 _CODEX_VARIABLES = [
     *("GITMEMO_HOME", "GITMEMO_PROJECT", "GITMEMO_NESTED", *map(variable_of, SETTINGS)),
@@ -21,13 +27,6 @@ _CODEX_VARIABLES = [
 _ROLES = {"UserMessage": "user", "AgentMessage": "assistant"}
 _READING_COMMAND = r"\s*(?:cat|sed|head|tail|nl|bat|less)\s"
 _SIGNS_OF_FAILURE = r"(?i)error|fail|fatal|cannot|can't|not found|no such|denied|refused|timed out"
-
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from gitmemo.hosts.config.files import HostFiles, Target
-    from gitmemo.hosts.one_shot import OneShot
 
 
 class Codex(Host):
@@ -46,7 +45,7 @@ class Codex(Host):
         return event
 
     def error_of(self, payload: Mapping[str, Any]) -> str | None:
-        """The event has no exit code, so the output has to tell."""
+        """Return the output if it reads like a failure, since the event has no exit code."""
         output = text_at(payload, "tool_response")
         return output if re.search(_SIGNS_OF_FAILURE, output[-1500:]) else None
 

@@ -18,6 +18,11 @@ from gitmemo.hosts.host import (
     value_at,
 )
 
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from gitmemo.hosts.config.files import HostFiles, Target
+
 _KINDS = {
     "sessionStart": "start",
     "beforeSubmitPrompt": "prompt",
@@ -26,12 +31,6 @@ _KINDS = {
     "stop": "stop",
     "sessionEnd": "end",
 }
-
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from gitmemo.hosts.config.files import HostFiles, Target
 
 
 class Cursor(Host):
@@ -43,10 +42,11 @@ class Cursor(Host):
 
     def read(self, payload: Mapping[str, Any], folder: str = ".") -> Event:
         roots = list_at(payload, "workspace_roots")
+        first_root = text_at(roots[0]) if roots else ""
         event = super().read(payload, folder)
         return event._replace(
             session=text_at(payload, "conversation_id") or event.session,
-            folder=os.path.join(folder, text_at(payload, "cwd") or text_at(next(iter(roots), ""))),
+            folder=os.path.join(folder, text_at(payload, "cwd") or first_root),
             source="resume",  # It also runs Claude Code's hooks, so one start can arrive twice.
         )
 
@@ -71,10 +71,8 @@ class Cursor(Host):
         from gitmemo.hosts.config import entries, files
 
         folder = self.folder(target)
-        events = ["sessionStart", "beforeSubmitPrompt", "postToolUse", "postToolUseFailure"]
-        events += ["stop", "sessionEnd"]
         handler = {"command": target.hook_command("cursor"), "timeout": files.HOOK_SECONDS}
-        hooks = entries.Hooks(dict.fromkeys(events, handler), files.hook_command_pattern("cursor"))
+        hooks = entries.Hooks(dict.fromkeys(_KINDS, handler), files.hook_command_pattern("cursor"))
         server = entries.Table(("mcpServers", files.NAME), {"type": "stdio", **target.server}, {})
         written: list[files.File] = [
             files.json_file(

@@ -20,7 +20,7 @@ class Dsh(Host):
     shows_notices = False
 
     def read(self, payload: Mapping[str, Any], folder: str = ".") -> Event:
-        """Its log is compressed, in a format of its own, so capture goes by the events."""
+        # dsh's log is compressed, in a format of its own, so capture goes by the events.
         return super().read(payload, folder)._replace(transcript="")
 
     def folder(self, target: Target) -> Path:

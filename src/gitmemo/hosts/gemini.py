@@ -8,6 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from gitmemo.hosts.host import Event, Host, Utterance, list_at, spoken, text_at, value_at
 
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from gitmemo.hosts.config.files import HostFiles, Target
+    from gitmemo.hosts.one_shot import OneShot
+
 _ROLES = {"user": "user", "gemini": "assistant"}
 _KINDS = {
     "SessionStart": "start",
@@ -16,13 +22,6 @@ _KINDS = {
     "AfterAgent": "stop",
     "SessionEnd": "end",
 }
-
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from gitmemo.hosts.config.files import HostFiles, Target
-    from gitmemo.hosts.one_shot import OneShot
 
 
 class Gemini(Host):

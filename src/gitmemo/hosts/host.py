@@ -1,6 +1,6 @@
-"""One vocabulary for all hosts. The defaults are Claude Code's, which most of them follow.
+"""These types give all hosts one vocabulary. The defaults are Claude Code's, which most follow.
 
-Every hook loads a host's file, so that imports the code for editing settings only in `files`.
+Every hook loads a host's module, so the code that edits settings is imported only inside `files`.
 """
 
 from __future__ import annotations
@@ -15,36 +15,37 @@ if TYPE_CHECKING:
 
     from gitmemo.hosts.config.files import HostFiles, Target
     from gitmemo.hosts.one_shot import OneShot
+
 _READING_TOOLS = ("read", "read_file")
 _PATH_FIELDS = ("file_path", "notebook_path", "filePath", "path", "target_file")
 _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$"
 
 
 class Event(NamedTuple):
-    kind: str  # A value of Host.kinds, or "" for an event that is none of our business.
-    name: str  # As the host spells it.
+    kind: str  # It is a value of Host.kinds, or "" for an event that is none of our business.
+    name: str  # The host calls the event this.
     session: str
     folder: str
     subagent: str = ""
-    source: str = ""  # Why a session starts: startup, resume, clear, compact.
+    source: str = ""  # It says why a session starts: startup, resume, clear or compact.
     prompt: str = ""
     reply: str = ""
     summary: str = ""
-    failure: str = ""  # A failed shell command and its output.
+    failure: str = ""  # It holds a failed shell command and its output.
     paths: Sequence[str] = ()
     is_edit: bool = False
     transcript: str = ""
-    messages: Sequence[Any] = ()  # In place of a transcript.
+    messages: Sequence[Any] = ()  # A host may send these in place of a transcript.
 
 
 class Reply(NamedTuple):
-    context: str = ""  # For the model.
-    notices: Sequence[str] = ()  # For the user.
-    variables: Mapping[str, str] = {}  # For the agent's shell.
+    context: str = ""  # The model reads this.
+    notices: Sequence[str] = ()  # The user sees these.
+    variables: Mapping[str, str] = {}  # The agent's shell gets these.
 
 
 class Utterance(NamedTuple):
-    """What the user or the agent said, with the tools that the agent called."""
+    """An Utterance is what the user or the agent said, with the tools that the agent called."""
 
     id: str
     role: str
@@ -68,8 +69,8 @@ class Host:
     keeps_context_on_resume = True
     reports_compaction = True
     shows_notices = True
-    has_one_shot = False  # Whether its CLI can serve as a language model.
-    has_own_memory = False  # Whether it loads the folder that the bridge keeps.
+    has_one_shot = False  # If true, its CLI can serve as a language model.
+    has_own_memory = False  # If true, it loads the folder that the bridge keeps.
 
     def read(self, payload: Mapping[str, Any], folder: str = ".") -> Event:
         """Read an event. `folder` is where the hook was started."""
@@ -91,11 +92,13 @@ class Host:
         return self._with_tool(event, payload) if kind == "tool" else event
 
     def error_of(self, payload: Mapping[str, Any]) -> str | None:
-        """What a shell command printed, if it failed."""
-        return None if payload.get("is_interrupt") else text_at(payload, "error") or None
+        """Return what a shell command printed if it failed, and otherwise None."""
+        if payload.get("is_interrupt"):
+            return None
+        return text_at(payload, "error") or None
 
     def answer(self, event: Event, reply: Reply) -> dict[str, Any]:
-        """Codex drops an answer that has a key it does not know. It knows these two."""
+        """Return the reply as the host takes it. Codex drops an answer with any further key."""
         answer: dict[str, Any] = {}
         if reply.context:
             output = {"hookEventName": event.name, "additionalContext": reply.context}
@@ -105,7 +108,7 @@ class Host:
         return answer
 
     def message_in(self, row: Mapping[str, Any]) -> Utterance | None:
-        """The message in one row of a transcript, if it holds one."""
+        """Return the message in one row of a transcript, if it holds one."""
         return None
 
     def folder(self, target: Target) -> Path:
@@ -141,7 +144,7 @@ def value_at(value: Any, *names: str) -> Any:
 
 
 def text_at(value: Any, *names: str) -> str:
-    """Hosts send null, or another shape, for what they lack."""
+    """Return the string at `names`, or "". Hosts send null or another shape for what they lack."""
     found = value_at(value, *names)
     return found if isinstance(found, str) else ""
 
@@ -152,7 +155,7 @@ def list_at(value: Any, *names: str) -> list[Any]:
 
 
 def spoken(content: Any) -> str:
-    """The text of a message's content, which is a string or a list of blocks."""
+    """Return the text of a message's content, which is a string or a list of blocks."""
     if isinstance(content, str):
         return content
     texts = (text_at(block, "text") for block in list_at(content) if not value_at(block, "thought"))

@@ -30,7 +30,10 @@ class OpenCode(Host):
         return event._replace(messages=messages, reply=replies[-1] if replies else event.reply)
 
     def answer(self, event: Event, reply: Reply) -> dict[str, Any]:
-        return super().answer(event, reply) | ({"env": reply.variables} if reply.variables else {})
+        answer = super().answer(event, reply)
+        if reply.variables:
+            answer["env"] = reply.variables
+        return answer
 
     def message_in(self, row: Mapping[str, Any]) -> Utterance | None:
         role = text_at(row, "role")
@@ -84,7 +87,7 @@ class OpenCode(Host):
 
 
 def _opencode_command(folder: Path, name: str, skill: str) -> OwnFile:
-    """OpenCode lists commands after a slash, but not skills."""
+    """Return a command that calls a skill. OpenCode lists commands after a slash, not skills."""
     from gitmemo.hosts.config import files
 
     summary = re.findall(r'^description: "(.+?\.)', skill, re.MULTILINE)[0]

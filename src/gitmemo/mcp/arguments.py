@@ -1,4 +1,4 @@
-"""What each tool takes. An agent reads all of this on every request, so it is kept short."""
+"""These are the tools' arguments. An agent reads them on every request, so they are kept short."""
 
 from typing import Annotated, Any, Literal
 
@@ -24,7 +24,7 @@ class Arguments(BaseModel):
         return cls.model_json_schema(schema_generator=_PlainSchema)
 
     def given(self, *left_out: str) -> dict[str, Any]:
-        """Some hosts send null for each argument that the model did not give."""
+        """Return the arguments that the model gave. Some hosts send null for each of the others."""
         return self.model_dump(exclude_none=True, exclude=set(left_out))
 
 
@@ -132,7 +132,7 @@ class Dream(Arguments):
 
 
 class _PlainSchema(GenerateJsonSchema):
-    """Without titles, defaults and null types, which double its size and which Gemini refuses."""
+    """This omits titles, defaults and null types: they double a schema, and Gemini refuses them."""
 
     def nullable_schema(self, schema: Any) -> dict[str, Any]:
         return self.generate_inner(schema["schema"])

@@ -1,4 +1,4 @@
-"""The MCP server."""
+"""The MCP server lists the tools, runs their calls, and explains their errors to the agent."""
 
 import os
 import sqlite3
@@ -19,7 +19,7 @@ from gitmemo.errors import GitmemoError, NotFoundError, PinnedError, ReviewNeede
 from gitmemo.mcp.tools import TOOLS, Tool
 from gitmemo.model.text import one_line, printable
 
-INSTRUCTIONS = """\
+_INSTRUCTIONS = """\
 Long-term memory for this project, shared with the user's team.
 Search it before you ask the user something or decide something that may have been settled.
 Save what the user asks you to remember, decisions with their reasons, corrections, and traps that \
@@ -48,7 +48,7 @@ def build_server(folder: str, cache: Cache) -> Server[Any]:
     return Server(
         "gitmemo",
         version=__version__,
-        instructions=INSTRUCTIONS,
+        instructions=_INSTRUCTIONS,
         on_list_tools=service.list_tools,
         on_call_tool=service.call_tool,
     )
@@ -66,7 +66,7 @@ class _Service:
         self._tools = {} if is_nested() else TOOLS
         self._reading = threading.Lock()
         self._warm: Memories | None = None
-        with suppress(*_EXPECTED):  # The first call meets it again, and reports it.
+        with suppress(*_EXPECTED):  # The first call meets the error again, and reports it.
             self._warm = self._open() if self._tools else None
 
     async def list_tools(self, _: ServerRequestContext[Any], __: Any) -> types.ListToolsResult:
@@ -117,7 +117,10 @@ class _Service:
 
 
 def _session(memories: Memories, meta: Mapping[str, Any]) -> str | None:
-    """Some hosts name it in each call. Claude Code names the first, and /clear begins another."""
+    """Return the session of a tool call, which some hosts name in each call.
+
+    Claude Code names only the first session, and /clear begins another.
+    """
     named = (*map(meta.get, _SESSION_KEYS), os.environ.get("GITMEMO_SESSION"))
     if session := next((name for name in named if name and isinstance(name, str)), None):
         return session
@@ -145,7 +148,7 @@ def _result(text: str, is_error: bool = False) -> types.CallToolResult:
 
 def _explained(error: Exception) -> str:
     if isinstance(error, ValidationError):
-        # Not str(error): that repeats the values, and one may be a secret.
+        # The error's own text repeats the values, and one of them may be a secret.
         faults = {one_line(str(fault["loc"][0]), 40): fault["msg"] for fault in error.errors()}
         listed = "; ".join(f"{name}: {message}" for name, message in faults.items())
         hint = "Only memory_pin pins." if faults.keys() & {"pin", "pinned"} else ""

@@ -58,7 +58,8 @@ def pin(memories: Memories, given: arguments.Pin) -> str:
     """Pin a memory or new text, so that every session is told it; or unpin. Only when the user
     asks: a project's pin reaches the whole team."""
     is_unpin = given.pinned is False
-    if [bool(given.id), bool(given.text)].count(True) != 1 or (is_unpin and not given.id):
+    has_both, has_neither = given.id and given.text, not given.id and not given.text
+    if has_both or has_neither or (is_unpin and not given.id):
         raise InvalidError("Give either an id or new text to pin, or an id to unpin.")
     if given.id and is_unpin:
         return _saved_text("Unpinned", memories.unpin(given.id))
@@ -117,10 +118,11 @@ def sync(memories: Memories, _: arguments.Arguments) -> str:
 def status(memories: Memories, _: arguments.Arguments) -> str:
     """Show the project, its memories' number, sharing, and anything that needs attention."""
     found = memories.status()
-    place = f"Project {found.project}" if found.project else "No project here"
-    place += f", branch {found.branch}" if found.branch else ""
+    heading = f"Project {found.project}" if found.project else "No project here"
+    if found.branch:
+        heading += f", branch {found.branch}"
     lines = (f"{c.result} {c.name}: {c.detail} {c.fix}".rstrip() for c in found.checks)
-    return "\n".join([f"{place}: {plural(found.memories)}.", *lines])
+    return "\n".join([f"{heading}: {plural(found.memories)}.", *lines])
 
 
 class Tool(NamedTuple):
@@ -208,7 +210,7 @@ def _synced_text(stores: "Sequence[SyncResult]") -> str:
 
 
 def _fenced(lines: Iterable[str]) -> str:
-    """Lines that hold users' text. Of very many, the last is kept: it has the totals."""
+    """Fence lines that hold users' text. A long list is cut, but keeps the totals at its end."""
     kept = list(map(quoted, lines))
     if len(kept) > _MAX_LINES + 1:
         kept[_MAX_LINES:-1] = [f"… {len(kept) - _MAX_LINES - 1:,} more lines."]

@@ -1,1 +1,1 @@
-"""Keeping what a session taught, without being told to."""
+"""Capture saves the lessons of a session without being told to."""

@@ -1,4 +1,4 @@
-"""The background job: reads idle sessions past their watermarks, and saves what lasts."""
+"""Capture's background job reads what is new in idle sessions, and saves their lessons."""
 
 import re
 import time
@@ -20,13 +20,13 @@ from gitmemo.store.bulk import add_many
 from gitmemo.store.edit import change_each, with_named_files
 from gitmemo.store.workspace import Workspace
 
-# In characters. A small local model has room for about this much.
+# A small local model has room for about this many characters.
 _PER_CALL = 24_000
 _MAX_BACKLOG = 10 * _PER_CALL
 
 
 def capture_waiting(workspace: Workspace, recall: Recall) -> None:
-    """One job runs at a time. It looks again when it is done, so a second need not wait."""
+    """Capture idle sessions. One job runs at a time and then looks again, so others can leave."""
     sessions, done = Sessions(workspace), set[tuple[str, int]]()
     while waiting := [turn for turn in _idle_turns(sessions) if turn not in done]:
         try:
@@ -40,7 +40,7 @@ def capture_waiting(workspace: Workspace, recall: Recall) -> None:
 
 
 def _idle_turns(sessions: Sessions) -> list[tuple[str, int]]:
-    """Longest waiting first."""
+    """Return each idle session with the time of its last change, the longest waiting first."""
     unread = {session: sessions.read(session, "unread") for session in sessions.having("unread")}
     turns = [(session, part["changed"]) for session, part in unread.items() if part.get("is_idle")]
     return sorted(turns, key=lambda turn: turn[1])
@@ -68,19 +68,13 @@ class _Capture:
                 unread.clear()
 
     def _read_on(self, keeps_backlog: bool) -> list[Utterance]:
-        """Save the user's plain requests. Returns all that the model has yet to see."""
-        progress, path = (
-            self._sessions.read(self._session, "offset"),
-            self._unread.get("transcript"),
-        )
+        """Save the user's plain requests, and return all that the model has yet to see."""
+        progress = self._sessions.read(self._session, "offset")
+        path = self._unread.get("transcript")
         noted = self._unread.get("messages", [])
         messages, offset = self._read_transcript(path, progress) if path else (_messages(noted), 0)
         self._save([Lesson({"text": text}) for text in asked_for(messages)], messages)
-        backlog = self._change_backlog(
-            lambda old: (
-                _leading((old + messages)[::-1], _MAX_BACKLOG)[::-1] if keeps_backlog else []
-            )
-        )
+        backlog = self._change_backlog(lambda old: _newest(old + messages) if keeps_backlog else [])
         with self._sessions.editing(self._session, "offset") as progress:
             progress.update(path=path, offset=offset)
         with self._sessions.editing(self._session, "unread") as unread:
@@ -92,7 +86,7 @@ class _Capture:
         host = host_named(self._unread["host"])
         start = progress.get("offset", 0) if progress.get("path") == path else 0
         messages, end = transcript.read(host, path, start)
-        if start == 0 < end and not messages and self._unread.get("has_answered"):
+        if start == 0 and end > 0 and not messages and self._unread.get("has_answered"):
             hint = f"{host.name} may have changed its format: try a newer gitmemo."
             log_failure("capture", GitmemoError(f"No message could be read in {path}.", hint))
         return messages, end
@@ -103,7 +97,7 @@ class _Capture:
         return self._change_backlog(lambda old: old[len(batch) :])
 
     def _may_call(self) -> bool:
-        """The limit covers all projects, and counts a call that fails."""
+        """Claim a model call if one is due. The limit covers all projects, and failed calls too."""
         state, pause = self._workspace.state, self._workspace.settings["capture.minutes"]
         with state.lock(CAPTURE_LOCK, wait=5):
             if abs(time.time() - state.read(CAPTURE_CALLED, 0)) < 60 * pause:
@@ -113,7 +107,7 @@ class _Capture:
 
     def _save(self, lessons: Sequence[Lesson], messages: Sequence[Utterance]) -> None:
         saved = already_saved(messages)
-        fresh = [p for p in lessons if not self._is_known(p.values["text"], saved)]
+        fresh = [lesson for lesson in lessons if not self._is_known(lesson.values["text"], saved)]
         if not fresh:
             return
         outcomes = add_many(self._workspace, "capture", map(self._record, fresh))
@@ -150,11 +144,12 @@ class _Capture:
     def _change_backlog(
         self, change: Callable[[list[Utterance]], list[Utterance]]
     ) -> list[Utterance]:
-        """It is read afresh, so that what a purge took meanwhile is not written back."""
+        """Change the backlog as it is on disk, so that what a purge took is not written back."""
         with self._sessions.editing(self._session, "backlog") as part:
             backlog = change(_messages(part.get("messages", [])))
             part.clear()
-            part.update({"messages": backlog} if backlog else {})
+            if backlog:
+                part["messages"] = backlog
         return backlog
 
 
@@ -167,12 +162,17 @@ def _messages(rows: list[Any]) -> list[Utterance]:
 
 
 def _leading(messages: list[Utterance], room: int) -> list[Utterance]:
-    """As many as fit, and at least one."""
+    """Return as many of the first messages as fit into `room` characters, and at least one."""
     for position, message in enumerate(messages):
         room -= 50 + len(message.text) + sum(len(text) for _, text in message.tools)
         if room < 0:
             return messages[: position or 1]
     return messages
+
+
+def _newest(messages: list[Utterance]) -> list[Utterance]:
+    """Return as many of the last messages as fit into the backlog."""
+    return _leading(messages[::-1], _MAX_BACKLOG)[::-1]
 
 
 def _words(text: str) -> list[str]:

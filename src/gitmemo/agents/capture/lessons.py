@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 from gitmemo.agents.capture.transcript import SAVED
@@ -22,10 +21,9 @@ _MAX_LESSONS = 5
 _MAX_TEXT = 1500
 _MAX_KNOWN = 30
 _MAX_LIST = 8
-# None of these is standing.
-_TYPES = {
-    name: name for name in ("decision", "convention", "preference", "reference", "task", "event")
-}
+_PLAIN_TYPES = ("decision", "convention", "preference", "reference", "task", "event")
+# A lesson never gets a standing type, so what the model calls a rule becomes a convention.
+_TYPES = {name: name for name in _PLAIN_TYPES} | {"rule": "convention"}
 
 _QUOTED = re.compile(r"(?ms)^[ \t]*```.*?(?:^[ \t]*```|\Z)|^[ \t]*>[^\n]*")
 _COMMAND = re.compile(
@@ -49,9 +47,6 @@ _REQUEST = re.compile(
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<! vs)[.!?](?=\s|$)|(?=\n(?![a-z]))|\Z")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+(.+)")
 _LEAST_LENGTH = 6
-
-
-_TYPES["rule"] = "convention"
 
 
 class Lesson(NamedTuple):
@@ -79,8 +74,22 @@ def ask_for_lessons(
     return list(filter(None, lessons))[:_MAX_LESSONS]
 
 
+def asked_for(messages: Sequence[Utterance]) -> list[str]:
+    """Return what the user asked to have remembered, unless the agent then saved it itself."""
+    wanted = []
+    for position, message in enumerate(messages):
+        if message.role == "user" and (statements := list(_statements(message.text))):
+            saved = [set(terms(text)) for text in already_saved(messages[position:])]
+            wanted += [s for s in statements if not any(_is_covered(s, words) for words in saved)]
+    return list(dict.fromkeys(wanted))
+
+
+def already_saved(messages: Sequence[Utterance]) -> list[str]:
+    return [text for message in messages for name, text in message.tools if name == SAVED]
+
+
 def _known(recall: Recall, messages: Sequence[Utterance]) -> dict[str, Memory]:
-    """The memories that the conversation may repeat or outdate."""
+    """Return, by id, the memories that the conversation may repeat or outdate."""
     texts = [message.text for message in messages if message.text][-_MAX_KNOWN:]
     found = [[hit.memory for hit in recall.similar(text[:1000], 5)] for text in texts]
     by_rank = sorted((pair for near in found for pair in enumerate(near)), key=lambda pair: pair[0])
@@ -95,7 +104,10 @@ def _shown(message: Utterance) -> dict[str, Any]:
 
 
 def _checked(item: Any, known: dict[str, Memory]) -> Lesson | None:
-    """It has no say in scope, pin or key: those could displace what a person decided."""
+    """Return the lesson in one item of the model's answer, if it holds one.
+
+    The model has no say in scope, pin or key, since those could displace what a person decided.
+    """
     text = printable(text_at(item, "text")).strip()
     if not text or len(text) > _MAX_TEXT:
         return None
@@ -107,20 +119,6 @@ def _checked(item: Any, known: dict[str, Memory]) -> Lesson | None:
     return Lesson(values, known.get(text_at(item, "updates")))
 
 
-def asked_for(messages: Sequence[Utterance]) -> list[str]:
-    """Less what the agent saved in answer."""
-    wanted = []
-    for position, message in enumerate(messages):
-        if statements := list(_statements(message.text)) if message.role == "user" else []:
-            saved = [set(terms(text)) for text in already_saved(messages[position:])]
-            wanted += [s for s in statements if not any(_is_covered(s, words) for words in saved)]
-    return list(dict.fromkeys(wanted))
-
-
-def already_saved(messages: Sequence[Utterance]) -> list[str]:
-    return [text for message in messages for name, text in message.tools if name == SAVED]
-
-
 def _statements(text: str) -> Iterator[str]:
     if command := _COMMAND.search(text):
         yield (command[1] or command[2]).strip()
@@ -128,23 +126,31 @@ def _statements(text: str) -> Iterator[str]:
     text = _QUOTED.sub("", text.replace("\r\n", "\n"))
     for request in _REQUEST.finditer(text):
         rest = text[request.end() :]
-        items = [
-            item[1] for item in takewhile(bool, map(_LIST_ITEM.match, rest.split("\n"))) if item
-        ]
         end = _SENTENCE_END.search(rest)
-        for statement in items or [rest[: end.end()] if end else rest]:
+        first_sentence = rest[: end.end()] if end else rest
+        for statement in _leading_items(rest) or [first_sentence]:
             is_question = statement.endswith("?") and "please" not in request[0].lower()
             if len(statement) >= _LEAST_LENGTH and not is_question:
                 yield _as_sentence(" ".join(statement.removesuffix("?").split()))
 
 
+def _leading_items(text: str) -> list[str]:
+    """Return the items of the list that `text` begins with, if it begins with one."""
+    items = []
+    for line in text.split("\n"):
+        if not (item := _LIST_ITEM.match(line)):
+            break
+        items.append(item[1])
+    return items
+
+
 def _as_sentence(statement: str) -> str:
-    """Only a plain word gets a capital: `npm` and `src/app.py` are spelled as they are."""
+    """Capitalise the first word if it is a plain one. `npm` and `src/app.py` stay as they are."""
     is_plain = re.match(r"(?:we|our|the|my|always|never|use|all|this|do|don't) ", statement)
     return statement[0].upper() + statement[1:] if is_plain else statement
 
 
 def _is_covered(statement: str, saved: set[str]) -> bool:
-    """The agent rewords what it saves, so half of the words are enough."""
+    """Return whether half of the statement's words were saved. The agent rewords what it saves."""
     words = set(terms(statement))
     return 2 * len(words & saved) >= len(words) > 0

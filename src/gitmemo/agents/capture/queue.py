@@ -1,4 +1,4 @@
-"""The hooks' part of capture: noting what there is to read, and starting the job that reads it."""
+"""The hooks note here what capture has to read, and start the job that reads it."""
 
 import time
 
@@ -20,7 +20,8 @@ def follow(workspace: Workspace, host: Host, event: Event) -> None:
     waiting = sessions.having("unread") if event.kind == "start" else []
     for session in waiting:
         with sessions.editing(session, "unread") as unread:
-            unread.update({"is_idle": True} if unread else {})
+            if unread:
+                unread["is_idle"] = True
     if waiting or event.kind in ("stop", "end"):
         process.start_job(workspace.checkout.folder, "hook", "capture")
 
@@ -37,22 +38,21 @@ def _note(sessions: Sessions, unread: State, host: Host, event: Event) -> None:
 
     if event.messages:
         messages = _unseen(sessions, host, event)
-        # The turn's prompts were noted in case it never ended.
+        # The turn's prompts, which have no id, were noted only in case it never ended.
         unread["messages"] = [message for message in unread.get("messages", []) if message[0]]
     else:
-        is_prompt = event.kind == "prompt"
-        messages = [
-            Utterance("", "user" if is_prompt else "assistant", event.prompt or event.reply)
-        ]
+        role = "user" if event.kind == "prompt" else "assistant"
+        messages = [Utterance("", role, event.prompt or event.reply)]
     unread["messages"] = unread.get("messages", []) + cleaned(messages)
 
 
 def _unseen(sessions: Sessions, host: Host, event: Event) -> list[Utterance]:
-    """After a compaction the last one seen is gone, and all are new."""
+    """Return the messages after the last one seen. If a compaction took that one, all are new."""
     messages = [
         m for row in event.messages if isinstance(row, dict) and (m := host.message_in(row))
     ]
     ids = [message.id for message in messages]
     with sessions.editing(event.session, "offset") as progress:
-        last, progress["last_id"] = progress.get("last_id"), ids[-1] if ids else None
+        last = progress.get("last_id")
+        progress["last_id"] = ids[-1] if ids else None
     return messages[ids.index(last) + 1 :] if last and last in ids else messages

@@ -1,4 +1,4 @@
-"""Reading a transcript: only what people and the agent said, with no secret in it."""
+"""This module reads what people and the agent said in a transcript, and redacts its secrets."""
 
 import json
 import os
@@ -18,7 +18,7 @@ _MAX_TEXT = 6000
 
 
 def read(host: Host, path: str, offset: int) -> tuple[list[Utterance], int]:
-    """The messages past `offset`, and the offset after them."""
+    """Return the messages past `offset`, and the offset after them."""
     if not os.path.isfile(path):
         return [], offset
     latest: dict[str | int, Utterance] = {}
@@ -30,13 +30,16 @@ def read(host: Host, path: str, offset: int) -> tuple[list[Utterance], int]:
             if row is None and not line.endswith(b"\n"):
                 break  # The host is still writing it.
             offset += len(line)
-            if message := row and host.message_in(row):
+            if row and (message := host.message_in(row)):
                 latest[message.id or offset] = message  # Gemini repeats one as it grows.
     return cleaned(latest.values()), offset
 
 
 def cleaned(messages: Iterable[Utterance]) -> list[Utterance]:
-    """Tools' output was left out by the host: a web page or a file must not dictate a memory."""
+    """Return the messages without injected blocks and secrets, and with their tool calls in brief.
+
+    `Host.message_in` has left out tools' output: a web page or a file must not dictate a memory.
+    """
     tidy = (
         m._replace(
             text=_shortened(own_words(m.text)), tools=list(filter(None, map(_call, m.tools)))
@@ -62,7 +65,7 @@ def _call(call: tuple[str, Any]) -> tuple[str, str] | None:
 
 
 def _shortened(text: str) -> str:
-    """A long message says what matters at its ends."""
+    """Redact a message, and cut the middle of a long one, which says what matters at its ends."""
     text = printable(redact(text)).encode(errors="replace").decode()
     if len(text) <= _MAX_TEXT:
         return text

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-APPEND = -1  # as the last key of a path: a new item at the end of the list
-
+APPEND = -1  # As the last key of a path, this stands for a new item at the end of the list.
 
 KeyPath = tuple[str | int, ...]
 
 
 class Document(Protocol):
-    """Settings as text, changed in place so that comments and layout survive.
+    """A Document holds settings as text, and changes it in place so comments and layout survive.
 
     Text that cannot be read or changed raises `ValueError`.
     """
@@ -28,7 +27,7 @@ class Document(Protocol):
 
 
 def lookup(data: Any, path: KeyPath) -> Any:
-    """The value at `path`, or None."""
+    """Return the value at `path`, or None."""
     for key in path:
         try:
             data = data[key]
@@ -38,7 +37,7 @@ def lookup(data: Any, path: KeyPath) -> Any:
 
 
 def nested(path: KeyPath, value: Any) -> Any:
-    """Data that holds nothing but `value`, at `path`."""
+    """Return data that holds nothing but `value`, at `path`."""
     for key in reversed(path):
         value = [value] if key == APPEND else {key: value}
     return value
@@ -58,7 +57,7 @@ def graft_point(data: Any, path: KeyPath, value: object) -> tuple[KeyPath, objec
 
 
 def closing_comments(lines: list[str]) -> list[str]:
-    """The `#` comments at the end of a TOML table or YAML item: they belong to what follows."""
+    """Return the comments that end a TOML table or YAML item. They belong to what follows."""
     end = len(lines)
     while end and lines[end - 1].strip()[:1] in ("", "#"):
         end -= 1
@@ -72,18 +71,18 @@ class Entry(Protocol):
 
 
 def remove_from(document: Document, entry: Entry) -> None:
-    # One at a time: a removal moves the later items of its list.
+    # The paths are found one at a time, since a removal moves the later items of its list.
     while path := next(entry.locate(document.data), None):
         document.delete(path)
 
 
 @dataclass(frozen=True)
 class Table:
-    """A table of ours, such as the MCP server's. Keys that the user added to it stay."""
+    """This entry is a table of ours, such as the MCP server's. Keys that the user added stay."""
 
     path: KeyPath
     fields: Mapping[str, object]
-    defaults: Mapping[str, object]  # fields that are the user's to change
+    defaults: Mapping[str, object]  # These fields are the user's to change.
 
     def add_to(self, document: Document) -> None:
         present = lookup(document.data, self.path)
@@ -101,7 +100,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Default:
-    """A value for a key that the user has not set."""
+    """A Default gives a key a value, unless the user has set one."""
 
     path: KeyPath
     value: str | int
@@ -119,7 +118,7 @@ class Default:
 
 @dataclass(frozen=True)
 class Item:
-    """A string in a list."""
+    """An Item is a string of ours in a list."""
 
     path: KeyPath
     value: str
@@ -134,7 +133,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Hooks:
-    """Our item in each event's list under `hooks`: a handler, or a group around one."""
+    """This entry adds a handler, or a group around one, to each event's list under `hooks`."""
 
     by_event: Mapping[str, Mapping[str, object]]
     our_command: re.Pattern[str]
@@ -152,7 +151,10 @@ class Hooks:
             for path, item in _children(data, event):
                 handlers = dict(_children(data, (*path, "hooks"))) or {path: item}
                 ours = [at for at, handler in handlers.items() if self._is_ours(handler)]
-                yield from [path] if len(ours) == len(handlers) else ours
+                if len(ours) == len(handlers):
+                    yield path
+                else:
+                    yield from ours
 
     def _is_ours(self, handler: object) -> bool:
         return bool(self.our_command.fullmatch(str(lookup(handler, ("command",)))))

@@ -37,26 +37,28 @@ PRE_APPROVED = ("memory_save", "memory_search", "memory_read", "memory_list", "m
 HOOK_SECONDS = 10
 TURN_EVENTS = dict.fromkeys(("SessionStart", "SubagentStart", "UserPromptSubmit", "Stop"), "")
 
-SHARED_FOLDER = ".agents"  # every host but Claude Code looks for skills here
+SHARED_FOLDER = ".agents"  # Every host but Claude Code looks for skills here.
 
 
 @dataclass(frozen=True)
 class Target:
-    project: Path | None = None  # None for the user's own settings
+    """A Target says whose settings to change: a project's or, without one, the user's own."""
+
+    project: Path | None = None
 
     @property
     def level(self) -> str:
         return "project" if self.project else "user"
 
     def folder(self, name: str, variable: str = "") -> Path:
-        """A host's folder of settings. The user may have moved theirs with `variable`."""
+        """Return a host's folder of settings. The user may have moved theirs with `variable`."""
         if self.project:
             return self.project / name
         return Path(environ().get(variable) or Path.home() / name).expanduser()
 
     @property
     def program(self) -> str:
-        """Committed settings name no path. The user's do, for a virtual environment."""
+        """Settings start gitmemo by this name. Only the user's may name a virtual environment."""
         scripts = sysconfig.get_path("scripts")
         own, on_path = shutil.which(NAME, path=scripts), shutil.which(NAME)
         always_on_path = on_path and (on_path != own or sys.prefix == sys.base_prefix)
@@ -67,7 +69,8 @@ class Target:
         return {"command": self.program, "args": ["mcp"]}
 
     def hook_command(self, host: str) -> str:
-        """Does nothing where gitmemo is missing. Codex ties its approval to this exact text."""
+        """Return the shell command of a hook, which does nothing where gitmemo is missing."""
+        # Codex ties its approval to this exact text.
         program = shlex.quote(self.program)
         call = f"{program} hook {host}"
         if sys.platform == "win32":
@@ -76,7 +79,7 @@ class Target:
 
 
 def hook_command_pattern(host: str) -> re.Pattern[str]:
-    """Matches `hook_command`, wherever gitmemo was installed at the time."""
+    """Return a pattern that matches `hook_command`, wherever gitmemo was installed at the time."""
     call = f"{_PROGRAM} hook {host}"
     return re.compile(f"{call}|if command -v {_PROGRAM} >/dev/null; then {call}; fi")
 
@@ -94,7 +97,7 @@ class File(Protocol):
 
 @dataclass(frozen=True)
 class OwnFile:
-    """A whole file of ours, for as long as it carries the mark."""
+    """An OwnFile is wholly ours, for as long as it carries the mark."""
 
     path: Path
     content: str
@@ -108,7 +111,7 @@ class OwnFile:
 
 @dataclass(frozen=True)
 class SettingsFile:
-    """A host's settings, in which only some entries are ours."""
+    """A SettingsFile holds a host's settings, in which only some entries are ours."""
 
     path: Path
     parse: Callable[[str], Document]
@@ -133,7 +136,7 @@ class SettingsFile:
 
 @dataclass(frozen=True)
 class PatchList:
-    """dsh's YAML list of patches, one of which inserts our rows."""
+    """A PatchList is dsh's YAML list of patches, one of which inserts our rows."""
 
     path: Path
     rows: Sequence[dict[str, object]]
@@ -147,7 +150,7 @@ class PatchList:
         YAML().dump([patch], dumped)
         line_break = "\n" if others and not others.endswith("\n") else ""
         added = others + line_break + dumped.getvalue()
-        _patches(added)
+        _patches(added)  # This raises if the addition broke the file.
         return added
 
     def remove(self, text: str) -> str:
@@ -163,30 +166,16 @@ class PatchList:
         return text
 
 
-def _patches(text: str) -> Any:
-    try:
-        patches = YAML().load(text) or []
-    except YAMLError as error:
-        raise ValueError(" ".join(str(error).split())) from error
-    if not isinstance(patches, list):
-        raise ValueError("the file should hold a list")
-    return patches
-
-
-def _squeeze(text: str) -> str:
-    return "".join(text.split())
-
-
 @dataclass(frozen=True)
 class HostFiles:
-    files: Sequence[File]  # the first tells whether the host is wired
-    next_steps: Sequence[str] = ()  # what only the user can do
+    files: Sequence[File]  # The first one tells whether the host is wired.
+    next_steps: Sequence[str] = ()  # Only the user can take these steps.
 
 
 def json_file(
     path: Path, *entries: Entry, dialect: Dialect = "strict", blank: str = "{}\n"
 ) -> SettingsFile:
-    """A file is read as strictly as its host reads it: hosts skip a broken one in silence."""
+    """Return a file that is parsed as strictly as by its host, which skips a broken one quietly."""
     return SettingsFile(path, partial(JsonDocument, dialect=dialect), entries, blank)
 
 
@@ -196,7 +185,7 @@ def hook_groups(
     tools_by_event: Mapping[str, str],
     timeouts: Mapping[str, int] | None = None,
 ) -> Hooks:
-    """Hooks in Claude Code's shape, which most hosts adopted. No tools means every event."""
+    """Return hooks in Claude Code's shape, which most hosts use. One without tools always runs."""
     handler = {"type": "command", "command": target.hook_command(host)}
     groups = {
         event: {
@@ -209,7 +198,7 @@ def hook_groups(
 
 
 def shipped_skills() -> Iterator[tuple[str, str]]:
-    """Each skill's name and text."""
+    """Yield each skill's name and text."""
     for path in sorted(Path(shipped_path("templates/skills")).glob("*/SKILL.md")):
         yield path.parent.name, path.read_text(encoding="utf-8")
 
@@ -219,5 +208,19 @@ def skills(folder: Path) -> list[OwnFile]:
 
 
 def mentions_gitmemo(path: Path) -> bool:
-    """If not, the file is none of our business, even if it is broken."""
+    """Return whether the file names gitmemo. If not, it is none of our business, even if broken."""
     return os.path.isfile(path) and b"gitmemo" in path.read_bytes()
+
+
+def _patches(text: str) -> Any:
+    try:
+        patches = YAML().load(text) or []
+    except YAMLError as error:
+        raise ValueError(" ".join(str(error).split())) from error
+    if not isinstance(patches, list):
+        raise ValueError("the file should hold a list")
+    return patches
+
+
+def _squeeze(text: str) -> str:
+    return "".join(text.split())

@@ -1,4 +1,4 @@
-"""Edits JSON, with or without comments, by splicing the text.
+"""This module edits JSON, with or without comments, by splicing the text.
 
 Comments and trailing commas are overwritten with spaces, so that the standard parser checks the
 file and finds the values, at offsets that hold for the original too.

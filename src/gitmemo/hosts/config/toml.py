@@ -1,4 +1,4 @@
-"""Edits TOML through tomlkit, which keeps comments and layout."""
+"""This module edits TOML through tomlkit, which keeps comments and layout."""
 
 import difflib
 import tomllib
@@ -39,11 +39,10 @@ class TomlDocument:
 
 
 def _with_closing_comments(before: str, after: str) -> str:
-    """With a table, tomlkit deletes the comments that stand above the next one."""
+    """Put back the comments above the next table, which tomlkit deletes along with a table."""
     old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
     lines = []
-    for change, start, end, new_start, new_end in difflib.SequenceMatcher(
-        None, old, new, autojunk=False
-    ).get_opcodes():
+    matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)
+    for change, start, end, new_start, new_end in matcher.get_opcodes():
         lines += closing_comments(old[start:end]) if change == "delete" else new[new_start:new_end]
     return "".join(lines)
