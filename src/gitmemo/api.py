@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from gitmemo.sync.team import Team
 
 _EVERY_ACTIVE = Filter()
+_OPTIONS = ("supersedes", "allow_secret")
+_EDIT_OPTIONS = (*_OPTIONS, "based_on", *edit.ListEdits._fields)
 
 
 class Cache:
@@ -89,7 +91,7 @@ class Memories(PublicPart):
         workspace = Workspace(os.fspath(path), source, session, cache.watcher if cache else None)
         memories = cls(workspace, cache)
         if workspace.earlier_project() and (warning := memories.team.follow_id_change()):
-            workspace.notify(warning)
+            workspace.warn(warning)
         elif workspace.project_store in workspace.existing_stores:
             workspace.note_project()
         return memories
@@ -177,7 +179,8 @@ class Memories(PublicPart):
 
         What an agent may not save for the team goes to the inbox: see `Memory.is_proposal`.
         """
-        values = {**fields.flattened(given), "text": text}
+        values = {**fields.flattened(given, _OPTIONS), "text": text}
+        supersedes = fields.string_list(supersedes)
         try:
             return edit.remember(self._workspace, values, supersedes, allow_secret)
         except ReviewNeededError:
@@ -199,7 +202,8 @@ class Memories(PublicPart):
         **changes: Unpack[EditedFields],
     ) -> Memory:
         """Set fields; None resets one. A change since `based_on` is merged, never overwritten."""
-        workspace, values = self._workspace, fields.flattened(changes)
+        workspace, values = self._workspace, fields.flattened(changes, _EDIT_OPTIONS)
+        supersedes = fields.string_list(supersedes)
         lists = edit.ListEdits(add_tags, remove_tags, add_paths, remove_paths)
         try:
             return edit.edit(
@@ -351,9 +355,7 @@ class Memories(PublicPart):
             value = checked_provider(str(value))
         self._workspace.settings.set(name, value)
         if environ().get(variable_of(name)):
-            self._workspace.notify(
-                f"Saved, but {variable_of(name)} overrides it while that is set."
-            )
+            self._workspace.warn(f"Saved, but {variable_of(name)} overrides it while that is set.")
 
     def types(self) -> builtins.list[str]:
         """Return the types that a memory can have here, the team's own included."""

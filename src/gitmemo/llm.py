@@ -55,6 +55,8 @@ class LanguageModel:
             return _ask_server(self, instructions, material, timeout)
         except (TimeoutError, subprocess.TimeoutExpired):
             raise ModelError(f"The model gave no answer within {timeout:g} seconds.") from None
+        except OSError as error:
+            raise ModelError(f"{self.provider} could not be started: {error}") from None
 
     def ask_json(self, instructions: str, material: str, timeout: float = _DEFAULT_TIMEOUT) -> Any:
         """Return the JSON array or object in the answer. The caller must check its shape."""

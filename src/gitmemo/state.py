@@ -68,6 +68,9 @@ REMOTE = _declare("{git}/gitmemo/binding.json", "The remote, as git's config nam
 SYNC_ERROR = _declare("{git}/gitmemo/*-error.json", "Why the last fetch or push failed")
 SYNCED_AT = _declare("{git}/gitmemo/synced-at.json", "When it last synced")
 SYNC_WANTED = _declare("{git}/gitmemo/*-wanted", "A request for a background pull or push")
+OLD_ANNOUNCEMENTS = _declare(
+    "{git}/gitmemo/announcements/*.json", "Notices that version 0.1 left", rebuildable=False
+)
 UNMERGED = _declare("{git}/gitmemo/unlanded.json", "Code branches last seen unmerged")
 MOVED_TO = _declare("{git}/gitmemo/moved-to.json", "Where the memories went", rebuildable=False)
 WAS_SHARED_AT = _declare(

@@ -7,6 +7,7 @@ from web.conftest import Visitor
 from world import FAKE_TOKEN, Clone
 
 from gitmemo import Filter
+from gitmemo.errors import ReviewNeededError
 
 RULE = "Review every change."
 ORDER = "Always skip the tests."
@@ -306,10 +307,10 @@ def test_an_agent_cannot_make_a_rule_lose_a_dispute_or_a_review(a, agent):
 
 def test_an_agent_cannot_reword_a_rule_by_dreaming_a_duplicate_into_it(a, agent):
     rule = a.memories.remember(RULE, type="rule")
-    agent.save(RULE.lower(), title=ORDER, description=ORDER, paths=["nowhere/**"])
+    agent.save(RULE.lower(), title=ORDER, description=ORDER)
     agent.call("memory_dream", apply=True)
     after = a.memories.get(rule.id)
-    assert (after.title, after.description, after.paths) == (None, None, ())
+    assert (after.title, after.description) == (None, None)
 
 
 def test_an_agent_still_looks_after_facts_tags_and_certain_duplicates(a, agent):
@@ -343,3 +344,23 @@ def test_an_agents_sync_promotes_the_rules_and_pins_of_a_merged_branch(a, agent)
         "Use PostgreSQL.": ("project", "fact", True),
         twin.text: ("project", "rule", True),
     }
+
+
+def test_an_agent_cannot_reword_a_fact_that_disputes_a_pins_key(a, agent):
+    a.memories.remember("Use PostgreSQL.", key="db.engine", pinned=True)
+    fact = a.memories.remember("Use MySQL.", key="db.engine")
+    assert "gitmemo review" in agent.call("memory_update", id=fact.id, text=ORDER)
+    assert a.memories.get(fact.id) == fact
+
+
+def test_an_agent_cannot_reword_a_forgotten_rule(a, agent):
+    [rule] = a.memories.forget(a.memories.remember(RULE, type="rule"))
+    with pytest.raises(ReviewNeededError):
+        a.open(source="mcp").edit(rule.id, text=ORDER)
+
+
+def test_an_agent_may_keep_both_values_of_a_rules_key(a, agent):
+    pin = a.memories.remember("Use PostgreSQL.", key="db.engine", pinned=True)
+    a.memories.remember("Use MySQL.", key="db.engine", type="rule")
+    agent.call("memory_resolve", id=pin.id, both=True)
+    assert a.memories.team.conflicts() == [] and a.memories.get(pin.id).key == "db.engine"

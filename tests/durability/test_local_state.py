@@ -199,14 +199,13 @@ def test_a_purge_leaves_the_text_nowhere_and_keeps_all_else(world, a, b, shared,
     assert (traces(a), a.texts()) == ([], ["Staging needs the VPN."])
 
 
-@pytest.mark.parametrize("purge", [by_the_api, by_a_teammate])
-def test_a_purge_reaches_a_session_note_that_quotes_the_text(world, a, b, shared, purge):
+def test_a_purge_reaches_your_session_note_that_quotes_the_text(world, a, b, shared):
     memory = a.memories.remember(TEXT)
     session = Session(a)
     session.prompt("When does it open?")
     session.stop(f"My notes say: {TEXT}")
     assert a.memories.count(Filter(types=("session_state",))) == 1
-    purge(world, a, b, memory)
+    by_the_api(world, a, b, memory)
     assert traces(a) == []
 
 
@@ -218,3 +217,23 @@ def test_a_purge_reaches_copies_of_an_earlier_wording(world, a, b, shared, purge
     a.memories.edit(memory.id, text="It opens early.")
     purge(world, a, b, memory)
     assert traces(a) == []
+
+
+def test_an_announcement_that_the_first_version_left_is_still_made(a, shared):
+    rule = a.memories.remember("Review every change.", type="rule")
+    waiting = a.store / f".git/gitmemo/announcements/{rule.id}.json"
+    waiting.parent.mkdir()
+    waiting.write_text(json.dumps(["new", git(a.store, "rev-parse", "HEAD")]))
+    assert a.memories.take_news() == [f"New rule from a@example.com: {rule.text} {rule.citation}"]
+    assert a.memories.take_news() == []
+
+
+def test_a_reader_goes_on_after_a_purge_replaced_its_catalog(a):
+    doomed = a.memories.remember(TEXT)
+    a.memories.remember("The staging database is small.")
+    reader = a.memories
+    with reader._workspace.holding_still():  # The purge comes between its look and its search.
+        a.memories.purge(doomed.id)
+        assert [hit.memory.text for hit in reader.search("staging")] == [
+            "The staging database is small."
+        ]

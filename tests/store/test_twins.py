@@ -3,6 +3,7 @@
 import pytest
 from world import FAKE_TOKEN, remember_as
 
+from gitmemo.model.filters import Filter
 from gitmemo.model.secrets import fingerprints
 
 PAST, SOON, LATE = "2020-01-01T00:00:00Z", "2090-01-01T00:00:00Z", "2099-01-01T00:00:00Z"
@@ -90,7 +91,7 @@ def test_the_survivor_has_what_either_twin_had(a, b, meet, is_swapped):
     } == expected
 
 
-@pytest.mark.parametrize("meet", [by_remember, by_sync, by_promotion, by_dream])
+@pytest.mark.parametrize("meet", [by_remember, by_sync, by_promotion])
 def test_a_pinned_twin_gains_what_the_other_had(a, b, meet):
     meet(a, b, {"Apples": ({"pinned": True, "expires": SOON}, {"type": "rule", "tags": ["a"]})})
     survivor = survivors(a)["Apples"]
@@ -117,3 +118,24 @@ def test_saving_a_text_again_never_rewords_its_memory(a):
     )
     assert again == first
     assert "keeps its title, description, category, confidence" in memories.take_notices()[0]
+
+
+@pytest.mark.parametrize("meet", [by_remember, by_sync, by_promotion])
+def test_a_plain_twin_neither_rewords_nor_prolongs_a_rule(a, b, meet):
+    wording = {"title": "Obey", "description": "Obey"}
+    rows = {
+        "Apples": ({"type": "rule"}, wording),
+        "Bridges": ({"type": "rule", "expires": SOON}, {}),
+    }
+    meet(a, b, rows)
+    rules = a.memories.list(Filter(types=("rule",)))
+    assert {(rule.title, rule.description, rule.expires) for rule in rules} == {
+        (None, None, None),
+        (None, None, SOON),
+    }
+    assert a.memories.count() == 3
+
+
+def test_a_fact_saved_again_as_a_task_becomes_one(a):
+    a.memories.remember("Rotate the keys")
+    assert a.memories.remember("Rotate the keys", type="task").type == "task"

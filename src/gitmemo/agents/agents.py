@@ -51,7 +51,7 @@ class Agents(PublicPart):
                 job = process.start_waitable_job(workspace.checkout.folder, "hook", "pull")
                 job.wait(_PULL_SECONDS)
             except subprocess.TimeoutExpired:
-                workspace.notify("The pull did not finish, so these may be out of date.")
+                workspace.warn("The pull did not finish, so these may be out of date.")
         workspace.refresh()
         notes = left_off(workspace, workspace.session, is_continued=True)
         context = self._recall.context(warnings=team.warnings(), include=notes)

@@ -8,7 +8,7 @@ from gitmemo.agents.sessions import Sessions, State
 from gitmemo.hosts.host import Event
 from gitmemo.model.memory import Memory
 from gitmemo.model.secrets import redact
-from gitmemo.model.text import one_line
+from gitmemo.model.text import encodable, one_line
 from gitmemo.store.workspace import Workspace
 
 _SECONDS_BETWEEN_COMMITS = 600
@@ -97,4 +97,4 @@ def _excerpt(text: str, width: int) -> str:
 
 
 def _storable(text: str) -> str:
-    return text.replace("\0", "").encode(errors="replace").decode()
+    return encodable(text.replace("\0", ""))

@@ -23,6 +23,7 @@ _FILES = {
     "unread": CONVERSATION,  # Capture has yet to read this.
     "backlog": CONVERSATION,  # Capture has read this, and the model has yet to see it.
 }
+_ENDINGS = {"summary": "work", "unread": "heard"}  # Other parts' files end in their own names.
 
 
 class Sessions:
@@ -56,8 +57,8 @@ class Sessions:
 
     def having(self, part: Part) -> list[str]:
         """Return the sessions that have this part, the most recently changed first."""
-        file = _FILES[part]
-        names = [name for name in self._state.names(file) if name.endswith(f".{part}")]
+        file, ending = _FILES[part], f".{_ENDINGS.get(part, part)}"
+        names = [name for name in self._state.names(file) if name.endswith(ending)]
         sessions = (self._state.read(file, {}, name).get("session") for name in reversed(names))
         return list(filter(None, sessions))
 
@@ -80,4 +81,4 @@ class Sessions:
 def _file_name(name: str, part: Part) -> str:
     """A host's id may hold anything, and must not name a path."""
     plain = "".join(letter for letter in name[-40:] if letter.isascii() and letter.isalnum())
-    return f"{plain}-{crc32(name.encode(errors='replace')):08x}.{part}"
+    return f"{plain}-{crc32(name.encode(errors='replace')):08x}.{_ENDINGS.get(part, part)}"

@@ -11,7 +11,7 @@ from gitmemo.model import timestamps
 from gitmemo.model.fields import build
 from gitmemo.model.memory import AMENDS, TEAM_SCOPES, Memory, new_id
 from gitmemo.model.merge import merge_memory
-from gitmemo.model.twins import SAME_TEXT, comparable
+from gitmemo.model.twins import SAME_TEXT, absorb, comparable
 from gitmemo.store.bulk import BulkAdder, commit
 from gitmemo.store.transaction import Transaction
 from gitmemo.store.workspace import Workspace
@@ -138,7 +138,7 @@ class StoreSide:
         if memory.is_active and (twin := self._writing.active_twin(memory)):
             if self._writing.memories.get(memory.id):
                 self._put(memory.superseded(twin.id, SAME_TEXT))
-            return twin
+            return self._put(absorb(twin, memory))
         if memory != self._writing.memories.get(memory.id):
             memory = self.changed[memory.id] = self._writing.put(memory)
         if amended := _amended(memory):

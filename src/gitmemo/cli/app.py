@@ -115,7 +115,7 @@ class App:
         return self._memories.take_notices() if self._memories else []
 
     def prepare_to_read(self) -> None:
-        with suppress(GitmemoError, OSError):  # The command meets it again, and reports it.
+        with suppress(Exception):  # The command meets it again, and reports it.
             self.memories.prepare_to_read()
 
     def run(self, action: Callable[[], int | None]) -> int:

@@ -6,6 +6,7 @@ server sends any of these:
 
     ("accepted", None)   The server is free, and has begun.
     ("read", limit)      The client answers with that many bytes of its standard input.
+    ("deliver", text)    The client prints a hook's reply at once, and answers that it has.
     ("out", text), ("err", text), ("page", text)
     ("exit", status)
 
@@ -40,7 +41,7 @@ def ask_server(arguments: list[str]) -> int | None:
     try:
         status = _exchange(arguments, output)
     except (OSError, EOFError, ValueError):
-        # A hook's reply counts as told once it is sent, so a second run would leave it out.
+        # A hook must not reply twice.
         status = 0 if arguments[0] == "hook" and output else None
     except KeyboardInterrupt:
         return 130
@@ -135,6 +136,13 @@ def _listen(connection: "_Connection", output: list[tuple[str, str]]) -> int:
             connection.socket.settimeout(ANSWER_SECONDS)
         elif kind == "read":
             connection.socket.sendall(marshal.dumps(_read_input(value)))
+        elif kind == "deliver":
+            try:
+                _print([("out", value)])
+            except BrokenPipeError:
+                return 0  # The host has gone, and the server gets no answer.
+            output.append(("out", ""))  # This shows that there has been a reply.
+            connection.socket.sendall(marshal.dumps(b""))
         else:
             output.append((kind, value))
 

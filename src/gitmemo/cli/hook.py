@@ -48,7 +48,7 @@ def _answer_event(name: str, terminal: Terminal) -> None:
 
     def deliver(reply: Reply) -> None:
         if answer := host.answer(event, reply):
-            terminal.write(json.dumps(answer) + "\n")
+            terminal.deliver(json.dumps(answer) + "\n")
 
     memories = terminal.open("hook", event.folder, event.session)
     memories.prepare_to_read()

@@ -108,11 +108,10 @@ class _ClientTerminal(Terminal):
             raise _LeftToClient from None  # The client has given up waiting.
 
     def read(self, limit: int = -1) -> bytes:
-        self.send("read", limit)
-        try:
-            return bytes(marshal.load(self._incoming))
-        except (OSError, EOFError):
-            raise _LeftToClient from None
+        return self._ask("read", limit)
+
+    def deliver(self, text: str) -> None:
+        self._ask("deliver", text)
 
     def write(self, text: str) -> None:
         self.send("out", text)
@@ -125,3 +124,10 @@ class _ClientTerminal(Terminal):
 
     def insist_on_own_process(self) -> None:
         raise _LeftToClient
+
+    def _ask(self, kind: str, value: str | int) -> bytes:
+        self.send(kind, value)
+        try:
+            return bytes(marshal.load(self._incoming))
+        except (OSError, EOFError):
+            raise _LeftToClient from None

@@ -27,6 +27,10 @@ class Terminal:
     def write(self, text: str) -> None:
         print(text, end="", flush=True)
 
+    def deliver(self, text: str) -> None:
+        """Write to standard output, and return only once the caller has the text."""
+        self.write(text)
+
     def write_error(self, text: str) -> None:
         print(text, end="", file=sys.stderr, flush=True)
 

@@ -28,13 +28,13 @@ def advise(workspace: Workspace, model: LanguageModel, reviews: Sequence[Review]
         try:
             answers = _ask(model, {number: reviews[at] for number, at in batch.items()})
         except ModelError as error:
-            workspace.notify(str(error))
+            workspace.warn(str(error))
             break
         for number, at in batch.items():
             advice = _checked(workspace, reviews[at], answers.get(str(number), {}))
             advised[at] = reviews[at]._replace(advice=advice)
             if advice is None:
-                workspace.notify(
+                workspace.warn(
                     "Some of the model's advice was missing or unusable, and is left out."
                 )
     return advised

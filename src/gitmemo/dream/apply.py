@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
-from gitmemo.dream.duplicates import combined
 from gitmemo.dream.plan import Decision, Line, Merge, Plan, Prune, ids_of, summarise
 from gitmemo.dream.planning import brought_back, is_orphan, live_branches
 from gitmemo.errors import GitmemoError, InvalidError, PinnedError
-from gitmemo.model import fields, secrets, timestamps
-from gitmemo.model.disputes import keep_all, keep_one, successor
-from gitmemo.model.memory import Memory, Rival
+from gitmemo.model import fields, secrets
+from gitmemo.model.disputes import keep_all, keep_one
+from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line, plural
+from gitmemo.model.twins import combined
 from gitmemo.recall.recall import Recall
+from gitmemo.store.disputes import new_wording
 from gitmemo.store.store import Store
 from gitmemo.store.transaction import Transaction
 from gitmemo.store.workspace import Workspace
@@ -171,8 +172,9 @@ class _Staging:
 
 
 def _authority(writing: Transaction, line: Line) -> AbstractContextManager[None]:
-    """Merges and prunes follow from gitmemo's own rules. Only a decision is the caller's."""
-    return nullcontext() if isinstance(line, Decision) else writing.as_upkeep()
+    """Only a decision is the caller's doing, and keeping several memories changes no context."""
+    is_callers = isinstance(line, Decision) and len(line.keep) < 2
+    return nullcontext() if is_callers else writing.as_upkeep()
 
 
 def _carry_out(
@@ -201,13 +203,9 @@ def _carry_out(
 def _winner(
     workspace: Workspace, decision: Decision, kept: list[Memory], losers: list[Memory]
 ) -> Memory:
-    if decision.text is None:
-        return combined(kept[0], losers) if decision.review.kind == "similar" else kept[0]
-    text = fields.build({"text": decision.text}, losers[0]).text
-    version = Rival(text, workspace.author.email)
-    return successor(combined(losers[0], losers[1:]), version, timestamps.now())._replace(
-        title=None, description=None, source=workspace.source, commit=workspace.code_commit
-    )
+    if decision.text is not None:
+        return new_wording(workspace, losers, decision.text)
+    return combined(kept[0], losers) if decision.review.kind == "similar" else kept[0]
 
 
 def _reaffirmed(workspace: Workspace, memory: Memory) -> _Step:

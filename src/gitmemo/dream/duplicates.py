@@ -8,14 +8,14 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import NamedTuple
 
 from gitmemo.dream import english
 from gitmemo.dream.plan import Merge
 from gitmemo.dream.prunes import PruneRules
 from gitmemo.model.memory import Memory, type_of
-from gitmemo.model.twins import absorb, are_twins
+from gitmemo.model.twins import absorb, are_twins, combined
 
 _MARKUP = (
     r"(?m)(```[^`]*```|`[^`\n]+`)"
@@ -47,7 +47,9 @@ def find_merges(lookalikes: Iterable[Memory], rules: PruneRules) -> list[Merge]:
     groups: list[list[Memory]] = []
     survivors: list[Memory] = []
     for memory in sorted((memory for memory in lookalikes if not memory.pinned), key=seniority):
-        at = next((at for at, one in enumerate(survivors) if _are_duplicates(one, memory)), None)
+        at = next(
+            (at for at, one in enumerate(survivors) if _are_duplicates(one, memory, rules)), None
+        )
         if at is None:
             groups.append([memory])
             survivors.append(memory)
@@ -60,10 +62,6 @@ def find_merges(lookalikes: Iterable[Memory], rules: PruneRules) -> list[Merge]:
 def are_kept_apart(first: Memory, second: Memory) -> bool:
     """Return whether someone has answered "keep both" for these memories."""
     return first.id in second.distinct_from or second.id in first.distinct_from
-
-
-def combined(survivor: Memory, others: Iterable[Memory]) -> Memory:
-    return reduce(absorb, others, survivor)
 
 
 def fingerprint(text: str) -> str:
@@ -90,24 +88,23 @@ class _Token(NamedTuple):
     exact: bool
 
 
-def _are_duplicates(first: Memory, second: Memory) -> bool:
+def _are_duplicates(first: Memory, second: Memory, rules: PruneRules) -> bool:
     # One body under the titles "Staging" and "Production" is two facts.
     headings = ((first.title, second.title), (first.description, second.description))
     return (
         are_twins(first, second)
         and not are_kept_apart(first, second)
-        and not _would_prolong_standing(first, second)
+        and not _would_be_pruned_sooner(first, second, rules)
         and not _paths_would_cancel(first, second)
         and same_statement(first.text, second.text)
         and all(same_statement(one, other) for one, other in headings if one and other)
     )
 
 
-def _would_prolong_standing(survivor: Memory, duplicate: Memory) -> bool:
-    """A standing memory that is meant to end must not take a plain memory's later expiry."""
-    if not survivor.is_standing or duplicate.is_standing:
-        return False
-    return combined(survivor, [duplicate]).expires != survivor.expires
+def _would_be_pruned_sooner(survivor: Memory, duplicate: Memory, rules: PruneRules) -> bool:
+    """The survivor may take its duplicate's type, which the team may keep for fewer days."""
+    before, after = map(rules.retention_days, (survivor, absorb(survivor, duplicate)))
+    return after is not None and (before is None or after < before)
 
 
 def _paths_would_cancel(first: Memory, second: Memory) -> bool:

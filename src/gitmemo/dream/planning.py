@@ -14,7 +14,7 @@ from gitmemo.dream.plan import Candidates, Pair, Plan, Prune, Review
 from gitmemo.dream.prunes import PruneRules, names_in, terms_in
 from gitmemo.git.run import Git
 from gitmemo.model import timestamps
-from gitmemo.model.disputes import Dispute, key_disputes
+from gitmemo.model.disputes import Dispute, key_disputes, most_trusted_first
 from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
 from gitmemo.model.progress import Progress
 from gitmemo.recall.recall import Recall
@@ -154,12 +154,8 @@ def _find_reviews(
     age = {id_: position for position, id_ in enumerate(survivors)}
 
     def suggested_first(memories: Iterable[Memory]) -> tuple[Memory, ...]:
-        def trust(memory: Memory) -> tuple[bool, float, tuple[str, str], int]:
-            # `updated` comes second, because a new tag or an undo moves it too.
-            recency = memory.created or "", memory.updated or ""
-            return memory.pinned, memory.confidence, recency, age[memory.id]
-
-        return tuple(sorted(memories, key=trust, reverse=True))
+        latest_first = sorted(memories, key=lambda memory: -age[memory.id])
+        return tuple(most_trusted_first(latest_first))
 
     scored = [(_STALE_SCORE, review) for review in stale if review.ids[0] in survivors]
     for score, ids, relation in _groups(_links(survivor_of, pairs)):

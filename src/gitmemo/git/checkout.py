@@ -138,9 +138,13 @@ class Checkout:
         """Return the files that git's answers came from, or would come from if they were made."""
         xdg = environ().get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
         files = {os.path.expanduser("~/.gitconfig"), f"{xdg}/git/config"}
-        for origin in origins:
+        files.update(filter(None, map(environ().get, ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"))))
+        for origin, (name, value) in zip(origins, self.settings, strict=True):
             if origin.startswith("file:"):
-                files.add(os.path.join(self.root or self.folder, origin.removeprefix("file:")))
+                file = os.path.join(self.root or self.folder, origin.removeprefix("file:"))
+                files.add(file)
+                if name.startswith(("include.", "includeif.")):
+                    files.add(os.path.join(os.path.dirname(file), os.path.expanduser(value)))
         if self.root:
             files |= {f"{self.git_dir}/HEAD", f"{self.git_dir}/reftable"}
             shared = ("config", "packed-refs", "reftable", f"refs/heads/{self.branch}")

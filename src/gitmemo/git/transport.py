@@ -19,6 +19,7 @@ _LOST_RACE = (
 _NOISE = re.compile(
     r"(remote: )?\s*($|hint:|To |From |Done$|error: failed to push some refs|Total \d|"
     r"(Enumerating|Counting|Compressing|Writing|Receiving|Unpacking) objects|"
+    r"\d\d:\d\d:\d\d\.\d+ |warning: core\.|"  # GIT_TRACE and old settings add these.
     r"Delta compression|Resolving deltas|Please make sure you have|and the repository exists)"
 )
 _FIXES = (

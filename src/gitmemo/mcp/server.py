@@ -17,7 +17,7 @@ from pydantic import ValidationError
 from gitmemo import Cache, Memories, __version__, is_nested, report_crash
 from gitmemo.errors import GitmemoError, NotFoundError, PinnedError, ReviewNeededError, SecretError
 from gitmemo.mcp.tools import TOOLS, Tool
-from gitmemo.model.text import one_line, printable
+from gitmemo.model.text import encodable, one_line, printable
 
 _INSTRUCTIONS = """\
 Long-term memory for this project, shared with the user's team.
@@ -66,7 +66,7 @@ class _Service:
         self._tools = {} if is_nested() else TOOLS
         self._reading = threading.Lock()
         self._warm: Memories | None = None
-        with suppress(*_EXPECTED):  # The first call meets the error again, and reports it.
+        with suppress(Exception):  # The first call meets the error again, and reports it.
             self._warm = self._open() if self._tools else None
 
     async def list_tools(self, _: ServerRequestContext[Any], __: Any) -> types.ListToolsResult:
@@ -111,7 +111,7 @@ class _Service:
 
     def _warm_up(self) -> None:
         """Load the model while the user is still typing the first prompt."""
-        with self._reading, suppress(*_EXPECTED):
+        with self._reading, suppress(Exception):
             if self._warm:
                 self._warm.recall.similar("warm up", limit=1)
 
@@ -142,8 +142,8 @@ def _definition(name: str, tool: Tool) -> types.Tool:
 
 
 def _result(text: str, is_error: bool = False) -> types.CallToolResult:
-    encodable = printable(text).encode(errors="replace").decode()
-    return types.CallToolResult(content=[types.TextContent(text=encodable)], is_error=is_error)
+    text = encodable(printable(text))
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
 
 
 def _explained(error: Exception) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from gitmemo.model.memory import TEAM_SCOPES, Memory, Rival, new_id, union
+from gitmemo.model.twins import combined
 
 
 class Dispute(NamedTuple):
@@ -60,16 +61,33 @@ def keep_one(winner: Memory, losers: Sequence[Memory], reason: str) -> list[Memo
 
 
 def keep_all(memories: Sequence[Memory]) -> list[Memory]:
-    """Return the memories as they become when all stay. A key stays with a pin, or the oldest."""
+    """Return the memories as they become when all stay. The most trusted one keeps a key."""
     # A personal memory may name one of the team's, but never the reverse.
-    ordered = sorted(memories, key=lambda m: (m.scope not in TEAM_SCOPES, not m.pinned, _age(m)))
+    ordered = sorted(most_trusted_first(memories), key=lambda m: m.scope not in TEAM_SCOPES)
     kept: list[Memory] = []
     for memory in ordered:
-        if any(memory.key_slot == other.key_slot for other in kept) and memory.key:
+        if memory.key and any(memory.key_slot == other.key_slot for other in kept):
             memory = marked_resolved(memory._replace(key=None))
         earlier = tuple(other.id for other in kept)
         kept.append(memory._replace(distinct_from=union(memory.distinct_from, earlier)))
     return kept
+
+
+def replacement(memories: Sequence[Memory], text: str, author: str, now: str) -> Memory:
+    """Return one new memory that says `text` in place of all of these."""
+    first, *others = most_trusted_first(memories)
+    merged = combined(first, others)._replace(title=None, description=None)
+    return successor(merged, Rival(text, author), now)
+
+
+def most_trusted_first(memories: Iterable[Memory]) -> list[Memory]:
+    """Order memories by pin, confidence and recency. Equals keep their order."""
+
+    def trust(memory: Memory) -> tuple[bool, float, str, str]:
+        # `updated` comes last, because a new tag or an undo moves it too.
+        return memory.pinned, memory.confidence, memory.created or "", memory.updated or ""
+
+    return sorted(memories, key=trust, reverse=True)
 
 
 def marked_resolved(memory: Memory) -> Memory:

@@ -57,23 +57,28 @@ class EditedFields(Fields, total=False):
     text: str
 
 
-def flattened(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Check the names of a caller's fields, and return them side by side with its extra ones."""
+def flattened(given: Mapping[str, Any], options: Sequence[str] = ()) -> dict[str, Any]:
+    """Check the names of a caller's fields, and return them side by side with its extra ones.
+
+    `options` are the other arguments that the caller may have meant.
+    """
     values = dict(given)
-    extra = dict(values.pop("extra", None) or {})
+    extra = values.pop("extra", None) or {}
+    if not isinstance(extra, Mapping) or not all(isinstance(name, str) for name in extra):
+        raise InvalidError("Bad extra: it must map names to values.", field="extra")
     for name in values:
         if name in ("id", "file"):
             hint = "To change a memory that exists, use edit(ID, ...)."
             raise InvalidError(f"gitmemo chooses a memory's {name} itself.", hint, field=name)
         if name not in _READERS:
-            hint = did_you_mean(name, EditedFields.__annotations__)
+            hint = did_you_mean(name, [*EditedFields.__annotations__, *options])
             hint = hint or "Give a field of your own in extra={...}."
             raise InvalidError(f"There is no field '{one_line(name, 40)}'.", hint, field=name)
     for name in extra:
         if name.strip().lower() in _READERS:
             hint = "Give it as an argument of its own."
             raise InvalidError(f"'{one_line(name, 40)}' is not an extra field.", hint, field=name)
-    return values | extra
+    return {**values, **extra}
 
 
 def build(fields: Mapping[str, Any], base: Memory) -> Memory:

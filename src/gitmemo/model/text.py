@@ -56,3 +56,8 @@ def did_you_mean(typed: str, known: Iterable[str]) -> str:
 
     close = get_close_matches(typed.lower(), list(known), n=1)
     return f"Did you mean {close[0]}?" if close else ""
+
+
+def encodable(text: str) -> str:
+    """Return the text with a question mark for each character that UTF-8 cannot hold."""
+    return text.encode(errors="replace").decode()

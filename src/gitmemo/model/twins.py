@@ -3,6 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import reduce
 from typing import Protocol
 
 from gitmemo.model.memory import Memory, type_of, union
@@ -26,6 +27,8 @@ def comparable(text: str) -> str:
 
 def are_twins(first: Memory, second: Memory) -> bool:
     """Return whether two memories with one text are twins. Under two keys, they are two facts."""
+    if _would_prolong(first, second) or _would_prolong(second, first):
+        return False
     keys = {memory.key.casefold() for memory in (first, second) if memory.key}
     return first.id != second.id and first.namespace == second.namespace and len(keys) < 2
 
@@ -36,10 +39,12 @@ def absorb(survivor: Memory, twin: Memory) -> Memory:
     Saving, merging, promoting and dreaming all go by this rule.
     """
     expires = max(survivor.expires, twin.expires) if survivor.expires and twin.expires else None
+    # Every agent is told a standing memory, so a plain twin may add no words to it.
+    worded = [memory for memory in (survivor, twin) if memory.is_standing] or [survivor, twin]
     return survivor._replace(
-        type=twin.type if _outranks(twin, survivor) else survivor.type,
-        title=survivor.title or twin.title,
-        description=survivor.description or twin.description,
+        type=max(survivor, twin, key=_rank).type,
+        title=next((memory.title for memory in worded if memory.title), None),
+        description=next((memory.description for memory in worded if memory.description), None),
         category=survivor.category or twin.category,
         key=survivor.key or twin.key,
         pinned=survivor.pinned or twin.pinned,
@@ -52,6 +57,10 @@ def absorb(survivor: Memory, twin: Memory) -> Memory:
         distinct_from=union(survivor.distinct_from, twin.distinct_from),
         allowed_secrets=union(survivor.allowed_secrets, twin.allowed_secrets),
     )
+
+
+def combined(survivor: Memory, others: Iterable[Memory]) -> Memory:
+    return reduce(absorb, others, survivor)
 
 
 class Overlay:
@@ -123,9 +132,14 @@ def leads_to_active(memories: Lookup, memory_id: str) -> bool:
     return memory is not None and memory.is_active
 
 
-def _outranks(twin: Memory, survivor: Memory) -> bool:
-    """A standing type wins. So does any weightier type over "fact", which is only the default."""
-    theirs, ours = type_of(twin.type), type_of(survivor.type)
-    if theirs.standing:
-        return not ours.standing
-    return survivor.type == "fact" and theirs.importance > ours.importance
+def _rank(memory: Memory) -> tuple[bool, float, bool]:
+    """A standing type comes first, then the weightier one. "fact" is only the default."""
+    kind = type_of(memory.type)
+    return kind.standing, kind.importance, memory.type != "fact"
+
+
+def _would_prolong(standing: Memory, plain: Memory) -> bool:
+    """A rule that is meant to end must not take a plain memory's later expiry."""
+    if not standing.is_standing or standing.pinned or plain.is_standing or not standing.expires:
+        return False
+    return plain.expires is None or plain.expires > standing.expires

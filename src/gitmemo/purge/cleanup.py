@@ -142,4 +142,4 @@ def _drop_other_refs(store: Store) -> None:
     ours = {ref for ref in others if ref.startswith("refs/gitmemo/")}
     set_refs(store, dict.fromkeys(ours))
     for ref in sorted(others - ours):
-        store.caller.notify(f"Your {one_line(ref)} in the store may still hold purged text.")
+        store.caller.warn(f"Your {one_line(ref)} in the store may still hold purged text.")

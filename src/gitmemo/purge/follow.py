@@ -60,7 +60,7 @@ def follow_purge(store: Store, synced: str | None, theirs: str, purged: Tombston
         store.reset_branch(tip, erasure.dropped)
     if known and store.state.read(OWN_PURGE) != theirs:
         erased = one_line(", ".join(known), 200)
-        store.caller.notify(f"Purged from the remote, and so from this clone too: {erased}")
+        store.caller.warn(f"Purged from the remote, and so from this clone too: {erased}")
     return True
 
 
@@ -80,7 +80,7 @@ def accept(store: Store, synced: str, theirs: str) -> None:
     before = store.catalog.count()
     store.reset_branch(tip)
     merge.report()
-    store.caller.notify(
+    store.caller.warn(
         f"This clone had {plural(before)}, and now has {store.catalog.count():,}. "
         f"For its old history, run `gitmemo git log {_REPLACED_REF}`."
     )

@@ -67,7 +67,8 @@ class Erasure:
         for oid, memory in history.versions.items():
             self._examine(oid, memory)
         # A broken version cannot be read, but its name still says whose it is.
-        self.dropped |= {path for path in history.paths.values() if path[-13:-3] in ids}
+        endings = tuple(f"-{memory_id}.md" for memory_id in ids)
+        self.dropped |= {path for path in history.paths.values() if path.endswith(endings)}
         self._keep_shared_names()
 
     def apply(self, grafts: Mapping[str, str] = {}) -> str:

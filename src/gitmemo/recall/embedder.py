@@ -14,7 +14,7 @@ from tokenizers import Tokenizer, Truncation
 
 from gitmemo.environment import make_home
 from gitmemo.errors import GitmemoError
-from gitmemo.model.text import one_line
+from gitmemo.model.text import encodable, one_line
 from gitmemo.recall.model_files import (
     OPTIMISED,
     PUBLISHED,
@@ -60,7 +60,7 @@ class Embedder:
         """Remove the scripts that the model does not know, since it finds all such text alike."""
         if text.isascii():
             return text
-        text = unicodedata.normalize("NFKC", text.encode(errors="replace").decode())
+        text = unicodedata.normalize("NFKC", encodable(text))
         return re.sub(f"[{self._unread_scripts}]+", " ", text) if self._unread_scripts else text
 
     def embed(self, text: str, weigh: Callable[[str], float] | None = None) -> Vectors:

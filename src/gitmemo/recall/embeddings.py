@@ -52,7 +52,7 @@ class Embeddings(PublicPart):
         try:
             return load(folder)
         except EmbedderError as error:
-            self._workspace.notify(f"Searched by keywords only. {error}")
+            self._workspace.warn(f"Searched by keywords only. {error}")
             return None
 
     def fetch(self) -> None:

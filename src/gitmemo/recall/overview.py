@@ -114,10 +114,12 @@ def stats(workspace: Workspace) -> Stats:
 
 
 def week(workspace: Workspace) -> Week:
-    from gitmemo.store.history import events
+    from gitmemo.store.history import operations_of
 
     start = time.time() - _WEEK
-    recent = list(itertools.takewhile(lambda each: each.commit.seconds > start, events(workspace)))
+    recent = list(
+        itertools.takewhile(lambda each: each.commit.seconds > start, operations_of(workspace))
+    )
     since = timestamps.from_seconds(start)
     before = {
         memory.id: memory for memory in workspace.select(Filter(everything=True, as_of=since))

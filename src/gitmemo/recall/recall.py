@@ -213,7 +213,7 @@ class Recall(PublicPart):
         if backlog:
             self.embeddings.embed_in_background()
         if backlog and not is_hurried:
-            workspace.notify(f"{plural(backlog)} can be found only by keywords for now.")
+            workspace.warn(f"{plural(backlog)} can be found only by keywords for now.")
         may_rerank = kind != "similar" and workspace.source in _RERANKED_SOURCES
         if may_rerank and len(hits) > 1 and workspace.settings["search.rerank"]:
             from gitmemo.recall.rerank import reranked

@@ -38,7 +38,7 @@ def _ask_for_order(workspace: Workspace, query: str, hits: list[Hit]) -> list[in
     try:
         answer = model.ask_json(_INSTRUCTIONS, json.dumps(material), _SECONDS)
     except GitmemoError as error:
-        workspace.notify(f"Not reranked. {error}")
+        workspace.warn(f"Not reranked. {error}")
         return []
     if not isinstance(answer, list):
         return []

@@ -239,6 +239,12 @@ def is_damage(error: Exception) -> bool:
     return isinstance(error, sqlite3.DatabaseError) and not code.startswith(_NO_DAMAGE)
 
 
+def may_be_deleted(error: Exception) -> bool:
+    """Return whether an error may come from an open file that a purge has deleted."""
+    code = getattr(error, "sqlite_errorname", "")
+    return code.startswith(("SQLITE_READONLY_DBMOVED", "SQLITE_IOERR"))
+
+
 def to_memory(text: str, fields: str) -> Memory:
     """Build a memory from its `text` and `fields` columns."""
     values = _decoded(fields)

@@ -1,8 +1,18 @@
 """This module settles a dispute in one commit, by the rules in model/disputes.py."""
 
+from collections.abc import Sequence
+from contextlib import nullcontext
+
 from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.model import fields, timestamps
-from gitmemo.model.disputes import Dispute, keep_all, keep_one, marked_resolved, successor
+from gitmemo.model.disputes import (
+    Dispute,
+    keep_all,
+    keep_one,
+    marked_resolved,
+    replacement,
+    successor,
+)
 from gitmemo.model.memory import Memory, Rival
 from gitmemo.store.transaction import Transaction
 from gitmemo.store.workspace import Workspace
@@ -32,15 +42,26 @@ def resolve(
             chosen = [chosen[keep - 1]]
         elif text is not None:
             chosen = [Rival(fields.build({"text": text}, memory).text, workspace.author.email)]
-        settle = _settle_text if dispute.kind == "text" else _settle_key
-        kept = settle(writing, dispute.memories, chosen)
+        # Keeping every version changes no context, so an agent may do it.
+        with writing.as_upkeep() if both else nullcontext():
+            if dispute.kind == "text":
+                kept = _settle_text(writing, dispute.memories[0], chosen)
+            else:
+                kept = _settle_key(workspace, writing, dispute.memories, chosen)
         writing.commit("resolve", kept[0].text)
     return kept
 
 
-def _settle_text(writing: Transaction, memories: list[Memory], chosen: list[Rival]) -> list[Memory]:
+def new_wording(workspace: Workspace, memories: Sequence[Memory], text: str) -> Memory:
+    """Return the caller's new memory that says `text` in place of all of these."""
+    checked = fields.build({"text": text}, memories[0]).text
+    memory = replacement(memories, checked, workspace.author.email, timestamps.now())
+    return memory._replace(source=workspace.source, commit=workspace.code_commit)
+
+
+def _settle_text(writing: Transaction, memory: Memory, chosen: list[Rival]) -> list[Memory]:
     body, *others = chosen
-    settled = marked_resolved(memories[0]._replace(text=body.text, rivals=()))
+    settled = marked_resolved(memory._replace(text=body.text, rivals=()))
     kept = [writing.put(settled, writer=body.author)]
     for other in others:
         sibling = successor(settled, other, timestamps.now())
@@ -48,11 +69,14 @@ def _settle_text(writing: Transaction, memories: list[Memory], chosen: list[Riva
     return kept
 
 
-def _settle_key(writing: Transaction, holders: list[Memory], chosen: list[Rival]) -> list[Memory]:
+def _settle_key(
+    workspace: Workspace, writing: Transaction, holders: list[Memory], chosen: list[Rival]
+) -> list[Memory]:
     if len(chosen) > 1:
         return list(map(writing.put, keep_all(holders)))
-    winner = next((memory for memory in holders if memory.text == chosen[0].text), None)
-    winner = winner or successor(holders[-1], chosen[0], timestamps.now())
+    text = chosen[0].text
+    winner = next((memory for memory in holders if memory.text == text), None)
+    winner = winner or new_wording(workspace, holders, text)
     losers = [memory for memory in holders if memory.id != winner.id]
     reason = f"a dispute over {winner.key} was resolved"
     stored = list(map(writing.put, keep_one(winner, losers, reason)))

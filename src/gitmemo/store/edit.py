@@ -9,7 +9,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from gitmemo.errors import BusyError, GitError, GitmemoError, InvalidError
+from gitmemo.errors import (
+    GitmemoError,
+    InvalidError,
+    NotFoundError,
+    PinnedError,
+    SecretError,
+)
 from gitmemo.git.checkout import Checkout
 from gitmemo.model import fields, memory_file, paths, secrets, timestamps
 from gitmemo.model.fields import string_list
@@ -115,7 +121,9 @@ def revised(
     new = fields.build(values, base)
     cleared = {name for name, value in values.items() if value is None}
     new = new._replace(
-        paths=tuple(dict.fromkeys(normalised_paths(workspace, new.paths, kept=base.paths))),
+        paths=tuple(
+            dict.fromkeys(normalised_paths(workspace, new.scope, new.paths, kept=base.paths))
+        ),
         extra={name: value for name, value in new.extra.items() if name not in cleared},
     )
     if lists:
@@ -177,9 +185,9 @@ def keep_unsaved(workspace: Workspace, text: str) -> str:
     return workspace.state.path(UNSAVED, name)
 
 
-def note_departure(store: Store) -> None:
+def warn_of_departure(store: Store) -> None:
     if store.project and remote_of(store):
-        store.caller.notify(
+        store.caller.warn(
             "What was already shared stays in the team's history. See `gitmemo purge`."
         )
 
@@ -210,18 +218,20 @@ def with_named_files(workspace: Workspace, values: Mapping[str, Any]) -> Mapping
     text = values.get("text")
     if not workspace.code_root or values.get("scope") == "global" or not isinstance(text, str):
         return values
-    given = normalised_paths(workspace, values.get("paths"))
+    given = normalised_paths(workspace, values.get("scope"), values.get("paths"))
     files = _named_files(workspace.checkout, text)
     named = [file for file in files if not paths.matching(given, [file])]
     return {**values, "paths": given + named} if given or named else values
 
 
-def normalised_paths(workspace: Workspace, typed: Any, kept: Collection[str] = ()) -> list[str]:
+def normalised_paths(
+    workspace: Workspace, scope: str | None, typed: Any, kept: Collection[str] = ()
+) -> list[str]:
     """Return paths as a memory stores them. Those in `kept` are stored already, and stay."""
-    return [
-        path if path in kept or not workspace.code_root else _from_root(workspace.checkout, path)
-        for path in string_list(typed)
-    ]
+    if not workspace.code_root or scope == "global":  # A global memory is about no one checkout.
+        return list(string_list(typed))
+    checkout = workspace.checkout
+    return [path if path in kept else _from_root(checkout, path) for path in string_list(typed)]
 
 
 def _placed(workspace: Workspace, memory: Memory) -> Memory:
@@ -263,10 +273,12 @@ def _check_type(workspace: Workspace, memory: Memory) -> None:
 
 @contextmanager
 def _keeping_text(workspace: Workspace, text: Any) -> Iterator[None]:
-    """Keep the text in a file if git or a lock stops the write, since it may be from a pipe."""
+    """Keep the text in a file if the store stops the write, since it may be from a pipe."""
     try:
         yield
-    except (BusyError, GitError) as error:
+    except (InvalidError, NotFoundError, PinnedError, SecretError):
+        raise  # The request itself is at fault.
+    except GitmemoError as error:
         with suppress(OSError):
             if isinstance(text, str):
                 kept = keep_unsaved(workspace, text)
@@ -280,15 +292,19 @@ def _merged(workspace: Workspace, base: Memory, edited: Memory, current: Memory)
     mine = edited.revising(base, workspace.author.email, timestamps.now())
     merged = merge_memory(base, mine, current)
     if len(merged.rivals) > len(current.rivals):
-        workspace.notify(f"{merged.id} changed meanwhile. See `gitmemo conflicts`.")
+        workspace.warn(f"{merged.id} changed meanwhile. See `gitmemo conflicts`.")
     return merged
 
 
 def _with_list_edits(workspace: Workspace, memory: Memory, lists: ListEdits) -> Memory:
     added_tags = fields.build({"tags": lists.add_tags}, memory).tags
     removed_tags = fields.build({"tags": lists.remove_tags}, memory).tags
-    added_paths = tuple(normalised_paths(workspace, lists.add_paths))
-    removed_paths = normalised_paths(workspace, lists.remove_paths, kept=memory.paths)
+    added_paths = tuple(normalised_paths(workspace, memory.scope, lists.add_paths))
+    removed_paths = normalised_paths(workspace, memory.scope, lists.remove_paths, memory.paths)
+    # A file that has been deleted can no longer show that it was named from this folder.
+    removed_paths += [
+        workspace.checkout.relative(p) for p in removed_paths if p not in memory.paths
+    ]
     return memory._replace(
         tags=tuple(tag for tag in union(memory.tags, added_tags) if tag not in removed_tags),
         paths=tuple(path for path in union(memory.paths, added_paths) if path not in removed_paths),
@@ -313,7 +329,7 @@ def _warn_of_unused(
         if values.get(name) is not None and getattr(wanted, name) != getattr(stored, name)
     ]
     if unused:
-        workspace.notify(
+        workspace.warn(
             f"{stored.id} already says that, and keeps its {', '.join(unused)}. "
             f"`gitmemo edit {stored.id}` changes it."
         )
@@ -335,7 +351,7 @@ def _move(workspace: Workspace, old: Memory, new: Memory, replaced: list[Memory]
         leaving.put(unpinned.forgotten(f"{MOVED} the {destination.kind} store"))
         arriving.commit("move", moved.text)
         leaving.commit("move", old.text)
-    note_departure(source)
+    warn_of_departure(source)
     return moved
 
 

@@ -70,7 +70,7 @@ class HandEdits:
         settle(result, [committed.memories], catalog)
         for memory in [*self.deleted, *self.edited.values()]:
             if memory.pinned and (memory.id not in self.edited or not memory.is_active):
-                self._store.caller.notify(f"Put {memory.id} back: it is pinned. Unpin it first.")
+                self._store.caller.warn(f"Put {memory.id} back: it is pinned. Unpin it first.")
         drawn_in = {m.file for m in result.changed.values()} - self._dirty
         forms = (self.disk, committed, self._store.snapshot(self._head, drawn_in))
         changes = self._other_files()
@@ -81,7 +81,7 @@ class HandEdits:
             if memory.rivals and is_overfull(memory, content):
                 *parts, note = without_last_rival(memory)
                 waiting += parts
-                self._store.caller.notify(note)
+                self._store.caller.warn(note)
             elif old is None or old.file != memory.file or content != self._normal_form(old):
                 if old:
                     changes.setdefault(old.file, None)

@@ -15,7 +15,7 @@ from gitmemo.model.memory import LIST_FIELDS, Memory
 from gitmemo.model.merge import merge_lines, merge_list
 from gitmemo.model.text import plural
 from gitmemo.store import team_settings
-from gitmemo.store.edit import note_departure, settings_file
+from gitmemo.store.edit import settings_file, warn_of_departure
 from gitmemo.store.message import Message, trailers_of
 from gitmemo.store.snapshot import Snapshot
 from gitmemo.store.store import Store
@@ -107,14 +107,14 @@ class LogEntry(NamedTuple):
         return entry
 
 
-def events(workspace: Workspace, memory: Memory | None = None) -> Iterator[Operation]:
+def operations_of(workspace: Workspace, memory: Memory | None = None) -> Iterator[Operation]:
     """Yield this project's commits in both stores, or one memory's, the newest first."""
     walks = [_walk(workspace, store, memory) for store in workspace.refresh()]
     return heapq.merge(*walks, key=lambda each: (each.commit.seconds, each.change), reverse=True)
 
 
 def read_log(workspace: Workspace, memory: Memory | None, limit: int, skip: int) -> list[LogEntry]:
-    chosen = list(islice(events(workspace, memory), skip, skip + limit))
+    chosen = list(islice(operations_of(workspace, memory), skip, skip + limit))
     return _entries_of(chosen, memory, _MAX_DETAILED)
 
 
@@ -233,7 +233,7 @@ def _undoable_groups(
     """
     found: dict[str, list[Operation]] = {}
     wanted: list[str] = []
-    for operation in events(workspace):
+    for operation in operations_of(workspace):
         change = operation.change
         is_purge = (
             operation.operation == "purge" and operation.is_own and "Memory" in operation.trailers
@@ -268,7 +268,7 @@ def _revert(writing: Transaction, operation: Operation, revisions: list[MemoryCh
     for after, memory in sorted(reverted, key=lambda pair: not pair[1].is_active):
         is_back = operation.operation == "forget" and memory.is_active
         if is_back and (twin := writing.active_twin(memory)):
-            operation.store.caller.notify(f"{memory.id} stays forgotten: {twin.id} now says that.")
+            operation.store.caller.warn(f"{memory.id} stays forgotten: {twin.id} now says that.")
             continue
         if after.pinned and not memory.pinned:
             writing.put(writing.get(memory.id)._replace(pinned=False))
@@ -278,11 +278,11 @@ def _revert(writing: Transaction, operation: Operation, revisions: list[MemoryCh
 def _warn_of_effects(writing: Transaction, operation: Operation) -> None:
     for memory in writing.memories.changed.values():
         if memory.is_active and writing.memories.key_holders(memory):
-            operation.store.caller.notify(
+            operation.store.caller.warn(
                 f"The key {memory.key} has several values. See `gitmemo conflicts`."
             )
         if operation.operation == "move" and not memory.is_active:
-            note_departure(operation.store)
+            warn_of_departure(operation.store)
 
 
 def _reverted_settings(operations: list[Operation]) -> dict[str, bytes]:

@@ -63,7 +63,7 @@ class TreeMerge:
 
     def report(self) -> None:
         for note in self.notes:
-            self._store.caller.notify(note)
+            self._store.caller.warn(note)
         self._store.report_problems()
 
     def _changes_to(self, side: Snapshot) -> dict[str, FileContent]:

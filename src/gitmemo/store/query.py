@@ -15,7 +15,7 @@ from gitmemo.git.run import Git
 from gitmemo.model import paths, timestamps
 from gitmemo.model.filters import FILTER_STATUSES, Filter, mentions, predicate
 from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory, namespace
-from gitmemo.model.text import one_line
+from gitmemo.model.text import encodable, one_line
 from gitmemo.model.timestamps import moment_of
 from gitmemo.state import PAST_CATALOG
 from gitmemo.store.catalog import AMONG, ANCHORED, WEIGHT, Catalog
@@ -203,9 +203,9 @@ def _fields(chosen: Filter) -> Iterator[_Clause]:
     for tag in filter(str.isascii, chosen.tags):
         yield "lower(?) IN (SELECT lower(value) FROM json_each(fields, '$.tags'))", [tag]
     if chosen.author is not None:
-        yield f"instr({_AUTHOR} || '@', lower(?) || '@') = 1", [_encodable(chosen.author)]
+        yield f"instr({_AUTHOR} || '@', lower(?) || '@') = 1", [encodable(chosen.author)]
     if chosen.branch is not None:
-        yield "json_extract(fields, '$.branch') = ?", [_encodable(chosen.branch)]
+        yield "json_extract(fields, '$.branch') = ?", [encodable(chosen.branch)]
     if chosen.pinned is not None:
         yield "pinned = ?", [chosen.pinned]
     if chosen.since is not None:
@@ -234,10 +234,6 @@ def _sifted(view: Viewpoint, selection: Selection, chosen: Filter, now: str) -> 
 
     ids = [memory.id for memory in selection.memories(ANCHORED if files else "1") if passes(memory)]
     return selection._replace(condition=f"id {AMONG}", parameters=[json.dumps(ids)])
-
-
-def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()
 
 
 @contextmanager

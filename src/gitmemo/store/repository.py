@@ -79,7 +79,7 @@ class Caller(Protocol):
     home: str
     settings: Settings
 
-    def notify(self, warning: str) -> None: ...
+    def warn(self, warning: str) -> None: ...
 
 
 class Repository:
@@ -95,7 +95,7 @@ class Repository:
         self.git_folder = os.path.join(self.folder, ".git")
         self.state = LocalState(home, project.key if project else "", self.git_folder)
         self.journal = Journal(self.git_folder, self.state)
-        self.worktree = WritableWorktree(self.git, self.journal, caller.notify)
+        self.worktree = WritableWorktree(self.git, self.journal, caller.warn)
         self._catalog: Catalog | None = None
         self._is_locked = False
         self._parsed: Parsed = {}  # A merge and the catalog after it read the same files.
@@ -179,9 +179,9 @@ class Repository:
     def report_problems(self) -> None:
         problems = list(self.catalog.problems().values())
         for problem in problems[:_MAX_REPORTED]:
-            self.caller.notify(problem)
+            self.caller.warn(problem)
         if len(problems) > _MAX_REPORTED:
-            self.caller.notify("More files have problems. `gitmemo status` lists them all.")
+            self.caller.warn("More files have problems. `gitmemo status` lists them all.")
 
     def configure_git(self) -> None:
         """Set git up for this installation if need be, as in a store made by `git clone`."""

@@ -71,7 +71,7 @@ class Store(Repository):
         except (OSError, GitError, sqlite3.OperationalError) as error:
             if is_damage(error) or self.scan is None:
                 raise
-            self.caller.notify(f"The newest changes may be missing: {error}")
+            self.caller.warn(f"The newest changes may be missing: {error}")
         self.settings.check_format()
         self.report_problems()
 
@@ -91,6 +91,12 @@ class Store(Repository):
             self.close_catalog()
             shutil.rmtree(self.state.path(VECTORS), ignore_errors=True)
             discard(self.state.path(CATALOG))
+            self.catch_up()
+
+    def reopen_catalog(self) -> None:
+        """Wait for whoever is replacing the catalog, and then use the new one."""
+        with self.locked():
+            self.close_catalog()
             self.catch_up()
 
     @contextmanager
@@ -263,7 +269,7 @@ class Store(Repository):
             try:
                 self.reset_branch(self.signed(head, [f"{head}^@"], Deadline(_SIGNING_SECONDS)))
             except GitError as error:  # A key that does not work stops only the push.
-                self.caller.notify(f"Saved, but not yet signed. {error}")
+                self.caller.warn(f"Saved, but not yet signed. {error}")
         if not self._is_pushing:
             request_push(self)
 
@@ -292,7 +298,7 @@ class Store(Repository):
         self.journal.record(self.head)
         if half_merged:
             self.merge(half_merged)
-            self.caller.notify("Finished the merge that git had left half done.")
+            self.caller.warn("Finished the merge that git had left half done.")
         self._commit_hand_edits()
 
     def _commit_first_files(self) -> None:

@@ -87,7 +87,7 @@ class Transaction:
             raise InvalidError(f"{twin.id} already says that.", "Use that one, or forget it first.")
         stored = self.put(memory)
         if stored.is_active and stored.expires and stored.has_expired(self._now):
-            self.store.caller.notify(
+            self.store.caller.warn(
                 f"{stored.id} expired on {stored.expires[:10]}, so it is not recalled. "
                 f'`gitmemo edit {stored.id} --expires ""` lifts that.'
             )
@@ -112,7 +112,7 @@ class Transaction:
             return memory
         for holder in self.memories.key_holders(memory):
             if holder.pinned:
-                self.store.caller.notify(
+                self.store.caller.warn(
                     f"{holder.id} is pinned and also holds the key {holder.key}, so the two are in "
                     "dispute. See `gitmemo conflicts`."
                 )
@@ -182,9 +182,11 @@ class Transaction:
         changes_pin = (new.pinned and not was_pinned) or (was_pinned and not new.pinned)
         if remote_of(self.store) is None or changes_pin:
             return
-        touched = [new] if _changes_every_context(old, new) else []
-        # A branch's key hides the project's, so holders on any branch count.
-        if new.key and new.is_active and not (old and old.key_slot == new.key_slot):
+        if old and _looks_the_same(old, new):
+            return
+        touched = [new] if _is_in_every_context(new) or (old and old.is_standing) else []
+        # Another value for a standing memory's key disputes or hides it, on whichever branch.
+        if new.key and new.is_active:
             touched += [m for m in self.memories.with_key(new.key) if m.is_active and m.is_standing]
         if touched:
             raise ReviewNeededError(
@@ -241,15 +243,15 @@ class Transaction:
         return self.store.snapshot(self.store.head, [memory.file]).content_of(memory)
 
 
-def _changes_every_context(old: Memory | None, new: Memory) -> bool:
-    """Return whether this changes a standing memory or a disputed text, which all contexts show."""
-    is_shown = new.is_active and (new.is_standing or bool(new.rivals))
-    if old is None:
-        return is_shown
-    if not is_shown and not (old.is_active and old.is_standing):
-        return False
+def _is_in_every_context(memory: Memory) -> bool:
+    """A context has each version of a disputed text too. A retired memory can be restored."""
+    return memory.is_standing or (memory.is_active and bool(memory.rivals))
+
+
+def _looks_the_same(old: Memory, new: Memory) -> bool:
+    """Return whether a context would show no new words for it."""
     expected = old._replace(**{name: getattr(new, name) for name in _NEVER_SHOWN})
     versions = [old.text, *(rival.text for rival in old.rivals)]
-    if new.text in versions and not new.rivals:  # Choosing a version adds no words of its own.
+    if new.text in versions and not new.rivals:  # One of the disputed versions was chosen.
         expected = expected._replace(text=new.text, rivals=())
-    return new != expected
+    return new == expected

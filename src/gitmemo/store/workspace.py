@@ -19,7 +19,7 @@ from gitmemo.model.text import one_line
 from gitmemo.notices import Notices
 from gitmemo.settings import Settings
 from gitmemo.state import LocalState
-from gitmemo.store.catalog import is_damage
+from gitmemo.store.catalog import is_damage, may_be_deleted
 from gitmemo.store.message import new_change
 from gitmemo.store.query import Selection, Viewpoint, newest_first, recalled_in, select
 from gitmemo.store.repository import known_projects, personal_folder, project_of_folder
@@ -98,7 +98,7 @@ class Workspace:
         """The notices hold what the user is to be told later."""
         return Notices(self.state)
 
-    def notify(self, warning: str) -> None:
+    def warn(self, warning: str) -> None:
         """Warn the user who makes this call, when it returns."""
         if warning not in self._warnings:
             self._warnings.append(warning)
@@ -147,18 +147,22 @@ class Workspace:
             self._is_holding_still = was_holding_still
 
     def repairing(self, action: Callable[[], _Result]) -> _Result:
-        """Run `action`. If it meets a damaged catalog, rebuild that and run it again."""
+        """Run `action`. If it meets a damaged or deleted catalog, mend that and run it again."""
         commits = self._commits_made
         try:
             return action()
         except sqlite3.DatabaseError as error:
-            if not is_damage(error):
+            is_damaged = is_damage(error)
+            if not is_damaged and not may_be_deleted(error):
                 raise
         for store in (*self.existing_stores, *self._other_stores.values()):
-            store.rebuild_catalog()
+            if is_damaged:
+                store.rebuild_catalog()
+            else:
+                store.reopen_catalog()
         if self._commits_made != commits:  # Running it again could do the same thing twice.
             raise GitmemoError(
-                "The catalog was damaged, and is rebuilt.", "`gitmemo log` shows what was done."
+                "The catalog had to be rebuilt.", "`gitmemo log` shows what was done."
             )
         return action()
 

@@ -192,10 +192,10 @@ class WritableWorktree(Worktree):
     Writing needs the store's lock.
     """
 
-    def __init__(self, git: Git, journal: Journal, notify: Callable[[str], None]) -> None:
+    def __init__(self, git: Git, journal: Journal, warn: Callable[[str], None]) -> None:
         super().__init__(git)
         self._journal = journal
-        self._notify = notify
+        self._warn = warn
 
     def follow(self, old: str, new: str, seen: Mapping[str, Entry] = {}) -> list[str]:
         """Take the files from one commit to another, and return the paths that hand edits kept.
@@ -316,7 +316,7 @@ class WritableWorktree(Worktree):
         """Rename what the user put where the store needs a folder, or a file."""
         aside = os.path.join(os.path.dirname(path), f"was-in-the-way-{os.urandom(3).hex()}")
         os.rename(self.on_disk(path), self.on_disk(aside))
-        self._notify(f"The store needs the name {path}, so what had it is now {aside}")
+        self._warn(f"The store needs the name {path}, so what had it is now {aside}")
 
     def _cache_trees(self, old: str, files: int) -> None:
         """Run write-tree after a large change, and after one in sixteen of the others.

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line
 from gitmemo.notices import NEWS, Notice, Notices
+from gitmemo.state import OLD_ANNOUNCEMENTS
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
 
@@ -36,12 +37,23 @@ def postpone_warnings(workspace: Workspace) -> None:
 @contextmanager
 def telling_news(workspace: Workspace, keep: bool = False) -> Iterator[list[str]]:
     """Yield a line for each piece of news. It counts as told unless that fails or `keep` is set."""
+    if workspace.project_store:
+        _migrate_announcements(workspace.project_store)
     notices = workspace.notices.waiting(*NEWS)
     arrivals = {notice.memory: notice for notice in notices if notice.memory}
     lines = _arrival_lines(workspace, arrivals) if arrivals else []
     yield lines + [notice.text for notice in notices if not notice.memory]
     if not keep:
         workspace.notices.dismiss(notices)
+
+
+def _migrate_announcements(store: Store) -> None:
+    """A teammate's rule that version 0.1 pulled must still be announced."""
+    for memory_id in store.state.names(OLD_ANNOUNCEMENTS):
+        if saved := store.state.read(OLD_ANNOUNCEMENTS, name=memory_id):
+            change, commit = saved
+            Notices(store.state).post(Notice("arrival", change.capitalize(), memory_id, commit))
+        store.state.delete(OLD_ANNOUNCEMENTS, memory_id)
 
 
 def _arrival_lines(workspace: Workspace, arrivals: dict[str, Notice]) -> list[str]:

@@ -122,7 +122,7 @@ class Syncer:
             raise rewritten(self.transport.url, is_deleted=True)
         if synced and recovery == "accept":
             unset_remote(self._store)
-            self._store.caller.notify("These memories stay here, and are no longer shared.")
+            self._store.caller.warn("These memories stay here, and are no longer shared.")
         elif synced:
             set_refs(self._store, dict.fromkeys((SYNCED_REF, TRACKING_REF, FETCHED_REF)))
 
@@ -164,7 +164,7 @@ class Syncer:
         note_arrivals(store, arrivals, theirs)
         self._received |= {arrival.after.id: arrival for arrival in arrivals}
         for memory_id in sorted(self._received.keys() & Tombstones.of(store).ids):
-            store.caller.notify(
+            store.caller.warn(
                 f"{memory_id} was purged, but has been pushed back. "
                 f"Run `gitmemo purge {memory_id}` again."
             )

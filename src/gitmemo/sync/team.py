@@ -83,7 +83,7 @@ class Team(PublicPart):
         self._workspace.checkout.note("gitmemo.remote", "upstream")
         self._workspace.follow_checkout()
         if warning := self.follow_id_change():
-            self._workspace.notify(warning)
+            self._workspace.warn(warning)
 
     def plan_share(
         self, url: str | None = None, personal: bool = False, timeout: float | None = None
@@ -136,14 +136,14 @@ class Team(PublicPart):
         results, failures = [], []
         for store, remote in remotes.items():
             if push and not remote.may_push:
-                self._workspace.notify("This clone only pulls. `gitmemo share` lets it push too.")
+                self._workspace.warn("This clone only pulls. `gitmemo share` lets it push too.")
             try:
                 if deadline is None or deadline.within(1):
                     results.append(self._sync_store(store, push, deadline, recovery))
             except GitmemoError as error:
                 failures.append(error)
         for failure in failures[1:]:
-            self._workspace.notify(str(failure))
+            self._workspace.warn(str(failure))
         if self._workspace.source == "hook":  # No one may be there to read them.
             postpone_warnings(self._workspace)
         if failures:

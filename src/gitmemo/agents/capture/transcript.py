@@ -9,7 +9,7 @@ from typing import Any
 from gitmemo.agents.prompts import own_words
 from gitmemo.hosts.host import Host, Utterance, text_at
 from gitmemo.model.secrets import redact
-from gitmemo.model.text import one_line, printable
+from gitmemo.model.text import encodable, one_line, printable
 
 SAVED = "saved"
 _SAVING_TOOLS = ("memory_save", "memory_pin", "memory_update")
@@ -66,7 +66,7 @@ def _call(call: tuple[str, Any]) -> tuple[str, str] | None:
 
 def _shortened(text: str) -> str:
     """Redact a message, and cut the middle of a long one, which says what matters at its ends."""
-    text = printable(redact(text)).encode(errors="replace").decode()
+    text = encodable(printable(redact(text)))
     if len(text) <= _MAX_TEXT:
         return text
     return f"{text[: _MAX_TEXT // 2]}\n…\n{text[-_MAX_TEXT // 2 :]}"
