@@ -207,7 +207,8 @@ def _fields(chosen: Filter) -> Iterator[_Clause]:
     if chosen.branch is not None:
         yield "json_extract(fields, '$.branch') = ?", [encodable(chosen.branch)]
     if chosen.pinned is not None:
-        yield "pinned = ?", [chosen.pinned]
+        # A pin is standing, which has an index.
+        yield "standing AND pinned" if chosen.pinned else "NOT pinned", []
     if chosen.since is not None:
         yield "created >= ?", [moment_of(chosen.since)]
     if chosen.until is not None:
