@@ -13,8 +13,16 @@ import time
 from contextlib import contextmanager
 
 from harness import BARE_PYTHON, GITMEMO, medians, print_table, read_notes, scratch_project
+from mcp_client import McpClient
 
 FILES = 200
+BARE_SERVER = """
+from mcp.server import MCPServer
+server = MCPServer("bare")
+@server.tool()
+def echo(text: str) -> str: return text
+server.run()
+"""
 
 
 def prepare(project, notes):
@@ -58,6 +66,7 @@ def actions(project, notes):
         "session start": lambda _: hook("SessionStart", f"s{next(serial)}", source="startup"),
         "prompt hook": lambda _: hook("UserPromptSubmit", prompt=next(queries)),
         "hook after a file read": read_file,
+        "end of a turn": lambda _: hook("Stop", last_assistant_message="Done."),
         "`search --limit 5`": lambda _: project.run("search", "--limit", 5, "--", next(queries)),
         "`context`": lambda _: project.run("context"),
         "`list --pinned`": lambda _: project.run("list", "--pinned"),
@@ -84,6 +93,22 @@ def measure(path, size):
         return {f"{size:,}, server": served, f"{size:,}, none": in_starts(timed)}
 
 
+def until_tools_listed(project, command):
+    start = time.perf_counter()
+    with McpClient(project, command) as client:
+        client.request("tools/list")
+        return (time.perf_counter() - start) * 1000
+
+
+def compare_start_ups():
+    commands = ([GITMEMO, "mcp"], [sys.executable, "-c", BARE_SERVER])
+    with scratch_project() as project:
+        project.run("remember", "There is a store to open")
+        starts = [[until_tools_listed(project, command) for command in commands] for _ in range(7)]
+    ours, bare = map(min, zip(*starts, strict=True))
+    print(f"\nTools listed after {ours:.0f} ms; a bare SDK server, {bare:.0f} ms (best of 7).")
+
+
 if __name__ == "__main__":
     columns = {}
     for size in sys.argv[2:]:
@@ -91,3 +116,4 @@ if __name__ == "__main__":
     names = dict.fromkeys(name for column in columns.values() for name in column)
     rows = [[name, *(column.get(name, "") for column in columns.values())] for name in names]
     print_table(["starts of Python", *columns], rows)
+    compare_start_ups()

@@ -1,16 +1,21 @@
 """These commands only read: search, list, context, show, tour and stats."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from gitmemo import BUDGET, LEAST_BUDGET, Hit, Stats, Week
+from gitmemo import BUDGET, LEAST_BUDGET
 from gitmemo.cli.app import App, field_value, indented, style, summary
 from gitmemo.cli.options import command, filter_options, reading_options
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line, plural
+
+if TYPE_CHECKING:
+    from gitmemo import Hit, Stats, Week
 
 _SHOWN = 10
 

@@ -1,15 +1,19 @@
 """The command `review` lets the user decide on the proposals in the inbox."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from gitmemo import Proposal
 from gitmemo.cli.app import App, acknowledgement, indented, style
 from gitmemo.cli.options import command, count_given, given
 from gitmemo.errors import GitmemoError
 from gitmemo.model.memory import TEAM_SCOPES, Memory
 from gitmemo.model.text import one_line, plural
+
+if TYPE_CHECKING:
+    from gitmemo import Proposal
 
 _VERBS = {"promote": "Promoted", "edit": "Edited", "keep": "Kept personal", "drop": "Dropped"}
 _KEYS = {action[0]: action for action in (*_VERBS, "skip", "quit")}

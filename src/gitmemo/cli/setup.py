@@ -1,20 +1,25 @@
 """These commands set gitmemo up: init, install, uninstall, status, config, scope and projects."""
 
+from __future__ import annotations
+
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from gitmemo import HOST_NAMES, SETTINGS, Check, FileEdit, Host, Target, host_named
+from gitmemo import HOST_NAMES, SETTINGS, host_named
 from gitmemo.cli.app import App, style
 from gitmemo.cli.exchange import point_out_sources
 from gitmemo.cli.options import SCOPE, command
 from gitmemo.cli.upkeep import announce_download
 from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.model.text import did_you_mean, plural
+
+if TYPE_CHECKING:
+    from gitmemo import Check, FileEdit, Host, Target
 
 _LOOK_FOR_TEAM_SECONDS = 10
 _PROVIDER = "llm.provider"
@@ -289,7 +294,7 @@ def _fetch_model(app: App) -> None:
 def _offer_hosts(app: App) -> list[str]:
     """Offer to wire each host on this machine. Return the names of those that were wired."""
     installer = app.memories.installer
-    target, wired = Target(), {host for host, _ in installer.wired()}
+    target, wired = installer.target(for_project=False), {host for host, _ in installer.wired()}
     done = []
     for host in installer.found_hosts():
         if host in wired:

@@ -1,16 +1,21 @@
 """These commands work with the team: share, sync, pull, push, conflicts and resolve."""
 
+from __future__ import annotations
+
 import shlex
+from typing import TYPE_CHECKING
 
 import click
 
-from gitmemo import SharePlan, SyncResult
 from gitmemo.cli.app import App, acknowledgement, indented, style
 from gitmemo.cli.options import command, count_given
 from gitmemo.errors import GitmemoError
 from gitmemo.model import secrets
 from gitmemo.model.disputes import Dispute
 from gitmemo.model.text import one_line, plural
+
+if TYPE_CHECKING:
+    from gitmemo import SharePlan, SyncResult
 
 
 @command("share", asks=True)

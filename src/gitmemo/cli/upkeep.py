@@ -1,5 +1,7 @@
 """These commands inspect and maintain a store: log, path, git, verify, index and hidden ones."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,14 +9,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gitmemo import Finding, merged_file, pack, shipped_text, verify_folder
+from gitmemo import pack, shipped_text
 from gitmemo.cli.app import App, acknowledgement, field_value, style
 from gitmemo.cli.options import command, count_given
 from gitmemo.errors import InvalidError
 from gitmemo.model.text import one_line, plural
 
 if TYPE_CHECKING:
-    from gitmemo import LogEntry, MemoryChange
+    from gitmemo import Finding, LogEntry, MemoryChange
 
 
 _personal_option = click.option("--personal", is_flag=True, help="The personal store.")
@@ -95,6 +97,8 @@ def verify(
         confirmed = [app.memories.recall.confirm(memory.id) for memory in found]
         app.answer(confirmed, (acknowledgement("Confirmed", memory) for memory in confirmed))
         return 0
+    from gitmemo import verify_folder
+
     verdict = verify_folder(folder) if folder else app.memories.verify()
     app.take_notices()  # The answer covers them.
     memories, findings = verdict
@@ -137,6 +141,8 @@ def index(app: App, background: bool) -> None:
 @click.argument("path")
 def merge_driver(app: App, base: Path, ours: Path, theirs: Path, path: str) -> int:
     """Merge three versions of the store's file PATH into the file OURS."""
+    from gitmemo import merged_file
+
     try:
         content, notes = merged_file(path, *(file.read_bytes() for file in (base, ours, theirs)))
     except InvalidError as error:
@@ -166,7 +172,7 @@ def announce_download(app: App) -> bool:
     return is_needed
 
 
-def _logged(entry: "LogEntry") -> Iterator[str]:
+def _logged(entry: LogEntry) -> Iterator[str]:
     where = " (personal)" if entry.store == "personal" else ""
     when = entry.date[:16].replace("T", " ")
     yield f"{style(entry.commit[:8], 'yellow')} {when} {entry.author}{where}  {entry.subject}"
@@ -176,7 +182,7 @@ def _logged(entry: "LogEntry") -> Iterator[str]:
         yield f"    and {plural(entry.more, 'more file')}"
 
 
-def _change_lines(change: "MemoryChange") -> Iterator[str]:
+def _change_lines(change: MemoryChange) -> Iterator[str]:
     if change.before is None or change.after is None:
         yield f"    {change.id} {'added' if change.after else 'deleted'}"
     if change.after is None:

@@ -125,7 +125,8 @@ def newest_first(selected: list[Selection], limit: int | None, skip: int) -> lis
     """Return one page of memories, the newest first. No other memories are decoded."""
     order = "created DESC, row DESC"
     if limit is None and not skip:
-        found = [memory for selection in selected for memory in selection.memories(order=order)]
+        # The plus keeps SQLite from walking every row in order, where a filter has an index.
+        found = [m for selection in selected for m in selection.memories(order="+row DESC")]
         return sorted(found, key=lambda memory: memory.created or "", reverse=True)
     end = None if limit is None else skip + limit
     keys = [

@@ -197,13 +197,16 @@ class Store(Repository):
 
     def _catch_up_for_reading(self) -> None:
         started, self._started_scan = self._started_scan, None
-        watched = self._watcher.scan(self.folder) if self._watcher else None
-        scan = watched or self.worktree.scan(started)
+        scan = self._scan_files(started)
         if not self._is_current(scan):
             with self.locked(_READER_WAIT if self.scan else LONG_WAIT):
                 scan = self.catch_up()
         self._speed_up_scans(scan)
         self._scanned_at = time.monotonic()
+
+    def _scan_files(self, started: "subprocess.Popen[bytes] | None" = None) -> Scan:
+        watched = self._watcher.scan(self.folder) if self._watcher else None
+        return watched or self.worktree.scan(started)
 
     def _was_scanned_within(self, seconds: float) -> bool:
         if self._catalog and self._catalog.was_deleted:
@@ -224,7 +227,7 @@ class Store(Repository):
     def _catch_up_for_writing(self) -> Scan:
         # A command that finds a memory and then changes it need not look at every file twice.
         recent = self.scan if self._was_scanned_within(_JUST_NOW_SECONDS) else None
-        scan = recent or self.worktree.scan()
+        scan = recent or self._scan_files()
         if not self._is_current(scan):
             scan = self.catch_up()
         self._speed_up_scans(scan)
