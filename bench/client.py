@@ -66,7 +66,8 @@ def actions(project, notes):
         "session start": lambda _: hook("SessionStart", f"s{next(serial)}", source="startup"),
         "prompt hook": lambda _: hook("UserPromptSubmit", prompt=next(queries)),
         "hook after a file read": read_file,
-        "end of a turn": lambda _: hook("Stop", last_assistant_message="Done."),
+        # In a session of its own, it leaves the next start no note to commit.
+        "end of a turn": lambda _: hook("Stop", "two", last_assistant_message="Done."),
         "`search --limit 5`": lambda _: project.run("search", "--limit", 5, "--", next(queries)),
         "`context`": lambda _: project.run("context"),
         "`list --pinned`": lambda _: project.run("list", "--pinned"),
