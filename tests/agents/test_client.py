@@ -84,7 +84,7 @@ def run(clone, *arguments, stdin="", env=None, is_patient=True, **streams):
     imported = set(re.findall(r"(?m)^import time:.*\| +(\S+)$", err))
     assert "gitmemo.cli.client" in imported
     answer = Answer(out, re.sub(r"(?m)^import time:.*\n", "", err), process.returncode)
-    return answer, imported.isdisjoint({"click", "sqlite3"})
+    return answer, imported.isdisjoint({"click", "gitmemo.api"})
 
 
 def served(clone, *arguments, **options):
