@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from gitmemo.model.memory import TEAM_SCOPES, Memory, Rival, new_id, union
+from gitmemo.model.memory import TEAM_SCOPES, Memory, Rival, new_id, store_kind, union
 from gitmemo.model.twins import combined
 
 
@@ -53,7 +53,7 @@ def keep_one(winner: Memory, losers: Sequence[Memory], reason: str) -> list[Memo
     retired = []
     for loser in losers:
         # A memory of the team must not point into a personal store, or the other way round.
-        if _store_of(loser) == _store_of(winner):
+        if store_kind(loser.scope) == store_kind(winner.scope):
             retired.append(loser.superseded(winner.id, reason))
         else:
             retired.append(loser.forgotten(reason))
@@ -111,10 +111,6 @@ def successor(memory: Memory, version: Rival, now: str) -> Memory:
         created=now,
         updated=now,
     )
-
-
-def _store_of(memory: Memory) -> str:
-    return "team" if memory.scope in TEAM_SCOPES else "personal"
 
 
 def _age(memory: Memory) -> tuple[str, str]:

@@ -169,6 +169,11 @@ COMMON_FIELDS = Memory._fields[3:-1]  # These are all but id, text, file and ext
 HEADER_FIELDS = ("id", *COMMON_FIELDS)
 
 
+def store_kind(scope: str) -> str:
+    """Return the kind of store that keeps the memories of a scope."""
+    return "project" if scope in TEAM_SCOPES else "personal"
+
+
 def namespace(scope: str, project: str | None, branch: str | None, session: str | None) -> str:
     if scope in ("project", "global"):
         return scope

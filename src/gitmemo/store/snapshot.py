@@ -6,7 +6,7 @@ from gitmemo.errors import InvalidError
 from gitmemo.git import objects
 from gitmemo.git.objects import REGULAR, Entry
 from gitmemo.model import memory_file, secrets
-from gitmemo.model.memory import TEAM_SCOPES, Memory, derived_id
+from gitmemo.model.memory import Memory, derived_id, store_kind
 from gitmemo.model.text import one_line
 from gitmemo.store import team_settings
 from gitmemo.store.team_settings import TeamSettings
@@ -87,11 +87,6 @@ class Snapshot:
                 first, second = sorted((holder, memory), key=lambda m: _claim(m, known))
                 self.memories[memory.id] = first
                 self.report(second.file, duplicate_of(first))
-
-
-def store_kind(scope: str) -> str:
-    """Return the kind of store that keeps the memories of a scope."""
-    return "project" if scope in TEAM_SCOPES else "personal"
 
 
 def content_for(memory: Memory, *snapshots: Snapshot) -> bytes:

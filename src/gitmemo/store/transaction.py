@@ -10,11 +10,10 @@ from contextlib import contextmanager
 from gitmemo.errors import GitmemoError, InvalidError, NotFoundError, PinnedError, ReviewNeededError
 from gitmemo.git.objects import REGULAR, Entry
 from gitmemo.model import fields, memory_file, secrets, timestamps
-from gitmemo.model.memory import PROPOSED_SCOPE, Memory
+from gitmemo.model.memory import PROPOSED_SCOPE, Memory, store_kind
 from gitmemo.model.twins import SAME_TEXT, Overlay, absorb, chain_end
 from gitmemo.store.message import Message, new_change
 from gitmemo.store.remote import remote_of
-from gitmemo.store.snapshot import store_kind
 from gitmemo.store.store import Store
 
 UNDONE = "undone"

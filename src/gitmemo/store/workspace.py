@@ -14,7 +14,7 @@ from gitmemo.git.checkout import Author, Checkout, Project, identify, project_ov
 from gitmemo.model import timestamps
 from gitmemo.model.disputes import Dispute
 from gitmemo.model.filters import Filter
-from gitmemo.model.memory import SCOPES, TEAM_SCOPES, Memory, namespace
+from gitmemo.model.memory import SCOPES, TEAM_SCOPES, Memory, namespace, store_kind
 from gitmemo.model.text import one_line
 from gitmemo.notices import Notices
 from gitmemo.settings import Settings
@@ -208,7 +208,7 @@ class Workspace:
                 f"{self.checkout.folder} is not in a git repository, so it has no project.",
                 "Run this in a code checkout, set GITMEMO_PROJECT, or use --scope global.",
             )
-        is_team = scope in TEAM_SCOPES
+        is_team = store_kind(scope) == "project"
         return self.project_store if is_team and self.project_store else self.personal_store
 
     def store_of(self, memory: Memory) -> Store:
