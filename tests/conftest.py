@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -35,6 +36,19 @@ def scratch_home(tmp_path, monkeypatch):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     return home
+
+
+@pytest.fixture
+def programs(scratch_home, tmp_path, monkeypatch):
+    """The only folder on PATH, so that no test finds the developer's agents."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    for name in ("git", "gitmemo"):
+        (folder / name).symlink_to(shutil.which(name))
+    for name in ("DSH_HOME", "OPENCODE_CONFIG_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PATH", os.fspath(folder))
+    return folder
 
 
 @pytest.fixture

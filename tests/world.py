@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from gitmemo import Memories
@@ -12,6 +13,22 @@ from gitmemo.store import edit
 
 # Assembled here, so that no scanner takes this file for a leak.
 FAKE_TOKEN = "ghp" + "_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+
+
+@contextmanager
+def python_process(folder, arguments, env, **streams):
+    """Yield a running Python, with pipes unless `streams` says otherwise, and end it afterwards."""
+    with subprocess.Popen(
+        [sys.executable, *arguments],
+        cwd=folder,
+        env={**os.environ, **env},
+        encoding="utf-8",
+        **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams,
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def git(folder, *arguments, check=True):

@@ -9,7 +9,6 @@ import shutil
 import signal
 import socket
 import stat
-import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -19,7 +18,7 @@ from shlex import split
 from typing import NamedTuple
 
 import pytest
-from world import Clone, git, remember_as
+from world import Clone, git, python_process, remember_as
 
 import gitmemo
 from gitmemo import Cache
@@ -60,20 +59,10 @@ def expected(a):
     return a.memories.search(QUERY)
 
 
-@contextmanager
 def running(clone, *arguments, env=None, is_patient=False, **streams):
     program = ["-c", PATIENT] if is_patient else ["-m", "gitmemo"]
-    with subprocess.Popen(
-        [sys.executable, *program, *arguments],
-        cwd=clone.folder,
-        env={**os.environ, "GITMEMO_HOME": str(clone.home), **(env or {})},
-        encoding="utf-8",
-        **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams,
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
+    env = {"GITMEMO_HOME": str(clone.home), **(env or {})}
+    return python_process(clone.folder, [*program, *arguments], env, **streams)
 
 
 def run(clone, *arguments, stdin="", env=None, is_patient=True, **streams):

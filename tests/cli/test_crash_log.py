@@ -1,15 +1,12 @@
 """A bug gives one line and a log, and neither quotes a memory or what the user typed."""
 
 import json
-import os
 import platform
-import subprocess
-import sys
-from contextlib import contextmanager
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
+from world import python_process
 
 from gitmemo import __version__
 
@@ -36,21 +33,9 @@ def buggy(a, tmp_path):
     a.memories.remember(TEXT)
     (tmp_path / "buggy.py").write_text(PROGRAM)
 
-    @contextmanager
     def running(*arguments, broken="selections"):
-        with subprocess.Popen(
-            [sys.executable, tmp_path / "buggy.py", *arguments],
-            cwd=a.folder,
-            env={**os.environ, "QUOTED": TEXT, "BROKEN": broken},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-        ) as process:
-            try:
-                yield process
-            finally:
-                process.kill()
+        env = {"QUOTED": TEXT, "BROKEN": broken}
+        return python_process(a.folder, [tmp_path / "buggy.py", *arguments], env)
 
     return running
 

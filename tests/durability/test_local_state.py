@@ -1,9 +1,7 @@
 """Every local file is declared, and a purge leaves a memory's text in none of them."""
 
 import json
-import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -24,14 +22,7 @@ GITS_OWN = (
     r"|(ORIG_|FETCH_)?HEAD|config|description|index|packed-refs"
 )
 
-
-@pytest.fixture(autouse=True)
-def no_agents_on_the_path(scratch_home, tmp_path, monkeypatch):
-    folder = tmp_path / "bin"
-    folder.mkdir()
-    for name in ("git", "gitmemo"):
-        (folder / name).symlink_to(shutil.which(name))
-    monkeypatch.setenv("PATH", os.fspath(folder))
+pytestmark = pytest.mark.usefixtures("programs")
 
 
 def files_in(folder):
