@@ -50,5 +50,9 @@ class RemoteError(GitmemoError):
     """The remote could not be reached, or refused."""
 
 
+class LargePullError(RemoteError):
+    """A pull would add so much that the user has to agree first."""
+
+
 class ModelError(GitmemoError):
     """The model could not be asked, or gave no usable answer."""

@@ -1,11 +1,9 @@
-"""These functions read the files of commits, and write new commits."""
+"""These functions read the files of commits."""
 
-import time
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from gitmemo.git.checkout import Author
-from gitmemo.git.run import Git, encode, split_records
+from gitmemo.git.run import Git, split_records
 from gitmemo.model.memory_file import MAX_FILE_BYTES
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
@@ -112,35 +110,6 @@ def folders_of(path: str) -> list[str]:
     return [path[:position] for position, character in enumerate(path) if character == "/"]
 
 
-def write_commit(
-    git: Git,
-    parents: Sequence[str],
-    changes: Mapping[str, FileContent],
-    author: Author,
-    message: str,
-    ref: str = BRANCH_REF,
-) -> str:
-    """Move `ref` to a new commit: the first parent's files with `changes` made."""
-    identity = f"{author.name} <{author.email}> {int(time.time())} {time.strftime('%z')}"
-    stream = [
-        encode(f"commit {ref}\nmark :1\ncommitter {identity}\n"),
-        _data(encode(message)),
-    ]
-    for position, parent in enumerate(parents):
-        if parent != EMPTY_TREE:
-            stream.append(encode(f"{'merge' if position else 'from'} {parent}\n"))
-    for path, change in changes.items():
-        if change is None:
-            stream.append(encode(f"D {_quoted(path)}\n"))
-        elif isinstance(change, Entry):
-            stream.append(encode(f"M {change.mode} {change.oid} {_quoted(path)}\n"))
-        else:
-            stream += [encode(f"M 100644 inline {_quoted(path)}\n"), _data(change)]
-    stream.append(b"\nget-mark :1\ndone\n")
-    output = git.run("fast-import", "--quiet", "--done", stdin=b"".join(stream))
-    return output.decode().strip()
-
-
 def _blob_sizes(git: Git, oids: Collection[str]) -> dict[str, int]:
     if not oids:
         return {}
@@ -159,12 +128,3 @@ def _read_sized(git: Git, sizes: Mapping[str, int], limit: int) -> dict[str, byt
         contents[oid] = output[position + 1 : position + 1 + size]
         position += size + 2  # An empty description line comes before it, and a newline after.
     return contents
-
-
-def _quoted(path: str) -> str:
-    """Quote a path, since plain git can commit a name with a newline or a leading quote."""
-    return '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
-
-
-def _data(content: bytes) -> bytes:
-    return b"data %d\n%b\n" % (len(content), content)

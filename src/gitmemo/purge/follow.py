@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from gitmemo.errors import RemoteError
 from gitmemo.git import objects
-from gitmemo.git.objects import BRANCH, FileContent, write_commit
+from gitmemo.git.commits import write_commit
+from gitmemo.git.objects import BRANCH, FileContent
 from gitmemo.git.rewrite import SCRATCH_REF, counterparts, set_scratch
 from gitmemo.model.text import one_line, plural
 from gitmemo.model.twins import comparable

@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 
 from gitmemo.git import objects
-from gitmemo.git.objects import blobs_in, write_commit
+from gitmemo.git.commits import write_commit
+from gitmemo.git.objects import blobs_in
 from gitmemo.git.rewrite import SCRATCH_REF, CommitEdit, File, rewrite, set_scratch
 from gitmemo.model import memory_file
 from gitmemo.model.memory import Memory

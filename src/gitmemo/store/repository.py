@@ -13,7 +13,8 @@ from gitmemo.environment import shipped_text
 from gitmemo.errors import BusyError, GitError
 from gitmemo.git import objects
 from gitmemo.git.checkout import Checkout, Project
-from gitmemo.git.objects import BRANCH, BRANCH_REF, EMPTY_TREE, FileContent, write_commit
+from gitmemo.git.commits import write_commit
+from gitmemo.git.objects import BRANCH, BRANCH_REF, EMPTY_TREE, FileContent
 from gitmemo.git.run import Git
 from gitmemo.model.memory_file import to_yaml
 from gitmemo.process import OWN_COMMAND
