@@ -1,55 +1,15 @@
-"""This module finds credentials in text, without ever repeating them."""
+"""This module finds credentials, card numbers and national ids, without ever repeating them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from gitmemo.errors import SecretError
+from gitmemo.model import secret_formats, secret_numbers, secret_places
 from gitmemo.model.memory import derived_id
+from gitmemo.model.secret_formats import CARD, NAME_CUE, NATIONAL_ID, Span
 
 REDACTED = "[redacted]"
-
-
-_WORD_START = r"(?<![A-Za-z0-9])"
-_MIXED = r"(?=[\w+/=.-]{0,200}\d)(?=[\w+/=.-]{0,200}[A-Za-z])"
-
-# A pattern is compiled and run only where one of its lower-case cues occurs.
-_PATTERNS = (
-    ("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"(gh[pousr]_[A-Za-z0-9]{20,})"),
-    ("GitHub token", ("github_pat_",), r"(github_pat_\w{22,})"),
-    ("GitLab token", ("glpat-",), r"(glpat-[\w-]{20,})"),
-    ("AWS access key", ("akia", "asia"), r"((?:AKIA|ASIA)[A-Z0-9]{16})\b"),
-    ("Google API key", ("aiza",), r"(AIza[\w-]{35})"),
-    ("Slack token", ("xox",), r"(xox[abeprs]-[A-Za-z0-9-]{10,})"),
-    ("Slack webhook", ("hooks.slack",), r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})"),
-    ("Stripe key", ("k_live_",), r"([sr]k_live_[A-Za-z0-9]{16,})"),
-    ("API key", ("sk-",), _WORD_START + r"(sk-(?:(?:ant|proj)-[\w-]{20,}|[A-Za-z0-9]{20,}))"),
-    ("npm token", ("npm_",), r"(npm_[A-Za-z0-9]{36})"),
-    ("PyPI token", ("pypi-",), r"(pypi-AgE[\w-]{40,})"),
-    ("Hugging Face token", ("hf_",), _WORD_START + r"(hf_[A-Za-z0-9]{30,})"),
-    ("JSON web token", ("eyj",), r"(?<![\w-])(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})"),
-    (
-        "private key",
-        ("private key",),
-        r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-        r"(?s:.*?)(?:-----END [A-Z ]{0,40}-----|\Z))",
-    ),
-    (
-        "password in a URL",
-        ("://",),
-        r"://([^\s/:@\[]{0,100}):((?!\1@|(?i:pass(?:word|wd)?|pwd|secret|token|x+)@)"
-        r"[^\s/@$<{*\[%][^\s/@]{2,200})@",
-    ),
-    ("bearer token", ("bearer ",), rf"(?i:bearer) +{_MIXED}([\w+/=.-]{{24,}})"),
-    (
-        "password or key",
-        ("passw", "secret", "token", "key"),
-        r"(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[_ -]?key)"
-        rf"[\\\"']{{0,2}} ?(?:[:=]|is) ?[\\\"']{{0,2}}{_MIXED}"
-        r"([A-Za-z0-9+/=]{16,}+)(?![(_])",
-    ),
-)
-_RULES = {cue: (kind, pattern) for kind, cues, pattern in _PATTERNS for cue in cues}
 
 
 class Secret(NamedTuple):
@@ -60,23 +20,12 @@ class Secret(NamedTuple):
     fingerprint: str
 
 
-def find(text: str, allowed: Collection[str] = ()) -> list[Secret]:
-    """Return the credentials in `text`, in order, except those whose fingerprint is `allowed`."""
-    cues = list(filter(text.lower().__contains__, _RULES))
-    if not cues:
-        return []
-    spans = sorted(
-        (*match.span(match.re.groups), kind)
-        for kind, pattern in set(map(_RULES.__getitem__, cues))
-        for match in re.finditer(pattern, text)
-    )
-    found: list[Secret] = []
-    line, line_start, covered = 1, 0, 0
-    for start, end, kind in spans:
-        if start >= covered:
-            line += text.count("\n", line_start, start)
-            line_start, covered = start, end
-            found.append(Secret(kind, line, start, end, derived_id(text[start:end])))
+def find(text: str, allowed: Collection[str] = (), *, shared: bool = True) -> list[Secret]:
+    """Return the secrets in `text`, in order, except those whose fingerprint is `allowed`.
+
+    Card and national id numbers count only in a text that is `shared`.
+    """
+    found, _ = _scan(text, shared)
     return [secret for secret in found if secret.fingerprint not in allowed]
 
 
@@ -84,21 +33,96 @@ def fingerprints(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(secret.fingerprint for secret in find(text)))
 
 
-def refuse(text: str, allowed: Collection[str] = ()) -> None:
-    if found := find(text, allowed):
+def refuse(text: str, allowed: Collection[str] = (), *, shared: bool = True) -> None:
+    kinds = [secret.kind for secret in find(text, allowed, shared=shared)]
+    # A credential is named first, since the personal scope would refuse it as well.
+    if credentials := [kind for kind in kinds if kind not in (CARD, NATIONAL_ID)]:
         raise SecretError(
-            f"That holds what looks like a secret ({found[0].kind}), so it was not saved.",
+            f"That holds what looks like a secret ({credentials[0]}), so it was not saved.",
             "Say where the secret is kept instead. For a false alarm, add --allow-secret.",
+        )
+    if kinds:
+        raise SecretError(
+            f"That holds what looks like a {kinds[0]}, so it was not saved for the team.",
+            "Keep it to yourself with --scope personal. For a false alarm, add --allow-secret.",
         )
 
 
-def redact(value: Any, allowed: Collection[str] = ()) -> Any:
-    """Return a text, or any JSON value, with its credentials replaced."""
+def redact(value: Any, allowed: Collection[str] = (), *, shared: bool = True) -> Any:
+    """Return a text, or any JSON value, with its secrets replaced."""
     if isinstance(value, dict):
-        return {name: redact(item, allowed) for name, item in value.items()}
+        return {name: _redact_field(name, item, allowed, shared) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [redact(item, allowed) for item in value]
+        return [redact(item, allowed, shared=shared) for item in value]
     if isinstance(value, str):
-        for secret in reversed(find(value, allowed)):
-            value = value[: secret.start] + REDACTED + value[secret.end :]
+        # Taking one secret out can bring another within reach of a name.
+        while (redacted := _redact_once(value, allowed, shared)) != value:
+            value = redacted
     return value
+
+
+def _redact_field(name: object, item: Any, allowed: Collection[str], shared: bool) -> Any:
+    """Redact a field as it will be written, since its name may be what marks it as a secret."""
+    if not isinstance(item, str):
+        return redact(item, allowed, shared=shared)
+    label = f"{name}: "
+    line = redact(label + item, allowed, shared=shared)
+    return line[len(label) :] if line.startswith(label) else redact(item, allowed, shared=shared)
+
+
+def _redact_once(text: str, allowed: Collection[str], shared: bool) -> str:
+    found, spans = _scan(text, shared)
+    if not found:
+        return text
+    # All of a value goes, even where only a part of it gave the fingerprint.
+    refused = _mask(text, ((s.start, s.end, s.kind) for s in found if s.fingerprint not in allowed))
+    hidden = _mask(text, (span for span in spans if _meets(refused, span)))
+    pieces, position = [], 0
+    for run in re.finditer(b"\x01+", hidden):
+        pieces += [text[position : run.start()], REDACTED]
+        position = run.end()
+    return "".join(pieces) + text[position:]
+
+
+def _scan(text: str, shared: bool) -> tuple[list[Secret], list[Span]]:
+    """Return the secrets, and the spans of all rules that matched, which may overlap."""
+    lower = text.replace("İ", "I").lower()  # Only this letter would grow, and shift positions.
+    exact = list(secret_formats.find_exact(text, lower))
+    others = [*secret_formats.find_tokens(text), *secret_places.find(text, lower)]
+    if re.search(NAME_CUE, lower):
+        from gitmemo.model import secret_names
+
+        others += secret_names.find(text, lower)
+    numbers = list(secret_numbers.find(text, lower)) if shared else []
+    if not exact and not others and not numbers:
+        return [], []
+    credentials = _mask(text, exact + others)
+    parts = [part for part in secret_formats.fingerprinted_parts(text) if _meets(credentials, part)]
+    spans = [*sorted(exact + parts), *sorted(others), *sorted(numbers)]
+    found, line, position = [], 1, 0
+    for start, end, kind in sorted(_without_overlaps(text, spans)):
+        line += text.count("\n", position, start)
+        position = start
+        found.append(Secret(kind, line, start, end, derived_id(text[start:end])))
+    return found, spans
+
+
+def _without_overlaps(text: str, spans: Iterable[Span]) -> Iterator[Span]:
+    """Yield each span that overlaps none of those yielded before it."""
+    taken = bytearray(len(text))
+    for start, end, kind in spans:
+        if not _meets(taken, (start, end, kind)):
+            taken[start:end] = b"\x01" * (end - start)
+            yield start, end, kind
+
+
+def _meets(mask: bytearray, span: Span) -> bool:
+    return mask.find(1, span[0], span[1]) >= 0
+
+
+def _mask(text: str, spans: Iterable[Span]) -> bytearray:
+    """Return one byte for each character, which is 1 inside a span."""
+    mask = bytearray(len(text))
+    for start, end, _ in spans:
+        mask[start:end] = b"\x01" * (end - start)
+    return mask

@@ -1,0 +1,109 @@
+"""This module finds credentials that are known by their own format, wherever they are."""
+
+# Lists of words are shorter and easier to read as text.
+# ruff: noqa: SIM905
+
+import re
+from collections.abc import Iterator
+
+Span = tuple[int, int, str]  # A span holds a start, an end and a kind.
+
+CARD, NATIONAL_ID = "card number", "national id number"
+# Every name of a secret holds one of these, so that most texts need not load the rules for names.
+NAME_CUE = (
+    r"pass|pw|psk|secret|token|key|cred|jwt|salt|pepper|cookie|bearer|login|hmac|recovery|senha"
+    r"|auth(?!or\b)|sess(?:ion)?id|signature|(?:pat|pin|sig)\b|pat_"
+    r"|密码|密碼|口令|密钥|パスワード|비밀번호|пароль|contraseña"
+)
+
+_WORD_START = r"(?<![A-Za-z0-9])"
+_MIXED = r"(?=[\w+/=.-]{0,200}\d)(?=[\w+/=.-]{0,200}[A-Za-z])"
+
+# Stores hold fingerprints of what the last group of these patterns matched, so it must not change.
+_FORMATS = (
+    ("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"(gh[pousr]_[A-Za-z0-9]{20,})"),
+    ("GitHub token", ("github_pat_",), r"(github_pat_\w{22,})"),
+    ("GitLab token", ("glpat-",), r"(glpat-[\w-]{20,})"),
+    ("AWS access key", ("akia", "asia"), r"((?:AKIA|ASIA)[A-Z0-9]{16})\b"),
+    ("Google API key", ("aiza",), r"(AIza[\w-]{35})"),
+    ("Slack token", ("xox",), r"(xox[abeprs]-[A-Za-z0-9-]{10,})"),
+    ("Slack webhook", ("hooks.slack",), r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})"),
+    ("Stripe key", ("k_live_",), r"([sr]k_live_[A-Za-z0-9]{16,})"),
+    ("API key", ("sk-",), _WORD_START + r"(sk-(?:(?:ant|proj)-[\w-]{20,}|[A-Za-z0-9]{20,}))"),
+    ("npm token", ("npm_",), r"(npm_[A-Za-z0-9]{36})"),
+    ("PyPI token", ("pypi-",), r"(pypi-AgE[\w-]{40,})"),
+    ("Hugging Face token", ("hf_",), _WORD_START + r"(hf_[A-Za-z0-9]{30,})"),
+    ("JSON web token", ("eyj",), r"(?<![\w-])(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})"),
+    (
+        "private key",
+        ("private key",),
+        r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+        r"(?s:.*?)(?:-----END [A-Z ]{0,40}-----|\Z))",
+    ),
+)
+# These find nothing on their own. They say which part of a found value gives its fingerprint.
+_FINGERPRINTED_PARTS = {
+    "password in a URL": (
+        r"://([^\s/:@\[]{0,100}):((?!\1@|(?i:pass(?:word|wd)?|pwd|secret|token|x+)@)"
+        r"[^\s/@$<{*\[%][^\s/@]{2,200})@"
+    ),
+    "bearer token": rf"(?i:bearer) +{_MIXED}([\w+/=.-]{{24,}})",
+    "password or key": (
+        r"(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[_ -]?key)"
+        rf"[\\\"']{{0,2}} ?(?:[:=]|is) ?[\\\"']{{0,2}}{_MIXED}"
+        r"([A-Za-z0-9+/=]{16,}+)(?![(_])"
+    ),
+}
+_RULES = {cue: (kind, pattern) for kind, cues, pattern in _FORMATS for cue in cues}
+
+# A long random run after one of these prefixes is some service's token.
+_PREFIXES = """sk- sk_ rk_test_ whsec_ SG. GOCSPX- ya29. 1//0 hvs. hvb. dckr_pat_ dop_v1_ doo_v1_
+    shpat_ shpss_ shpca_ xapp- glrt- gldt- glptt- glsa_ glc_ gsk_ xai- pplx- r8_
+    lin_api_ ntn_ secret_ sntrys_ sntryu_ sq0atp- sq0csp- PMAK- NRAK- ATATT ATBB dapi
+    dp.st. dp.pt. pul- sbp_ pscale_ tskey- figd_ nfp_ fo1_ rubygems_ xkeysib- lsv2_
+    pat- AKCp AGE-SECRET-KEY-""".split()
+_PREFIXED = rf"(?<![\w+/.-])(?:{'|'.join(_PREFIXES).replace('.', '[.]')})[\w.+/=-]{{20,}}(?<!\.)"
+_UNPREFIXED = r"""(?x)
+      (?: /api/webhooks/\d+/ | /IncomingWebhook/ | hooks\.slack\.com/(?:triggers|workflows)/ )
+      ([\w/-]{30,})
+    | (?<!\d) (\d{8,10}:AA[\w-]{32,})  # This is the form of a Telegram bot's token.
+    | (?<![\w-]) ([MNO][\w-]{23,25}\.[\w-]{6}\.[\w-]{27,})  # And this is Discord's.
+"""
+
+
+def find_exact(text: str, lower: str) -> Iterator[Span]:
+    # A pattern is compiled and run only where one of its lower-case cues occurs.
+    for kind, pattern in {_RULES[cue] for cue in filter(lower.__contains__, _RULES)}:
+        for match in re.finditer(pattern, text):
+            if _has_key_material(match[1]) if kind == "private key" else not _is_sample(match[1]):
+                yield *match.span(1), kind
+
+
+def find_tokens(text: str) -> Iterator[Span]:
+    if max(map(len, text.split()), default=0) < 24:
+        return
+    has_prefix = any(map(text.__contains__, _PREFIXES))
+    for pattern in (_PREFIXED, _UNPREFIXED) if has_prefix else (_UNPREFIXED,):
+        for match in re.finditer(pattern, text):
+            from gitmemo.model.secret_values import is_masked, looks_random
+
+            group = match.lastindex or 0
+            if looks_random(match[group]) and not is_masked(match[group]):
+                yield *match.span(group), "API token"
+
+
+def fingerprinted_parts(text: str) -> Iterator[Span]:
+    for kind, pattern in _FINGERPRINTED_PARTS.items():
+        for match in re.finditer(pattern, text):
+            yield *match.span(match.re.groups), kind
+
+
+def _is_sample(token: str) -> bool:
+    return bool(re.search(r"(?i)x{10}|0{16}|example|your[_-]", token))
+
+
+def _has_key_material(block: str) -> bool:
+    """Return whether more than a key's first line is there, since notes often quote that alone."""
+    body = block.split("-----", 2)[2]
+    is_encoded = re.fullmatch(r"\s*+[A-Za-z0-9+/=][A-Za-z0-9+/=\r\n]*+(?:-----END.*)?", body)
+    return bool(is_encoded or re.search(r"[A-Za-z0-9+/]{32}", body))

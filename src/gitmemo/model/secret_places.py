@@ -1,0 +1,112 @@
+"""This module finds credentials that are known by their place in a command, a URL or a call."""
+
+import re
+from collections.abc import Iterator
+
+from gitmemo.model.secret_formats import Span
+
+_LATER = r"\b(?:[^\n|;&]|\\\n){0,200}?[ ]"  # It skips to a later argument of the same command.
+_USER = r"""["']?[\w.@\\/+-]{0,80}"""
+_LOGIN = r"(?i:log ?ins?|log in|cred(?:ential)?s?|sign in|account|auth|user(?:name)?/pass\w*)\b"
+_USUAL_USER = r"(?<![\w/.:-])(?:[Aa]dmin(?:istrator)?|root)"
+_CALL = r"(?i:auth\w{0,20}|login|credentials?|connect(?:ion)?|\.sign|\.verify)(?: ?= ?)?\("
+_ARGUMENT = r"[^(),\n]{1,80}, ?"
+_LABEL = r"[a-z]+(?:[_-][a-z]+)+\d"
+_PORTS = r"[\d.]+(?::\d+)+"
+
+# Short flags mean other things to other tools, so each is tied to the tools that take a password.
+_FLAGS = (
+    ("mysql|mariadb|7z|unrar", r"-p(?=\S)"),
+    ("mysqladmin", "password "),
+    ("sshpass|mongo|login |keychain", "-p ?"),
+    ("redis-cli|valkey-cli", "-a "),
+    ("sqlcmd|bcp|zip|mosquitto_|ipmitool|isql", "-P ?"),
+    ("ldap", "-w ?"),
+    ("nuget", "-k "),
+    ("signtool", "/p "),
+    ("snmp", "(?:-[cAX]|community) "),
+    ("ssh-keygen", "-[NP] "),
+    ("openssl", r"(?:-k |-pass\w* pass:)"),
+    ("curl|http ", rf"(?:-[a-zA-Z]{{0,4}}u ?|-[Ua] |--(?:proxy-)?user[ =]|--auth[ =]){_USER}:"),
+    ("lftp", rf"-u {_USER},"),
+    ("smbclient|rpcclient", rf"-U ?{_USER}%"),
+    ("htpasswd", r"-\w{0,5}b\w{0,5}(?: -\w+){0,3}(?: [\w./-]+){1,2} (?=\S+ *(?:\n|$))"),
+    ("rabbitmqctl", r"(?:add_user|change_password) \S+ "),
+)
+# Each pattern ends where the value starts. In these places any real value counts.
+_SURE = (
+    *((tools, rf"\b(?={tools})\w++{_LATER}{flag}") for tools, flag in _FLAGS),
+    ("identified", r"(?i)\bidentified (?:with \w+ )?by (?=['\"])"),
+    ("-securestring", r"(?i)ConvertTo-SecureString (?:-String )?(?=['\"])"),
+    ("chpasswd", r"\becho [\"']?\w+:(?=\S{1,128} ?\| ?(?:sudo )?chpasswd)"),
+    ("-stdin|sudo -s", r"\becho (?:-n )?(?=\S{1,128} ?\|[^\n]{0,200}?(?:-stdin|sudo -S))"),
+    (":5432:", r"(?m)^[\w.*-]{1,80}:5432:[\w*-]+:[\w-]+:"),  # This is a line of .pgpass.
+)
+# These places also hold other things, so the value must not be a plain word.
+_LIKELY = (
+    ("bearer ", r"(?i)\bbearer +(?=[\w+/=.~|-]{12})"),
+    ("authorization", r"(?i)authorization\W{1,6}[\w-]{2,20} +(?=[\w+/=.~|:-]{12})"),
+    ("cookie|curl", r"(?i)(?<![\w.-])[\w.-]{0,40}(?:sess|sid|auth|remember|jwt)[\w.-]{0,40}="),
+    ("code=|appid=", r"[?&](?:code|appid)=(?=[\w%=-]{32})"),
+    ("vault login|unseal", r"\bvault (?:login|operator unseal) (?!\w*=|-)"),
+    ("redis", r"\bAUTH (?:[a-z]+ )?"),
+    ("secret set", rf"\bsecret set{_LATER}(?:-b|--body|--value)[ =]"),
+    ("curl", rf"\bcurl{_LATER}-u [\"']?(?=[\w-]{{20,128}}:)"),
+    # A password often follows the user's name: in a command, a call or a sentence.
+    (" -p ", r" (?:-[uU]|--user(?:name)?)[ =]\w[\w.@-]{0,80} -[pP] (?![\d.:]+\b)"),
+    ("/user:|/p:", r" /user:\S{1,80} | /p:(?!\w+=)"),
+    (""", "|, '|,"|,'""", rf"{_CALL}{_ARGUMENT}(?=[\"'])"),
+    ("connect(|connection(", rf"{_CALL}{_ARGUMENT}{_ARGUMENT}(?=[\"'])"),
+    ("admin|root", rf"{_USUAL_USER}(?:`? / |[:/](?![\w-]+[/@.:]|[a-z-]+\d?\b))"),
+    ("in as ", r"(?i)\b(?:log|sign)(?:ged|ed)? ?in as \S{1,60} (?:with|using) "),
+    (" / ", rf"{_LOGIN}[^\n.]{{0,50}}?[ `(][\w.@-]{{2,60}}`? / "),
+    ("login|log in|cred|account", rf"{_LOGIN}[^\n.]{{0,50}}?[ `(][\w.@-]{{2,60}}:(?![\d/])"),
+)
+_PLACES = [(cues.split("|"), pattern) for cues, pattern in _SURE + _LIKELY]
+_CUES = {cue for cues, _ in _PLACES for cue in cues}
+
+_URL_CUES = ("://", "@tcp(", "@unix(", "jdbc:")
+_URL_PASSWORD = r"""(?x)
+      :// (?P<user> [^\s/:@\[]{0,100} ) : (?! \d+[/?] )
+      (?P<password> [^\s@]{3,200} (?: @[^\s@/,"']{0,40} ){0,3} ) @ (?=[\w\[$<{])
+    | \b\w{1,40} : (?P<before_socket> \S{3,100} ) @ (?:tcp|unix) \(
+    | (?: sqlplus\ (?:-\w+\ )? | jdbc:oracle:\w+: ) \w+ / (?P<oracle> [^\s@]{3,100} )
+    | https?:// (?P<token> [\w-]{20,200} ) :? @
+"""
+
+
+def find(text: str, lower: str) -> Iterator[Span]:
+    # A pattern is compiled and run only where one of its lower-case cues occurs.
+    if present := set(filter(lower.__contains__, _CUES)):
+        for position, (cues, pattern) in enumerate(_PLACES):
+            if not present.isdisjoint(cues):
+                yield from _after(pattern, text, is_sure=position < len(_SURE))
+    if "sqlplus" in text or ("@" in text and any(cue in text for cue in _URL_CUES)):
+        yield from _in_urls(text)
+
+
+def _after(pattern: str, text: str, is_sure: bool) -> Iterator[Span]:
+    covered = 0
+    for match in re.finditer(pattern, text):
+        from gitmemo.model import secret_names, secret_values
+
+        value = secret_names.read_value(text, match.end()) if match.end() >= covered else None
+        if not value or not secret_values.is_password(value.text):
+            continue
+        is_label = secret_values.is_code(value.text) or re.fullmatch(_LABEL, value.text)
+        is_likely = secret_values.is_mixed(value.text) and not is_label
+        if (is_sure or is_likely) and not re.fullmatch(_PORTS, value.text):
+            covered = secret_names.whole(text, value).end
+            yield value.start, covered, "password or token"
+
+
+def _in_urls(text: str) -> Iterator[Span]:
+    for match in re.finditer(_URL_PASSWORD, text):
+        from gitmemo.model.secret_values import is_stand_in, looks_random
+
+        group = match.lastgroup or 0
+        value = match[group]
+        if value == match["user"] or is_stand_in(value):
+            continue
+        if group != "token" or looks_random(value):
+            yield *match.span(group), "password in a URL"
