@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from gitmemo.hosts.host import Reply as Reply
     from gitmemo.model.filters import Filter as Filter
     from gitmemo.model.memory import Memory as Memory
+    from gitmemo.model.proposals import Proposal as Proposal
     from gitmemo.recall.hits import BUDGET as BUDGET
     from gitmemo.recall.hits import LEAST_BUDGET as LEAST_BUDGET
     from gitmemo.recall.hits import Hit as Hit
@@ -54,14 +55,15 @@ if TYPE_CHECKING:
     from gitmemo.status import Check as Check
     from gitmemo.store.history import LogEntry as LogEntry
     from gitmemo.store.history import MemoryChange as MemoryChange
-    from gitmemo.store.inbox import Proposal as Proposal
     from gitmemo.store.merge import merged_file as merged_file
     from gitmemo.store.packing import pack as pack
     from gitmemo.store.team_settings import TEAM_SETTINGS as TEAM_SETTINGS
     from gitmemo.store.verify import Finding as Finding
     from gitmemo.store.verify import verify_folder as verify_folder
+    from gitmemo.sync.preview import Preview as Preview
     from gitmemo.sync.projects import ProjectSummary as ProjectSummary
     from gitmemo.sync.share import SharePlan as SharePlan
+    from gitmemo.sync.syncer import Recovery as Recovery
     from gitmemo.sync.syncer import SyncResult as SyncResult
     from gitmemo.sync.team import SyncState as SyncState
 
@@ -96,20 +98,21 @@ _NAMES_BY_MODULE = {
     "hosts.host": ("Host", "Reply"),
     "model.filters": ("Filter",),
     "model.memory": ("Memory",),
+    "model.proposals": ("Proposal",),
     "recall.hits": ("BUDGET", "LEAST_BUDGET", "Hit"),
     "recall.overview": ("Stats", "Week"),
     "recall.render": ("entry", "fence", "quoted"),
     "settings": ("SETTINGS", "variable_of"),
     "status": ("Check",),
     "store.history": ("LogEntry", "MemoryChange"),
-    "store.inbox": ("Proposal",),
     "store.merge": ("merged_file",),
     "store.packing": ("pack",),
     "store.team_settings": ("TEAM_SETTINGS",),
     "store.verify": ("Finding", "verify_folder"),
+    "sync.preview": ("Preview",),
     "sync.projects": ("ProjectSummary",),
     "sync.share": ("SharePlan",),
-    "sync.syncer": ("SyncResult",),
+    "sync.syncer": ("Recovery", "SyncResult"),
     "sync.team": ("SyncState",),
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}

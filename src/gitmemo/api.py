@@ -9,15 +9,17 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
+from gitmemo import process
 from gitmemo.environment import environ
-from gitmemo.errors import GitmemoError, ReviewNeededError
+from gitmemo.errors import GitmemoError
 from gitmemo.git.checkout import Project
 from gitmemo.model import fields
 from gitmemo.model.fields import EditedFields, Fields
 from gitmemo.model.filters import Filter
-from gitmemo.model.memory import TEAM_SCOPES, Memory
+from gitmemo.model.memory import Memory
 from gitmemo.recall.hits import BUDGET
 from gitmemo.settings import SETTINGS, variable_of
+from gitmemo.state import UNFINISHED_PURGE
 from gitmemo.store import edit
 from gitmemo.store.team_settings import is_team_setting
 from gitmemo.store.watcher import Watcher
@@ -94,6 +96,8 @@ class Memories(PublicPart):
             workspace.warn(warning)
         elif workspace.project_store in workspace.existing_stores:
             workspace.note_project()
+        if os.path.exists(workspace.state.path(UNFINISHED_PURGE)):
+            memories._finish_purge()
         return memories
 
     # These properties lead to the other parts of the API.
@@ -177,16 +181,11 @@ class Memories(PublicPart):
     ) -> Memory:
         """Save a memory. Saving the same text twice makes one memory.
 
-        What an agent may not save for the team goes to the inbox: see `Memory.is_proposal`.
+        What an agent writes for a shared project goes to the inbox: see `Memory.is_proposal`.
         """
         values = {**fields.flattened(given, _OPTIONS), "text": text}
         supersedes = fields.string_list(supersedes)
-        try:
-            return edit.remember(self._workspace, values, supersedes, allow_secret)
-        except ReviewNeededError:
-            from gitmemo.store.inbox import propose_new
-
-            return propose_new(self._workspace, values, supersedes)
+        return edit.remember(self._workspace, values, supersedes, allow_secret)
 
     def edit(
         self,
@@ -205,18 +204,7 @@ class Memories(PublicPart):
         workspace, values = self._workspace, fields.flattened(changes, _EDIT_OPTIONS)
         supersedes = fields.string_list(supersedes)
         lists = edit.ListEdits(add_tags, remove_tags, add_paths, remove_paths)
-        try:
-            return edit.edit(
-                workspace, reference, values, based_on, supersedes, allow_secret, lists
-            )
-        except ReviewNeededError:
-            from gitmemo.store.inbox import propose_change
-
-            old = self.get(reference)
-            new = edit.revised(workspace, old, values, lists)
-            if new.scope not in TEAM_SCOPES or not new.is_active:
-                raise  # A proposal can only add to the team's memories, or replace one.
-            return propose_change(workspace, old, new)
+        return edit.edit(workspace, reference, values, based_on, supersedes, allow_secret, lists)
 
     def pin(self, reference: str) -> Memory:
         return self._change("pin", [reference], lambda memory: memory._replace(pinned=True))[0]
@@ -258,7 +246,7 @@ class Memories(PublicPart):
         from gitmemo.sync.purge import purge
 
         plan = self.plan_purge(reference) if isinstance(reference, str) else reference
-        purge(plan)
+        purge(self._workspace, plan)
         self.team.sync_in_background()
         return plan
 
@@ -266,7 +254,7 @@ class Memories(PublicPart):
         """Redact the secrets in unpushed commits, and return how many there were."""
         from gitmemo.sync.purge import redact_unpushed
 
-        redacted = sum(map(redact_unpushed, self._workspace.existing_stores))
+        redacted = sum(redact_unpushed(self._workspace, s) for s in self._workspace.existing_stores)
         self.team.sync_in_background()
         return redacted
 
@@ -388,9 +376,9 @@ class Memories(PublicPart):
         return self._workspace.take_warnings()
 
     def take_news(self, keep: bool = False) -> builtins.list[str]:
-        """Return what happened in the background: teammates' standing memories, syncs and dreams.
+        """Return each change to standing memories, whole, and what syncs and dreams did unasked.
 
-        Each line is returned once, unless `keep` is set.
+        Each is returned once, unless `keep` is set.
         """
         from gitmemo.sync.announcements import telling_news
 
@@ -416,6 +404,14 @@ class Memories(PublicPart):
             )
         store.configure_git()
         return store.git.run_for_user(arguments, capture)
+
+    def _finish_purge(self) -> None:
+        if self._cache or self._workspace.source == "hook":  # Neither may wait for the network.
+            process.start_job(self._workspace.checkout.folder, "path")  # Any command finishes it.
+        else:
+            from gitmemo.sync.purge import finish_purge
+
+            finish_purge(self._workspace)
 
     def _change(
         self, operation: str, references: Sequence[str | Memory], change: Callable[[Memory], Memory]

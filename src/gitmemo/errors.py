@@ -26,6 +26,10 @@ class NotFoundError(GitmemoError):
     """No memory has that id."""
 
 
+class VanishedError(NotFoundError):
+    """A memory left its store between being found and being changed, as a push may make it."""
+
+
 class PinnedError(GitmemoError):
     """The change needs the memory to be unpinned first."""
 
@@ -35,7 +39,7 @@ class SecretError(GitmemoError):
 
 
 class ReviewNeededError(InvalidError):
-    """An agent tried to change what every agent on the team is told, which takes a person."""
+    """An agent tried to do what takes a person, and what no proposal can stand for."""
 
 
 class BusyError(GitmemoError):

@@ -11,23 +11,19 @@ from zlib import crc32
 from gitmemo.model import timestamps
 from gitmemo.state import NOTICE, LocalState
 
-Topic = Literal["arrival", "sync", "dream", "hook", "bridge"]
-NEWS: tuple[Topic, ...] = ("arrival", "sync", "dream")
+Topic = Literal["sync", "dream", "hook", "bridge"]
+NEWS: tuple[Topic, ...] = ("sync", "dream")
 
 
 class Notice(NamedTuple):
     topic: Topic
     text: str
-    # A notice about a memory names it and a commit, so that it can be worded when it is told.
-    memory: str = ""
-    commit: str = ""
     time: str = ""
 
     @property
     def name(self) -> str:
-        """A notice replaces an earlier one about the same memory, or with the same words."""
-        subject = self.memory or f"{crc32(self.text.encode(errors='replace')):08x}"
-        return f"{self.topic}.{subject}"
+        """A notice replaces an earlier one with the same words."""
+        return f"{self.topic}.{crc32(self.text.encode(errors='replace')):08x}"
 
 
 class Notices:
@@ -46,7 +42,7 @@ class Notices:
         """Return the notices on these topics, the oldest first."""
         names = [name for name in self._state.names(NOTICE) if name.partition(".")[0] in topics]
         saved = (self._state.read(NOTICE, name=name) for name in names)
-        return [Notice(*fields) for fields in saved if fields]
+        return [Notice(fields[0], fields[1], fields[-1]) for fields in saved if fields]
 
     def dismiss(self, notices: Iterable[Notice]) -> None:
         for notice in notices:

@@ -68,8 +68,13 @@ REMOTE = _declare("{git}/gitmemo/binding.json", "The remote, as git's config nam
 SYNC_ERROR = _declare("{git}/gitmemo/*-error.json", "Why the last fetch or push failed")
 SYNCED_AT = _declare("{git}/gitmemo/synced-at.json", "When it last synced")
 SYNC_WANTED = _declare("{git}/gitmemo/*-wanted", "A request for a background pull or push")
-OLD_ANNOUNCEMENTS = _declare(
-    "{git}/gitmemo/announcements/*.json", "Notices that version 0.1 left", rebuildable=False
+ANNOUNCED = _declare("{git}/gitmemo/announced.json", "The standing memories that you have seen")
+SHOWN = _declare("{git}/gitmemo/shown-*.json", "The disputes and proposals as last listed")
+WITHHELD_NAMES = _declare(
+    "{git}/gitmemo/branches.json", "Memories made on branches not yet pushed", rebuildable=False
+)
+FORMER_REMOTES = _declare(
+    "{git}/gitmemo/former-remotes.json", "Where it was once shared", rebuildable=False
 )
 UNMERGED = _declare("{git}/gitmemo/unlanded.json", "Code branches last seen unmerged")
 MOVED_TO = _declare("{git}/gitmemo/moved-to.json", "Where the memories went", rebuildable=False)
@@ -101,6 +106,13 @@ NOTICE = _declare(
     holds_text=True,
     rebuildable=False,
 )
+SERVER_PORTS = _declare(
+    "{home}/servers/{project}/ports.json", "Which server of its host it is on", rebuildable=False
+)
+UNFINISHED_PURGE = _declare(
+    "{home}/purges/{project}/unfinished.json", "The ids of a purge under way", rebuildable=False
+)
+PURGE_LOCK = _declare("{home}/purges/{project}/lock", "A lock: one purge at a time")
 DREAM_SCHEDULE = _declare("{home}/dreams/{project}/*.json", "When the next dream is due")
 DREAM_PAIRS = _declare("{home}/dreams/{project}/pairs.npz", "What the last dream compared")
 DREAM_LOCK = _declare("{home}/dreams/{project}/lock", "A lock: one automatic dream at a time")
@@ -108,6 +120,7 @@ DREAM_LOCK = _declare("{home}/dreams/{project}/lock", "A lock: one automatic dre
 # These belong to the machine.
 USER_SETTINGS = _declare("{home}/config.json", "Your settings", rebuildable=False)
 USER_SETTINGS_LOCK = _declare("{home}/config.json.lock", "A lock on your settings")
+LAST_CHANGE = _declare("{home}/last-change.json", "The id of this machine's last operation")
 MODELS = _declare("{home}/models/*", "Embedding models")
 UNSAVED = _declare(
     "{home}/unsaved/*.md", "Text that could not be saved", holds_text=True, rebuildable=False

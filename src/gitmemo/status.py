@@ -23,7 +23,7 @@ from gitmemo.llm import LanguageModel
 from gitmemo.model import timestamps
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import plural
+from gitmemo.model.text import one_line, plural
 from gitmemo.purge.follow import new_tombstones, rewritten
 from gitmemo.recall.context import overflow
 from gitmemo.recall.embeddings import Embeddings
@@ -36,6 +36,7 @@ from gitmemo.store.store import Store
 from gitmemo.store.verify import verify_store
 from gitmemo.store.workspace import Workspace
 from gitmemo.sync import outgoing
+from gitmemo.sync.announcements import unseen, worded
 from gitmemo.sync.syncer import syncing, usual_deadline
 from gitmemo.sync.team import SyncState, Team, failure_of
 
@@ -62,7 +63,7 @@ class Status(NamedTuple):
 
 def read_status(workspace: Workspace, deep: bool) -> Status:
     """Run every check. `deep` also tests each part, which may use the network."""
-    parts = (_stores, _sharing, _recall, _dream, _bridge, _git_hooks, _hosts, _agents)
+    parts = (_stores, _sharing, _standing, _recall, _dream, _bridge, _git_hooks, _hosts, _agents)
     checks = [check for part in parts for check in part(workspace, deep)]
     project = workspace.project
     return Status(
@@ -167,10 +168,18 @@ def _sharing(workspace: Workspace, deep: bool) -> Iterator[Check]:
         yield Check("sync", "pass", "Not shared.", "`gitmemo share` starts that.")
     for store in workspace.existing_stores:
         if deep and (remote := remote_of(store)):
-            yield _remote(store, remote)
+            yield _remote(workspace, store, remote)
+    if withheld := team.withheld():
+        names = one_line(", ".join(sorted({memory.branch or "" for memory in withheld})))
+        yield Check("branches", "pass", f"{plural(len(withheld))} kept here until you push {names}")
     if disputes := team.conflicts():
         detail = f"{plural(len(disputes), 'dispute')} open."
         yield Check("disputes", "warn", detail, "See `gitmemo conflicts`.")
+
+
+def _standing(workspace: Workspace, deep: bool) -> Iterator[Check]:
+    """Yield each change that the user has yet to see. Only showing it to a person clears it."""
+    return (Check("standing", "warn", text) for text in worded(unseen(workspace)))
 
 
 def _sync_state(state: SyncState) -> Check:
@@ -184,13 +193,13 @@ def _sync_state(state: SyncState) -> Check:
     return Check("sync", "warn" if state.ahead else "pass", detail, "`gitmemo share` sends yours.")
 
 
-def _remote(store: Store, remote: Remote) -> Check:
+def _remote(workspace: Workspace, store: Store, remote: Remote) -> Check:
     """Fetch, and rehearse a push. Nothing is merged or sent."""
     deadline = usual_deadline(store)
     deadline = deadline._replace(idle_timeout=min(deadline.idle_timeout, _DEEP_SECONDS))
     transport = Transport(store.git, remote.url, store.caller.checkout, deadline)
     try:
-        with syncing(store, deadline):
+        with syncing(workspace, store, deadline):
             _check_history(store, remote, transport.fetch(FETCHED_REF))
             if remote.may_push:
                 outgoing.rehearse(store, deadline)

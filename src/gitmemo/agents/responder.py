@@ -12,11 +12,10 @@ from gitmemo.exchange import Exchange
 from gitmemo.failures import logged
 from gitmemo.hosts.host import Event, Host, Reply
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import one_line, plural
 from gitmemo.recall.recall import Recall
 from gitmemo.store.remote import remote_of
 from gitmemo.store.workspace import Workspace
-from gitmemo.sync.announcements import telling_news
+from gitmemo.sync.announcements import Announcement, changes_since, telling_news
 from gitmemo.sync.team import Team
 
 _RECALL_OFF = (
@@ -24,7 +23,7 @@ _RECALL_OFF = (
 )
 # Some hosts compact their context without saying so.
 _PROMPTS_BETWEEN_OPENINGS = 20
-_MAX_ANNOUNCED = 5
+_NOTICE_LENGTH = 9000  # Claude Code cuts what a hook says at 10,000 characters.
 
 
 class Responder:
@@ -69,8 +68,9 @@ class Responder:
         with self._sessions.editing(agent, "shown") as shown, ExitStack() as telling:
             notices = []
             if is_turn and self._host.shows_notices:
-                notices = telling.enter_context(telling_news(self._workspace))
-                notices += self._made_standing_here(shown, notices)
+                own = self._changed_in_session(shown)
+                news = telling_news(self._workspace, room=_NOTICE_LENGTH, also=own)
+                notices = [*telling.enter_context(news), *self._reminder()]
             deliver(Reply("" if is_off else self._context(shown), notices, variables))
 
     def _context(self, shown: State) -> str:
@@ -123,22 +123,20 @@ class Responder:
         elif event.kind == "compacted":
             session_notes.save_summary(self._workspace, event.session, event.summary)
 
-    def _made_standing_here(self, shown: State, news: list[str]) -> list[str]:
-        """Return a line for each memory that became standing on this machine, by whatever means."""
+    def _changed_in_session(self, shown: State) -> list[Announcement]:
+        """Return what changed since the last event. A command may be the agent's or the user's."""
         store = self._workspace.project_store
         if store is None or not remote_of(store):
             return []
-        standing = store.catalog.versions(store.catalog.standing_ids())
-        changed = sorted(dict(standing.items() - shown.get("team_standing", standing).items()))
-        shown["team_standing"] = standing
-        unannounced = [id_ for id_ in changed if not any(id_ in line for line in news)]
-        lines = [
-            f"Every agent on the team is now told: {one_line(memory.text, 200)} {memory.citation}"
-            for memory in filter(None, map(store.catalog.get, unannounced[:_MAX_ANNOUNCED]))
-        ]
-        if more := unannounced[_MAX_ANNOUNCED:]:
-            lines.append(f"And {plural(len(more), 'other')}. `gitmemo log` lists them.")
-        return lines
+        before, shown["steering"] = shown.get("steering"), store.catalog.steering()
+        return [] if before is None else changes_since(self._workspace, store, before)
+
+    def _reminder(self) -> list[str]:
+        if self._event.kind != "stop" or not self._workspace.for_the_team():
+            return []
+        from gitmemo.store.inbox import Inbox
+
+        return list(filter(None, [Inbox(self._workspace).reminder()]))
 
     def _variables(self) -> dict[str, str]:
         project = self._workspace.project

@@ -7,9 +7,11 @@ from typing import Any
 from gitmemo.formats import claude_folder
 from gitmemo.formats.claude import KINDS, metadata
 from gitmemo.formats.markdown import inert
+from gitmemo.model.markup import opening, visible
 from gitmemo.model.memory import Memory, derived_id
 from gitmemo.model.memory_file import new_path, to_yaml
-from gitmemo.model.text import one_line
+from gitmemo.model.text import clean, one_line
+from gitmemo.model.wording import credit_of
 
 MAX_BYTES = 40_000
 MAX_FILES = 200
@@ -42,16 +44,16 @@ def is_untouched(fields: dict[str, Any]) -> bool:
 
 def render(name: str, team: Memory, shown: Memory) -> bytes:
     """Return the mirror's file. `shown` is the team's memory, or the user's amendment of it."""
-    description = one_line(shown.description or shown.text, 200)
+    text, description = visible(shown.text), opening(shown.description or shown.text, 200)
     details = {
         "type": _KINDS.get(team.type, "project"),
         "origin": _origin(team, shown),
         "gitmemo": team.id,
-        "gitmemo_check": _check(shown.text, description),
+        "gitmemo_check": _check(clean(text), description),
     }
     header = f"name: {name.removesuffix('.md')}\ndescription: {to_yaml(description)}\nmetadata:\n"
     header += "".join(f"  {key}: {to_yaml(value)}\n" for key, value in details.items())
-    return f"---\n{header}---\n\n{shown.text}\n".encode()
+    return f"---\n{header}---\n\n{text}\n".encode()
 
 
 def pointer(name: str, team: Memory, shown: Memory) -> str:
@@ -86,7 +88,7 @@ class Budget:
 def _origin(team: Memory, shown: Memory) -> str:
     kind = f"{'pinned ' if team.pinned else ''}team {team.type}"
     details = [
-        f"{kind} by {one_line(team.writer, 60)}" if team.writer else kind,
+        f"{kind} by {credit_of(team)}" if credit_of(team) else kind,
         f"for {one_line(' '.join(team.paths), 60)}" if team.paths else "",
         "in dispute" if team.rivals else "",
         "with your own edit" if shown.id != team.id else "",
@@ -95,7 +97,7 @@ def _origin(team: Memory, shown: Memory) -> str:
 
 
 def _plain(text: str, width: int) -> str:
-    return inert(re.sub(r"[\[\]\\]", r"\\\g<0>", one_line(text, width)))
+    return inert(re.sub(r"[\[\]\\]", r"\\\g<0>", opening(text, width)))
 
 
 def _check(text: object, description: object) -> str:

@@ -14,11 +14,13 @@ from gitmemo.claude_bridge.own_notes import OwnNotes
 from gitmemo.claude_bridge.state import LOCK_WAIT, BridgeState, Link, state_name
 from gitmemo.claude_bridge.store_side import StoreSide
 from gitmemo.claude_bridge.team_notes import Copy, TeamNotes
+from gitmemo.errors import InvalidError
 from gitmemo.formats import claude_folder
 from gitmemo.formats.claude_folder import INDEX, Index
 from gitmemo.formats.files import swap
 from gitmemo.model.memory import Memory
 from gitmemo.model.twins import comparable
+from gitmemo.notices import Notice
 from gitmemo.state import BRIDGE_FOLDER, BRIDGE_LINKS, BRIDGE_LOCK, LocalState
 from gitmemo.store.repository import Caller
 from gitmemo.store.workspace import Workspace
@@ -35,6 +37,14 @@ class BridgeReport(NamedTuple):
 def run(workspace: Workspace, mirrors: bool = True) -> BridgeReport:
     workspace.store_for("project")
     state = BridgeState(workspace)
+    try:
+        state.check_own()
+        is_own = True
+    except InvalidError as error:
+        if mirrors:
+            workspace.notices.post(Notice("bridge", str(error)))
+            raise
+        is_own = False  # Turning it off only takes this project's copies out.
     with state.locked():
         links = state.links()
         contents = Contents(state.folder, links)
@@ -42,13 +52,16 @@ def run(workspace: Workspace, mirrors: bool = True) -> BridgeReport:
             stores = StoreSide(workspace, held)
             own = OwnNotes(stores, contents, links)
             team = TeamNotes(state.folder, stores, contents, links)
-            own.take_in()
+            if is_own:
+                own.take_in()
             team.take_in()
             stores.commit()
         written = own.write_back() + team.write(_wanted(stores, own.links) if mirrors else [])
         problems = [*contents.unreadable.values(), *own.problems, *team.problems]
         listed = [*_own_listed(stores, contents, own.links), *_team_listed(team.copies)]
         state.save(own.links | team.links, listed, problems)
+        if not mirrors:
+            state.give_up_folder()
     saved = list(stores.changed.values())
     return BridgeReport(str(state.folder), saved, written, len(team.copies), problems)
 

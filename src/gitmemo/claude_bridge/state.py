@@ -4,12 +4,14 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gitmemo.errors import InvalidError
 from gitmemo.formats import claude_folder
 from gitmemo.formats.files import read_or_empty
 from gitmemo.git.checkout import Project
 from gitmemo.model.memory import Memory, derived_id
 from gitmemo.notices import Notice
 from gitmemo.state import BRIDGE_FOLDER, BRIDGE_LINKS, BRIDGE_LOADED, BRIDGE_LOCK
+from gitmemo.store.repository import projects_moved_to
 from gitmemo.store.workspace import Workspace
 
 LOCK_WAIT = 30.0
@@ -34,6 +36,29 @@ class BridgeState:
 
     def locked(self) -> AbstractContextManager[int]:
         return self._local.lock(BRIDGE_LOCK, LOCK_WAIT, self._name)
+
+    def check_own(self) -> None:
+        """Raise if another project is bridged to the folder, which would mix their memories.
+
+        Claude Code gives shop_api and shop-api one folder, and a setting can give one to all.
+        """
+        workspace, local = self._workspace, self._local
+        earlier = [
+            workspace.earlier_project(),
+            *projects_moved_to(workspace.home, workspace.project),
+        ]
+        own = {self._name, *(state_name(project, self.folder) for project in earlier if project)}
+        for record in map(Path, local.existing(BRIDGE_FOLDER)):
+            name = record.parent.name
+            if name not in own and local.read(BRIDGE_FOLDER, name=name) == str(self.folder):
+                raise InvalidError(
+                    f"Another project uses Claude Code's folder {self.folder}",
+                    "Run `gitmemo bridge claude --off` there, or set autoMemoryDirectory in this "
+                    f"one's .claude/settings.local.json. If that project is gone, delete {record}",
+                )
+
+    def give_up_folder(self) -> None:
+        self._local.delete(BRIDGE_FOLDER, self._name)
 
     def links(self) -> dict[str, Link]:
         return {

@@ -79,7 +79,7 @@ class StoreSide:
 
     def edit(self, memory: Memory, before: Mapping[str, Any], after: Mapping[str, Any]) -> Memory:
         """Merge a note's change into its memory or, for the team's or a pin, into an amendment."""
-        if memory.scope in TEAM_SCOPES or memory.pinned:
+        if memory.scope in TEAM_SCOPES or memory.is_withheld or memory.pinned:
             amendment = self.amendment_of(memory)
             ours = self._writing.get(amendment.id) if amendment else self._new_amendment(memory)
         else:

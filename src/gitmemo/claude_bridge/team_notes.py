@@ -74,7 +74,7 @@ class TeamNotes:
         return written
 
     def _is_ours(self, memory_id: str) -> bool:
-        """Projects can share a folder, and each leaves the others' copies alone."""
+        """A folder may still have copies from another project, which are left alone."""
         was_ours = memory_id in self._linked or self._stores.was_purged(memory_id)
         return was_ours or self._stores.get(memory_id) is not None
 

@@ -37,6 +37,11 @@ class App:
         self._memories = self._memories or self.terminal.open("cli")
         return self._memories
 
+    def write_as_caller(self) -> None:
+        """Hold a write to an agent's limits if it comes from the shell that its host gave it."""
+        if "GITMEMO_SESSION_PROJECT" in self.terminal.variables and not self.is_interactive:
+            self._memories = self.terminal.open("shell")
+
     @property
     def is_interactive(self) -> bool:
         return self.terminal.input_is_tty and self.terminal.errors_are_tty
@@ -155,7 +160,7 @@ def summary(memory: Memory) -> str:
     """Return the line that stands for a memory in a list."""
     marks = [
         memory.type,
-        memory.scope if memory.scope != "project" else "",
+        _reach(memory),
         "pinned" if memory.pinned else "",
         "disputed" if memory.rivals else "",
         "" if memory.is_active else memory.status,
@@ -165,6 +170,8 @@ def summary(memory: Memory) -> str:
 
 
 def acknowledgement(verb: str, memory: Memory) -> str:
+    if memory.is_proposal:
+        verb = "Waiting for you in `gitmemo review`"
     return f'{verb}: "{one_line(memory.text)}" {style(memory.citation, "yellow")}'
 
 
@@ -180,6 +187,14 @@ def field_value(value: Any, width: int = 80) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return "none" if value in (None, "") else one_line(str(value), width)
+
+
+def _reach(memory: Memory) -> str:
+    if memory.is_proposal:
+        return "personal, to review"
+    if memory.is_withheld:
+        return "branch not pushed" if memory.is_active else "never shared"
+    return "" if memory.scope == "project" else memory.scope
 
 
 def _plain(value: Any) -> Any:

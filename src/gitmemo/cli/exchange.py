@@ -13,12 +13,13 @@ from gitmemo import ImportReport, Remark
 from gitmemo.cli.app import App
 from gitmemo.cli.options import SCOPE, command, filter_options
 from gitmemo.model.filters import Filter
+from gitmemo.model.memory import TEAM_SCOPES, Memory
 from gitmemo.model.text import one_line, plural, printable
 
 _MAX_LISTED = 20
 
 
-@command("import")
+@command("import", asks=True)
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True), metavar="PATH...")
 @click.option("-s", "--scope", type=SCOPE, help="Put everything in this scope.")
 @click.option("-n", "--dry-run", is_flag=True, help="Only show what would be imported.")
@@ -27,7 +28,8 @@ def import_(app: App, paths: tuple[str, ...], scope: str | None, dry_run: bool) 
 
     It recognises Claude Code's memory folder, mem0, dsh-mnemo, CLAUDE.md, AGENTS.md, Cursor rules,
     Copilot instructions, a Cline memory bank, Markdown notes and JSON Lines. Another tool's private
-    memory stays personal unless you give --scope.
+    memory, and files that git ignores or that lie outside the checkout, stay personal unless you
+    give --scope. Before anything goes to a team, it asks.
 
     \b
     Examples:
@@ -35,6 +37,9 @@ def import_(app: App, paths: tuple[str, ...], scope: str | None, dry_run: bool) 
       gitmemo import mem0-export.json --scope project
     """
     exchange = app.memories.exchange
+    remote = app.memories.team.remote()
+    if remote and remote.may_push and not dry_run and not app.says_yes:
+        _agree_to_share(app, exchange.import_path(*paths, scope=scope, dry_run=True), remote.url)
     with app.progress() as progress:
         report = exchange.import_path(*paths, scope=scope, dry_run=dry_run, progress=progress)
     if report.added and not dry_run:
@@ -139,6 +144,22 @@ def point_out_sources(app: App) -> None:
             app.say("Or keep Claude Code's memory in step, both ways: gitmemo bridge claude")
 
 
+def _agree_to_share(app: App, rehearsal: ImportReport, url: str) -> None:
+    # A memory that is there already may gain a tag, a path or a pin.
+    present = [memory for memory in rehearsal.present if memory.scope in TEAM_SCOPES]
+    same_ids = Filter(ids=tuple(memory.id for memory in present), everything=True)
+    stored = {memory.id: memory for memory in app.memories.list(same_ids)}
+    going = [memory for memory in rehearsal.added if memory.scope in TEAM_SCOPES]
+    going += [memory for memory in present if memory != stored.get(memory.id)]
+    if going:
+        app.say("\n".join(_listed(f"These would go to {url}:", list(map(_preview, going)))))
+        app.confirm(f"Give the team {plural(len(going))}?")
+
+
+def _preview(memory: Memory) -> str:
+    return f"{memory.scope} {memory.type}: {one_line(memory.text)}"
+
+
 def _kind_of(output: str) -> str:
     """Guess the format from the name, so that `--output AGENTS.md` never replaces that file."""
     name = os.path.basename(output).lower()
@@ -160,10 +181,7 @@ def _deliver(app: App, text: str, output: str | None, as_json: Any) -> None:
 
 def _summary(report: ImportReport, dry_run: bool) -> Iterator[str]:
     if dry_run:
-        previews = [
-            f"{memory.scope} {memory.type}: {one_line(memory.text)}" for memory in report.added
-        ]
-        yield from _listed("Would add:", previews)
+        yield from _listed("Would add:", list(map(_preview, report.added)))
     yield from _listed("Warnings:", list(map(_remark_line, report.warnings)))
     yield from _listed("Skipped:", list(map(_remark_line, report.skipped)))
     verb = "Would add" if dry_run else "Added"

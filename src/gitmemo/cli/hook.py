@@ -21,11 +21,13 @@ def run_hook(name: str, terminal: Terminal, as_json: bool = False) -> int:
             _answer_event(name, terminal)
         elif name in _GIT_HOOKS:
             with suppress(GitmemoError, OSError):
-                terminal.open("hook").team.sync_in_background(push=name == "pre-push")
+                _on_git_event(name, terminal)
         elif name == "pre-session":
             _print_context(terminal, as_json)
-        elif name == "pull":  # The hooks start `pull` and `capture` as background jobs.
+        elif name == "pull":  # The hooks start this and the next two as background jobs.
             terminal.open("hook").agents.pull()
+        elif name == "branch-pushed":
+            terminal.open("hook").team.await_code_push()
         elif name == "capture":
             terminal.open("capture").agents.capture()
         else:
@@ -53,6 +55,16 @@ def _answer_event(name: str, terminal: Terminal) -> None:
     memories = terminal.open("hook", event.folder, event.session)
     memories.prepare_to_read()
     memories.agents.respond(host, event, deliver)
+
+
+def _on_git_event(name: str, terminal: Terminal) -> None:
+    memories = terminal.open("hook")
+    if name != "pre-push":
+        memories.team.sync_in_background(push=False)
+        return
+    memories.team.code_is_being_pushed()
+    if reminder := memories.inbox.reminder():
+        terminal.write_error(f"gitmemo: {printable(reminder)}\n")
 
 
 def _print_context(terminal: Terminal, as_json: bool) -> None:

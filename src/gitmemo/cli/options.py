@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, TypeVar
 
 import click
 
+from gitmemo.cli.app import App
 from gitmemo.errors import InvalidError
 from gitmemo.model.filters import FILTER_STATUSES, predicate
 from gitmemo.model.memory import SCOPES
@@ -17,11 +19,22 @@ _STATUS = click.Choice(FILTER_STATUSES, case_sensitive=False)
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def command(name: str, asks: bool = False, **settings: Any) -> Callable[[_Function], click.Command]:
-    """Declare a command that gets the App. It takes --json, and --yes, hidden unless it `asks`."""
+def command(
+    name: str, asks: bool = False, for_agents: bool = False, **settings: Any
+) -> Callable[[_Function], click.Command]:
+    """Declare a command that gets the App. It takes --json, and --yes, hidden unless it `asks`.
+
+    One that is `for_agents` does what a tool does, so an agent that runs it has a tool's limits.
+    """
 
     def decorate(function: _Function) -> click.Command:
-        built: click.Command = click.command(name, **settings)(click.pass_obj(function))
+        @wraps(function)
+        def run(app: App, /, **arguments: Any) -> Any:
+            if for_agents:
+                app.write_as_caller()
+            return function(app, **arguments)
+
+        built: click.Command = click.command(name, **settings)(click.pass_obj(run))
         yes = _flag(["-y", "--yes"], "says_yes", "Agree to every question.")
         yes.hidden = not asks
         built.params.append(yes)

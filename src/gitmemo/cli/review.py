@@ -10,7 +10,7 @@ from gitmemo.cli.app import App, acknowledgement, indented, style
 from gitmemo.cli.options import command, count_given, given
 from gitmemo.errors import GitmemoError
 from gitmemo.model.memory import TEAM_SCOPES, Memory
-from gitmemo.model.text import one_line, plural
+from gitmemo.model.text import plural
 
 if TYPE_CHECKING:
     from gitmemo import Proposal
@@ -29,10 +29,10 @@ _KEYS = {action[0]: action for action in (*_VERBS, "skip", "quit")}
 def review(
     app: App, action: str | None, references: tuple[str, ...], everything: bool, **fields: Any
 ) -> None:
-    """Decide on captured memories and on the rules that agents proposed.
+    """Decide on what agents, capture and the bridge propose for the team.
 
-    They stay personal until you promote them to the team. In a terminal, plain `review` goes
-    through them one by one; elsewhere it lists them.
+    It stays personal until you promote it. Plain `review` shows all of it. In a terminal, one key
+    then accepts it all, or goes through it one by one.
 
     \b
     Examples:
@@ -50,7 +50,7 @@ def review(
         return
     chosen = inbox.proposals() if everything else list(map(inbox.get, references))
     if everything and chosen:
-        app.say("\n".join(_described(proposal) for proposal in chosen))
+        app.say(_shown(app, chosen))
         app.confirm(f"{action.capitalize()} {plural(len(chosen))}?")
     done = [_decide(app, action, proposal.memory, fields) for proposal in chosen]
     app.answer(done, [acknowledgement(_VERBS[action], m) for m in done] or "Nothing to review.")
@@ -71,32 +71,51 @@ def _check_usage(
 
 def _go_through(app: App, waiting: list[Proposal]) -> None:
     if app.wants_json or app.says_yes or not app.is_interactive or not waiting:
-        lines = [_described(proposal) for proposal in waiting]
-        hint = "Decide with `gitmemo review promote|edit|keep|drop ID`."
-        app.answer(waiting, [*lines, hint] if waiting else "Nothing to review.", page=True)
+        hint = "Decide with `gitmemo review promote|edit|keep|drop ID`, or --all."
+        lines = [_shown(app, waiting), hint]
+        app.answer(waiting, lines if waiting else "Nothing to review.", page=True)
         return
+    app.say(_shown(app, waiting))
+    key = _key(
+        app, f"[a]ccept {'it' if len(waiting) == 1 else 'all'}, go [o]ne by one, [q]uit", "aoq"
+    )
     for proposal in waiting:
-        if not _ask_about(app, proposal.memory):
+        if key == "a":
+            _try(app, "promote", proposal.memory)
+        elif key == "q" or not _ask_about(app, proposal.memory):
             return
 
 
 def _ask_about(app: App, memory: Memory) -> bool:
     """Ask what to do with one proposal, and do it. Return False if the user quits."""
     while True:
-        app.say(_described(app.memories.inbox.get(memory.id)))
+        app.say(_shown(app, [app.memories.inbox.get(memory.id)]))
         question = "[p]romote to the team, [e]dit, [k]eep personal, [d]rop, [s]kip, [q]uit"
-        choices = click.Choice(list(_KEYS), case_sensitive=False)
-        action = _KEYS[click.prompt(question, "s", type=choices, show_choices=False, err=True)]
+        action = _KEYS[_key(app, question, "".join(_KEYS))]
         if action not in _VERBS:
             return action == "skip"
-        try:
-            memory = _decide(app, action, memory, {})
-        except GitmemoError as error:
-            app.fail(error.message, error.hint)
-            continue
-        app.say(acknowledgement(_VERBS[action], memory) + "\n")
-        if action != "edit":
-            return True
+        if done := _try(app, action, memory):
+            if action != "edit":
+                return True
+            memory = done
+
+
+def _key(app: App, question: str, keys: str) -> str:
+    """Return the one of `keys` that the user presses. It needs no Enter."""
+    app.say(question)
+    while (key := click.getchar()[:1].lower()) not in tuple(keys):
+        pass
+    return key
+
+
+def _try(app: App, action: str, memory: Memory) -> Memory | None:
+    try:
+        memory = _decide(app, action, memory, {})
+    except GitmemoError as error:
+        app.fail(error.message, error.hint)
+        return None
+    app.say(acknowledgement(_VERBS[action], memory))
+    return memory
 
 
 def _decide(app: App, action: str, memory: Memory, fields: dict[str, Any]) -> Memory:
@@ -112,17 +131,14 @@ def _decide(app: App, action: str, memory: Memory, fields: dict[str, Any]) -> Me
     return app.memories.edit(memory.id, based_on=memory, **fields)
 
 
+def _shown(app: App, proposals: list[Proposal]) -> str:
+    """Return all that promoting the proposals would do, and note that the user has seen it."""
+    app.memories.inbox.note_shown(proposals)
+    return "\n".join(map(_described, proposals))
+
+
 def _described(proposal: Proposal) -> str:
-    """Return all that promoting the proposal would tell the team's agents."""
     memory = proposal.memory
-    origin = "proposed by an agent" if memory.source == "mcp" else "captured"
-    kind = f"pinned {memory.type}" if memory.pinned else memory.type
-    label = style(f"({kind}, {origin}, {(memory.created or '')[:10]})", "dim")
-    shown = ("title", "description", "key", "expires")
-    details = [f"{name}: {value}" for name in shown if (value := getattr(memory, name))]
-    details += [f"path: {path}" for path in memory.paths]
-    for old in proposal.replaces:
-        kind = "pin" if old.pinned else old.type
-        details.append(f'in place of the {kind} "{one_line(old.text)}" {old.citation}')
-    body = indented("\n".join([memory.text, *(style(detail, "dim") for detail in details)]))
-    return f"{style(memory.id, 'yellow')}  {label}\n{body}"
+    origin = "captured" if memory.source == "capture" else "proposed by an agent"
+    label = style(f"({origin}, {(memory.created or '')[:10]})", "dim")
+    return f"{style(memory.id, 'yellow')}  {label}\n{indented(proposal.description)}"

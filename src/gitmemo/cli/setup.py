@@ -14,6 +14,7 @@ from gitmemo import HOST_NAMES, SETTINGS, host_named
 from gitmemo.cli.app import App, style
 from gitmemo.cli.exchange import point_out_sources
 from gitmemo.cli.options import SCOPE, command
+from gitmemo.cli.team import agree_to_size, show_arriving, show_going, take_news
 from gitmemo.cli.upkeep import announce_download
 from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.model.text import did_you_mean, plural
@@ -148,11 +149,14 @@ def status(app: App, deep: bool) -> int:
     Example:
       gitmemo status --deep
     """
+    # With no terminal an agent may be reading, so the news stays in the checks until it is told.
+    is_read = app.is_interactive and app.terminal.output_is_tty and not app.wants_json
+    news = app.memories.take_news() if is_read else []
     found = app.memories.status(deep)
     app.take_notices()  # The answer covers them.
     heading = f"Project {found.project} on {found.host}" if found.project else "No project here"
     heading += f", branch {found.branch}" if found.branch else ""
-    app.answer(found, [heading, *map(_check_line, found.checks)])
+    app.answer(found, [heading, *map(_check_line, found.checks), *news])
     return 1 if deep and any(check.result == "fail" for check in found.checks) else 0
 
 
@@ -163,8 +167,8 @@ def status(app: App, deep: bool) -> int:
 def config(app: App, name: str | None, value: str | None, unset: bool) -> None:
     """List, read or change settings.
 
-    types, capture_guidance, ci and retention.TYPE are the team's, and a change is a commit. The
-    others are yours.
+    types, capture_guidance, agents_share, ci and retention.TYPE are the team's, and a change is a
+    commit. The others are yours.
 
     \b
     Examples:
@@ -235,7 +239,8 @@ def projects(app: App, action: str, source: str | None) -> None:
         app.answer(known, lines if known else "No project has memories yet.")
         return
     earlier = team.project_to_move(source)
-    if team.remote():
+    if remote := team.remote():
+        show_going(app, team.preview_move(source), remote.url)
         app.confirm(f"Give this project's team the memories of {earlier.key}, and their history?")
     moved = team.move_project(source)
     app.take_notices()  # The answer covers them.
@@ -257,11 +262,19 @@ def _offer_upstream(app: App) -> None:
 def _pull_from_team(app: App) -> None:
     team = app.memories.team
     try:
-        plan = team.plan_share(timeout=_LOOK_FOR_TEAM_SECONDS)
+        plan = team.plan_share(timeout=_LOOK_FOR_TEAM_SECONDS, pull_only=True)
         if plan.other_project:
             app.say(f"The remote has memories of {plan.other_project}. `gitmemo share` joins them.")
         elif plan.remote_commit:
-            pulled = team.share(plan, may_push=False)
+            any_size = agree_to_size(app, plan)
+            show_arriving(app, plan)
+            # With no terminal they are taken, and told again at the first session.
+            if plan.arriving and app.is_interactive and not app.offer("Take the team's memories?"):
+                app.say("Nothing was taken. `gitmemo init` asks again.")
+                return
+            pulled = team.share(plan, may_push=False, any_size=any_size)
+            for line in take_news(app, plan.arriving) if app.is_interactive else ():
+                app.say(line)
             active = sum(arrival.after.is_active for arrival in pulled.received)
             app.say(f"Pulled {plural(active)} from the team. Yours stay here until you share.")
     except GitmemoError as error:

@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
 
-from gitmemo.cli.app import App, acknowledgement, indented, style
+from gitmemo.cli.app import App, acknowledgement, indented, style, summary
 from gitmemo.cli.options import command, count_given
-from gitmemo.errors import GitmemoError
+from gitmemo.errors import GitmemoError, LargePullError
 from gitmemo.model import secrets
 from gitmemo.model.disputes import Dispute
+from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line, plural
+from gitmemo.model.wording import kind_of, origin_of, whole
 
 if TYPE_CHECKING:
-    from gitmemo import SharePlan, SyncResult
+    from gitmemo import Preview, Recovery, SharePlan, SyncResult
+
+_MAX_LISTED = 20
 
 
 @command("share", asks=True)
 @click.argument("url", required=False)
 @click.option("--personal", is_flag=True, help="Share your personal store between your machines.")
 @click.option("--pull-only", is_flag=True, help="Receive the team's memories, and send none.")
-@click.option("--purge-leftovers", is_flag=True, help="First erase forgotten and edited-away text.")
+@click.option("--purge-leftovers", is_flag=True, help="Erase taken-back text here too.")
 @click.option("--stop", is_flag=True, help="Stop syncing. Nothing is deleted.")
 def share(
     app: App, url: str | None, personal: bool, pull_only: bool, purge_leftovers: bool, stop: bool
@@ -43,21 +48,25 @@ def share(
         team.stop_sharing(personal)
         app.answer({"shared": False}, "Stopped. The remote keeps what it was sent.")
         return
-    plan = team.plan_share(url, personal)
+    plan = team.plan_share(url, personal, pull_only=pull_only)
     if plan.earlier and plan.earlier.url != plan.safe_url:
         app.confirm(f"They are shared through {plan.earlier.url}. Leave that remote?")
     if plan.other_project:
         app.confirm(f"That branch holds the memories of {plan.other_project}. Join it anyway?")
+    if plan.moved_to and not pull_only:
+        app.confirm(f"That branch says that it has moved to {plan.moved_to}. Use it all the same?")
+    any_size = agree_to_size(app, plan)
+    show_arriving(app, plan)
     if not pull_only:
-        purge_leftovers = _agree_to_send(app, plan, purge_leftovers)
-    _report(app, [team.share(plan, not pull_only, purge_leftovers)])
+        _agree_to_send(app, plan, purge_leftovers)
+    _report(app, [team.share(plan, not pull_only, purge_leftovers, any_size)], plan.arriving)
     if plan.loses_token:
         app.warn("The URL's token is not kept. Later syncs need it in a git credential helper.")
     if url and not personal:
         app.say(f"Teammates join with: gitmemo share {shlex.quote(plan.safe_url)}")
 
 
-@command("sync")
+@command("sync", asks=True)
 @click.option(
     "--restore", is_flag=True, help="If the remote was rewritten: push back what it lost."
 )
@@ -72,16 +81,15 @@ def sync(app: App, restore: bool, accept: bool, background: bool) -> None:
     """
     if restore and accept:
         raise click.UsageError("Give one of --restore and --accept.")
-    team = app.memories.team
     if background:
-        team.serve_background()
+        app.memories.team.serve_background()
     elif restore or accept:
-        _report(app, team.sync(recovery="restore" if restore else "accept"))
+        _sync(app, recovery="restore" if restore else "accept")
     else:
-        _report(app, team.sync())
+        _sync(app)
 
 
-@command("pull")
+@command("pull", asks=True)
 def pull(app: App) -> None:
     """Fetch and merge, and send nothing.
 
@@ -89,10 +97,10 @@ def pull(app: App) -> None:
     Example:
       gitmemo pull
     """
-    _report(app, app.memories.team.sync(push=False))
+    _sync(app, push=False)
 
 
-@command("push")
+@command("push", asks=True)
 def push(app: App) -> None:
     """Send your commits, merging first if the remote has moved on.
 
@@ -103,7 +111,7 @@ def push(app: App) -> None:
     states = app.memories.team.states()
     if states and not any(state.may_push for state in states):
         raise GitmemoError("This clone only pulls.", "`gitmemo share` lets it push too.")
-    _report(app, app.memories.team.sync())
+    _sync(app)
 
 
 @command("conflicts")
@@ -115,10 +123,11 @@ def conflicts(app: App) -> None:
       gitmemo conflicts
     """
     disputes = app.memories.team.conflicts()
+    app.memories.team.note_shown(disputes)
     app.answer(disputes, map(_described, disputes) if disputes else "No disputes.", page=True)
 
 
-@command("resolve")
+@command("resolve", for_agents=True)
 @click.argument("reference", metavar="ID")
 @click.option("--keep", type=click.IntRange(1), metavar="N", help="Keep version N.")
 @click.option("--both", is_flag=True, help="Keep every version, each as its own memory.")
@@ -135,6 +144,7 @@ def resolve(app: App, reference: str, keep: int | None, both: bool, text: str | 
     if choices == 0 and app.is_interactive:
         dispute = app.memories.team.dispute(reference)
         app.say(_described(dispute))
+        app.memories.team.note_shown([dispute])
         numbers = [str(number) for number in range(1, len(dispute.versions) + 1)]
         answer = click.prompt("Keep", type=click.Choice([*numbers, "both", "new"]), err=True)
         keep = int(answer) if answer in numbers else None
@@ -148,33 +158,91 @@ def resolve(app: App, reference: str, keep: int | None, both: bool, text: str | 
     app.answer(kept, (acknowledgement("Kept", memory) for memory in kept))
 
 
-def _agree_to_send(app: App, plan: SharePlan, purge_leftovers: bool) -> bool:
-    """Return whether to purge the leftovers. A purge is for good, so --yes alone makes none."""
-    app.say(
-        f"{plural(plan.memories)} will go to the branch gitmemo of {plan.safe_url}\n"
-        "Every reader, clone and fork of that repository gets them, and their history."
+def agree_to_size(app: App, plan: SharePlan) -> bool:
+    """Return whether joining is a large pull, to which the user has then agreed."""
+    try:
+        plan.check_size()
+    except LargePullError as error:
+        app.confirm(f"{error.message} Take it?")
+        return True
+    return False
+
+
+def show_arriving(app: App, plan: SharePlan) -> None:
+    if plan.arriving:
+        app.say("Your agents would be told these, whatever their task:")
+        for memory in plan.arriving:
+            writer = one_line(memory.writer or "someone")
+            app.say(f"  {kind_of(memory)} by {writer}{origin_of(memory)}: {whole(memory)}")
+
+
+def show_going(app: App, preview: Preview, url: str) -> None:
+    """Show what would be sent. What agents wrote is whole, since no person may have read it."""
+    by_agents = [memory for memory in preview.going if memory.is_agents]
+    others = [memory for memory in preview.going if not memory.is_agents]
+    app.say(f"{plural(len(preview.going))} will go to the branch gitmemo of {url}")
+    lines = [f"  {summary(memory)}" for memory in others[:_MAX_LISTED]]
+    if more := others[_MAX_LISTED:]:
+        lines.append(f"  and {len(more):,} more, which `gitmemo list` shows")
+    lines += [f"  {kind_of(memory)}{origin_of(memory)}: {whole(memory)}" for memory in by_agents]
+    lines.append("Every reader, clone and fork of that repository gets them, and their history.")
+    if preview.leftovers:
+        lines.append("That history holds text that was taken back. --purge-leftovers erases it:")
+        lines += [f"  {m.id}  {one_line(secrets.redact(m.text), 100)}" for m in preview.leftovers]
+    if preview.taken_back:
+        texts = plural(len(preview.taken_back), "text")
+        lines.append(f"Staying here: {texts} forgotten, superseded or edited away.")
+    if preview.on_unpushed_branches:
+        waiting = plural(len(preview.on_unpushed_branches), "branch memory")
+        lines.append(f"Staying here until their branch is pushed: {waiting}.")
+    app.say("\n".join(lines))
+
+
+def take_news(app: App, shown: Sequence[Memory]) -> list[str]:
+    """Return the news, without what only repeats the memories that were just `shown`."""
+    # With no terminal, an agent or a script is reading, so the user has yet to be told.
+    news = app.memories.take_news(keep=not app.is_interactive)
+    endings = tuple(map(whole, shown))
+    return [text for text in news if not text.endswith(endings)]
+
+
+def _agree_to_send(app: App, plan: SharePlan, purge_leftovers: bool) -> None:
+    sending = plan.sending
+    erased = [*sending.leftovers, *sending.taken_back] if purge_leftovers else []
+    show_going(
+        app, sending._replace(leftovers=[], taken_back=[]) if erased else sending, plan.safe_url
     )
-    if plan.leftovers:
-        app.say("That history also holds text that was forgotten or edited away:")
-        for memory in plan.leftovers:
-            app.say(f"  {memory.id}  {one_line(secrets.redact(memory.text), 100)}")
-        if not purge_leftovers and app.is_interactive and not app.says_yes:
-            purge_leftovers = app.offer("Purge that text first? It cannot be restored then.")
-        elif not purge_leftovers:
-            app.say("To purge that text first, add --purge-leftovers.")
+    if erased:
+        app.say(
+            f"Erased for good: {plural(len(erased), 'text')} forgotten, superseded or edited away."
+        )
+    if plan.leaves:
+        app.say(
+            f"The branch at {plan.leaves} will name the new URL, and teammates stop pushing there."
+        )
     app.confirm("Share them?")
-    return purge_leftovers
 
 
-def _report(app: App, results: list[SyncResult]) -> None:
+def _sync(app: App, push: bool = True, recovery: Recovery | None = None) -> None:
+    team = app.memories.team
+    try:
+        results = team.sync(push, recovery=recovery)
+    except LargePullError as error:
+        if not app.offer(f"{error.message} Take it?", default=False):
+            raise
+        results = team.sync(push, recovery=recovery, any_size=True)
+    _report(app, results)
+
+
+def _report(app: App, results: list[SyncResult], shown: Sequence[Memory] = ()) -> None:
     disputes = app.memories.team.conflicts()
+    app.memories.team.note_shown(disputes)
     lines = [
         f"{result.url}: received {plural(len(result.received), 'change')}, "
         f"sent {plural(result.sent, 'commit')}."
         for result in results
     ]
-    # With no terminal, an agent or a script is reading, so the user has yet to be told.
-    news = app.memories.take_news(keep=not app.is_interactive)
+    news = take_news(app, () if app.wants_json else shown)
     app.answer(
         {"stores": results, "announcements": news, "conflicts": disputes},
         [*lines, *news, *map(_described, disputes)],

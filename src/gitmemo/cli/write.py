@@ -17,7 +17,7 @@ _CANDIDATES = 5
 _SHOWN = 10
 
 
-@command("remember")
+@command("remember", for_agents=True)
 @click.argument("text", nargs=-1, required=True)
 @field_options
 @click.option("--pin", "pinned", is_flag=True, help="Put it in every context, and protect it.")
@@ -36,7 +36,7 @@ def remember(app: App, text: tuple[str, ...], **fields: Any) -> None:
         app.say(str(related))
 
 
-@command("edit")
+@command("edit", for_agents=True)
 @click.argument("reference", metavar="ID")
 @click.option("--text", help="New text. With -, it is read from standard input.")
 @field_options
@@ -79,7 +79,7 @@ def edit(
     app.answer(edited, acknowledgement("Unchanged" if edited == memory else "Edited", edited))
 
 
-@command("pin")
+@command("pin", for_agents=True)
 @click.argument("words", nargs=-1, required=True, metavar="ID|QUERY")
 @click.option("--new", is_flag=True, help="Save the words verbatim as a new, pinned decision.")
 @field_options
@@ -96,14 +96,14 @@ def pin(app: App, words: tuple[str, ...], new: bool, allow_secret: bool, **optio
         memory = app.memories.remember(
             app.text_from(" ".join(words)), allow_secret=allow_secret, **fields
         )
-    elif given(options):
+    elif given(options) or allow_secret:
         raise click.UsageError("Those options go with --new. To change a memory, use edit.")
     else:
         memory = app.memories.pin(_choose(app, " ".join(words), Filter()).id)
     app.answer(memory, acknowledgement("Pinned", memory))
 
 
-@command("unpin")
+@command("unpin", for_agents=True)
 @click.argument("words", nargs=-1, required=True, metavar="ID|QUERY")
 def unpin(app: App, words: tuple[str, ...]) -> None:
     """Make a pinned memory an ordinary one.
@@ -116,7 +116,7 @@ def unpin(app: App, words: tuple[str, ...]) -> None:
     app.answer(memory, acknowledgement("Unpinned", memory))
 
 
-@command("forget", asks=True)
+@command("forget", asks=True, for_agents=True)
 @click.argument("words", nargs=-1, metavar="[ID...|QUERY]")
 @click.option(
     "--all", "all_matching", is_flag=True, help="Every unpinned one that the filters choose."
@@ -149,7 +149,7 @@ def forget(
     _answer_each(app, "Forgot", app.memories.forget(*targets, reason=reason))
 
 
-@command("restore")
+@command("restore", for_agents=True)
 @click.argument("references", nargs=-1, metavar="[ID...]")
 @click.option("--deleted", is_flag=True, help="Put back the files that were deleted by hand.")
 def restore(app: App, references: tuple[str, ...], deleted: bool) -> None:

@@ -76,7 +76,7 @@ def check_decision(workspace: Workspace, decision: Decision) -> None:
     if text is not None:
         secrets.refuse(fields.build({"text": text}, review.memories[0]).text)
     for memory in decision.retired:
-        Transaction(workspace.store_for(memory.scope)).check_allowed(memory, memory.forgotten())
+        Transaction(workspace.store_for(memory.scope)).check_pin(memory, memory.forgotten())
 
 
 def hold_back(workspace: Workspace, plan: Plan, always_allowed: int = 0) -> tuple[Plan, list[str]]:
@@ -133,6 +133,9 @@ class _Staging:
 
     def commit(self) -> None:
         for writing, lines in self._lines.items():
+            if writing.needs_review:
+                self.done = [line for line in self.done if line not in lines]
+                self.skipped.append("That waits for the user in `gitmemo review`.")
             writing.commit("dream", summarise(lines), self._details[writing])
 
     def _writer(self, memory: Memory) -> Transaction:
@@ -172,9 +175,8 @@ class _Staging:
 
 
 def _authority(writing: Transaction, line: Line) -> AbstractContextManager[None]:
-    """Only a decision is the caller's doing, and keeping several memories changes no context."""
-    is_callers = isinstance(line, Decision) and len(line.keep) < 2
-    return nullcontext() if is_callers else writing.as_upkeep()
+    """Only a decision is the caller's doing. The automatic dream would merge and prune alike."""
+    return nullcontext() if isinstance(line, Decision) else writing.as_upkeep()
 
 
 def _carry_out(

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from gitmemo.dream import english
 from gitmemo.dream.claims import Claim, Word, contrast, read_claim
+from gitmemo.model.markup import opening
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import one_line
 
 _MIN_OVERLAP = 0.3
 _SIMILAR = 0.7
@@ -41,7 +41,7 @@ class Related(NamedTuple):
     def __str__(self) -> str:
         relation = "May contradict" if self.kind == "contradiction" else "Similar to"
         pin = "the pin " if self.memory.pinned else ""
-        return f'{relation} {pin}"{one_line(self.memory.text)}" {self.memory.citation}'
+        return f'{relation} {pin}"{opening(self.memory.text)}" {self.memory.citation}'
 
 
 def compare(first: Claim, second: Claim, nearness: float = 0) -> Relation | None:

@@ -6,6 +6,7 @@ from string import ascii_uppercase
 from typing import Any, Literal, NamedTuple
 
 from gitmemo.dream.compare import Relation
+from gitmemo.model.markup import opening
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line, plural
 
@@ -162,4 +163,4 @@ def summarise(lines: Sequence[Line]) -> str:
 
 
 def _entry(mark: str, memory: Memory, width: int = _WIDTH) -> str:
-    return f"{mark} {memory.id}  {one_line(memory.text, width)}"
+    return f"{mark} {memory.id}  {opening(memory.text, width)}"

@@ -88,8 +88,8 @@ def brought_back(store: Store) -> set[str]:
 
 
 def _is_comparable(memory: Memory) -> bool:
-    """Session notes resemble each other by nature, and a disputed text is not yet settled."""
-    return memory.type not in SESSION_NOTE_TYPES and not memory.rivals
+    """Session notes resemble each other by nature. A dispute or a proposed change is unsettled."""
+    return memory.type not in SESSION_NOTE_TYPES and not (memory.rivals or memory.proposed_changes)
 
 
 def _make_plan(

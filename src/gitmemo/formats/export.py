@@ -6,10 +6,12 @@ from pathlib import Path
 
 from gitmemo.errors import BusyError, InvalidError
 from gitmemo.formats.files import read_or_empty, swap
-from gitmemo.formats.markdown import code_lines, inert, list_item
+from gitmemo.formats.markdown import inert, list_item
 from gitmemo.formats.records import lines_of
+from gitmemo.model.markup import code_lines, visible
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import decode_text, one_line, plural
+from gitmemo.model.wording import credit_of
 
 _BEGIN, _END = "<!-- gitmemo:begin -->", "<!-- gitmemo:end -->"
 # Codex reads 32 KiB of AGENTS.md. Half of that is left to the file's own text.
@@ -72,7 +74,7 @@ def _entry(memory: Memory) -> str:
         memory.scope if memory.scope not in ("project", "branch") else "",
         memory.status if not memory.is_active else "",
         "in dispute" if memory.rivals else "",
-        memory.writer or "",
+        credit_of(memory),
         (memory.updated or "")[:10],
         memory.citation,
     ]
@@ -82,7 +84,7 @@ def _entry(memory: Memory) -> str:
         )
         for rival in memory.rivals
     )
-    note = ", ".join(one_line(fact, 300) for fact in facts if fact)
+    note = ", ".join(one_line(visible(fact), 300) for fact in facts if fact)
     return "\n".join([list_item(memory.text, note), *rivals])
 
 

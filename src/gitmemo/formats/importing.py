@@ -1,15 +1,17 @@
 """An import reads sources, hands their records to the store, and says what became of each."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gitmemo.formats.json_files import is_json_lines, read_json_lines
 from gitmemo.formats.records import Record
-from gitmemo.model.memory import Memory
+from gitmemo.git.run import Git, split_records
+from gitmemo.model.memory import MOVED, TEAM_SCOPES, Memory
 from gitmemo.model.progress import Progress
 from gitmemo.store.bulk import AddResult, add_many
-from gitmemo.store.workspace import MOVED, Workspace
+from gitmemo.store.workspace import Workspace
 
 
 class Remark(NamedTuple):
@@ -32,7 +34,12 @@ def import_paths(
     records = [record for path in paths for record in _read(workspace, Path(path), progress)]
     if scope:
         records = [record for record in records if not _has_moved(record)]
-    values = [_values(record.fields, scope) for record in records if record.fields is not None]
+    private = set() if scope else _private_files(workspace, {record.file for record in records})
+    values = [
+        _values(record.fields, scope, record.file in private)
+        for record in records
+        if record.fields is not None
+    ]
     outcomes = iter(add_many(workspace, "import", values, dry_run, progress))
     report, understood = ImportReport([], [], [], [], 0), 0
     for file, line, fields, reason, warnings in records:
@@ -63,7 +70,24 @@ def _has_moved(record: Record) -> bool:
     return record.fields is not None and str(record.fields.get("reason")).startswith(MOVED)
 
 
-def _values(fields: dict[str, Any], scope: str | None) -> dict[str, Any]:
+def _private_files(workspace: Workspace, files: Collection[str]) -> set[str]:
+    """Return the files that are no part of the code: git ignores them, or they lie outside it.
+
+    JSON Lines are not among them, since each line has a scope of its own.
+    """
+    files = [file for file in files if not is_json_lines(Path(file))]
+    root = workspace.code_root
+    if root is None or not files:
+        return set()
+    options = ("-z", "--cached", "--others", "--exclude-standard")
+    listed = split_records(Git(root).run("ls-files", *options))
+    code = {os.path.normpath(os.path.join(root, name)) for name in listed}
+    return {file for file in files if os.path.realpath(file) not in code}
+
+
+def _values(fields: dict[str, Any], scope: str | None, is_private: bool) -> dict[str, Any]:
+    if is_private and fields.get("scope") in (None, *TEAM_SCOPES):
+        scope = "personal"
     if scope:
         fields = {name: value for name, value in fields.items() if name.lower() != "scope"}
         fields["scope"] = scope

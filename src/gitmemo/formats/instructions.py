@@ -13,6 +13,7 @@ from gitmemo.formats.claude_folder import config_folder
 from gitmemo.formats.export import without_agents_block
 from gitmemo.formats.records import Record, carry_over, present, record, take
 from gitmemo.git.run import Git
+from gitmemo.model.markup import code_lines
 from gitmemo.model.text import one_line
 
 # A checkout keeps its instructions at these paths.
@@ -80,7 +81,7 @@ def _includes(path: Path, document: loose_header.Document) -> Iterator[Record]:
     lines = {n: line for n, line in enumerate(document.body.split("\n")) if _INCLUDE.match(line)}
     if not lines:
         return
-    for number in sorted(lines.keys() - markdown.code_lines(document.body)):
+    for number in sorted(lines.keys() - code_lines(document.body)):
         reason = f"It includes {one_line(lines[number][1:])}, which needs an import of its own."
         yield Record(str(path), document.body_line + number + 1, reason=reason)
 

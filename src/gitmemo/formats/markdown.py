@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from gitmemo.model.text import printable
+from gitmemo.model.markup import code_lines, visible
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -52,10 +52,6 @@ def split(
             yield Section(start + 1, title, "\n\n".join([*headings, source(start, end)]))
 
 
-def code_lines(markdown: str) -> set[int]:
-    return _parse(markdown)[1]
-
-
 def inert(line: str) -> str:
     """Escape what a host would act on in the line, such as an @path."""
     return _ACTIVE.sub(_escaped, line)
@@ -63,7 +59,7 @@ def inert(line: str) -> str:
 
 def list_item(text: str, note: str) -> str:
     """Return the text as an indented item, so that its headings and open fences end with it."""
-    first, *others = printable(text).split("\n")
+    first, *others = visible(text).split("\n")
     if not others and first[:1].isalnum():
         return f"- {inert(first)} ({inert(note)})"
     item = "\n".join([f"- ({note})", "", *(f"  {line}" for line in [first, *others])])

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from gitmemo.errors import InvalidError
 from gitmemo.model import fields as memory_fields
-from gitmemo.model.memory import AMENDS, PROPOSED_SCOPE, Memory
+from gitmemo.model.memory import MARKS, Memory
 from gitmemo.model.text import decode_text
 
 _BLANK = Memory("", "")
-_OURS = {*Memory._fields, AMENDS, PROPOSED_SCOPE}
+_OURS = {*Memory._fields, *MARKS}
 _SYNONYMS = {
     "created_at": "created",
     "createdat": "created",

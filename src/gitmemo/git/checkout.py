@@ -15,6 +15,7 @@ from gitmemo.model.text import one_line
 NO_REMOTE_HOST = "local"
 USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk")
 
+_USUAL_PORTS = {"http": "443", "ssh": "22", "git": "9418"}
 _CLOCK_TICK_NS = 10_000_000  # File times are this coarse.
 
 
@@ -87,6 +88,12 @@ class Checkout:
         login = environ().get("USER") or environ().get("USERNAME") or "unknown"
         parts = (name or login, email or environ().get("EMAIL") or f"{login}@localhost")
         return Author(*(one_line(part, 200).replace("<", "").replace(">", "") for part in parts))
+
+    @property
+    def has_address(self) -> bool:
+        """The user has set an address, so the author's is not one that was made up."""
+        variables = map(environ().get, ("GIT_AUTHOR_EMAIL", "EMAIL"))
+        return any([self.config.get("user.email"), *variables])
 
     @property
     def remotes(self) -> dict[str, str]:
@@ -196,6 +203,36 @@ def project_of_url(url: str) -> Project:
     if host is None:
         return Project(f"local-{_short_hash(path)}", "/".join(parts[-2:]))
     return Project(host.lower(), "/".join(parts).removesuffix(".git") or host.lower())
+
+
+def port_of(url: str) -> tuple[str, str] | None:
+    """Return a URL's protocol and port, or None for a path. http and https count as one."""
+    if _host_and_path(url)[0] is None:
+        return None
+    scheme, has_scheme, rest = url.lower().partition("://")
+    protocol = "http" if has_scheme and scheme.startswith("http") else "ssh"
+    protocol = "git" if has_scheme and scheme == "git" else protocol
+    port = rest.partition("/")[0].rpartition("@")[2].rpartition(":")[2]
+    is_named = port.isdecimal() and (scheme, port) != ("http", "80")
+    return protocol, port if is_named else _USUAL_PORTS[protocol]
+
+
+def is_same_repository(one: str, other: str) -> bool:
+    """Two ports for one protocol are two servers. With two protocols, the ports say nothing."""
+    first, second = port_of(one), port_of(other)
+    is_other_server = first and second and first[0] == second[0] and first[1] != second[1]
+    return project_of_url(one) == project_of_url(other) and not is_other_server
+
+
+def push_url(checkout: Checkout, url: str) -> str:
+    """Return where the checkout's own `git push` goes, if one of its remotes fetches from `url`."""
+    found = []
+    for name, fetched in checkout.remotes.items():
+        if is_same_repository(absolute_url(fetched, checkout.main_root), url):
+            setting = f"remote.{name}.pushurl"
+            pushed = [value for key, value in checkout.settings if key == setting and value]
+            found += [absolute_url(each, checkout.main_root) for each in pushed] or [url]
+    return min(found, key=lambda each: not is_same_repository(each, url), default=url)
 
 
 def without_credentials(text: str) -> str:

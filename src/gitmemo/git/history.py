@@ -29,7 +29,9 @@ class CommitChanges(NamedTuple):
     changes: list[FileChange]
 
 
-def walk(folder: str, paths: Sequence[str] = ()) -> Iterator[LoggedCommit]:
+def walk(
+    folder: str, paths: Sequence[str] = (), revisions: Sequence[str] = (BRANCH_REF,)
+) -> Iterator[LoggedCommit]:
     """Yield the store's commits, the newest first, or only those that change `paths`."""
     from git import Repo  # It is slow to import, so reads and writes stay clear of it.
 
@@ -43,7 +45,9 @@ def walk(folder: str, paths: Sequence[str] = ()) -> Iterator[LoggedCommit]:
             GIT_OBJECT_DIRECTORY=os.path.join(git_dir, "objects"),
             GIT_LITERAL_PATHSPECS="1",
         )
-        for commit in repository.iter_commits(BRANCH_REF, list(paths), date_order=True):
+        # git would follow only one side of a merge that took a file from that side.
+        options = {"date_order": True, "full_history": BRANCH_REF not in revisions}
+        for commit in repository.iter_commits(list(revisions), list(paths), **options):  # type: ignore[arg-type]
             author = commit.author.email or ""
             yield LoggedCommit(commit.hexsha, author, commit.authored_date, str(commit.message))
 
@@ -84,6 +88,15 @@ def revisions(git: Git, tip: str, known: Sequence[str]) -> list[CommitChanges]:
         CommitChanges(parents.split(), oid, author, int(seconds or 0), changes.get(oid, []))
         for parents, oid, seconds, author in commits
     ]
+
+
+def signatures_and_messages(git: Git, commits: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """Return each commit's author with the time, as git writes them, and its message."""
+    layout = ("--no-commit-header", "--date=raw", "--format=%x00%H%x00%an <%ae> %ad%x00%B")
+    listing = "".join(f"{commit}\n" for commit in commits).encode()
+    parts = git.text("rev-list", "--no-walk", "--stdin", *layout, stdin=listing).split("\0")[1:]
+    messages = (message.rstrip("\n") + "\n" for message in parts[2::3])
+    return dict(zip(parts[::3], zip(parts[1::3], messages, strict=True), strict=True))
 
 
 def blobs_by_path(git: Git, tip: str, *known: str) -> dict[str, list[str]]:

@@ -115,6 +115,24 @@ class Branches:
         return self._git.ask("rev-list", "-1", *revisions, "--") == ""
 
 
+def pushed_branches(checkout: Checkout) -> set[str]:
+    """Return the names of the branches that the project's remote is known to have, or have had."""
+    remote = checkout.remote if checkout.root else None
+    if remote is None:
+        return set()
+    prefix = f"refs/remotes/{remote}/"
+    tracked = checkout.git.text("for-each-ref", "--format=%(refname)", prefix).split()
+    # A clone of a single branch keeps no ref for another that it pushes, only its upstream.
+    upstreams = (
+        ref.removeprefix("refs/heads/")
+        for name, ref in checkout.settings
+        if name.endswith(".merge")
+    )
+    return {ref.removeprefix(prefix) for ref in tracked} | {
+        branch for branch in upstreams if checkout.config.get(f"branch.{branch}.remote") == remote
+    }
+
+
 def files_being_changed(checkout: Checkout) -> list[str]:
     """Return the files that differ from HEAD, and then those that this branch has changed."""
     if checkout.root is None:

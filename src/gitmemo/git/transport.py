@@ -5,11 +5,12 @@ import re
 from contextlib import suppress
 
 from gitmemo.errors import RemoteError
-from gitmemo.git.checkout import Checkout, without_credentials
+from gitmemo.git.checkout import Checkout, project_of_url, push_url, without_credentials
 from gitmemo.git.objects import BRANCH, BRANCH_REF
 from gitmemo.git.run import Deadline, Git, as_environment, run_unattended
 from gitmemo.model.text import one_line
 
+AGREED_URL = "gitmemo.agreed"  # The user named this URL, so no push URL stands in for it.
 _BORROWED_SETTINGS = ("core.sshcommand", "credential.", "http.", "url.", "ssh.")
 _RETRY = "Your memories are committed locally; `gitmemo sync` tries again."
 _LISTS = (".extraheader", ".helper")
@@ -70,6 +71,12 @@ class Transport:
             if known != self.url and without_credentials(known) == self.url:
                 settings.append((f"url.{known}.insteadof", self.url))
                 break
+        # The same path on another host is a mirror's origin or an alias, as for the code itself.
+        pushed = url if checkout.config.get(AGREED_URL) == self.url else push_url(checkout, url)
+        is_elsewhere = project_of_url(pushed).id != project_of_url(url).id
+        self._diverted_to = without_credentials(pushed) if is_elsewhere else None
+        if pushed != url:
+            settings.append((f"url.{pushed}.pushinsteadof", self.url))
         self._environment = as_environment(settings)
 
     def fetch(self, into: str) -> bool:
@@ -86,6 +93,7 @@ class Transport:
 
     def push(self, commit: str, replacing: str | None = None) -> None:
         """Push `commit`. With `replacing`, rewrite history if the branch is still at that one."""
+        self._check_destination()
         options = ["--porcelain", "--no-verify", "--no-follow-tags", "--no-signed"]
         if replacing:
             options.append(f"--force-with-lease={BRANCH_REF}:{replacing}")
@@ -96,9 +104,17 @@ class Transport:
 
     def check_push(self, commit: str) -> None:
         """Raise if this user may not write. A branch's own rules show only in a real push."""
+        self._check_destination()
         refspec = f"+{commit}:{BRANCH_REF}"
         if failure := self._run("push", "--dry-run", "--no-verify", "--", self.url, refspec):
             raise RemoteError(*self._explained("push to", failure))
+
+    def _check_destination(self) -> None:
+        if self._diverted_to:
+            raise RemoteError(
+                f"This checkout pushes to {self._diverted_to}, so nothing was sent to {self.url}",
+                "Run `gitmemo share URL` with the one that is to have the memories.",
+            )
 
     def _run(self, command: str, *arguments: str) -> str | None:
         """Return what git said if it failed. Its progress reports show that it is not stuck."""

@@ -2,11 +2,13 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.json_schema import GenerateJsonSchema
 
+from gitmemo.mcp.garbled import refuse_leaked_arguments
 from gitmemo.model.fields import string_list
 from gitmemo.model.filters import Filter
+from gitmemo.model.text import printable
 
 Scope = Literal["project", "branch", "personal", "global", "session"]
 Strings = Annotated[list[str], BeforeValidator(string_list)]
@@ -16,8 +18,23 @@ def _told(description: str) -> Any:
     return Field(None, description=description)
 
 
+def _printable(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_printable, value))
+    return printable(value) if isinstance(value, str) else value
+
+
 class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_meant(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Refuse a garbled call, and drop what no person could see in the text of a sound one."""
+        for name, value in given.items():
+            if isinstance(value, str) and name != "query":
+                refuse_leaked_arguments(name, value, cls.model_fields)
+        return {name: _printable(value) for name, value in given.items()}
 
     @classmethod
     def input_schema(cls) -> dict[str, Any]:
@@ -114,6 +131,11 @@ class Pin(Arguments):
 class Forget(Arguments):
     id: str
     reason: str | None = None
+
+
+class Share(Arguments):
+    id: str
+    text: str = Field(description="What would be shared, exactly as the last reply gave it.")
 
 
 class Resolve(Arguments):

@@ -138,6 +138,8 @@ def _definition(name: str, tool: Tool) -> types.Tool:
             idempotent_hint=True,
             open_world_hint=tool.is_remote,
         ),
+        # Claude Code then asks at every call, whatever its permission mode and rules.
+        _meta={"anthropic/requiresUserInteraction": True} if tool.needs_user else None,
     )
 
 

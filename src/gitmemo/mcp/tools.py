@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from gitmemo import Hit, Memories, entry, fence, quoted
 from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.mcp import arguments
-from gitmemo.model.disputes import Dispute
-from gitmemo.model.memory import HEADER_FIELDS, TEAM_SCOPES, Memory
-from gitmemo.model.text import one_line, plural
+from gitmemo.model.markup import opening, visible
+from gitmemo.model.memory import HEADER_FIELDS, Memory
+from gitmemo.model.text import plural
 
 if TYPE_CHECKING:
     from gitmemo import Related, SyncResult
@@ -26,7 +26,7 @@ def save(memories: Memories, given: arguments.Save) -> str:
     """Save one durable memory, and get its id. The same text twice is one memory."""
     memory = memories.remember(**given.given())
     related = memories.dreams.related(memory)
-    return _saved_text("Saved", memory) + _related_text(related)
+    return _saved_text(memories, "Saved", memory) + _related_text(related)
 
 
 def search(memories: Memories, given: arguments.Search) -> str:
@@ -51,40 +51,45 @@ def update(memories: Memories, given: arguments.Update) -> str:
     """Correct a memory's text or fields, which are as in memory_save. A list replaces the old."""
     if not (changes := given.given("id")):
         raise InvalidError("There is nothing to change.", "Give the new text, or a field.")
-    return _saved_text("Updated", memories.edit(given.id, **changes))
+    return _saved_text(memories, "Updated", memories.edit(given.id, **changes))
 
 
 def pin(memories: Memories, given: arguments.Pin) -> str:
     """Pin a memory or new text, so that every session is told it; or unpin. Only when the user
-    asks: a project's pin reaches the whole team."""
+    asks."""
     is_unpin = given.pinned is False
     has_both, has_neither = given.id and given.text, not given.id and not given.text
     if has_both or has_neither or (is_unpin and not given.id):
         raise InvalidError("Give either an id or new text to pin, or an id to unpin.")
     if given.id and is_unpin:
-        return _saved_text("Unpinned", memories.unpin(given.id))
+        return _saved_text(memories, "Unpinned", memories.unpin(given.id))
     if given.id:
         memory = memories.pin(given.id)
     else:
         memory = memories.remember(
             given.text or "", type="decision", scope=given.scope, pinned=True
         )
-    reach = " It stands for the whole team: tell the user." if memory.scope in TEAM_SCOPES else ""
-    return _saved_text("Pinned", memory) + reach
+    return _saved_text(memories, "Pinned", memory)
+
+
+def share(memories: Memories, given: arguments.Share) -> str:
+    """Give the team a change that waits for review. The user is asked, and sees the text."""
+    memory = memories.inbox.confirm(given.id, given.text)
+    return _saved_text(memories, "The user accepted it:", memory)
 
 
 def forget(memories: Memories, given: arguments.Forget) -> str:
     """Retire a memory that is wrong or out of date. The user can restore it."""
-    return _saved_text("Forgot", memories.forget(given.id, reason=given.reason)[0])
+    return _saved_text(memories, "Forgot", memories.forget(given.id, reason=given.reason)[0])
 
 
 def resolve(memories: Memories, given: arguments.Resolve) -> str:
     """Settle a dispute as the user decides, with one of keep, both and text. With no choice, list
     the disputes and their versions."""
     if given.id is None or (given.keep is None and not given.both and given.text is None):
-        return _disputes_text(memories.team.conflicts()) or "There are no disputes."
+        return _disputes_text(memories) or "There are no disputes."
     kept = memories.team.resolve(given.id, given.keep, bool(given.both), given.text)
-    return "\n".join(_saved_text("Resolved, keeping", memory) for memory in kept)
+    return "\n".join(_saved_text(memories, "Resolved, keeping", memory) for memory in kept)
 
 
 def dream(memories: Memories, given: arguments.Dream) -> str:
@@ -110,8 +115,8 @@ def sync(memories: Memories, _: arguments.Arguments) -> str:
     if not memories.team.is_shared:
         raise GitmemoError("These memories are not shared.", "The user can run `gitmemo share`.")
     synced = memories.sync()
-    news = memories.take_news(keep=True)
-    disputes = _disputes_text(memories.team.conflicts())
+    news = map(visible, memories.take_news(keep=True))
+    disputes = _disputes_text(memories)
     return "\n".join(filter(None, [_synced_text(synced), _fenced(news), disputes]))
 
 
@@ -121,7 +126,9 @@ def status(memories: Memories, _: arguments.Arguments) -> str:
     heading = f"Project {found.project}" if found.project else "No project here"
     if found.branch:
         heading += f", branch {found.branch}"
-    lines = (f"{c.result} {c.name}: {c.detail} {c.fix}".rstrip() for c in found.checks)
+    lines = (
+        quoted(visible(f"{c.result} {c.name}: {c.detail} {c.fix}".rstrip())) for c in found.checks
+    )
     return "\n".join([f"{heading}: {plural(found.memories)}.", *lines])
 
 
@@ -131,6 +138,7 @@ class Tool(NamedTuple):
     is_read_only: bool = False
     is_destructive: bool = False
     is_remote: bool = False
+    needs_user: bool = False  # No setting of the host should let it run unasked.
     command: str = ""  # The user runs this for what the agent may not do.
 
 
@@ -142,6 +150,9 @@ TOOLS = {
     "memory_update": Tool(update, arguments.Update, is_destructive=True, command="edit"),
     "memory_pin": Tool(pin, arguments.Pin, is_destructive=True),
     "memory_forget": Tool(forget, arguments.Forget, is_destructive=True, command="forget"),
+    "memory_share": Tool(
+        share, arguments.Share, is_destructive=True, is_remote=True, needs_user=True
+    ),
     "memory_resolve": Tool(resolve, arguments.Resolve, is_destructive=True, command="resolve"),
     "memory_dream": Tool(dream, arguments.Dream, is_destructive=True, command="dream"),
     "memory_sync": Tool(sync, arguments.Arguments, is_remote=True),
@@ -149,14 +160,17 @@ TOOLS = {
 }
 
 
-def _saved_text(verb: str, memory: Memory) -> str:
-    line = f'{verb} {memory.citation} ({memory.type}, {memory.scope}): "{_line(memory.text)}"'
+def _saved_text(memories: Memories, verb: str, memory: Memory) -> str:
+    """Return what was done, and where the memory now is."""
     if memory.is_proposal:
-        line += (
-            "\nIt holds for this user only. Tell them that it waits in `gitmemo review`, "
-            "where they can promote it to the team."
+        description = memories.inbox.get(memory.id).description
+        return (
+            f"Proposed {memory.citation}. The team's memories are unchanged: it holds for this "
+            f"user only, and waits in `gitmemo review`. To ask them now, call memory_share with "
+            f"this id and text:\n{fence([quoted(description)])}"
         )
-    return line
+    line = f'{verb} {memory.citation} ({memory.type}, {memory.scope}): "{_line(memory.text)}"'
+    return f"{line}\n{memories.team.whereabouts(memory)}"
 
 
 def _related_text(found: "Sequence[Related]") -> str:
@@ -174,7 +188,7 @@ def _hits_text(found: Sequence[Hit]) -> str:
 
 
 def _page_text(memories: Sequence[Memory], start: int, total: int) -> str:
-    text = fence([entry(m, one_line(m.title or m.text, _LIST_WIDTH)) for m in memories])
+    text = fence([entry(m, opening(m.title or m.text, _LIST_WIDTH)) for m in memories])
     end = start + len(memories)
     return f"{text}\n{total - end:,} more, from offset {end}." if total > end else text
 
@@ -186,16 +200,19 @@ def _in_full(memory: Memory) -> str:
         for name, value in values.items()
         if value
     ]
-    rivals = [f"rival version by {rival.author}: {rival.text}" for rival in memory.rivals]
-    return fence([entry(memory, memory.text), *map(quoted, fields + rivals)])
+    rivals = [f"rival version by {rival.author}: {visible(rival.text)}" for rival in memory.rivals]
+    return fence(
+        [entry(memory, visible(memory.text)), *map(quoted, [*map(visible, fields), *rivals])]
+    )
 
 
-def _disputes_text(found: Sequence[Dispute]) -> str:
-    lines = []
+def _disputes_text(memories: Memories) -> str:
+    found, lines = memories.team.conflicts(), []
+    memories.team.note_shown(found[:_MAX_DISPUTES])
     for dispute in found[:_MAX_DISPUTES]:
         lines.append(f"Dispute over the {dispute.kind} of {', '.join(dispute.ids)}:")
         for number, version in enumerate(dispute.versions, 1):
-            lines.append(f"{number}. By {version.author}: {one_line(version.text, _HIT_WIDTH)}")
+            lines.append(f"{number}. By {version.author}: {opening(version.text, _HIT_WIDTH)}")
     if rest := found[_MAX_DISPUTES:]:
         lines.append(f"And {plural(len(rest), 'more dispute')}.")
     return _fenced(lines)
@@ -218,4 +235,4 @@ def _fenced(lines: Iterable[str]) -> str:
 
 
 def _line(text: str) -> str:
-    return quoted(one_line(text))
+    return quoted(opening(text))

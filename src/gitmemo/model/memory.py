@@ -4,11 +4,19 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from gitmemo.model.paths import is_sweeping
+
 SCOPES = ("session", "personal", "branch", "project", "global")  # The narrowest comes first.
 TEAM_SCOPES = ("project", "branch")
 STATUSES = ("active", "superseded", "forgotten")
-# These extra fields mark a personal memory that waits in the inbox.
-PROPOSED_SCOPE, AMENDS = "proposed_scope", "amends"
+# These extra fields mark a personal memory that is meant for the team. See docs/format.md.
+PROPOSED_SCOPE, AMENDS, PROPOSED_CHANGES = "proposed_scope", "amends", "proposed_changes"
+WITHHELD = "withheld"
+MARKS = (PROPOSED_SCOPE, AMENDS, PROPOSED_CHANGES, WITHHELD)
+AGENT_CALLERS = ("mcp", "shell", "capture")
+# A memory's source may also be a tool whose notes an agent wrote.
+_AGENT_SOURCES = (*AGENT_CALLERS, "claude-code", "mem0", "dsh-mnemo")
+MOVED = "moved to"  # A memory that went to the other store is forgotten with this reason.
 CITATION = r"\[memo:([a-z0-9_-]{4,64})\]"
 _BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 
@@ -103,15 +111,54 @@ class Memory(NamedTuple):
         return self.pinned or type_of(self.type).standing
 
     @property
+    def steers(self) -> bool:
+        """It reaches an agent whatever the task is, as a standing memory or with every file."""
+        return self.is_standing or any(map(is_sweeping, self.paths))
+
+    @property
+    def is_agents(self) -> bool:
+        """An agent wrote it, or reworded it."""
+        return self.source in _AGENT_SOURCES
+
+    @property
+    def proposed_scope(self) -> str | None:
+        """This is the team's scope that a personal memory is meant for, if it is meant for one."""
+        wanted = self.extra.get(PROPOSED_SCOPE)
+        if not wanted or self.scope in TEAM_SCOPES:
+            return None
+        return "branch" if wanted == "branch" else "project"
+
+    @property
+    def is_for_team(self) -> bool:
+        return self.scope in TEAM_SCOPES or self.proposed_scope is not None
+
+    @property
     def is_proposal(self) -> bool:
         """A proposal waits in the inbox for a person to give it to the team."""
-        is_marked = bool(self.extra.get(PROPOSED_SCOPE))
-        return is_marked and self.is_active and self.scope not in TEAM_SCOPES
+        return bool(self.proposed_scope) and self.is_active and not self.is_withheld
+
+    @property
+    def is_withheld(self) -> bool:
+        """It would be the team's, but it was retired before it left, or its branch is unpushed."""
+        return bool(self.extra.get(WITHHELD) and self.proposed_scope) and not self.has_moved
+
+    @property
+    def has_moved(self) -> bool:
+        """This is the copy that was left behind when the memory went to the other store."""
+        return not self.is_active and (self.reason or "").startswith(MOVED)
 
     @property
     def amends(self) -> list[str]:
-        """These are the ids of the team's memories that it would supersede if it were promoted."""
-        named = self.extra.get(AMENDS) or []
+        """These are the ids of the team's memories that it would change or supersede."""
+        return self._listed(AMENDS)
+
+    @property
+    def proposed_changes(self) -> list[str]:
+        """These fields of the first memory that it amends would change. A new memory has none."""
+        return self._listed(PROPOSED_CHANGES) if self.amends else []
+
+    def _listed(self, mark: str) -> list[str]:
+        named = self.extra.get(mark) or []
         return list(map(str, named if isinstance(named, list) else [named]))
 
     @property
@@ -131,6 +178,9 @@ class Memory(NamedTuple):
     @property
     def namespace(self) -> str:
         """A memory's key and its text count as unique within its namespace."""
+        if self.extra and self.branch and self.proposed_scope == "branch":
+            proposed, withheld, _ = branch_namespaces(self.branch, self.project)
+            return withheld if self.is_withheld else proposed
         return namespace(self.scope, self.project, self.branch, self.session)
 
     @property
@@ -149,6 +199,15 @@ class Memory(NamedTuple):
 
     def superseded(self, by: str, reason: str | None = None) -> "Memory":
         return self._replace(status="superseded", superseded_by=by, reason=reason)
+
+    def unmarked(self) -> "Memory":
+        """Return it without the marks of a memory that is meant for the team."""
+        return self._replace(extra={n: v for n, v in self.extra.items() if n not in MARKS})
+
+    def waiting(self, project: str, marks: Mapping[str, Any]) -> "Memory":
+        """Return a memory of the team as a personal one that is meant for its present scope."""
+        extra = {**self.unmarked().extra, PROPOSED_SCOPE: self.scope, **marks}
+        return self._replace(scope="personal", project=project, file="", extra=extra)
 
     def revising(self, old: "Memory", editor: str, now: str) -> "Memory":
         """Return it as `editor`'s change to `old`. A slow clock never moves `updated` back."""
@@ -180,6 +239,12 @@ def namespace(scope: str, project: str | None, branch: str | None, session: str 
     if scope == "personal":
         return f"{scope}:{project}"
     return f"{scope}:{branch if scope == 'branch' else session}"
+
+
+def branch_namespaces(branch: str | None, project: str | None) -> list[str]:
+    """Return the namespaces of a branch: its proposals, its withheld memories, and the team's."""
+    teams = namespace("branch", None, branch, None)
+    return [f"{teams}:proposed:{project}", f"{teams}:withheld:{project}", teams]
 
 
 def union(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -58,6 +58,14 @@ def is_pattern(path: str) -> bool:
     return re.search(_WILDCARD, path) is not None
 
 
+def is_sweeping(pattern: str) -> bool:
+    """Return whether a pattern, such as ** or *.py, is tied to no folder or file."""
+    if pattern.startswith("!"):
+        return False
+    first = pattern.removeprefix("./").lstrip("/").partition("/")[0]
+    return first in ("", ".") or "*" in first
+
+
 def file_names(text: str) -> list[str]:
     """Return the words of a text that could name a file or a folder."""
     words = (word.rstrip(".") for word in re.findall(_FILE_NAME, text))

@@ -5,15 +5,21 @@ from collections.abc import Iterable
 
 from gitmemo.errors import InvalidError
 
-_CONTROL_CODES = dict.fromkeys(
-    [
-        *range(0x09),
-        *range(0x0B, 0x20),
-        *range(0x7F, 0xA0),
-        *range(0x202A, 0x202F),  # Bidirectional overrides make text read as other than it is.
-        *range(0x2066, 0x206A),
-    ]
+_CONTROL_CODES = dict.fromkeys([*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)])
+# Unicode says that these draw nothing. Bidirectional overrides and tag characters are among them.
+_INVISIBLE = (
+    "[\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e"
+    "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3"
+    "\U0001d173-\U0001d17a\U000e0000-\U000e0fff]+"
 )
+# Scripts and emoji need one selector of a glyph, one joiner or direction mark, or one of each.
+_SHAPING = "[\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]?[\u061c\u200c-\u200f]?"
+_KEYCAP, _BLACK_FLAG = "\u20e3", "\U0001f3f4"
+# Three emoji flags are a black flag, and then the code of their region in tag characters.
+_FLAG_TAGS = [
+    "".join(chr(0xE0000 + ord(letter)) for letter in f"{region}\x7f")
+    for region in ("gbeng", "gbsct", "gbwls")
+]
 
 
 def clean(text: str) -> str:
@@ -26,8 +32,10 @@ def clean(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Return the text without control codes, except tabs and newlines."""
-    return text if text.isprintable() else text.translate(_CONTROL_CODES)
+    """Return the text without control codes and invisible characters. Tabs and newlines stay."""
+    if not text.isprintable():
+        text = text.translate(_CONTROL_CODES)
+    return text if text.isascii() else re.sub(_INVISIBLE, _needed_of, text)
 
 
 def one_line(text: str, width: int = 80) -> str:
@@ -61,3 +69,13 @@ def did_you_mean(typed: str, known: Iterable[str]) -> str:
 def encodable(text: str) -> str:
     """Return the text with a question mark for each character that UTF-8 cannot hold."""
     return text.encode(errors="replace").decode()
+
+
+def _needed_of(invisible: re.Match[str]) -> str:
+    """Return a run of invisible characters if it shapes the one before it, or else nothing."""
+    text, start, end = invisible.string, invisible.start(), invisible.end()
+    before, after = text[start - 1 : start], text[end : end + 1]
+    if before == _BLACK_FLAG and invisible[0] in _FLAG_TAGS:
+        return invisible[0]
+    has_base = not before.isascii() or after == _KEYCAP
+    return invisible[0] if has_base and re.fullmatch(_SHAPING, invisible[0]) else ""

@@ -7,46 +7,47 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from gitmemo.git.objects import BRANCH_REF
-from gitmemo.model import secrets
+from gitmemo.git.rewrite import SCRATCH_REF, counterparts
+from gitmemo.model.memory import WITHHELD
 from gitmemo.model.text import one_line
+from gitmemo.purge.personal import personal_copies
+from gitmemo.purge.rewrite import PURGED, Erasure, History, erase_unpushed
 from gitmemo.state import (
     CLEANUP_QUOTES,
     CLEANUP_WANTED,
     LONG_WAIT,
     PACKING_LOCK,
     REGISTRY,
+    SYNC_LOCK,
     LocalState,
     replace_file,
 )
-from gitmemo.store.remote import FETCHED_REF, SYNCED_REF, TRACKING_REF, set_refs
+from gitmemo.store.remote import (
+    FETCHED_REF,
+    KEPT_REF,
+    SYNCED_REF,
+    TRACKING_REF,
+    former_remotes,
+    remote_of,
+    set_refs,
+)
 from gitmemo.store.store import Store
+from gitmemo.store.workspace import Workspace
 
-PURGED = "[purged]"
-
-_IN_USE = (BRANCH_REF, SYNCED_REF, TRACKING_REF, FETCHED_REF)
+_REMOTE_REFS = (SYNCED_REF, TRACKING_REF, FETCHED_REF)
 _GITS_OWN_TRACES = (
     *("ORIG_HEAD", "FETCH_HEAD", "AUTO_MERGE", "COMMIT_EDITMSG", "MERGE_MSG"),
-    *(f"logs/{ref}" for ref in ("HEAD", *_IN_USE)),
+    *(f"logs/{ref}" for ref in ("HEAD", BRANCH_REF, *_REMOTE_REFS)),
     *("objects/info/commit-graph", "objects/info/commit-graphs"),
 )
 
 
-def want_cleanup(store: Store, ids: Collection[str] = (), texts: Collection[str] = ()) -> None:
-    """Ask for a clean-up before the branch moves, so that the next sync finishes after a crash."""
-    known_ids, known_texts = store.state.read(CLEANUP_QUOTES, ([], []))
-    # Local files hold a text with its secrets redacted.
-    forms = {*known_texts, *texts, *map(secrets.redact, texts)}
-    store.state.write(CLEANUP_QUOTES, [sorted({*known_ids, *ids}), sorted(forms)])
-    store.state.write(CLEANUP_WANTED, True)
-
-
-def clean_up(store: Store) -> None:
+def clean_up(workspace: Workspace, store: Store) -> None:
     """Do the clean-up, if one is wanted.
 
     The caller holds the sync lock, since a fetch under way could lose its objects.
@@ -57,8 +58,10 @@ def clean_up(store: Store) -> None:
 
     ids, texts = store.state.read(CLEANUP_QUOTES, ([], []))
     remove_copies(store.caller, ids, texts)
+    if store.project and ids:
+        _clean_personal_store(workspace, ids, texts)
     with store.state.lock(PACKING_LOCK, LONG_WAIT), store.writing():
-        _drop_other_refs(store)
+        _clean_other_refs(store, ids, texts)
         for name in _GITS_OWN_TRACES:
             _remove(os.path.join(store.git_folder, name))
         # `git gc` would do both, but it locks refs, and a kill would leave them locked.
@@ -68,6 +71,30 @@ def clean_up(store: Store) -> None:
         _clean_local_state(store, ids, texts)
         store.rebuild_catalog()
         store.state.delete(CLEANUP_WANTED)
+
+
+def _clean_personal_store(workspace: Workspace, ids: list[str], texts: list[str]) -> None:
+    """Erase its copies and quotes. If that store is shared, its next sync erases them there too."""
+    store = workspace.personal_store
+    if not store.exists:
+        return
+    with store.state.lock(SYNC_LOCK, LONG_WAIT):
+        copies = [memory.id for memory in personal_copies(workspace, ids, texts)]
+        _propose_predecessors(workspace, ids, copies)
+        if copies:
+            erase_unpushed(store, None, copies)
+        clean_up(workspace, store)
+
+
+def _propose_predecessors(workspace: Workspace, ids: list[str], copies: list[str]) -> None:
+    """Propose a withheld value that a purged one replaced. It never left, so a person decides."""
+    with workspace.with_users_consent(), workspace.transaction(workspace.personal_store) as writing:
+        for purged_id in ids:
+            for memory in writing.store.catalog.with_field("superseded_by", purged_id):
+                if memory.is_withheld and memory.id not in copies:
+                    extra = {name: v for name, v in memory.extra.items() if name != WITHHELD}
+                    writing.put_copy(memory.activated()._replace(extra=extra))
+        writing.commit("repair", "bring back what a purged memory had replaced")
 
 
 def _clean_local_state(store: Store, ids: list[str], texts: list[str]) -> None:
@@ -137,9 +164,28 @@ def _remove(path: str) -> None:
             os.unlink(path)
 
 
-def _drop_other_refs(store: Store) -> None:
-    others = set(store.git.text("for-each-ref", "--format=%(refname)").split()) - set(_IN_USE)
-    ours = {ref for ref in others if ref.startswith("refs/gitmemo/")}
-    set_refs(store, dict.fromkeys(ours))
-    for ref in sorted(others - ours):
+def _clean_other_refs(store: Store, ids: list[str], texts: list[str]) -> None:
+    """Erase the memories behind the refs that are still needed, and drop our other refs."""
+    refs = set(store.git.text("for-each-ref", "--format=%(refname)").split()) - {BRANCH_REF}
+    former, remote = former_remotes(store), remote_of(store)
+    needed = refs & {*_REMOTE_REFS, KEPT_REF, *former}
+    # A teammate may have saved one of the texts anew.
+    gone = {text for text in texts if not store.catalog.with_text(text)}
+    for ref in sorted(needed):
+        tip = store.git.text("rev-parse", ref)
+        erasure = Erasure(History(store, tip, [store.head]), ids, gone.__contains__)
+        if not erasure.dropped and not erasure.texts:
+            continue
+        # A kept commit looks like the one that was sent in its place, but must not become it.
+        grafts = {} if ref == KEPT_REF else counterparts(store.git, tip, store.head)
+        set_refs(store, {ref: erasure.apply(grafts)})
+        if ref in former and not (remote and remote.url == former[ref]):
+            store.caller.warn(still_has(former[ref]))
+    ours = {ref for ref in refs if ref.startswith("refs/gitmemo/")} | {SCRATCH_REF}
+    set_refs(store, dict.fromkeys(ours - needed))
+    for ref in sorted(refs - ours - needed):
         store.caller.warn(f"Your {one_line(ref)} in the store may still hold purged text.")
+
+
+def still_has(url: str) -> str:
+    return f"{url} still has the purged text, on its branch gitmemo."

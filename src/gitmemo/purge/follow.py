@@ -9,8 +9,7 @@ from gitmemo.git.objects import BRANCH, FileContent
 from gitmemo.git.rewrite import SCRATCH_REF, counterparts, set_scratch
 from gitmemo.model.text import one_line, plural
 from gitmemo.model.twins import comparable
-from gitmemo.purge.cleanup import want_cleanup
-from gitmemo.purge.rewrite import Erasure, History
+from gitmemo.purge.rewrite import Erasure, History, want_cleanup
 from gitmemo.state import OWN_PURGE
 from gitmemo.store import tombstones
 from gitmemo.store.merge import TreeMerge
@@ -23,14 +22,15 @@ _REPLACED_REF = "refs/gitmemo/replaced"
 _TYPED_BY_SOMEONE = ("cli", "api", "web", "hand", "mcp")
 
 
-def rewritten(url: str, is_deleted: bool) -> RemoteError:
+def rewritten(url: str, is_deleted: bool, holds_purged: bool = False) -> RemoteError:
     if is_deleted:
         return RemoteError(
             f"The branch {BRANCH} at {url} was deleted. Nothing here was changed.",
             "`gitmemo sync --restore` pushes it again; `gitmemo sync --accept` stops sharing.",
         )
+    revived = " It has purged text again, which either choice erases." if holds_purged else ""
     return RemoteError(
-        f"The history of the memories at {url} was rewritten. Nothing here was changed.",
+        f"The history of the memories at {url} was rewritten. Nothing here was changed.{revived}",
         "`gitmemo sync --restore` merges both and pushes back what was dropped; "
         "`gitmemo sync --accept` takes the remote's, with your unpushed work.",
     )

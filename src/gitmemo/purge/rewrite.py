@@ -1,22 +1,25 @@
 """This module takes memories and texts out of a range of a store's history."""
 
-from collections import Counter
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 
 from gitmemo.git import objects
 from gitmemo.git.commits import write_commit
 from gitmemo.git.objects import blobs_in
-from gitmemo.git.rewrite import SCRATCH_REF, CommitEdit, File, rewrite, set_scratch
-from gitmemo.model import memory_file
+from gitmemo.git.rewrite import SCRATCH_REF, CommitEdit, File, counterparts, rewrite, set_scratch
+from gitmemo.git.run import encode
+from gitmemo.model import memory_file, secrets
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import plural
-from gitmemo.model.twins import comparable
-from gitmemo.purge.cleanup import PURGED, want_cleanup
+from gitmemo.model.twins import Lookup, comparable, words_of
+from gitmemo.state import CLEANUP_QUOTES, CLEANUP_WANTED
 from gitmemo.store.message import Message, new_change, trailers_of
 from gitmemo.store.snapshot import Snapshot
 from gitmemo.store.store import Store
-from gitmemo.store.tombstones import new_tombstone
+from gitmemo.store.tombstones import Tombstones, new_tombstone
+
+PURGED = "[purged]"
 
 
 class History:
@@ -46,6 +49,17 @@ class History:
                 versions[oid] = memory
         return versions
 
+    def keep_only_suspects(self, ids: Collection[str]) -> None:
+        """Leave out the files that can tell of none of these memories, so as not to parse them."""
+        signs = re.compile("|".join(["rivals", *map(re.escape, ids)]).encode())
+        self.contents = {
+            oid: content
+            for oid, content in self.contents.items()
+            if signs.search(content)
+            or signs.search(encode(self.paths[oid]))
+            or b"\nid: " not in content
+        }
+
     def texts_of(self, ids: Collection[str]) -> set[str]:
         chosen = (memory for memory in self.versions.values() if memory.id in ids)
         return {text for memory in chosen for text in texts_in(memory)}
@@ -63,6 +77,7 @@ class Erasure:
         self.dropped: set[str] = set()  # The files at these paths go whole.
         self.renamed: dict[str, str] = {}
         self.texts: set[str] = set()  # These are the purged texts that the history had.
+        self.found: set[str] = set()  # These are the `ids` that the history had.
         self._replaced: dict[str, bytes] = {}  # This maps a blob's id to its new content.
         self._tainted: set[str] = set()  # The commits of these blobs may quote a purged text.
         for oid, memory in history.versions.items():
@@ -82,13 +97,14 @@ class Erasure:
         self.texts.update(filter(self._is_purged, texts_in(memory)))
         if memory.id in self.ids:
             self.dropped.add(memory.file)
+            self.found.add(memory.id)
             return
         cleaned = memory._replace(
             rivals=tuple(r for r in memory.rivals if not self._is_purged(comparable(r.text))),
             distinct_from=tuple(id_ for id_ in memory.distinct_from if id_ not in self.ids),
         )
         if memory.superseded_by in self.ids:
-            cleaned = cleaned.forgotten("its successor was purged")
+            cleaned = self._without_successor(cleaned)
         if self._is_purged(comparable(memory.text)):
             cleaned = cleaned._replace(text=PURGED, title=None, description=None)
             self._tainted.add(oid)
@@ -96,6 +112,15 @@ class Erasure:
                 self.renamed[memory.file] = f"memories/{memory.id[0]}/memory-{memory.id}.md"
         if cleaned != memory:
             self._replaced[oid] = memory_file.rewrite(self._history.contents[oid], memory, cleaned)
+
+    def _without_successor(self, memory: Memory) -> Memory:
+        """Bring back what a purged memory had replaced, unless a later value has replaced both."""
+        versions = self._history.versions.values()
+        said = (version.text for version in versions if version.id == memory.superseded_by)
+        if words_of(memory.text) in map(words_of, said):
+            return memory.forgotten("it repeats a memory that was purged")
+        heir = heir_of(self._history.store.catalog, memory, self.ids)
+        return memory._replace(superseded_by=heir) if heir else memory.activated()
 
     def _keep_shared_names(self) -> None:
         for commit in self._history.excluded:
@@ -121,47 +146,68 @@ class Erasure:
         return File(self.renamed.get(file.path, file.path), blob)
 
 
+def heir_of(memories: Lookup, memory: Memory, purged: Collection[str]) -> str | None:
+    """Return the first successor of a memory that is not among the `purged`, if it has one."""
+    heir, passed = memory.superseded_by, set()
+    while heir in purged and heir not in passed:
+        passed.add(heir)
+        successor = memories.get(heir or "")
+        heir = successor.superseded_by if successor else None
+    return None if heir in purged else heir
+
+
 def texts_in(memory: Memory) -> set[str]:
     return {comparable(text) for text in (memory.text, *(rival.text for rival in memory.rivals))}
 
 
-def find_leftovers(store: Store, theirs: str | None) -> list[Memory]:
-    """Return a version of each forgotten or edited-away text that is in unpushed history."""
-    history = History(store, store.head, [theirs] if theirs else [])
-    present = {memory.file: memory for memory in store.catalog.select()}
-    edits = Counter(history.paths.values())
-    suspects = {
-        path
-        for path in edits
-        if edits[path] > 1 or path not in present or present[path].status == "forgotten"
-    }
-    history.paths = {oid: path for oid, path in history.paths.items() if path in suspects}
-    kept = [memory for memory in present.values() if memory.status != "forgotten"]
-    if theirs:
-        kept += store.snapshot(theirs, suspects).memories.values()
-    known = {PURGED}.union(*map(texts_in, kept))
-    found = {comparable(memory.text): memory for memory in history.versions.values()}
-    return [memory for text, memory in found.items() if text not in known]
+def want_cleanup(store: Store, ids: Collection[str] = (), texts: Collection[str] = ()) -> None:
+    """Ask for a clean-up before the branch moves, so that the next sync finishes after a crash."""
+    known_ids, known_texts = store.state.read(CLEANUP_QUOTES, ([], []))
+    # Local files hold a text with its secrets redacted.
+    forms = {*known_texts, *texts, *map(secrets.redact, texts)}
+    store.state.write(CLEANUP_QUOTES, [sorted({*known_ids, *ids}), sorted(forms)])
+    store.state.write(CLEANUP_WANTED, True)
 
 
-def erase_leftovers(store: Store, theirs: str | None, leftovers: list[Memory]) -> None:
-    """Erase a forgotten memory whole, unless the team has it. Any other loses its old texts."""
-    present = filter(None, map(store.catalog.get, {memory.id for memory in leftovers}))
-    forgotten = {memory.file: memory.id for memory in present if memory.status == "forgotten"}
-    shared = store.snapshot(theirs, forgotten).memories if theirs else {}
-    texts = {comparable(memory.text) for memory in leftovers}
-    erase_unpushed(store, theirs, set(forgotten.values()) - shared.keys(), texts, named=False)
+def without_purged(store: Store, tip: str, purged: Tombstones) -> str:
+    """Return `tip` without the purged memories that it has and the branch lacks.
+
+    A stale clone or mirror brings them back. A text that someone saved anew, under a new id, stays.
+    """
+    history = History(store, tip, [store.head])
+    history.keep_only_suspects(purged.ids)
+    anew = {comparable(m.text) for m in history.versions.values() if m.id not in purged.ids}
+
+    def is_purged(text: str) -> bool:
+        is_said_here = any(m.id not in purged.ids for m in store.catalog.with_text(text))
+        return purged.has_text(text) and text not in anew and not is_said_here
+
+    erasure = Erasure(history, purged.ids, is_purged)
+    if not erasure.dropped and not erasure.texts:
+        return tip
+    want_cleanup(store, erasure.found, erasure.texts)
+    return erasure.apply(counterparts(store.git, tip, store.head))
 
 
-def erase_unpushed(
-    store: Store, shared: str | None, ids: Collection[str], texts: Collection[str], named: bool
-) -> None:
-    """Rewrite the commits that `shared` lacks. The tombstone lists the ids only if `named`."""
+def erase_revived(store: Store) -> bool:
+    """Erase any purged memory that the store has again, and return whether there was one."""
+    revived = [memory.id for memory in store.catalog.with_ids(Tombstones.of(store).ids)]
+    if revived:
+        history = History(store, store.head)
+        texts = doomed_texts(history, revived)
+        erasure = Erasure(history, revived, texts.__contains__)
+        want_cleanup(store, revived, texts)
+        store.reset_branch(erasure.apply(), erasure.dropped)
+    return bool(revived)
+
+
+def erase_unpushed(store: Store, shared: str | None, ids: Collection[str]) -> None:
+    """Erase memories from the commits that `shared` lacks, and add their tombstone."""
     with store.writing():
         history = History(store, store.head, [shared] if shared else [])
-        texts = {*texts, *doomed_texts(history, ids)}
+        texts = doomed_texts(history, ids)
         erasure = Erasure(history, ids, texts.__contains__)
-        tip = with_tombstone(store, erasure.apply(), ids if named else (), texts)
+        tip = with_tombstone(store, erasure.apply(), ids, texts)
         want_cleanup(store, ids, texts)
         store.reset_branch(tip, erasure.dropped)
 
@@ -172,10 +218,13 @@ def doomed_texts(history: History, ids: Collection[str]) -> set[str]:
     return {t for t in history.texts_of(ids) if all(other.id in ids for other in with_text(t))}
 
 
-def with_tombstone(store: Store, tip: str, ids: Collection[str], texts: Collection[str]) -> str:
-    trailers = {"Source": store.caller.source, "Change": new_change()}
-    summary = plural(len(ids)) if ids else "text that was forgotten or edited away"
-    message = Message("purge", summary, ids=sorted(ids), trailers=trailers)
+def with_tombstone(
+    store: Store, tip: str, ids: Collection[str], texts: Collection[str], is_repeat: bool = False
+) -> str:
+    trailers = {"Source": store.caller.source, "Change": new_change(store.state)}
+    message = Message("purge", plural(len(ids)), ids=sorted(ids), trailers=trailers)
+    if is_repeat:
+        message = Message("repair", "erase again what was purged", trailers=trailers)
     text, files = message.format(not store.settings.ci), new_tombstone(ids, texts)
     set_scratch(store.git, tip)
     return write_commit(store.git, [tip], files, store.caller.checkout.author, text, SCRATCH_REF)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from gitmemo.model.markup import visible
 from gitmemo.model.memory import Memory, type_of
 
 BUDGET = 9000  # A context has this many bytes. Hosts cut what is much longer.
@@ -88,11 +89,10 @@ def weights_of(memory: Weighable, today: str) -> dict[str, float]:
 
 
 def searchable_text(memory: Memory) -> str:
-    """Return all that a memory says. A title that only repeats the text is left out."""
-    headings = (memory.title, memory.description)
-    return "\n".join(
-        [*(line for line in headings if line and line not in memory.text), memory.text]
-    )
+    """Return all that a reader sees of it. A title that only repeats the text is left out."""
+    text = visible(memory.text)
+    headings = (visible(line) for line in (memory.title, memory.description) if line)
+    return "\n".join([*(line for line in headings if line not in text), text])
 
 
 def passages(text: str) -> list[str]:

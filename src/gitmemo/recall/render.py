@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gitmemo.model.disputes import Dispute
+from gitmemo.model.markup import opening
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line, plural, printable
+from gitmemo.model.wording import credit_of, kind_of
 from gitmemo.recall.hits import Hit, passages, searchable_text
 
 _OPENING, _CLOSING = "<gitmemo>", "</gitmemo>"
@@ -69,7 +71,7 @@ class Layout:
         lines = [_STANDING, *wholes.values()] if memories else []
         if _size(lines) <= room:
             return lines, list(memories), []
-        briefs = [f"- {m.citation} {quoted(one_line(m.text, _LINE_WIDTH))}" for m in memories]
+        briefs = [f"- {m.citation} {quoted(opening(m.text, _LINE_WIDTH))}" for m in memories]
         room -= _size([_STANDING]) + _COUNT_BYTES
         for_briefs, briefs_left = room // 4, _size(briefs)
         lines = [_STANDING]
@@ -118,11 +120,11 @@ class Layout:
 def entry(memory: Memory, text: str | None = None, stale: str | None = None) -> str:
     """Return a memory as an agent sees it, with `text` in place of its own if that is given."""
     labels = [
-        f"pinned {memory.type}" if memory.pinned else memory.type,
+        kind_of(memory),
         "" if memory.is_active else memory.status,
-        memory.scope if memory.scope != "project" else "",
+        _reach_of(memory),
         (memory.updated or memory.created or "")[:10],
-        one_line(memory.writer or "", 60),
+        credit_of(memory),
     ]
     warning = f" (possibly stale: {stale})" if stale else ""
     heading = f"{memory.citation} {', '.join(filter(None, labels))}{warning}"
@@ -140,6 +142,15 @@ def fence(lines: Sequence[str]) -> str:
     return "\n".join([_OPENING, *lines, _CLOSING]) if lines else ""
 
 
+def _reach_of(memory: Memory) -> str:
+    """Return whose memory it is. The project's own need no word."""
+    if memory.is_proposal:
+        amended = " ".join(f"[memo:{memory_id}]" for memory_id in memory.amends[:3])
+        return f"not yet reviewed, would replace {amended}" if amended else "not yet reviewed"
+    scope = memory.proposed_scope or memory.scope
+    return "" if scope == "project" else scope
+
+
 def _excerpt(hit: Hit, room: int) -> str:
     """Return the text from the passage that matched, or from earlier if there is room to spare."""
     parts = passages(searchable_text(hit.memory))
@@ -152,7 +163,7 @@ def _excerpt(hit: Hit, room: int) -> str:
 def _dispute(dispute: Dispute) -> str:
     citations = " ".join(f"[memo:{memory_id}]" for memory_id in dispute.ids)
     versions = (
-        f'{one_line(v.author or "someone", 60)} wrote "{one_line(v.text, 200)}"'
+        f'{opening(v.author or "someone", 60)} wrote "{opening(v.text, 200)}"'
         for v in dispute.versions
     )
     return f"- {citations} {quoted('; '.join(versions))}"

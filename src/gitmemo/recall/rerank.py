@@ -4,8 +4,8 @@ import json
 
 from gitmemo.errors import GitmemoError
 from gitmemo.llm import LanguageModel
+from gitmemo.model.markup import opening
 from gitmemo.model.secrets import redact
-from gitmemo.model.text import one_line
 from gitmemo.recall.hits import Hit
 from gitmemo.store.workspace import Workspace
 
@@ -33,7 +33,7 @@ def _ask_for_order(workspace: Workspace, query: str, hits: list[Hit]) -> list[in
     model = LanguageModel.configured(workspace.settings)
     if model is None:
         return []
-    notes = {number: one_line(redact(hit.memory.text), 400) for number, hit in enumerate(hits, 1)}
+    notes = {number: opening(redact(hit.memory.text), 400) for number, hit in enumerate(hits, 1)}
     material = {"query": redact(query)[:2000], "notes": notes}
     try:
         answer = model.ask_json(_INSTRUCTIONS, json.dumps(material), _SECONDS)

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 from gitmemo.errors import GitmemoError
 from gitmemo.model import fields, memory_file, secrets
-from gitmemo.model.memory import Memory, derived_id, is_generated_id
+from gitmemo.model.memory import MOVED, Memory, derived_id, is_generated_id
 from gitmemo.model.progress import Progress, no_progress, tracked
 from gitmemo.model.twins import comparable
 from gitmemo.store.edit import draft, summary_of
 from gitmemo.store.store import Store
 from gitmemo.store.tombstones import Tombstones
 from gitmemo.store.transaction import UNDONE, Transaction
-from gitmemo.store.workspace import MOVED, Workspace
+from gitmemo.store.workspace import Workspace
 
 _FIELDS = frozenset(Memory._fields)
 _PLACING = ("type", "scope", "project", "branch", "session")
@@ -94,8 +94,13 @@ class BulkAdder:
             )
             redacted = secrets.redact(given, allowed)
             memory = self._built(redacted)
+            if redacted != given and not memory.is_for_team:  # The user's own numbers may stay.
+                redacted = secrets.redact(given, allowed, shared=False)
+                memory = self._built(redacted)
         except GitmemoError as error:
             return AddResult("skipped", reason=str(error))
+        if redacted != given and self.purged.has_text(str(given.get("text"))):
+            return AddResult("skipped", reason="It was purged.")
         if blanks := [name for name in record.keys() - given - _FIELDS if _is_unknown(name)]:
             unknown = {name: record[name] for name in sorted(blanks)}
             memory = memory._replace(extra={**memory.extra, **unknown})
@@ -170,7 +175,8 @@ class BulkAdder:
 
     def _moved_away(self, store: Store, memory: Memory) -> Memory | None:
         others = (other.catalog.get(memory.id) for other in self._filled if other is not store)
-        return next((m for m in others if m and m.is_active and memory.is_active), None)
+        found = filter(None, others)
+        return next((m for m in found if m.is_withheld or (m.is_active and memory.is_active)), None)
 
     def _forgotten_twin(self, memory: Memory) -> Memory | None:
         twins = (twin for store in self._forgetful for twin in store.catalog.with_text(memory.text))

@@ -14,7 +14,8 @@ from typing import Any
 from zlib import crc32
 
 from gitmemo.model.disputes import Dispute, key_disputes, text_disputes
-from gitmemo.model.memory import COMMON_FIELDS, LIST_FIELDS, Memory, Rival
+from gitmemo.model.memory import COMMON_FIELDS, LIST_FIELDS, PROPOSED_SCOPE, Memory, Rival
+from gitmemo.model.steering import steering_mark
 from gitmemo.model.twins import comparable
 
 _NO_DAMAGE = (
@@ -28,9 +29,10 @@ _NO_DAMAGE = (
 _META = "CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID"
 
 # Raise the version whenever a table, or the meaning of what is in one, changes.
-_VERSION = 4
+_VERSION = 5
 WEIGHT = "importance * confidence"
 AMONG = "IN (SELECT value FROM json_each(?))"
+FOR_THE_TEAM = f"json_extract(fields, '$.extra.{PROPOSED_SCOPE}') IS NOT NULL"
 ANCHORED = "json_extract(fields, '$.paths') IS NOT NULL"
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS problems (file BLOB PRIMARY KEY, message BLOB) WITHOUT ROWID;
@@ -39,7 +41,7 @@ CREATE TABLE IF NOT EXISTS memories (
     row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, file TEXT UNIQUE,
     namespace TEXT, status TEXT, type TEXT, key TEXT, digest INTEGER,
     pinned INTEGER, standing INTEGER, has_rivals INTEGER, importance REAL, confidence REAL,
-    created TEXT, updated TEXT, expires TEXT, text TEXT, fields TEXT
+    created TEXT, updated TEXT, expires TEXT, steering TEXT, text TEXT, fields TEXT
 );
 CREATE INDEX IF NOT EXISTS by_digest ON memories (digest);
 CREATE INDEX IF NOT EXISTS by_key ON memories (key) WHERE key IS NOT NULL;
@@ -50,6 +52,8 @@ CREATE INDEX IF NOT EXISTS by_type ON memories (type) WHERE type != 'fact';
 CREATE INDEX IF NOT EXISTS off_project ON memories (namespace) WHERE namespace != 'project';
 CREATE INDEX IF NOT EXISTS by_weight ON memories ({WEIGHT}, updated);
 CREATE INDEX IF NOT EXISTS anchored ON memories (row) WHERE {ANCHORED};
+CREATE INDEX IF NOT EXISTS for_the_team ON memories (status) WHERE {FOR_THE_TEAM};
+CREATE INDEX IF NOT EXISTS steering ON memories (id, steering) WHERE steering IS NOT NULL;
 CREATE TRIGGER IF NOT EXISTS note_dropped AFTER DELETE ON memories
     BEGIN INSERT INTO dropped VALUES (old.row); END;
 INSERT OR IGNORE INTO meta VALUES ('generation', '"' || hex(randomblob(8)) || '"');
@@ -131,7 +135,7 @@ class Catalog(DisposableDatabase):
             execute_many("DELETE FROM problems WHERE file = ?", ([os.fsencode(p)] for p in paths))
             readable = ([path] for path in paths if path.isprintable())
             execute_many("DELETE FROM memories WHERE file = ?", readable)
-        execute_many(f"INSERT INTO memories VALUES (NULL{', ?' * 17})", map(_row, memories))
+        execute_many(f"INSERT INTO memories VALUES (NULL{', ?' * 18})", map(_row, memories))
         rows = ((os.fsencode(path), os.fsencode(message)) for path, message in problems.items())
         execute_many("REPLACE INTO problems VALUES (?, ?)", rows)
 
@@ -166,6 +170,9 @@ class Catalog(DisposableDatabase):
     def in_file(self, path: str) -> Memory | None:
         return next(iter(self.select("file = ?", (path,))), None)
 
+    def in_files(self, paths: Iterable[str]) -> list[Memory]:
+        return self.select(f"file {AMONG}", (_encode(list(filter(str.isprintable, paths))),))
+
     def has_paths(self) -> bool:
         return bool(self.select(f"{ANCHORED} LIMIT 1"))
 
@@ -185,6 +192,14 @@ class Catalog(DisposableDatabase):
     def of_branches(self) -> list[Memory]:
         """Return the active branch memories of a project's store."""
         return self.select("namespace != 'project' AND status = 'active'")
+
+    def for_the_team(self, project: str) -> list[Memory]:
+        """Return a project's active proposals and withheld memories, the oldest first."""
+        found = self.select(f"{FOR_THE_TEAM} AND status = 'active' ORDER BY +created, +row")
+        return [m for m in found if m.proposed_scope and m.project in (project, None)]
+
+    def with_ids(self, ids: Iterable[str]) -> list[Memory]:
+        return self.select(f"id {AMONG}", (_encode(list(ids)),))
 
     def with_field(self, name: str, value: str) -> list[Memory]:
         return self.select("json_extract(fields, '$.' || ?) = ?", (name, value))
@@ -212,10 +227,10 @@ class Catalog(DisposableDatabase):
         holders = self.select(f"status = 'active' AND {sharing_keys}")
         return text_disputes(with_rivals) + key_disputes(holders)
 
-    def standing_ids(self) -> list[str]:
-        """Return the ids of the active standing memories, on any branch."""
-        query = "SELECT id FROM memories WHERE standing AND status = 'active'"
-        return [memory_id for (memory_id,) in self.database.execute(query)]
+    def steering(self) -> dict[str, str]:
+        """Return the `steering_mark` of each memory that has one, on any branch."""
+        query = "SELECT id, steering FROM memories WHERE steering IS NOT NULL"
+        return dict(self.database.execute(query))
 
     def versions(self, ids: Iterable[str]) -> dict[str, str]:
         """Return a mark for each active memory, which changes with its text, pin or dispute."""
@@ -282,6 +297,7 @@ def _row(memory: Memory) -> tuple[Any, ...]:
         memory.created,
         memory.updated,
         None if memory.pinned else memory.expires,
+        steering_mark(memory),
         memory.text,
         _encode(fields),
     )

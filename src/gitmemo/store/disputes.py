@@ -1,7 +1,7 @@
 """This module settles a dispute in one commit, by the rules in model/disputes.py."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.model import fields, timestamps
@@ -14,8 +14,12 @@ from gitmemo.model.disputes import (
     successor,
 )
 from gitmemo.model.memory import Memory, Rival
+from gitmemo.store import seen
+from gitmemo.store.store import Store
 from gitmemo.store.transaction import Transaction
 from gitmemo.store.workspace import Workspace
+
+_LISTING = "conflicts"
 
 
 def dispute_of(workspace: Workspace, memory: Memory) -> Dispute:
@@ -34,6 +38,8 @@ def resolve(
     memory = workspace.find(reference)
     with workspace.transaction(workspace.store_for(memory.scope)) as writing:
         dispute = dispute_of(workspace, memory)
+        if not both:  # Keeping every version can lose none that the user has not seen.
+            seen.check_listed(writing.store, _LISTING, memory.id, repr(dispute.versions))
         chosen = dispute.versions
         if keep is not None:
             if not 1 <= keep <= len(chosen):
@@ -42,14 +48,23 @@ def resolve(
             chosen = [chosen[keep - 1]]
         elif text is not None:
             chosen = [Rival(fields.build({"text": text}, memory).text, workspace.author.email)]
-        # Keeping every version changes no context, so an agent may do it.
-        with writing.as_upkeep() if both else nullcontext():
-            if dispute.kind == "text":
-                kept = _settle_text(writing, dispute.memories[0], chosen)
-            else:
-                kept = _settle_key(workspace, writing, dispute.memories, chosen)
+        if dispute.kind == "text":
+            kept = _settle_text(writing, dispute.memories[0], chosen)
+        else:
+            kept = _settle_key(workspace, writing, dispute.memories, chosen)
+        seen.forget_listed(writing.store, _LISTING, dispute.ids)
         writing.commit("resolve", kept[0].text)
-    return kept
+    return list(map(writing.outcome, kept))
+
+
+def note_shown(workspace: Workspace, disputes: Iterable[Dispute]) -> None:
+    """Record each dispute's versions under each of its ids, as a listing has numbered them."""
+    shown: dict[Store, dict[str, str]] = defaultdict(dict)
+    for dispute in reversed(list(disputes)):  # `dispute_of` takes the first that has an id.
+        store = workspace.store_of(dispute.memories[0])
+        shown[store] |= dict.fromkeys(dispute.ids, repr(dispute.versions))
+    for store, versions in shown.items():
+        seen.note_listed(store, _LISTING, versions)
 
 
 def new_wording(workspace: Workspace, memories: Sequence[Memory], text: str) -> Memory:

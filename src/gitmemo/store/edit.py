@@ -14,20 +14,22 @@ from gitmemo.errors import (
     InvalidError,
     NotFoundError,
     PinnedError,
+    ReviewNeededError,
     SecretError,
 )
 from gitmemo.git.checkout import Checkout
 from gitmemo.model import fields, memory_file, paths, secrets, timestamps
 from gitmemo.model.fields import string_list
-from gitmemo.model.memory import TEAM_SCOPES, Memory, new_id, type_of, union
+from gitmemo.model.memory import MOVED, PROPOSED_SCOPE, TEAM_SCOPES, Memory, new_id, type_of, union
 from gitmemo.model.text import one_line, plural
 from gitmemo.state import UNSAVED
-from gitmemo.store import team_settings
+from gitmemo.store import seen, team_settings
 from gitmemo.store.message import Message
 from gitmemo.store.remote import remote_of
 from gitmemo.store.store import Store
 from gitmemo.store.transaction import Transaction
-from gitmemo.store.workspace import MOVED, Workspace
+from gitmemo.store.withheld import within_reach
+from gitmemo.store.workspace import Workspace
 
 _NOT_ADDED_TO_A_TWIN = (
     "type",
@@ -75,14 +77,14 @@ def remember(
     store = workspace.store_for(memory.scope)
     if not store.exists:
         _check_type(workspace, memory)
-    replaced = [workspace.find(reference) for reference in supersedes]
+    replaced = within_reach(workspace, list(map(workspace.find, supersedes)))
     with _keeping_text(workspace, memory.text), workspace.transaction(store) as writing:
         _check_type(workspace, memory)
         stored = writing.add(memory)
         writing.supersede(replaced, stored)
         writing.commit("pin" if memory.pinned else "remember", stored.text)
     _warn_of_unused(workspace, values, memory, stored)
-    return stored
+    return writing.outcome(stored)
 
 
 def edit(
@@ -95,7 +97,10 @@ def edit(
     lists: ListEdits | None = None,
 ) -> Memory:
     """Set a memory's fields. If it has changed since `based_on`, the two edits are merged."""
-    memory, *replaced = map(workspace.find, [reference, *supersedes])
+    found = list(map(workspace.find, [reference, *supersedes]))
+    memory, *replaced = within_reach(workspace, found)
+    if based_on == found[0]:
+        based_on = memory
     store = workspace.store_for(memory.scope)
     with _keeping_text(workspace, values.get("text")), workspace.transaction(store) as writing:
         current = writing.get(memory.id)
@@ -105,12 +110,16 @@ def edit(
             new = _merged(workspace, base, new, current)
         if allow_secret:
             new = _screened(new, allow_secret=True)
+        if workspace.is_agents and current.is_proposal and new.scope in TEAM_SCOPES:
+            new = _still_proposed(current, new)
         if workspace.store_for(new.scope) is store:
             new = writing.change(new)
             writing.supersede(replaced, new)
             writing.commit("edit", new.text)
-            return new
-        writing.check_allowed(current, new)
+            if current.is_proposal and not workspace.is_agents:  # The user knows of this change.
+                seen.forget_listed(store, "review", [new.id])
+            return writing.outcome(new)
+        writing.check_pin(current, new)
     return _move(workspace, current, new, replaced)
 
 
@@ -143,7 +152,7 @@ def change_each(
 ) -> list[Memory]:
     """Apply `change` to the current version of each memory. If one is refused, none changes."""
     by_store: dict[Store, dict[str, Memory]] = defaultdict(dict)
-    for memory in memories:
+    for memory in within_reach(workspace, list(memories)):
         by_store[workspace.store_of(memory)][memory.id] = memory
     with workspace.transactions(by_store) as opened:
         changed = {
@@ -152,7 +161,7 @@ def change_each(
         }
         for writing, results in changed.items():
             writing.commit(operation, summary_of(results))
-    return [memory for results in changed.values() for memory in results]
+    return [writing.outcome(memory) for writing, results in changed.items() for memory in results]
 
 
 def summary_of(memories: Sequence[Memory]) -> str:
@@ -180,7 +189,7 @@ def settle_deletions(store: Store, forget: bool) -> int:
 def keep_unsaved(workspace: Workspace, text: str) -> str:
     """Put text that could not be saved where the user can get it back, and return that path."""
     name = new_id()
-    content = f"{secrets.redact(text)}\n".encode(errors="replace")
+    content = f"{secrets.redact(text, shared=False)}\n".encode(errors="replace")
     workspace.state.write_bytes(UNSAVED, content, name)
     return workspace.state.path(UNSAVED, name)
 
@@ -258,7 +267,7 @@ def _screened(memory: Memory, allow_secret: bool) -> Memory:
     if allow_secret:
         allowed = union(memory.allowed_secrets, secrets.fingerprints(content))
         return memory._replace(allowed_secrets=allowed)
-    secrets.refuse(content, memory.allowed_secrets)
+    secrets.refuse(content, memory.allowed_secrets, shared=memory.is_for_team)
     return memory
 
 
@@ -320,6 +329,12 @@ def _rescoped(workspace: Workspace, memory: Memory, values: Mapping[str, Any]) -
     return _placed(workspace, memory)
 
 
+def _still_proposed(proposal: Memory, new: Memory) -> Memory:
+    """Return a proposal that stays in the inbox, and is now meant for the scope of `new`."""
+    extra = {**new.extra, PROPOSED_SCOPE: new.scope}
+    return new._replace(scope=proposal.scope, project=proposal.project, extra=extra)
+
+
 def _warn_of_unused(
     workspace: Workspace, values: Mapping[str, Any], wanted: Memory, stored: Memory
 ) -> None:
@@ -341,12 +356,18 @@ def _move(workspace: Workspace, old: Memory, new: Memory, replaced: list[Memory]
     The destination commits first and under the same id, so that a retry is safe.
     """
     source, destination = workspace.store_for(old.scope), workspace.store_for(new.scope)
+    if workspace.is_agents and source.project and remote_of(source):
+        raise ReviewNeededError(f"An agent cannot take {old.id} away from the team.")
+    new = new.unmarked()
     with workspace.transactions([source, destination]) as opened:
         arriving, leaving = opened[destination], opened[source]
         if not arriving.memories.get(new.id):
             new = new._replace(file="")  # Its old name may spell out text that was edited away.
         moved = arriving.add(new)
         arriving.supersede(replaced, moved)
+        if arriving.needs_review:
+            arriving.commit("move", moved.text)
+            return arriving.outcome(moved)
         unpinned = leaving.put(leaving.get(old.id)._replace(pinned=False))
         leaving.put(unpinned.forgotten(f"{MOVED} the {destination.kind} store"))
         arriving.commit("move", moved.text)

@@ -9,24 +9,37 @@ from typing import Any, NamedTuple
 from gitmemo.errors import GitmemoError
 from gitmemo.git import history, objects
 from gitmemo.git.history import FileChange, LoggedCommit
-from gitmemo.git.objects import REGULAR, Entry
+from gitmemo.git.objects import BRANCH_REF, REGULAR, Entry
 from gitmemo.model import timestamps
 from gitmemo.model.memory import LIST_FIELDS, Memory
 from gitmemo.model.merge import merge_lines, merge_list
 from gitmemo.model.text import plural
+from gitmemo.state import LAST_CHANGE
 from gitmemo.store import team_settings
 from gitmemo.store.edit import settings_file, warn_of_departure
-from gitmemo.store.message import Message, trailers_of
+from gitmemo.store.message import Message, machine_of, trailers_of
+from gitmemo.store.remote import KEPT_REF, remote_of
 from gitmemo.store.snapshot import Snapshot
 from gitmemo.store.store import Store
 from gitmemo.store.transaction import UNDONE, Transaction
+from gitmemo.store.withheld import within_reach
 from gitmemo.store.workspace import Workspace
 
 _MAX_DETAILED = 20
 _DAY = 24 * 60 * 60
 _BOOKKEEPING = ("id", "updated", "resolved", "edited_by")
 _SET_AT_BIRTH = ("file", "author", "source", "branch", "commit", "created", "importance", "project")
-_NOT_THE_USERS_DOING = ("init", "sync", "repair", "promote", "purge", "undo", "git")
+_NOT_THE_USERS_DOING = (
+    "init",
+    "sync",
+    "repair",
+    "promote",
+    "purge",
+    "undo",
+    "git",
+    "withhold",
+    "release",
+)
 _BACKGROUND_SOURCES = ("hook", "capture", "bridge")
 
 
@@ -56,6 +69,7 @@ class Operation(NamedTuple):
     commit: LoggedCommit
     trailers: dict[str, str]
     is_undone: bool
+    this_machine: str
 
     @property
     def operation(self) -> str:
@@ -71,7 +85,18 @@ class Operation(NamedTuple):
 
     @property
     def is_own(self) -> bool:
-        return self.commit.author == self.store.caller.checkout.author.email
+        """It was made on this machine, or under the address that the user has configured."""
+        checkout, machine = self.store.caller.checkout, machine_of(self.change)
+        if machine and machine == self.this_machine:
+            return True
+        # Many people share a made-up address, such as that of a container's user.
+        is_telling = checkout.has_address or not (machine or remote_of(self.store))
+        return is_telling and self.commit.author == checkout.author.email
+
+    @property
+    def order(self) -> str:
+        """A later operation of one machine has a higher one, whatever its clock did."""
+        return self.change or f"{self.commit.seconds * 10**9:016x}"
 
     @property
     def is_undoable(self) -> bool:
@@ -107,10 +132,17 @@ class LogEntry(NamedTuple):
         return entry
 
 
-def operations_of(workspace: Workspace, memory: Memory | None = None) -> Iterator[Operation]:
+def operations_of(
+    workspace: Workspace, memory: Memory | None = None, only_own: bool = False
+) -> Iterator[Operation]:
     """Yield this project's commits in both stores, or one memory's, the newest first."""
-    walks = [_walk(workspace, store, memory) for store in workspace.refresh()]
-    return heapq.merge(*walks, key=lambda each: (each.commit.seconds, each.change), reverse=True)
+    walks = [walk for store in workspace.refresh() for walk in _walks(workspace, store, memory)]
+    if only_own:  # Then no teammate's clock has a say in the order.
+        walks = [(operation for operation in walk if operation.is_own) for walk in walks]
+    undone = set()
+    for operation in heapq.merge(*walks, key=lambda each: each.order, reverse=True):
+        undone.add(operation.trailers.get("Undoes"))
+        yield operation._replace(is_undone=operation.change in undone)
 
 
 def read_log(workspace: Workspace, memory: Memory | None, limit: int, skip: int) -> list[LogEntry]:
@@ -143,10 +175,11 @@ def undo(workspace: Workspace, how_many: int = 1, commit: str | None = None) -> 
             "`gitmemo log` shows who did what.",
         )
     chosen = [operation for group in groups for operation in group]
+    revisions = [entry.revisions for entry in _entries_of(chosen)]
+    within_reach(workspace, [change.after for each in revisions for change in each if change.after])
     with workspace.transactions(operation.store for operation in chosen) as writers:
         # Rehearse first, so that a refusal of the third leaves the first two alone.
         rehearsals = {store: Transaction(store) for store in writers}
-        revisions = [entry.revisions for entry in _entries_of(chosen)]
         for operation, changed in zip(chosen, revisions, strict=True):
             _revert(rehearsals[operation.store], operation, changed)
         settings = _reverted_settings([each for each in chosen if each.operation == "config"])
@@ -180,21 +213,39 @@ def _entries_of(
 
 
 def _paths(store: Store, memory: Memory | None) -> list[str]:
-    return sorted(store.catalog.files_of([memory.id])) if memory else []
+    """Return the memory's file, and the names that it had in commits that were kept here."""
+    if memory is None:
+        return []
+    kept = objects.blobs_in(store.git, KEPT_REF, [store.head]) if _has_kept(store) else {}
+    earlier = {path for path in kept.values() if path.endswith(f"-{memory.id}.md")}
+    return sorted(store.catalog.files_of([memory.id]) | earlier)
 
 
-def _walk(workspace: Workspace, store: Store, memory: Memory | None) -> Iterator[Operation]:
+def _has_kept(store: Store) -> bool:
+    return bool(store.project and objects.resolve(store.git, KEPT_REF))
+
+
+def _walks(workspace: Workspace, store: Store, memory: Memory | None) -> list[Iterator[Operation]]:
+    """Return the store's operations. A commit that was kept here stands for the one sent for it."""
     paths = _paths(store, memory)
     if store.head == objects.EMPTY_TREE or (memory and not paths):
-        return
+        return []
     here = workspace.project.key if workspace.project else None
-    undone = set()
-    for commit in history.walk(store.folder, paths):
-        trailers = trailers_of(commit.message)
-        if "Undoes" in trailers:
-            undone.add(trailers["Undoes"])
-        if memory or store.project or trailers.get("Project", here) == here:
-            yield Operation(store, commit, trailers, trailers.get("Change") in undone)
+    machine = machine_of(store.state.read(LAST_CHANGE, ""))
+
+    def operations(*revisions: str) -> Iterator[Operation]:
+        for commit in history.walk(store.folder, paths, revisions):
+            trailers = trailers_of(commit.message)
+            if memory or store.project or trailers.get("Project", here) == here:
+                yield Operation(store, commit, trailers, False, machine)
+
+    if not _has_kept(store):
+        return [operations(BRANCH_REF)]
+    # Where a commit was kept twice, the first is the fuller one.
+    found = operations(KEPT_REF, f"^{BRANCH_REF}")
+    kept = {each.order: each for each in found if each.operation not in ("keep", "sync", "init")}
+    sent = (each for each in operations(BRANCH_REF) if each.order not in kept)
+    return [sent, (kept[order] for order in sorted(kept, reverse=True))]
 
 
 def _revisions(
@@ -233,11 +284,9 @@ def _undoable_groups(
     """
     found: dict[str, list[Operation]] = {}
     wanted: list[str] = []
-    for operation in operations_of(workspace):
+    for operation in operations_of(workspace, only_own=True):
         change = operation.change
-        is_purge = (
-            operation.operation == "purge" and operation.is_own and "Memory" in operation.trailers
-        )
+        is_purge = operation.operation == "purge" and "Memory" in operation.trailers
         if is_purge and commit is None and len(wanted) < how_many:
             # Passing over it would take back something that the user did not mean.
             raise GitmemoError(

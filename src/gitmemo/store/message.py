@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gitmemo.model import secrets
+from gitmemo.model.memory import new_id
 from gitmemo.model.text import one_line
+from gitmemo.state import LAST_CHANGE, LocalState
 
 
 class Message(NamedTuple):
@@ -28,9 +30,19 @@ class Message(NamedTuple):
         return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
-def new_change() -> str:
-    """Return a new operation's id, which joins its commits and orders them across stores."""
-    return f"{time.time_ns():016x}"
+def new_change(state: LocalState) -> str:
+    """Return a new operation's id, which joins its commits and orders them across stores.
+
+    It is the time and a random name for this machine. It rises even if the clock steps back.
+    """
+    last, _, machine = state.read(LAST_CHANGE, "0").partition("-")
+    change = f"{max(time.time_ns(), int(last, 16) + 1):016x}-{machine or new_id()}"
+    state.write(LAST_CHANGE, change)
+    return change
+
+
+def machine_of(change: str) -> str:
+    return change.partition("-")[2]
 
 
 def trailers_of(message: str) -> dict[str, str]:
@@ -42,4 +54,7 @@ def trailers_of(message: str) -> dict[str, str]:
 
 
 def _safe(text: str, width: int) -> str:
-    return one_line(secrets.redact(text[: width + 400]), width)
+    # Joining lines can make a secret of what was none, and cutting one can hide it.
+    return one_line(
+        secrets.redact(one_line(secrets.redact(text[: width + 400]), width + 400)), width
+    )

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from gitmemo.git.checkout import Checkout, Project
 from gitmemo.git.run import Git
 from gitmemo.model import paths, timestamps
 from gitmemo.model.filters import FILTER_STATUSES, Filter, mentions, predicate
-from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory, namespace
+from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory, branch_namespaces
 from gitmemo.model.text import encodable, one_line
 from gitmemo.model.timestamps import moment_of
 from gitmemo.state import PAST_CATALOG
@@ -34,6 +34,8 @@ class Viewpoint(NamedTuple):
     project: Project | None
     branch: str | None
     namespaces: list[str]
+    # It gives the ids of the memories made on a branch, which do not name it until it is pushed.
+    unnamed_on: Callable[[str], list[str]]
 
 
 class Selection(NamedTuple):
@@ -147,7 +149,7 @@ def newest_first(selected: list[Selection], limit: int | None, skip: int) -> lis
 
 def _condition_of(view: Viewpoint, chosen: Filter, now: str) -> _Clause:
     """Return the SQL for a filter, except for the parts that `_sifted` tests."""
-    clauses = [_status(chosen, now), _namespaces(view, chosen), *_fields(chosen)]
+    clauses = [_status(chosen, now), _namespaces(view, chosen), *_fields(view, chosen)]
     condition = " AND ".join(f"({sql})" for sql, _ in clauses)
     return condition, [value for _, values in clauses for value in values]
 
@@ -174,25 +176,21 @@ def _status(chosen: Filter, now: str) -> _Clause:
 
 
 def _namespaces(view: Viewpoint, chosen: Filter) -> _Clause:
+    here = view.project.key if view.project else None
     if chosen.everything and chosen.all_projects:
         return "1", []
     if chosen.everything:
         # The personal store also keeps memories for other projects.
         project = "json_extract(fields, '$.project')"
-        here = view.project.key if view.project else None
-        is_untied = (
-            f"namespace IN ('project', 'global') OR namespace GLOB 'branch:*' OR {project} IS NULL"
-        )
+        of_teams_branch = "namespace GLOB 'branch:*' AND NOT namespace GLOB 'branch:*:*'"
+        is_untied = f"namespace IN ('project', 'global') OR {of_teams_branch} OR {project} IS NULL"
         return f"{is_untied} OR {project} = ?", [here]
-    names = [
-        *view.namespaces,
-        namespace("branch", None, chosen.branch or view.branch, None),
-    ]
+    names = [*view.namespaces, *branch_namespaces(chosen.branch or view.branch, here)]
     elsewhere = " OR namespace GLOB 'personal:*'" if chosen.all_projects else ""
     return f"namespace {AMONG}{elsewhere}", [json.dumps(names)]
 
 
-def _fields(chosen: Filter) -> Iterator[_Clause]:
+def _fields(view: Viewpoint, chosen: Filter) -> Iterator[_Clause]:
     if chosen.ids is not None:
         yield f"id {AMONG}", [json.dumps(chosen.ids)]
     if chosen.types:
@@ -206,7 +204,9 @@ def _fields(chosen: Filter) -> Iterator[_Clause]:
     if chosen.author is not None:
         yield f"instr({_AUTHOR} || '@', lower(?) || '@') = 1", [encodable(chosen.author)]
     if chosen.branch is not None:
-        yield "json_extract(fields, '$.branch') = ?", [encodable(chosen.branch)]
+        unnamed = json.dumps(view.unnamed_on(chosen.branch))
+        made_on = f"json_extract(fields, '$.branch') = ? OR id {AMONG}"
+        yield made_on, [encodable(chosen.branch), unnamed]
     if chosen.pinned is not None:
         # A pin is standing, which has an index.
         yield "standing AND pinned" if chosen.pinned else "NOT pinned", []

@@ -15,12 +15,23 @@ from gitmemo.errors import BusyError
 from gitmemo.git import objects
 from gitmemo.git.checkout import file_stamp
 from gitmemo.git.objects import BRANCH, BRANCH_REF
-from gitmemo.state import REMOTE, SYNC_ERROR, SYNC_WANTED, SYNCED_AT, WAS_SHARED_AT, WORKER_LOCK
+from gitmemo.model.memory import derived_id
+from gitmemo.state import (
+    FORMER_REMOTES,
+    REMOTE,
+    SYNC_ERROR,
+    SYNC_WANTED,
+    SYNCED_AT,
+    WAS_SHARED_AT,
+    WORKER_LOCK,
+)
 from gitmemo.store.repository import Repository
 
 TRACKING_REF = f"refs/remotes/origin/{BRANCH}"
 SYNCED_REF = "refs/gitmemo/synced"  # It marks the remote's commit that was last merged or pushed.
 FETCHED_REF = "refs/gitmemo/fetched"
+KEPT_REF = "refs/gitmemo/kept"  # It has the commits that a push replaced, and is never sent.
+LEFT_REFS = "refs/gitmemo/left/"  # Each marks what some remote has had, apart from SYNCED_REF.
 _LONGEST_GIT_LOCK = 5.0  # git holds one for milliseconds, and itself gives up after one second.
 _URL = "remote.origin.url"
 _MODE = "gitmemo.sharing"
@@ -70,6 +81,8 @@ def set_remote(store: Repository, remote: Remote) -> None:
 
 def unset_remote(store: Repository) -> None:
     with store.locked():
+        if (remote := remote_of(store)) and (synced := synced_commit(store)):
+            note_left(store, remote.url, synced)
         for name in (_MODE, _URL):
             store.git.ask("config", "--unset-all", name)
         set_refs(store, dict.fromkeys((SYNCED_REF, TRACKING_REF, FETCHED_REF)))
@@ -81,6 +94,20 @@ def unset_remote(store: Repository) -> None:
 
 def synced_commit(store: Repository) -> str | None:
     return objects.resolve(store.git, SYNCED_REF)
+
+
+def note_left(store: Repository, url: str, commit: str) -> None:
+    """Record that `url` has had this commit. The caller holds the store's lock."""
+    ref = LEFT_REFS + derived_id(url)
+    store.state.write(FORMER_REMOTES, store.state.read(FORMER_REMOTES, {}) | {ref: url})
+    set_refs(store, {ref: commit})
+
+
+def former_remotes(store: Repository) -> dict[str, str]:
+    """Return the URL for each ref that `note_left` has set."""
+    urls = store.state.read(FORMER_REMOTES, {})
+    refs = store.git.text("for-each-ref", "--format=%(refname)", LEFT_REFS).split() if urls else []
+    return {ref: urls[ref] for ref in refs if ref in urls}
 
 
 def request_push(store: Repository) -> None:

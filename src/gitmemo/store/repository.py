@@ -7,7 +7,7 @@ import json
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Protocol
+from typing import Protocol, cast
 
 from gitmemo.environment import shipped_text
 from gitmemo.errors import BusyError, GitError
@@ -24,6 +24,7 @@ from gitmemo.state import (
     GIT_ATTRIBUTES,
     GIT_CONFIG,
     LONG_WAIT,
+    MOVED_TO,
     WRITE_LOCK,
     LocalState,
     portable_path,
@@ -76,6 +77,7 @@ class Caller(Protocol):
 
     checkout: Checkout
     source: str
+    is_agents: bool
     project: Project | None
     home: str
     settings: Settings
@@ -164,7 +166,8 @@ class Repository:
     ) -> str:
         """Commit the changes, and move only the branch. Store makes the files follow."""
         caller = self.caller
-        trailers = {"Source": caller.source, "Change": new_change()}
+        change = message.trailers.get("Change") or new_change(self.state)
+        trailers = {"Source": caller.source, "Change": change}
         if self.project is None and caller.project:
             trailers["Project"] = caller.project.key
         message = message._replace(trailers={**trailers, **message.trailers})
@@ -262,6 +265,16 @@ def known_projects(home: str) -> list[Project]:
             projects.append(project_of_folder(home, folder))
             subfolders[:] = [name for name in subfolders if name not in (".git", "memories")]
     return sorted(filter(None, projects))
+
+
+def projects_moved_to(home: str, target: Project | None) -> list[Project]:
+    """Return the projects whose memories `projects move` has brought to `target`."""
+
+    def destination(project: Project) -> str | None:
+        state = LocalState(home, git_folder=os.path.join(project_folder(home, project), ".git"))
+        return cast(str | None, state.read(MOVED_TO))
+
+    return [p for p in known_projects(home) if target and destination(p) == target.key]
 
 
 def _configure(git_folder: str) -> None:

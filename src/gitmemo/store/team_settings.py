@@ -14,6 +14,7 @@ FORMAT = 1
 TEAM_SETTINGS = {
     "types": "Memory types besides the built-in ones, separated by commas.",
     "capture_guidance": "What this team wants captured, in its own words.",
+    "agents_share": "Let agents share what is not standing, without a person's review.",
     "ci": "Let memory commits start CI runs.",
     "retention.TYPE": "Days until dream prunes a memory of that type, or never.",
 }
@@ -27,6 +28,7 @@ class TeamSettings(NamedTuple):
     types: tuple[str, ...] = ()
     capture_guidance: str = ""
     ci: bool = False
+    agents_share: bool = False
 
     def retention_days(self, memory_type: str) -> int | None:
         return self.retention.get(memory_type, type_of(memory_type).retention_days)
@@ -41,6 +43,7 @@ class TeamSettings(NamedTuple):
         return {
             "types": list(self.types),
             "capture_guidance": self.capture_guidance,
+            "agents_share": self.agents_share,
             "ci": self.ci,
             **{f"retention.{name}": kept for name, kept in days.items()},
         }
@@ -148,4 +151,5 @@ _READERS: dict[str, Any] = {
     "types": _types,
     "capture_guidance": str,
     "ci": boolean,
+    "agents_share": boolean,
 }

@@ -18,6 +18,7 @@ FOLDER = "purged"
 
 class Tombstones:
     def __init__(self, files: Mapping[str, Entry]) -> None:
+        self.files = dict(files)
         self.ids: set[str] = set()
         self._hashes: dict[str, set[str]] = {}  # Each key is a file's path, which is the salt.
         for path, entry in files.items():

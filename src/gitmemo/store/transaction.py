@@ -7,23 +7,20 @@ keep one memory for a text, and one holder for a key.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from gitmemo.errors import GitmemoError, InvalidError, NotFoundError, PinnedError, ReviewNeededError
+from gitmemo.errors import GitmemoError, InvalidError, PinnedError, ReviewNeededError, VanishedError
 from gitmemo.git.objects import REGULAR, Entry
 from gitmemo.model import fields, memory_file, secrets, timestamps
-from gitmemo.model.memory import PROPOSED_SCOPE, Memory, store_kind
+from gitmemo.model.memory import Memory, store_kind
+from gitmemo.model.proposals import Change, proposals_for, with_later_edits
 from gitmemo.model.twins import SAME_TEXT, Overlay, absorb, chain_end
-from gitmemo.store.message import Message, new_change
+from gitmemo.store.message import Message
 from gitmemo.store.remote import remote_of
+from gitmemo.store.seen import note_own_changes
 from gitmemo.store.store import Store
 
 UNDONE = "undone"
-_AGENT_SOURCES = ("mcp", "capture")
+_WORDING = ("text", "title", "description")
 
-# No context shows these fields, so an agent may change them on a standing memory.
-_NEVER_SHOWN = (
-    *("tags", "category", "file", "commit", "updated", "edited_by"),
-    *("resolved", "distinct_from", "allowed_secrets"),
-)
 # Saving a text again never rewords the memory that has it.
 _KEPT_BY_A_TWIN = ("title", "description", "category", "confidence")
 
@@ -31,20 +28,24 @@ _KEPT_BY_A_TWIN = ("title", "description", "category", "confidence")
 class Transaction:
     """A Transaction stages changes to one store's memories, and commits them together.
 
-    One that is made directly, without the lock, only rehearses and must not be committed.
+    What only a person may give the team is committed to `inbox` instead, as proposals. One that is
+    made directly, without the lock, only rehearses and must not be committed.
     """
 
-    def __init__(self, store: Store, change: str = "") -> None:
+    def __init__(self, store: Store, change: str = "", inbox: "Transaction | None" = None) -> None:
         self.store = store
-        self._change = change or new_change()
-        self._is_agents = store.caller.source in _AGENT_SOURCES
+        self._change = change
+        self._inbox = inbox
+        self._is_agents = store.caller.is_agents
+        self.needs_review = False  # What is staged would go to the inbox.
+        self._proposals: dict[str, Memory] = {}
         self._now = timestamps.now()
         self._begin()
 
     def get(self, memory_id: str) -> Memory:
         memory = self.memories.get(memory_id)
         if memory is None:
-            raise NotFoundError(f"No memory has the id {memory_id}", "`gitmemo list` shows them.")
+            raise VanishedError(f"No memory has the id {memory_id}", "`gitmemo list` shows them.")
         return memory
 
     def put(self, memory: Memory, writer: str | None = None) -> Memory:
@@ -61,11 +62,21 @@ class Transaction:
         else:
             editor = writer or self.store.caller.checkout.author.email
             memory = memory._replace(file=old.file).revising(old, editor, self._now)
-        self.check_allowed(old, memory)
+            memory = with_later_edits(old, memory) if old.extra else memory
+            if self._is_agents and _is_reworded(old, memory) and writer is None:
+                memory = memory._replace(source=self.store.caller.source)
+        self.check_pin(old, memory)
         self._check_place(memory)
         self._check_chain(memory)
-        self._stage_file(old, memory)
-        self.memories.set(memory)
+        self._stage(old, memory)
+        self.needs_review = self.needs_review or self._takes_a_person(old, memory)
+        return memory
+
+    def put_copy(self, memory: Memory) -> Memory:
+        """Stage a memory of the other store exactly as it is. It has met the rules there."""
+        old = self.memories.get(memory.id)
+        memory = memory._replace(file=old.file if old else memory_file.new_path(memory))
+        self._stage(old, memory, checks_secrets=False)
         return memory
 
     def add(self, memory: Memory) -> Memory:
@@ -121,12 +132,15 @@ class Transaction:
 
     def supersede(self, replaced: Iterable[Memory], successor: Memory) -> None:
         for old in replaced:
-            if store_kind(old.scope) != store_kind(successor.scope):
+            if store_kind(old.scope) == store_kind(successor.scope):
+                self.put(self.get(old.id).superseded(successor.id))
+            elif self._inbox and self.needs_review:  # The successor will be there, as a proposal.
+                self._inbox.put(self._inbox.get(old.id).superseded(successor.id))
+            else:
                 raise InvalidError(
                     f"{old.id} is in the other store, so this cannot supersede it.",
                     f"Give --scope {old.scope}, or forget it.",
                 )
-            self.put(self.get(old.id).superseded(successor.id))
 
     def active_twin(self, memory: Memory) -> Memory | None:
         return next((twin for twin in self.memories.twins(memory) if twin.is_active), None)
@@ -152,58 +166,78 @@ class Transaction:
         changed = self.memories.changed
         if not changed and not even_if_empty:
             return False
-        message = Message(
-            operation, summary, details, list(changed), {"Change": self._change, **trailers}
-        )
-        self.store.commit_memories(self._before, self._after, changed.values(), message)
+        changes = [(self._originals[id_], memory) for id_, memory in changed.items()]
+        if self.needs_review:
+            self._propose(changes)
+        else:
+            marks = {"Change": self._change, **trailers} if self._change else trailers
+            message = Message(operation, summary, details, list(changed), marks)
+            self.store.commit_memories(self._before, self._after, changed.values(), message)
+            if not self.store.caller.is_agents:
+                note_own_changes(self.store, changes)
         self._begin()
         return True
 
-    def check_allowed(self, old: Memory | None, new: Memory) -> None:
-        """Raise if this caller may not turn `old` into `new`."""
-        if self._is_agents and self.store.project:
-            self._check_agent(old, new)
-        self._check_pin(old, new)
+    def outcome(self, memory: Memory) -> Memory:
+        """Return a memory that was put and committed, or the proposal that waits in its place."""
+        return self._proposals.get(memory.id, memory)
 
-    def _begin(self) -> None:
-        catalog = self.store.catalog if self.store.exists else None
-        self.memories = Overlay(beneath=catalog if catalog and catalog.last_row else None)
-        self._problems = catalog.problems() if catalog else {}
-        self._before: dict[str, Entry] = {}
-        self._after: dict[str, bytes] = {}
-
-    def _check_agent(self, old: Memory | None, new: Memory) -> None:
-        """Raise if an agent would change what the team's agents are told, or empty the inbox."""
-        if new.extra.get(PROPOSED_SCOPE) and new.is_active and not (old and old.is_active):
-            raise ReviewNeededError(f"An agent cannot take {new.id} out of the inbox.")
-        # The host asks its user before it runs the tool that pins and unpins.
-        was_pinned = old is not None and old.pinned
-        changes_pin = (new.pinned and not was_pinned) or (was_pinned and not new.pinned)
-        if remote_of(self.store) is None or changes_pin:
-            return
-        if old and _looks_the_same(old, new):
-            return
-        touched = [new] if _is_in_every_context(new) or (old and old.is_standing) else []
-        # Another value for a standing memory's key disputes or hides it, on whichever branch.
-        if new.key and new.is_active:
-            touched += [m for m in self.memories.with_key(new.key) if m.is_active and m.is_standing]
-        if touched:
-            raise ReviewNeededError(
-                f"An agent cannot change {touched[0].id}: every agent on the team is told it."
-            )
-
-    def _check_pin(self, old: Memory | None, new: Memory) -> None:
+    def check_pin(self, old: Memory | None, new: Memory) -> None:
+        """Raise if a pin keeps this caller from turning `old` into `new`."""
         if old and old.pinned:
             unpin = f"Run `gitmemo unpin {old.id}` first."
             if not new.is_active:
                 raise PinnedError(f"{old.id} is pinned, so it cannot be retired.", unpin)
-            told = ("text", "title", "description", "scope")
-            is_rewritten = any(getattr(new, name) != getattr(old, name) for name in told)
-            if is_rewritten and self._is_agents:
+            if self._is_agents and (_is_reworded(old, new) or old.scope != new.scope):
                 raise PinnedError(f"{old.id} is pinned, so an agent cannot rewrite it.", unpin)
         elif new.pinned and not new.is_active:
             hint = f"Run `gitmemo restore {new.id}` first."
             raise GitmemoError(f"{new.id} is {new.status}, so it cannot be pinned.", hint)
+
+    def _begin(self) -> None:
+        catalog = self.store.catalog if self.store.exists else None
+        self.memories = Overlay(beneath=catalog if catalog and catalog.last_row else None)
+        self.needs_review = False
+        self._problems = catalog.problems() if catalog else {}
+        self._originals: dict[str, Memory | None] = {}
+        self._before: dict[str, Entry] = {}
+        self._after: dict[str, bytes] = {}
+
+    def _takes_a_person(self, old: Memory | None, new: Memory) -> bool:
+        """Return whether this is an agent's change that has to wait in the inbox."""
+        if not self._is_agents or not self.store.project or remote_of(self.store) is None:
+            return False
+        if not self.store.settings.agents_share:
+            return True
+        # A disputed text is in every context too, and another value for a key hides the first.
+        touched = [new, *filter(None, [old])]
+        if new.key and new.is_active:
+            touched += [other for other in self.memories.with_key(new.key) if other.is_active]
+        return any(memory.steers or memory.rivals for memory in touched)
+
+    def _propose(self, changes: list[Change]) -> None:
+        inbox, caller, project = self._inbox, self.store.caller, self.store.project
+        if inbox is None or project is None:
+            raise ReviewNeededError("An agent cannot make that change to the team's memories.")
+        origin = Memory("", "", project=project.key, source=caller.source, created=self._now)
+        origin = origin._replace(author=caller.checkout.author.email)
+        waiting = [m for m in inbox.store.catalog.for_the_team(project.key) if m.is_proposal]
+        with inbox.as_upkeep():  # The rules for an agent were applied to the change itself.
+            for memory_id, proposal in proposals_for(changes, waiting, origin).items():
+                self._proposals[memory_id] = inbox.add_proposal(proposal)
+        inbox.commit("propose", next(iter(self._proposals.values()), changes[0][1]).text)
+
+    def add_proposal(self, proposal: Memory) -> Memory:
+        """Put a proposal. A new memory joins one with its text, which is then proposed too."""
+        if old := self.memories.get(proposal.id):
+            self.put(old._replace(pinned=old.pinned and proposal.pinned))
+            return self.put(proposal)
+        if proposal.proposed_changes:
+            return self.put(proposal)
+        stored = self.add(proposal)
+        if stored.proposed_changes:
+            return stored
+        return self.put(stored._replace(extra={**stored.extra, **proposal.extra}))
 
     def _check_place(self, memory: Memory) -> None:
         fields.check_complete(memory)
@@ -219,7 +253,7 @@ class Transaction:
                 f"Run `gitmemo restore {memory.superseded_by}` first.",
             )
 
-    def _stage_file(self, old: Memory | None, new: Memory) -> None:
+    def _stage(self, old: Memory | None, new: Memory, checks_secrets: bool = True) -> None:
         if old is None:
             previous, content = b"", memory_file.render(new)
         else:
@@ -227,12 +261,15 @@ class Transaction:
             content = memory_file.rewrite(previous, old, new)
         if len(content) > memory_file.MAX_FILE_BYTES:
             raise memory_file.too_large()
-        # A secret that a teammate committed must not keep us from forgetting or fixing its memory.
-        present = secrets.fingerprints(previous.decode(errors="replace")) if previous else ()
-        secrets.refuse(content.decode(), new.allowed_secrets + present)
+        if checks_secrets:
+            # A secret that a teammate committed must not keep us from fixing its memory.
+            present = secrets.fingerprints(previous.decode(errors="replace")) if previous else ()
+            secrets.refuse(content.decode(), new.allowed_secrets + present, shared=new.is_for_team)
         if previous and new.file not in self._after:
             self._before[new.file] = Entry(REGULAR, "", previous)
         self._after[new.file] = content
+        self._originals.setdefault(new.id, old)
+        self.memories.set(new)
 
     def _stored_content(self, memory: Memory) -> bytes:
         entry = self.store.worktree.read(memory.file)
@@ -242,15 +279,5 @@ class Transaction:
         return self.store.snapshot(self.store.head, [memory.file]).content_of(memory)
 
 
-def _is_in_every_context(memory: Memory) -> bool:
-    """A context has each version of a disputed text too. A retired memory can be restored."""
-    return memory.is_standing or (memory.is_active and bool(memory.rivals))
-
-
-def _looks_the_same(old: Memory, new: Memory) -> bool:
-    """Return whether a context would show no new words for it."""
-    expected = old._replace(**{name: getattr(new, name) for name in _NEVER_SHOWN})
-    versions = [old.text, *(rival.text for rival in old.rivals)]
-    if new.text in versions and not new.rivals:  # One of the disputed versions was chosen.
-        expected = expected._replace(text=new.text, rivals=())
-    return new == expected
+def _is_reworded(old: Memory, new: Memory) -> bool:
+    return any(getattr(old, name) != getattr(new, name) for name in _WORDING)

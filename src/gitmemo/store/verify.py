@@ -110,7 +110,8 @@ def _scaffold_findings(files: Snapshot) -> Iterator[Finding]:
 
 def _text_findings(path: str, content: bytes, memory: Memory | None) -> Iterator[Finding]:
     text = content.decode(errors="replace")
-    for secret in secrets.find(text, memory.allowed_secrets if memory else ()):
+    allowed, is_shared = (memory.allowed_secrets, memory.is_for_team) if memory else ((), True)
+    for secret in secrets.find(text, allowed, shared=is_shared):
         fix = f"Purge it. For a false alarm, add 'allowed_secrets: [{secret.fingerprint}]'."
         cause = f"It holds what looks like a secret ({secret.kind}). {fix}"
         yield _finding("secret", path, secret.line, cause)
@@ -136,6 +137,8 @@ def _link_findings(
         if memory.id in purged:
             yield _finding("secret", memory.file, 1, "It was purged, and is back. Purge it again.")
         successor = memory.superseded_by if memory.status == "superseded" else None
+        if memory.is_withheld:
+            successor = None  # Its successor may well be in the team's store.
         if successor and (successor not in known or chain_end(memories, memory.id) is None):
             fault = "leads into a loop" if successor in known else "does not exist"
             cause = f"Its successor {successor} {fault}. Restore it, or forget it."

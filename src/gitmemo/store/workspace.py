@@ -9,19 +9,37 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 from gitmemo.environment import environ, home_folder
-from gitmemo.errors import GitmemoError, NotFoundError
-from gitmemo.git.checkout import Author, Checkout, Project, identify, project_override
+from gitmemo.errors import GitmemoError, NotFoundError, VanishedError
+from gitmemo.git.checkout import (
+    Author,
+    Checkout,
+    Project,
+    identify,
+    port_of,
+    project_of_url,
+    project_override,
+    remote_url,
+)
 from gitmemo.model import timestamps
 from gitmemo.model.disputes import Dispute
 from gitmemo.model.filters import Filter
-from gitmemo.model.memory import SCOPES, TEAM_SCOPES, Memory, namespace, store_kind
+from gitmemo.model.memory import (
+    AGENT_CALLERS,
+    SCOPES,
+    TEAM_SCOPES,
+    Memory,
+    branch_namespaces,
+    namespace,
+    store_kind,
+)
 from gitmemo.model.text import one_line
 from gitmemo.notices import Notices
 from gitmemo.settings import Settings
-from gitmemo.state import LocalState
+from gitmemo.state import SERVER_PORTS, WITHHELD_NAMES, LocalState
 from gitmemo.store.catalog import is_damage, may_be_deleted
 from gitmemo.store.message import new_change
 from gitmemo.store.query import Selection, Viewpoint, newest_first, recalled_in, select
+from gitmemo.store.remote import remote_of
 from gitmemo.store.repository import known_projects, personal_folder, project_of_folder
 from gitmemo.store.store import Store
 from gitmemo.store.team_settings import TeamSettings
@@ -30,7 +48,6 @@ from gitmemo.store.watcher import Watcher
 
 _Result = TypeVar("_Result")
 
-MOVED = "moved to"
 SHORTEST_SAFE_PREFIX = 6
 _NOTED_PROJECT = "gitmemo.project"
 _NOTED_FOLDER = "gitmemo.folder"
@@ -47,7 +64,8 @@ class Workspace:
         self._is_holding_still = False
         self._other_stores: dict[Project, Store] = {}
         self.checkout = self._read_checkout(folder)
-        self.source = source  # The call comes from cli, api, mcp, hook, capture or web.
+        self.source = source  # It is cli, api, web, hook, or one of AGENT_CALLERS.
+        self.is_agents = source in AGENT_CALLERS
         self.session = session or environ().get("GITMEMO_SESSION") or None
         self.home = home_folder()
         self.settings = Settings(self.home)
@@ -63,10 +81,32 @@ class Workspace:
         root = self.checkout.root or ""
         inside_store = project_of_folder(self.home, root) if root else None
         self.is_inside_store = bool(inside_store) or root == personal_folder(self.home)
-        project = inside_store if self.is_inside_store else identify(self.checkout)
+        project = inside_store if self.is_inside_store else self._code_project()
         if project != self.project:
             self.project = project
             self.project_store = Store(self, project, self._watcher) if project else None
+
+    def _code_project(self) -> Project | None:
+        """Return the checkout's project. A second server on one host gets its port in the key."""
+        project, url = identify(self.checkout), remote_url(self.checkout)
+        self._port_to_note: dict[str, str] = {}
+        if not (project and url and (address := port_of(url))) or project_override(self.checkout):
+            return project
+        protocol, port = address
+        ports = LocalState(self.home, project.key).read(SERVER_PORTS, {})
+        if protocol not in ports:
+            remote = remote_of(Store(self, project))
+            is_its_own = remote and project_of_url(remote.url) == project
+            ports = (
+                dict(
+                    filter(None, [address, port_of(remote.url) if remote and is_its_own else None])
+                )
+                | ports
+            )
+            self._port_to_note = ports if ports[protocol] == port else {}
+        return (
+            project if ports[protocol] == port else project._replace(host=f"{project.host}:{port}")
+        )
 
     @property
     def branch(self) -> str | None:
@@ -147,9 +187,14 @@ class Workspace:
             self._is_holding_still = was_holding_still
 
     def repairing(self, action: Callable[[], _Result]) -> _Result:
-        """Run `action`. If it meets a damaged or deleted catalog, mend that and run it again."""
+        """Run `action`. If it meets a damaged or deleted catalog, mend that and run it again.
+
+        It also runs again if a background push has just withheld the memory that it found.
+        """
         commits = self._commits_made
         try:
+            return action()
+        except VanishedError:
             return action()
         except sqlite3.DatabaseError as error:
             is_damaged = is_damage(error)
@@ -180,14 +225,29 @@ class Workspace:
     @contextmanager
     def transactions(self, stores: Iterable[Store]) -> Iterator[dict[Store, Transaction]]:
         """Open a transaction on each store. Their commits count as one operation."""
-        ordered = sorted(set(stores), key=lambda store: store.folder)  # One order cannot deadlock.
+        wanted = set(stores)
+        if self.is_agents and any(store.project and remote_of(store) for store in wanted):
+            wanted.add(self.personal_store)  # It has the inbox.
+        ordered = sorted(wanted, key=lambda store: store.folder)  # One order cannot deadlock.
         with ExitStack() as held:
             for store in ordered:
                 held.enter_context(store.writing())
             if ordered and self.earlier_project() is None:
                 self.note_project()
-            change = new_change()
-            yield {store: Transaction(store, change) for store in ordered}
+            change = new_change(self.state) if ordered else ""
+            opened: dict[Store, Transaction] = {}
+            for store in ordered:  # The personal store comes first.
+                opened[store] = Transaction(store, change, opened.get(self.personal_store))
+            yield opened
+
+    @contextmanager
+    def with_users_consent(self) -> Iterator[None]:
+        """Count what is done inside as the user's own doing, even in an agent's process."""
+        was_agents, self.is_agents = self.is_agents, False
+        try:
+            yield
+        finally:
+            self.is_agents = was_agents
 
     def refresh_all_projects(self) -> list[Store]:
         """Refresh and return this project's stores, then every other project's on this machine."""
@@ -226,7 +286,8 @@ class Workspace:
     def namespaces(self) -> list[str]:
         """These namespaces are recalled here, and the narrowest comes first."""
         key = self.project.key if self.project else None
-        return [namespace(scope, key, self.branch, self.session) for scope in SCOPES]
+        own = [namespace(scope, key, None, self.session) for scope in ("session", "personal")]
+        return [*own, *branch_namespaces(self.branch, key), "project", "global"]
 
     def selections(self, chosen: Filter) -> AbstractContextManager[list[Selection]]:
         stores = self.refresh_all_projects() if chosen.all_projects else self.refresh()
@@ -238,7 +299,13 @@ class Workspace:
 
     @property
     def _viewpoint(self) -> Viewpoint:
-        return Viewpoint(self.checkout, self.project, self.branch, self.namespaces)
+        return Viewpoint(
+            self.checkout, self.project, self.branch, self.namespaces, self._unnamed_on
+        )
+
+    def _unnamed_on(self, branch: str) -> list[str]:
+        store = self.project_store
+        return list(store.state.read(WITHHELD_NAMES, {}).get(branch, [])) if store else []
 
     def disputes(self) -> list[Dispute]:
         """Return the disputes on any branch, as last refreshed."""
@@ -259,13 +326,26 @@ class Workspace:
         with self.selections(chosen) as selected:
             return sum(selection.size() for selection in selected)
 
+    def for_the_team(self) -> list[Memory]:
+        """Return the active proposals and withheld memories of any branch, as last refreshed."""
+        if self.project is None or not self.personal_store.exists:
+            return []
+        return self.personal_store.catalog.for_the_team(self.project.key)
+
     def is_shadowed(self, memory: Memory) -> bool:
-        """Return whether a narrower namespace has a value for the key. No pin is ever shadowed."""
+        """Return whether a narrower scope has a value for the key.
+
+        No pin is ever shadowed, and no proposal shadows: the team's value holds meanwhile.
+        """
         if memory.key is None or memory.pinned:
             return False
-        narrower, now = self.namespaces[: SCOPES.index(memory.scope)], timestamps.now()
+        wider = SCOPES[SCOPES.index(memory.namespace.partition(":")[0]) :]
+        narrower = [name for name in self.namespaces if name.partition(":")[0] not in wider]
+        now = timestamps.now()
         return any(
-            other.is_active and other.namespace in narrower and not other.has_expired(now)
+            other.is_active
+            and other.namespace in narrower
+            and not (other.has_expired(now) or other.is_proposal)
             for store in self.existing_stores
             for other in store.catalog.with_key(memory.key)
         )
@@ -322,6 +402,9 @@ class Workspace:
 
     def note_project(self) -> None:
         if self.project and self._notes_project:
+            if self._port_to_note:
+                self.state.write(SERVER_PORTS, self._port_to_note)
+                self._port_to_note = {}
             self.checkout.note(_NOTED_PROJECT, self.project.key)
             self.checkout.note(_NOTED_FOLDER, self.checkout.main_root)
 
@@ -360,8 +443,4 @@ def _is_ahead(memory: Memory, namesake: Memory) -> bool:
         return True
     if namesake.is_active and not memory.is_active:
         return False
-    return _has_moved(namesake) and not _has_moved(memory)
-
-
-def _has_moved(memory: Memory) -> bool:
-    return (memory.reason or "").startswith(MOVED)
+    return namesake.has_moved and not memory.has_moved

@@ -1,29 +1,62 @@
-"""The user hears of each standing memory that a teammate gave their agent, and of other news."""
+"""The user is told each change to what steers their agents, whole, and other news.
 
-from collections.abc import Iterable, Iterator
+A change is found by comparing the memories with what the user last saw, so it does not matter how
+it came: by a sync, by plain git, by hand or by an agent.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import one_line
-from gitmemo.notices import NEWS, Notice, Notices
-from gitmemo.state import OLD_ANNOUNCEMENTS
+from gitmemo.model.steering import is_pin
+from gitmemo.model.text import one_line, plural
+from gitmemo.model.wording import origin_of, whole
+from gitmemo.notices import NEWS, Notice
+from gitmemo.store import seen
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
 
-_MAX_SHOWN = 10
+_MAX_WARNINGS = 10
+_MAX_LOOKED_UP = 30  # Finding who made a change takes a walk through history.
 
 
-def note_arrivals(
-    store: Store, arrivals: Iterable[tuple[Memory | None, Memory]], theirs: str
-) -> None:
-    """Post a notice for each standing memory that the commit `theirs` added or changed."""
-    if store.project is None:
-        return
-    for before, after in arrivals:
-        if _as_told(after) and _as_told(after) != _as_told(before):
-            is_new = not before or not _as_told(before) or (after.pinned and not before.pinned)
-            change = "New" if is_new else "Changed"
-            Notices(store.state).post(Notice("arrival", change, after.id, theirs))
+class Announcement(NamedTuple):
+    store: Store
+    id: str
+    before: str | None  # This and `after` are the memory's `steering_mark`.
+    after: str | None
+
+
+def unseen(workspace: Workspace) -> list[Announcement]:
+    """Return the changes that the user has yet to see, as last refreshed."""
+    return [
+        announcement
+        for store in workspace.existing_stores
+        for announcement in changes_since(workspace, store, seen.announced(store))
+    ]
+
+
+def changes_since(
+    workspace: Workspace, store: Store, before: Mapping[str, str]
+) -> list[Announcement]:
+    """Return how the store's steering memories differ from the marks `before`, pins first."""
+    after = store.catalog.steering()
+    ids = {id_ for id_, _ in before.items() ^ after.items()}
+    if not store.project and ids:
+        ids -= {m.id for m in store.catalog.with_ids(ids) if not workspace.belongs_here(m)}
+    found = [Announcement(store, id_, before.get(id_), after.get(id_)) for id_ in sorted(ids)]
+    return sorted(found, key=lambda change: not (is_pin(change.before) or is_pin(change.after)))
+
+
+def worded(announcements: list[Announcement]) -> Iterator[str]:
+    for number, announcement in enumerate(announcements):
+        yield _worded(announcement, looks_up=number < _MAX_LOOKED_UP)
+
+
+def note_told(announcements: list[Announcement]) -> None:
+    for store in {announcement.store for announcement in announcements}:
+        seen.note_announced(store, {a.id: a.after for a in announcements if a.store is store})
 
 
 def postpone_warnings(workspace: Workspace) -> None:
@@ -31,58 +64,61 @@ def postpone_warnings(workspace: Workspace) -> None:
     problems = {p for store in workspace.existing_stores for p in store.catalog.problems().values()}
     for warning in workspace.take_warnings():
         if warning not in problems:
-            workspace.notices.post(Notice("sync", warning), limit=_MAX_SHOWN)
+            workspace.notices.post(Notice("sync", warning), limit=_MAX_WARNINGS)
 
 
 @contextmanager
-def telling_news(workspace: Workspace, keep: bool = False) -> Iterator[list[str]]:
-    """Yield a line for each piece of news. It counts as told unless that fails or `keep` is set."""
-    if workspace.project_store:
-        _migrate_announcements(workspace.project_store)
+def telling_news(
+    workspace: Workspace,
+    keep: bool = False,
+    room: float = float("inf"),
+    also: Sequence[Announcement] = (),
+) -> Iterator[list[str]]:
+    """Yield the news. It counts as told unless that fails or `keep` is set.
+
+    A change is told whole or not at all. What does not fit `room` characters waits for next time.
+    """
+    workspace.refresh()
     notices = workspace.notices.waiting(*NEWS)
-    arrivals = {notice.memory: notice for notice in notices if notice.memory}
-    lines = _arrival_lines(workspace, arrivals) if arrivals else []
-    yield lines + [notice.text for notice in notices if not notice.memory]
+    changes = list({(a.store, a.id): a for a in [*also, *unseen(workspace)]}.values())
+    room -= sum(len(notice.text) for notice in notices)
+    told, lines = [], []
+    for change, text in zip(changes, worded(changes), strict=True):
+        if len(text) <= room:
+            told.append(change)
+            lines.append(text)
+            room -= len(text) + len("gitmemo: \n")
+        elif told:
+            break
+    if left := len(changes) - len(told):
+        more = plural(left, "more change" if told else "change")
+        lines.append(f"`gitmemo status` shows {more} to standing memories.")
+    yield lines + [notice.text for notice in notices]
     if not keep:
+        note_told(told)
         workspace.notices.dismiss(notices)
 
 
-def _migrate_announcements(store: Store) -> None:
-    """A teammate's rule that version 0.1 pulled must still be announced."""
-    for memory_id in store.state.names(OLD_ANNOUNCEMENTS):
-        if saved := store.state.read(OLD_ANNOUNCEMENTS, name=memory_id):
-            change, commit = saved
-            Notices(store.state).post(Notice("arrival", change.capitalize(), memory_id, commit))
-        store.state.delete(OLD_ANNOUNCEMENTS, memory_id)
+def _worded(announcement: Announcement, looks_up: bool) -> str:
+    store, memory_id, before, after = announcement
+    memory = store.catalog.get(memory_id)
+    if memory is None:
+        return f"Removed for good, as by a purge: the standing memory [memo:{memory_id}]"
+    kind = "pin" if is_pin(after or before) else memory.type
+    if memory.is_active and is_pin(before) and not memory.pinned:
+        what = f"Unpinned {memory.type}"
+    elif after is None:
+        what = "No longer standing:" if memory.is_active else "Removed"
+        what = f"{what} {kind}"
+    else:
+        what = f"{'Changed' if before and is_pin(before) == is_pin(after) else 'New'} {kind}"
+    who = _last_writer(store, memory) if looks_up else memory.writer
+    return f"{what} from {one_line(who or 'a teammate')}{origin_of(memory)}: {whole(memory)}"
 
 
-def _arrival_lines(workspace: Workspace, arrivals: dict[str, Notice]) -> list[str]:
-    """Quote each memory as it stands, so that no line tells of a text that has since gone."""
-    store = workspace.store_for("project")
-    if store not in workspace.refresh():
-        return []
-    standing = [m for m in map(store.catalog.get, arrivals) if m and _as_told(m)]
-    standing.sort(key=lambda memory: (not memory.pinned, memory.id))
-    lines = [_line(store, memory, arrivals[memory.id]) for memory in standing[:_MAX_SHOWN]]
-    if more := len(standing[_MAX_SHOWN:]):
-        lines.append(f"And {more:,} more from the team. `gitmemo context` shows them.")
-    return lines
-
-
-def _as_told(memory: Memory | None) -> tuple[object, ...] | None:
-    """Return the parts of a standing memory that every agent is told, or None for any other."""
-    if memory is None or not (memory.is_active and memory.is_standing):
-        return None
-    texts = {memory.text, *(rival.text for rival in memory.rivals)}
-    return texts, memory.title, memory.pinned, memory.namespace, memory.expires
-
-
-def _line(store: Store, memory: Memory, notice: Notice) -> str:
-    # The commit says who pinned it. The memory says only who wrote its text.
+def _last_writer(store: Store, memory: Memory) -> str | None:
+    """The commit says who pinned or removed a memory. The memory says only who wrote its text."""
+    if memory.file in store.dirty_paths:
+        return store.caller.checkout.author.email
     last = ("rev-list", "-1", "--no-merges", "--no-commit-header", "--format=%ae")
-    author = store.git.ask(*last, notice.commit, "--", memory.file) or memory.writer or "a teammate"
-    kind = "pin" if memory.pinned else memory.type
-    return (
-        f"{notice.text} {kind} from {one_line(author)}: "
-        f"{one_line(memory.text, 200)} {memory.citation}"
-    )
+    return store.git.ask(*last, store.head, "--", memory.file) or memory.writer

@@ -11,6 +11,7 @@ from gitmemo.model.memory import Memory
 from gitmemo.model.text import plural
 from gitmemo.state import LONG_WAIT, UNMERGED
 from gitmemo.store.store import Store
+from gitmemo.store.withheld import within_reach
 from gitmemo.store.workspace import Workspace
 
 
@@ -21,10 +22,15 @@ def promote(workspace: Workspace, waiting: list[Memory], deadline: Deadline | No
     merged = _of_merged_branches(store, waiting, deadline)
     if not merged:
         return
-    with store.locked(deadline.within(LONG_WAIT)), workspace.transaction(store) as writing:
+    within_reach(workspace, [memory for memory in waiting if memory.id in merged])
+    with (
+        store.locked(deadline.within(LONG_WAIT)),
+        workspace.with_users_consent(),  # Merging the branch was the user's doing.
+        workspace.transaction(store) as writing,
+    ):
         for memory in filter(None, map(writing.memories.get, sorted(merged))):
             if memory.scope == "branch" and memory.is_active:
-                with suppress(InvalidError), writing.as_upkeep():  # Its file may be broken.
+                with suppress(InvalidError):  # Its file may be broken.
                     writing.put_or_merge(memory._replace(scope="project"))
         promoted = [m for m in writing.memories.changed.values() if m.id in merged]
         branches = ", ".join(sorted({memory.branch or "" for memory in promoted}))

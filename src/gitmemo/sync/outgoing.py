@@ -7,6 +7,7 @@ from gitmemo.errors import SecretError
 from gitmemo.git import objects
 from gitmemo.git.objects import blobs_in
 from gitmemo.git.run import Deadline
+from gitmemo.git.transport import LostRaceError
 from gitmemo.model import secrets
 from gitmemo.model.secrets import Secret
 from gitmemo.model.text import one_line
@@ -53,11 +54,12 @@ def rehearse(store: Store, deadline: Deadline) -> None:
             store.signed(head, [f"{head}^@"], deadline)
 
 
-def sign_outgoing(store: Store, synced: str | None, deadline: Deadline) -> str:
+def sign_outgoing(store: Store, synced: str | None, head: str, deadline: Deadline) -> str:
     """Sign what was committed before signing was on, or while the key was locked."""
     with store.writing():
-        excluded = [synced] if synced else []
-        store.reset_branch(store.signed(store.head, excluded, deadline))
+        if store.head != head:  # The later commits have yet to be checked for what may leave.
+            raise LostRaceError("The store keeps changing.", "Run `gitmemo sync` again.")
+        store.reset_branch(store.signed(head, [synced] if synced else [], deadline))
         return store.head
 
 
@@ -74,7 +76,7 @@ def _secrets(
     texts = ((paths[oid], content.decode(errors="replace")) for oid, content in contents.items())
     seen = set()
     for path, text in chain(texts, [(_IN_MESSAGE, messages)]):
-        for secret in secrets.find(text):
+        for secret in secrets.find(text, shared=store.project is not None):
             is_quote = path == _IN_MESSAGE and secret.fingerprint in seen
             seen.add(secret.fingerprint)
             if not is_quote and not _is_cleared(store, synced, path, secret.fingerprint):

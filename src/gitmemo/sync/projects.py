@@ -7,14 +7,20 @@ from gitmemo.errors import GitmemoError
 from gitmemo.git.checkout import NO_REMOTE_HOST, Project, project_of_url
 from gitmemo.git.objects import resolve
 from gitmemo.git.transport import Transport
-from gitmemo.purge.cleanup import want_cleanup
 from gitmemo.state import MOVED_TO, WAS_SHARED_AT
 from gitmemo.store.edit import set_team_setting
-from gitmemo.store.remote import remote_of, request_push, set_refs
+from gitmemo.store.remote import (
+    note_left,
+    remote_of,
+    request_push,
+    set_refs,
+    synced_commit,
+)
 from gitmemo.store.repository import known_projects
 from gitmemo.store.store import Store
 from gitmemo.store.tombstones import Tombstones
 from gitmemo.store.workspace import Workspace
+from gitmemo.sync.preview import Preview, preview
 from gitmemo.sync.syncer import syncing, usual_deadline
 
 _MOVING_REF = "refs/gitmemo/moving"
@@ -68,11 +74,17 @@ def move_project(workspace: Workspace, source: str | None) -> int:
     noted, earlier = workspace.earlier_project(), project_to_move(workspace, source)
     assert target.project
     old = Store(workspace, earlier)
-    moved = _merge_store(old, target) if old.exists else 0
+    moved = _merge_store(workspace, old, target) if old.exists else 0
     moved += _move_personal(workspace, earlier, target.project)
     if noted in (None, earlier):
         workspace.note_project()
     return moved
+
+
+def preview_move(workspace: Workspace, source: str | None) -> Preview:
+    """Return what this project's team would get of another project's memories."""
+    old = Store(workspace, project_to_move(workspace, source))
+    return preview(workspace, old, None, []) if old.exists else Preview([], [], [], [])
 
 
 def project_to_move(workspace: Workspace, source: str | None) -> Project:
@@ -104,22 +116,23 @@ def _has_memories(workspace: Workspace, project: Project) -> bool:
     return personal.exists and bool(personal.catalog.with_field("project", project.key))
 
 
-def _merge_store(old: Store, target: Store) -> int:
+def _merge_store(workspace: Workspace, old: Store, target: Store) -> int:
     assert target.project
     for store in (old, target):
         with store.writing():
             pass
     deadline = usual_deadline(target)
-    with syncing(target, deadline), target.writing():
+    with syncing(workspace, target, deadline), target.writing():
         project_id = target.settings.project
         Transport(target.git, old.folder, target.caller.checkout, deadline).fetch(_MOVING_REF)
         theirs = _without_purged(target, resolve(target.git, _MOVING_REF) or target.head)
         arrivals = target.merge(theirs)
+        _let_tombstones_win(old, target)
+        _note_sharing(old, target)
         set_refs(target, {_MOVING_REF: None})
         set_team_setting(target, "project", project_id, operation="repair")
         if arrivals:
             request_push(target)
-    _note_sharing(old, target)
     old.state.write(MOVED_TO, target.project.key)
     target.state.delete(MOVED_TO)
     return sum(1 for arrival in arrivals if arrival.after.is_active)
@@ -129,19 +142,28 @@ def _without_purged(target: Store, theirs: str) -> str:
     """Return `theirs` without what was purged from `target`, which the old store may still have."""
     if not (purged := Tombstones.of(target)):
         return theirs
-    from gitmemo.purge.rewrite import Erasure, History
+    from gitmemo.purge.rewrite import without_purged
 
-    erasure = Erasure(History(target, theirs, [target.head]), purged.ids, purged.has_text)
-    want_cleanup(target, erasure.ids, erasure.texts)
-    return erasure.apply()
+    return without_purged(target, theirs, purged)
+
+
+def _let_tombstones_win(old: Store, target: Store) -> None:
+    """Erase from `target` what was purged from `old`. Its next sync erases that on its remote."""
+    if Tombstones.of(old):
+        from gitmemo.purge.rewrite import erase_revived
+
+        erase_revived(target)
 
 
 def _note_sharing(old: Store, target: Store) -> None:
     """Note that `old` was shared. The new remote may have other readers, so the user decides."""
-    remote = remote_of(old)
+    remote, synced = remote_of(old), synced_commit(old)
     if remote and not remote_of(target):
         was_code_remote = project_of_url(remote.url) == old.project
         target.state.write(WAS_SHARED_AT, "" if was_code_remote else remote.url)
+        # The same team will follow, and its clones must find the history that they know.
+        if synced and resolve(target.git, synced):
+            note_left(target, remote.url, synced)
 
 
 def _move_personal(workspace: Workspace, old: Project, new: Project) -> int:

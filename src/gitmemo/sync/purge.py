@@ -1,30 +1,43 @@
 """This module erases a memory from all history.
 
 The remote's history is rewritten first, and this clone then follows as a teammate's does. So a
-push that is refused changes nothing, and after a crash the next sync finishes the job.
+push that is refused changes nothing. After a crash, the next command finishes the job.
 """
 
-import re
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from gitmemo.errors import GitmemoError, PinnedError, RemoteError
+from gitmemo.errors import BusyError, PinnedError, RemoteError
 from gitmemo.git import objects
+from gitmemo.git.checkout import Project
 from gitmemo.git.rewrite import CommitEdit, File, rewrite
 from gitmemo.model import secrets
-from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
-from gitmemo.model.twins import comparable
-from gitmemo.purge.cleanup import want_cleanup
+from gitmemo.model.memory import Memory
+from gitmemo.model.twins import Overlay, comparable, words_of
+from gitmemo.purge.cleanup import still_has
+from gitmemo.purge.personal import personal_copies
 from gitmemo.purge.rewrite import (
     Erasure,
     History,
     doomed_texts,
     erase_unpushed,
+    heir_of,
     texts_in,
+    want_cleanup,
     with_tombstone,
 )
-from gitmemo.state import MOVED_TO, OWN_PURGE
-from gitmemo.store.remote import SYNCED_REF, TRACKING_REF, remote_of, synced_commit
-from gitmemo.store.repository import known_projects
+from gitmemo.state import LONG_WAIT, OWN_PURGE, PURGE_LOCK, UNFINISHED_PURGE
+from gitmemo.store.inbox import Inbox
+from gitmemo.store.remote import (
+    KEPT_REF,
+    SYNCED_REF,
+    TRACKING_REF,
+    former_remotes,
+    remote_of,
+    synced_commit,
+)
+from gitmemo.store.repository import projects_moved_to
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
 from gitmemo.sync.outgoing import ANY_SIZE, outgoing_secrets
@@ -42,6 +55,8 @@ class PurgePlan(NamedTuple):
     is_pushed: bool
     only_secrets: bool  # Its shared versions are clean, so only unpushed commits are rewritten.
     quoted_in: list[str]  # These are the ids of other memories that contain its text.
+    restores: list[str]  # The memories with these ids had been replaced by it, and come back.
+    still_at: list[str]  # These former remotes have it, and are not changed.
 
     @property
     def ids(self) -> list[str]:
@@ -58,12 +73,16 @@ class PurgePlan(NamedTuple):
         if len(self.ids) > 1:
             lines.append("They have the same text, or are session notes that quoted it.")
         lines.append(_OUT_OF_REACH if self.is_pushed else "No remote is changed.")
+        lines += map(still_has, self.still_at)
+        if self.restores:
+            lines.append(f"It had replaced {', '.join(self.restores)}, which comes back.")
         if self.quoted_in:
             lines.append(f"These quote its text, and stay: {', '.join(self.quoted_in[:20])}")
         return " ".join(lines)
 
     def to_json(self) -> dict[str, Any]:
-        return {"ids": self.ids, "pushed": self.is_pushed, "only_secrets": self.only_secrets}
+        found = {"ids": self.ids, "pushed": self.is_pushed, "only_secrets": self.only_secrets}
+        return found | {"restores": self.restores, "still_at": self.still_at}
 
 
 def plan_purge(workspace: Workspace, reference: str) -> PurgePlan:
@@ -73,10 +92,10 @@ def plan_purge(workspace: Workspace, reference: str) -> PurgePlan:
     if _is_pushed(home, [memory]) and any(
         path == memory.file for path, _ in outgoing_secrets(home, synced_commit(home))
     ):
-        return PurgePlan({home: [memory]}, is_pushed=False, only_secrets=True, quoted_in=[])
+        return PurgePlan({home: [memory]}, False, True, quoted_in=[], restores=[], still_at=[])
     found = {
         store: namesakes
-        for store in (*workspace.existing_stores, *_earlier_stores(workspace))
+        for store in (*workspace.existing_stores, *_earlier_stores(workspace, is_shared=False))
         if (namesakes := _copies_in(workspace, store, memory, home))
     }
     for store in workspace.existing_stores:
@@ -87,27 +106,76 @@ def plan_purge(workspace: Workspace, reference: str) -> PurgePlan:
                     f"Run `gitmemo unpin {other.id}` first.",
                 )
     ids = {other.id for namesakes in found.values() for other in namesakes}
-    if notes := [note for note in _notes_quoting(workspace, memory) if note.id not in ids]:
+    copies = personal_copies(workspace, ids, [comparable(memory.text)])
+    if notes := [note for note in copies if note.id not in ids]:
         found.setdefault(workspace.personal_store, []).extend(notes)
     ids |= {note.id for note in notes}
     text = memory.text.strip()
     quoting = [m for s in workspace.existing_stores for m in s.catalog.quoting(text)]
     is_pushed = any(_is_pushed(store, namesakes) for store, namesakes in found.items())
-    return PurgePlan(found, is_pushed, False, [m.id for m in quoting if m.id not in ids])
+    quoted_in = [other.id for other in quoting if other.id not in ids]
+    restores, still_at = _predecessors(found, workspace), _former_holders(workspace, found)
+    return PurgePlan(found, is_pushed, False, quoted_in, restores, still_at)
 
 
-def purge(plan: PurgePlan) -> None:
+def purge(workspace: Workspace, plan: PurgePlan) -> None:
+    if plan.only_secrets:
+        redact_unpushed(workspace, next(iter(plan.memories)))
+        return
     # The shared store goes first: it is the one that may be refused.
-    for store in sorted(plan.memories, key=lambda store: remote_of(store) is None):
-        if plan.only_secrets:
-            redact_unpushed(store)
-        else:
-            _purge_in(store, plan.memories[store])
+    stores = sorted(plan.memories, key=lambda store: remote_of(store) is None)
+    work = [(s.project and s.project.key, [m.id for m in plan.memories[s]]) for s in stores]
+    with workspace.state.lock(PURGE_LOCK, LONG_WAIT):
+        workspace.state.write(UNFINISHED_PURGE, work)
+        _carry_out(workspace)
+    inbox = Inbox(workspace)
+    for proposal in inbox.proposals():  # The user has agreed that these come back.
+        if proposal.memory.id in plan.restores:
+            inbox.promote(proposal.memory.id)
 
 
-def redact_unpushed(store: Store) -> int:
+def finish_purge(workspace: Workspace) -> None:
+    """Finish a purge that was killed. One that is still running is left to its own process."""
+    with suppress(BusyError), workspace.state.lock(PURGE_LOCK, wait=0):
+        try:
+            if _carry_out(workspace):
+                workspace.warn("Finished a purge that had been cut short.")
+        except RemoteError as error:
+            workspace.warn(f"A purge was cut short, and is not finished. Run it again. {error}")
+
+
+def _carry_out(workspace: Workspace) -> bool:
+    """Do the purge that is noted, if any. The note stays until it is done or refused."""
+    work = workspace.state.read(UNFINISHED_PURGE, [])
+    own = {store.project and store.project.key: store for store in workspace.existing_stores}
+    try:
+        for key, ids in work:
+            store = own.get(key) or Store(workspace, Project.from_key(key) if key else None)
+            store.refresh()
+            if memories := store.catalog.with_ids(ids):
+                _purge_in(workspace, store, memories)
+            _finish_cleanup(workspace, store, ())
+        team = workspace.project_store
+        # A withheld memory is in the personal store, but its commits are kept in the project's.
+        is_left_out = work and team and team.project and team.project.key not in dict(work)
+        if team and is_left_out and team.exists and objects.resolve(team.git, KEPT_REF):
+            _finish_cleanup(workspace, team, [id_ for _, ids in work for id_ in ids])
+    except RemoteError:
+        workspace.state.delete(UNFINISHED_PURGE)
+        raise
+    workspace.state.delete(UNFINISHED_PURGE)
+    return bool(work)
+
+
+def _finish_cleanup(workspace: Workspace, store: Store, ids: Collection[str]) -> None:
+    with syncing(workspace, store, usual_deadline(store)):
+        if ids:
+            want_cleanup(store, ids)
+
+
+def redact_unpushed(workspace: Workspace, store: Store) -> int:
     """Replace the secrets that stop a push, in unpushed commits. Return how many there were."""
-    with syncing(store, usual_deadline(store)), store.writing():
+    with syncing(workspace, store, usual_deadline(store)), store.writing():
         synced = synced_commit(store)
         leaks = {secret.fingerprint for _, secret in outgoing_secrets(store, synced)}
         if not leaks:
@@ -136,23 +204,25 @@ def redact_unpushed(store: Store) -> int:
     return len(leaks)
 
 
-def _purge_in(store: Store, memories: list[Memory]) -> None:
+def _purge_in(workspace: Workspace, store: Store, memories: list[Memory]) -> None:
     ids = {memory.id for memory in memories}
     remote, deadline = remote_of(store), usual_deadline(store)
-    with syncing(store, deadline):
+    with syncing(workspace, store, deadline):
         if remote and _is_pushed(store, memories):
             if not remote.may_push:
-                raise GitmemoError(
+                raise RemoteError(
                     "This clone only pulls, and the remote has that memory.",
                     "Run `gitmemo share` first.",
                 )
-            syncer = Syncer(store, remote.url, deadline)
+            syncer = Syncer(workspace, store, remote.url, deadline)
             syncer.pull()
+            if not store.catalog.with_ids(ids):
+                return  # The remote was purged already, and that pull has followed it.
             if syncer.tip:
                 syncer.until_accepted(lambda: _replace_remote(store, syncer, ids))
                 syncer.pull()
                 return
-        erase_unpushed(store, synced_commit(store), ids, (), named=True)
+        erase_unpushed(store, synced_commit(store), ids)
 
 
 def _replace_remote(store: Store, syncer: Syncer, ids: set[str]) -> None:
@@ -166,7 +236,7 @@ def _replace_remote(store: Store, syncer: Syncer, ids: set[str]) -> None:
             tip = store.signed(tip, [theirs], usual_deadline(store))
     store.state.write(OWN_PURGE, tip)
     try:
-        syncer.transport.push(tip, replacing=theirs)
+        syncer.transport.push(tip, replacing=syncer.actual_tip)
     except RemoteError as error:
         raise type(error)(
             f"Nothing was purged. {error.message}",
@@ -184,26 +254,47 @@ def _copies_in(workspace: Workspace, store: Store, memory: Memory, home: Store) 
     return namesakes + [m for m in twins if m.id != memory.id and workspace.belongs_here(m)]
 
 
-def _notes_quoting(workspace: Workspace, memory: Memory) -> list[Memory]:
-    """Return the session notes that quote it, as one does if the user asked to remember it."""
-    store = workspace.personal_store
-    if not store.exists:
-        return []
-    words = map(re.escape, memory.text.strip().removesuffix(".").split())
-    quote = re.compile(r"(?<!\w)" + r"\s+".join(words) + r"(?!\w)", re.IGNORECASE)
-    versions = History(store, store.head).versions.values()
-    ids = {v.id for v in versions if v.type in SESSION_NOTE_TYPES and quote.search(v.text)}
-    return [note for note in map(store.catalog.get, sorted(ids)) if note and not note.pinned]
+def _predecessors(found: dict[Store, list[Memory]], workspace: Workspace) -> list[str]:
+    """Return the ids of the memories that the purged ones replaced, and that nothing else does."""
+    purged = {memory.id: memory for memories in found.values() for memory in memories}
+    return [
+        old.id
+        for store in workspace.existing_stores
+        for successor in purged.values()
+        for old in store.catalog.with_field("superseded_by", successor.id)
+        if old.id not in purged
+        and words_of(old.text) != words_of(successor.text)
+        and heir_of(Overlay(purged.values()), old, purged) is None
+    ]
 
 
-def _earlier_stores(workspace: Workspace) -> list[Store]:
-    """Return the stores that `projects move` left here, unless another team has them."""
-    stores = [Store(workspace, project) for project in known_projects(workspace.home)]
-    key = workspace.project.key if workspace.project else ""
-    left = [s for s in stores if s.state.read(MOVED_TO) == key and not remote_of(s)]
+def _former_holders(workspace: Workspace, found: dict[Store, list[Memory]]) -> list[str]:
+    """Return the URLs, other than those that the purge rewrites, that were sent these memories."""
+    ids = [memory.id for memories in found.values() for memory in memories]
+    urls = []
+    for store in (*found, *_earlier_stores(workspace, is_shared=True)):
+        paths, remote = sorted(store.catalog.files_of(ids)), remote_of(store)
+        holders = former_remotes(store)
+        if remote and store in found:
+            holders = {ref: url for ref, url in holders.items() if url != remote.url}
+        elif remote:
+            holders[SYNCED_REF] = remote.url
+        urls += [url for ref, url in holders.items() if paths and _has_had(store, [ref], paths)]
+    return list(dict.fromkeys(urls))
+
+
+def _earlier_stores(workspace: Workspace, is_shared: bool) -> list[Store]:
+    """Return the stores that `projects move` left here. A shared one is another team's too."""
+    stores = [Store(workspace, p) for p in projects_moved_to(workspace.home, workspace.project)]
+    left = [store for store in stores if bool(remote_of(store)) == is_shared]
     for store in left:
         store.refresh()
     return left
+
+
+def _has_had(store: Store, refs: Collection[str], paths: Collection[str]) -> bool:
+    options = ("-1", "--full-history", "--ignore-missing")
+    return bool(store.git.text("rev-list", *options, *refs, "--", *paths))
 
 
 def _is_pushed(store: Store, memories: list[Memory]) -> bool:
@@ -213,9 +304,7 @@ def _is_pushed(store: Store, memories: list[Memory]) -> bool:
     """
     if remote_of(store) is None:
         return False
-    known = ("--ignore-missing", SYNCED_REF, TRACKING_REF)
-    paths = [memory.file for memory in memories]
-    if store.git.text("rev-list", "-1", "--full-history", *known, "--", *paths):
+    if _has_had(store, (SYNCED_REF, TRACKING_REF), [memory.file for memory in memories]):
         return True
     synced = synced_commit(store)
     if synced is None or not any(memory.resolved for memory in memories):

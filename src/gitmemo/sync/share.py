@@ -4,40 +4,58 @@ import os
 from functools import cached_property
 from typing import Any
 
-from gitmemo.errors import GitmemoError, InvalidError
+from gitmemo.errors import GitmemoError, InvalidError, RemoteError
 from gitmemo.git import objects
 from gitmemo.git.checkout import (
     Checkout,
     absolute_url,
+    is_same_repository,
     project_of_url,
+    push_url,
     remote_url,
     without_credentials,
 )
 from gitmemo.git.objects import BRANCH, BRANCH_REF
 from gitmemo.git.run import Deadline
-from gitmemo.git.transport import Transport
+from gitmemo.git.transport import AGREED_URL, Transport
 from gitmemo.model.memory import Memory
 from gitmemo.state import WAS_SHARED_AT
-from gitmemo.store.remote import SYNCED_REF, Remote, remote_of, set_refs, set_remote, synced_commit
+from gitmemo.store.remote import (
+    SYNCED_REF,
+    Remote,
+    former_remotes,
+    remote_of,
+    set_refs,
+    set_remote,
+    synced_commit,
+)
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
+from gitmemo.sync import relocation
+from gitmemo.sync.incoming import refuse_large_pull
+from gitmemo.sync.preview import Preview, preview, steering_in
 from gitmemo.sync.syncer import Syncer, SyncResult, check_branch, syncing, usual_deadline
+from gitmemo.sync.withholding import erase_taken_back
 
 _PREVIEW_REF = "refs/gitmemo/preview"
 _UNCHANGED = "Nothing was changed."
 
 
 class SharePlan:
-    """A SharePlan says what sharing would send. Making one only looks at the remote."""
+    """A SharePlan says what sharing would send and bring. Making one only looks at the remote."""
 
-    def __init__(self, store: Store, url: str, deadline: Deadline) -> None:
+    def __init__(
+        self, workspace: Workspace, store: Store, url: str, deadline: Deadline, is_named: bool
+    ) -> None:
+        self.workspace = workspace
         self.store = store
         self.url = url  # It may hold a token, so show `safe_url` instead.
         self.safe_url = without_credentials(url)
+        self.is_named = is_named  # The user gave this URL.
         with store.writing():
             self.memories = store.catalog.count_with_status("active")
         self.remote_commit: str | None = None  # It is set if there is a branch to join.
-        with syncing(store, deadline):
+        with syncing(workspace, store, deadline):
             transport = Transport(store.git, url, store.caller.checkout, deadline, _UNCHANGED)
             if transport.fetch(_PREVIEW_REF):
                 self.remote_commit = objects.resolve(store.git, _PREVIEW_REF)
@@ -45,12 +63,38 @@ class SharePlan:
         self.earlier = _working_remote(store)
 
     @cached_property
-    def leftovers(self) -> list[Memory]:
-        """Leftovers are the texts that were forgotten or edited away, but would be sent too."""
-        from gitmemo.purge.rewrite import find_leftovers
+    def sending(self) -> Preview:
+        left = list(former_remotes(self.store))
+        synced = synced_commit(self.store)
+        return preview(self.workspace, self.store, self.remote_commit, [*left, synced])
 
-        is_shared = self.earlier == Remote(self.safe_url, may_push=True)
-        return [] if is_shared else find_leftovers(self.store, self.remote_commit)
+    @cached_property
+    def arriving(self) -> list[Memory]:
+        """These memories of the remote's would steer every agent here, and are new to the store."""
+        return steering_in(self.store, self.remote_commit) if self.remote_commit else []
+
+    @property
+    def leaves(self) -> str | None:
+        """The old branch at this URL would tell the teammates that the memories have moved."""
+        if self.earlier:
+            is_left = self.earlier.may_push and not is_same_repository(self.earlier.url, self.url)
+            return self.earlier.url if is_left else None
+        # After `projects move`, a branch that is there already shows that it was only a rename.
+        has_moved = self.store.state.read(WAS_SHARED_AT) is not None and not self.remote_commit
+        urls = list(former_remotes(self.store).values()) if has_moved else []
+        return next((url for url in urls if not is_same_repository(url, self.url)), None)
+
+    @cached_property
+    def moved_to(self) -> str | None:
+        """The branch says that its memories have moved to this URL."""
+        commit = self.remote_commit or objects.EMPTY_TREE
+        notice = objects.read_files(self.store.git, commit, [relocation.FILE])
+        return relocation.destination_in(notice.get(relocation.FILE), self.safe_url)
+
+    def check_size(self) -> None:
+        """Raise LargePullError if joining would bring so much that the user has to agree."""
+        if self.remote_commit:
+            refuse_large_pull(self.store, self.remote_commit, self.safe_url)
 
     @property
     def loses_token(self) -> bool:
@@ -72,31 +116,46 @@ class SharePlan:
 
 
 def plan_share(
-    workspace: Workspace, url: str | None, personal: bool, timeout: float | None = None
+    workspace: Workspace, url: str | None, personal: bool, timeout: float | None, pull_only: bool
 ) -> SharePlan:
-    store = workspace.personal_store if personal else workspace.store_for("project")
-    url = _default_url(workspace, store) if url is None else _given_url(workspace.checkout, url)
+    store, checkout = workspace.store_for("global" if personal else "project"), workspace.checkout
+    is_named = url is not None and url not in checkout.remotes
+    url = _default_url(workspace, store) if url is None else _given_url(checkout, url)
     if personal and project_of_url(url) in map(project_of_url, _team_urls(workspace)):
         raise GitmemoError("That is a remote which the team reads.", "Use a private repository.")
-    return SharePlan(store, url, Deadline(timeout) if timeout else usual_deadline(store))
+    chosen = url if is_named or pull_only else _where_pushes_go(store, url)
+    deadline = Deadline(timeout) if timeout else usual_deadline(store)
+    try:
+        plan = SharePlan(workspace, store, chosen, deadline, is_named)
+    except RemoteError as error:
+        if chosen != url:
+            error.hint = "That is this checkout's push URL. Give another URL, or add --pull-only."
+        raise
+    if plan.moved_to and not is_named and not pull_only:
+        raise relocation.has_moved(plan.safe_url, plan.moved_to)
+    return plan
 
 
-def share(plan: SharePlan, may_push: bool, purge_leftovers: bool) -> SyncResult:
+def share(plan: SharePlan, may_push: bool, purge_leftovers: bool, any_size: bool) -> SyncResult:
     """Start sharing. If that fails, a remote that worked stays, or else `sync` retries this one."""
-    store, deadline = plan.store, usual_deadline(plan.store)
-    with syncing(store, deadline):
-        if purge_leftovers and plan.leftovers:
-            from gitmemo.purge.rewrite import erase_leftovers
-
-            erase_leftovers(store, plan.remote_commit, plan.leftovers)
+    workspace, store, deadline = plan.workspace, plan.store, usual_deadline(plan.store)
+    if not any_size:
+        plan.check_size()
+    leaves = plan.leaves if may_push else None
+    with syncing(workspace, store, deadline):
         synced = synced_commit(store)
+        if plan.is_named and may_push and push_url(workspace.checkout, plan.url) != plan.url:
+            workspace.checkout.note(AGREED_URL, plan.safe_url)
         set_remote(store, Remote(plan.safe_url, may_push))
         if plan.remote_commit:
             _drop_unused_first_commit(store, plan.remote_commit)
-        syncer = Syncer(store, plan.url, deadline)
+        syncer = Syncer(workspace, store, plan.url, deadline, any_size)
         try:
             syncer.pull()
+            if purge_leftovers:
+                erase_taken_back(workspace, store, syncer.tip)
             if may_push:
+                relocation.remove_notice(store)
                 syncer.push()
         except GitmemoError as error:
             if plan.earlier and plan.earlier.url != plan.safe_url:
@@ -105,7 +164,19 @@ def share(plan: SharePlan, may_push: bool, purge_leftovers: bool) -> SyncResult:
                     set_refs(store, {SYNCED_REF: synced})
                 error.hint = f"They are still shared through {plan.earlier.url}"
             raise
+        if leaves:
+            relocation.leave_notice(store, leaves, plan.safe_url, deadline)
+    syncer.warn_of_remote()
     return syncer.result
+
+
+def _where_pushes_go(store: Store, url: str) -> str:
+    """Return the checkout's push URL for `url` if that is another repository, or else `url`."""
+    checkout, remote = store.caller.checkout, remote_of(store)
+    pushed = push_url(checkout, url)
+    is_working = remote == Remote(url, True) and project_of_url(pushed).id == project_of_url(url).id
+    is_agreed = checkout.config.get(AGREED_URL) == url
+    return url if is_working or is_agreed or is_same_repository(pushed, url) else pushed
 
 
 def _working_remote(store: Store) -> Remote | None:
@@ -148,5 +219,5 @@ def _drop_unused_first_commit(store: Store, theirs: str) -> None:
     with store.writing():
         if store.git.text("rev-list", "--count", BRANCH_REF) == "1" and not store.catalog.last_row:
             root = store.git.text("rev-list", "--max-parents=0", "--first-parent", theirs)
-            if not store.snapshot(root).memories:  # Any that it has must arrive, to be announced.
+            if not store.git.ask("ls-tree", root, "memories"):  # Those must arrive by a merge.
                 store.reset_branch(root)

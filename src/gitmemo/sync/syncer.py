@@ -11,15 +11,25 @@ from gitmemo.git.objects import BRANCH
 from gitmemo.git.run import Deadline
 from gitmemo.git.transport import LostRaceError, Transport
 from gitmemo.model import timestamps
-from gitmemo.purge.cleanup import clean_up
-from gitmemo.state import LONG_WAIT, SYNC_ERROR, SYNC_LOCK, SYNCED_AT
+from gitmemo.state import CLEANUP_WANTED, LONG_WAIT, SYNC_ERROR, SYNC_LOCK, SYNCED_AT
 from gitmemo.store import team_settings, tombstones
 from gitmemo.store.merge import Arrival
-from gitmemo.store.remote import FETCHED_REF, SYNCED_REF, TRACKING_REF, set_refs, unset_remote
+from gitmemo.store.message import Message
+from gitmemo.store.remote import (
+    FETCHED_REF,
+    SYNCED_REF,
+    TRACKING_REF,
+    note_left,
+    set_refs,
+    unset_remote,
+)
 from gitmemo.store.store import Store
 from gitmemo.store.tombstones import Tombstones
-from gitmemo.sync.announcements import note_arrivals
+from gitmemo.store.workspace import Workspace
+from gitmemo.sync import relocation
+from gitmemo.sync.incoming import refuse_large_pull
 from gitmemo.sync.outgoing import refuse_outgoing_secrets, sign_outgoing
+from gitmemo.sync.withholding import prepare_push
 
 # After the remote's history was rewritten, the user pushes the old one back or takes the new one.
 Recovery = Literal["restore", "accept"]
@@ -43,21 +53,34 @@ def usual_deadline(store: Store) -> Deadline:
 
 
 @contextmanager
-def syncing(store: Store, deadline: Deadline) -> Iterator[None]:
+def syncing(workspace: Workspace, store: Store, deadline: Deadline) -> Iterator[None]:
     """Hold the lock that lets one process at a time fetch into a store, or prune its objects."""
     with store.state.lock(SYNC_LOCK, deadline.within(LONG_WAIT)):
         yield
-        clean_up(store)
+        if store.state.read(CLEANUP_WANTED):
+            from gitmemo.purge.cleanup import clean_up
+
+            clean_up(workspace, store)
 
 
 class Syncer:
     """A Syncer pulls and pushes one store. Use it only while `syncing` that store."""
 
-    def __init__(self, store: Store, url: str, deadline: Deadline) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        store: Store,
+        url: str,
+        deadline: Deadline,
+        any_size: bool = False,
+    ) -> None:
+        self._workspace = workspace
+        self._any_size = any_size  # The user has agreed to a pull that is over the limits.
         self._store = store
         self._deadline = deadline
         self.transport = Transport(store.git, url, store.caller.checkout, deadline)
-        self.tip: str | None = None  # This is the remote's commit, as of the last pull or push.
+        self.actual_tip: str | None = None  # This is the remote's commit, as last seen.
+        self.tip: str | None = None  # This is the same, without any purged memory that is back.
         self._received: dict[str, Arrival] = {}
         self._sent = 0
 
@@ -66,25 +89,38 @@ class Syncer:
         received = list(self._received.values())
         return SyncResult(self._store.kind, self.transport.url, received, self._sent)
 
+    @property
+    def holds_purged(self) -> bool:
+        """A stale clone or mirror has brought purged text back to the remote."""
+        return self.tip != self.actual_tip
+
     def pull(self, recovery: Recovery | None = None) -> None:
         store = self._store
         with self._recorded("fetch"):
             exists = self.transport.fetch(FETCHED_REF)
             refs = _read_refs(store)
-            self.tip = theirs = refs.get(FETCHED_REF) if exists else None
+            self.tip = self.actual_tip = refs.get(FETCHED_REF) if exists else None
             synced = refs.get(SYNCED_REF)
             with store.locked(self._deadline.within(LONG_WAIT)), store.writing():
-                if theirs is None:
+                if self.tip is None:
                     self._meet_no_branch(synced, recovery)
-                elif theirs != synced:
-                    self._take(synced, theirs, recovery, refs.get(TRACKING_REF))
-                elif theirs != store.head:
-                    self._merge(theirs)  # Plain git may have reset the branch.
+                elif self.tip != synced or self.tip != store.head or Tombstones.of(store):
+                    self._take(synced, self.tip, recovery)
 
     def push(self) -> None:
-        """Push what the remote lacks. Call `pull` first."""
+        """Push what the remote lacks and may have. Call `pull` first."""
         with self._recorded("push"):
             self.until_accepted(self._push_once)
+
+    def warn_of_remote(self) -> None:
+        """Say what is wrong with the remote and was not put right, as after a mere pull."""
+        store, url = self._store, self.transport.url
+        if self.holds_purged:
+            store.caller.warn(
+                f"{url} has purged text again. `gitmemo sync` with push rights erases it."
+            )
+        if destination := relocation.destination(store, url):
+            store.caller.warn(str(relocation.has_moved(url, destination)))
 
     def until_accepted(self, push: Callable[[], None]) -> None:
         """Each time that someone else pushes first, pull and run `push` again."""
@@ -96,24 +132,55 @@ class Syncer:
             except LostRaceError:
                 if unexplained == _MAX_UNEXPLAINED_REFUSALS:
                     raise  # The branch does not move, so the server has a fault of its own.
-            before = self.tip
+            before = self.actual_tip
             _back_off(attempt)
             self.pull()
-            unexplained = unexplained + 1 if self.tip == before else 0
+            unexplained = unexplained + 1 if self.actual_tip == before else 0
         raise RemoteError("Others kept pushing first.", "Run `gitmemo sync` again.")
 
     def _push_once(self) -> None:
-        store = self._store
+        store, url = self._store, self.transport.url
+        if destination := relocation.destination(store, url):
+            raise relocation.has_moved(url, destination)
         head = store.head
-        if head == self.tip:
+        if head != self.tip:
+            head = prepare_push(self._workspace, store, self.tip)
+        if head == self.actual_tip:
             return
         if store.caller.settings["commit.sign"]:
-            head = sign_outgoing(store, self.tip, self._deadline)
+            head = sign_outgoing(store, self.tip, head, self._deadline)
         sent = refuse_outgoing_secrets(store, self.tip, head)
-        self.transport.push(head)
-        self.tip, self._sent = head, sent
+        if self.holds_purged:
+            head = self._purge_again(head)
+        else:
+            self.transport.push(head)
+        self.tip = self.actual_tip = head
+        self._sent = sent
         with store.locked():
             set_refs(store, dict.fromkeys((SYNCED_REF, TRACKING_REF, FETCHED_REF), head))
+
+    def _purge_again(self, head: str) -> str:
+        """Replace the remote's history. A new tombstone makes the teammates follow."""
+        from gitmemo.purge.rewrite import with_tombstone
+
+        store = self._store
+        with store.writing():
+            commit = with_tombstone(store, head, Tombstones.of(store).ids, (), is_repeat=True)
+            if store.caller.settings["commit.sign"]:
+                commit = store.signed(commit, [head], self._deadline)
+        try:
+            self.transport.push(commit, replacing=self.actual_tip)
+        except RemoteError as error:
+            raise type(error)(
+                f"Purged text is back at {self.transport.url}. {error.message}",
+                "Nothing is sent until someone who may force-push that branch runs `gitmemo sync`.",
+            ) from None
+        store.caller.warn(
+            f"Purged text had come back to {self.transport.url}, and is erased again."
+        )
+        with store.writing():
+            store.merge(commit)
+        return commit
 
     def _meet_no_branch(self, synced: str | None, recovery: Recovery | None) -> None:
         if synced and recovery is None:
@@ -124,50 +191,71 @@ class Syncer:
             unset_remote(self._store)
             self._store.caller.warn("These memories stay here, and are no longer shared.")
         elif synced:
+            note_left(self._store, self.transport.url, synced)
             set_refs(self._store, dict.fromkeys((SYNCED_REF, TRACKING_REF, FETCHED_REF)))
 
-    def _take(
-        self, synced: str | None, theirs: str, recovery: Recovery | None, tracked: str | None
-    ) -> None:
-        store = self._store
-        is_linear = synced is None or objects.is_ancestor(store.git, synced, theirs)
+    def _take(self, synced: str | None, fetched: str, recovery: Recovery | None) -> None:
+        """Merge the remote's commit. Even a known one is merged: plain git may have reset ours."""
+        store, url = self._store, self.transport.url
+        if fetched != synced and not self._any_size:
+            refuse_large_pull(store, fetched, url)
+        ours = Tombstones.of(store)
+        has_tombstones = ours or (
+            fetched != synced and store.git.ask("ls-tree", fetched, tombstones.FOLDER)
+        )
+        self.tip = theirs = self._without_purged(fetched) if has_tombstones else fetched
+        is_linear = synced is None or any(
+            objects.is_ancestor(store.git, synced, commit) for commit in {fetched, theirs}
+        )
         if synced is None or (recovery and not is_linear):
-            check_branch(store, theirs, self.transport.url)
-        if not is_linear or store.git.ask("ls-tree", theirs, tombstones.FOLDER):
+            check_branch(store, theirs, url)
+        if theirs != synced and (has_tombstones or not is_linear):
             self._follow(synced, theirs, is_linear, recovery)
-        if synced and is_linear and tracked != synced:  # Plain git pulled, and announced nothing.
-            note_arrivals(store, _changes(store, synced, theirs), theirs)
-        self._merge(theirs)
-        set_refs(store, {SYNCED_REF: theirs, TRACKING_REF: theirs})
+        self._received |= {arrival.after.id: arrival for arrival in store.merge(theirs)}
+        if has_tombstones:
+            self._let_tombstones_win(ours, fetched)
+        if self.tip != synced or self.holds_purged:
+            set_refs(store, dict.fromkeys((SYNCED_REF, TRACKING_REF, FETCHED_REF), self.tip))
+
+    def _without_purged(self, fetched: str) -> str:
+        from gitmemo.purge.follow import new_tombstones
+        from gitmemo.purge.rewrite import without_purged
+
+        store = self._store
+        files = Tombstones.of(store).files | new_tombstones(store, store.head, fetched).files
+        return without_purged(store, fetched, Tombstones(files))
+
+    def _let_tombstones_win(self, known: Tombstones, fetched: str) -> None:
+        """Put back the tombstones that a merge dropped, and erase what it brought back."""
+        from gitmemo.purge.rewrite import erase_revived
+
+        store = self._store
+        if lost := known.files.keys() - Tombstones.of(store).files.keys():
+            files = {path: known.files[path].content for path in lost}
+            store.commit_own_files(files, Message("repair", "put back tombstones"))
+        if erase_revived(store):
+            self.tip = self._without_purged(fetched)
+        self._received = {id_: a for id_, a in self._received.items() if store.catalog.get(id_)}
 
     def _follow(
         self, synced: str | None, theirs: str, is_linear: bool, recovery: Recovery | None
     ) -> None:
         from gitmemo.purge.follow import accept, follow_purge, new_tombstones, rewritten
 
-        store = self._store
+        store, url = self._store, self.transport.url
         purged = new_tombstones(store, synced or store.head, theirs)
         has_followed = bool(purged) and follow_purge(store, synced, theirs, purged)
-        if has_followed or is_linear:
+        if has_followed or is_linear or synced is None:
             return
         if recovery is None:
-            raise rewritten(self.transport.url, is_deleted=False)
-        if recovery == "accept" and synced:
+            set_refs(store, {FETCHED_REF: theirs})
+            raise rewritten(url, is_deleted=False, holds_purged=self.holds_purged)
+        if recovery == "accept":
             accept(store, synced, theirs)
-            note_arrivals(store, _changes(store, synced, theirs), theirs)
+        else:
+            note_left(store, url, synced)
         if purged:
             follow_purge(store, None, theirs, purged)
-
-    def _merge(self, theirs: str) -> None:
-        store = self._store
-        arrivals = store.merge(theirs)
-        note_arrivals(store, arrivals, theirs)
-        self._received |= {arrival.after.id: arrival for arrival in arrivals}
-        for memory_id in sorted(self._received.keys() & Tombstones.of(store).ids):
-            store.caller.warn(
-                f"{memory_id} was purged, but has been pushed back. "
-                f"Run `gitmemo purge {memory_id}` again."
-            )
 
     @contextmanager
     def _recorded(self, stage: str) -> Iterator[None]:
@@ -202,13 +290,6 @@ def _read_refs(store: Store) -> dict[str, str]:
     wanted = (FETCHED_REF, SYNCED_REF, TRACKING_REF)
     listing = store.git.text("for-each-ref", "--format=%(refname) %(objectname)", *wanted)
     return dict(line.split() for line in listing.splitlines())
-
-
-def _changes(store: Store, old: str, new: str) -> list[Arrival]:
-    """Return what others changed between two of the remote's commits."""
-    paths = objects.changed_paths(store.git, old, new)
-    before, after = (store.snapshot(commit, paths).memories for commit in (old, new))
-    return [Arrival(before.get(memory.id), memory) for memory in after.values()]
 
 
 def _back_off(attempt: int) -> None:

@@ -3,16 +3,25 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from gitmemo import process
 from gitmemo.errors import BusyError, GitmemoError
 from gitmemo.git.checkout import project_of_url, without_credentials
 from gitmemo.git.run import Deadline
 from gitmemo.model.disputes import Dispute
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import plural
-from gitmemo.state import SYNC_ERROR, SYNC_WANTED, SYNCED_AT, WAS_SHARED_AT, WORKER_LOCK
+from gitmemo.state import (
+    SYNC_ERROR,
+    SYNC_WANTED,
+    SYNCED_AT,
+    WAS_SHARED_AT,
+    WITHHELD_NAMES,
+    WORKER_LOCK,
+)
 from gitmemo.store.remote import (
     FETCHED_REF,
     SYNCED_REF,
@@ -29,12 +38,14 @@ from gitmemo.sync.announcements import postpone_warnings
 # Hooks and single writes pass through here, so the merge is imported only where it is used.
 if TYPE_CHECKING:
     from gitmemo.git.checkout import Project
+    from gitmemo.sync.preview import Preview
     from gitmemo.sync.projects import ProjectSummary
     from gitmemo.sync.share import SharePlan
     from gitmemo.sync.syncer import Recovery, SyncResult
 
 _PROMOTION_SECONDS = 0.3
 _BURST_SECONDS = 0.3
+_CODE_PUSH_SECONDS = 60
 
 
 class SyncState(NamedTuple):
@@ -86,19 +97,27 @@ class Team(PublicPart):
             self._workspace.warn(warning)
 
     def plan_share(
-        self, url: str | None = None, personal: bool = False, timeout: float | None = None
+        self,
+        url: str | None = None,
+        personal: bool = False,
+        timeout: float | None = None,
+        pull_only: bool = False,
     ) -> SharePlan:
         """Return what `share` would send, and where. The default is the checkout's own remote."""
         from gitmemo.sync.share import plan_share
 
-        return plan_share(self._workspace, url, personal, timeout)
+        return plan_share(self._workspace, url, personal, timeout, pull_only)
 
     def share(
-        self, plan: SharePlan, may_push: bool = True, purge_leftovers: bool = False
+        self,
+        plan: SharePlan,
+        may_push: bool = True,
+        purge_leftovers: bool = False,
+        any_size: bool = False,
     ) -> SyncResult:
         from gitmemo.sync.share import share
 
-        return share(plan, may_push, purge_leftovers)
+        return share(plan, may_push, purge_leftovers, any_size)
 
     def stop_sharing(self, personal: bool = False) -> None:
         """Stop syncing a store. Its memories stay, both here and on the remote."""
@@ -113,11 +132,13 @@ class Team(PublicPart):
         timeout: float | None = None,
         recovery: Recovery | None = None,
         idle_timeout: float | None = None,
+        any_size: bool = False,
     ) -> list[SyncResult]:
         """Fetch, merge and push each shared store. One that fails does not stop the other.
 
         `timeout` bounds all waiting, for the network and for locks, over both stores.
         `idle_timeout` bounds only the time without progress, in place of `sync.timeout`.
+        Without `any_size`, a pull that is over the limits raises LargePullError.
         """
         deadline = None
         if timeout:
@@ -139,7 +160,7 @@ class Team(PublicPart):
                 self._workspace.warn("This clone only pulls. `gitmemo share` lets it push too.")
             try:
                 if deadline is None or deadline.within(1):
-                    results.append(self._sync_store(store, push, deadline, recovery))
+                    results.append(self._sync_store(store, push, deadline, recovery, any_size))
             except GitmemoError as error:
                 failures.append(error)
         for failure in failures[1:]:
@@ -153,6 +174,43 @@ class Team(PublicPart):
     def sync_in_background(self, push: bool = True) -> None:
         """Ask for a sync, and return at once. It takes a shared store, and `sync.auto` on."""
         request_sync(list(self._remotes), "push" if push else "pull")
+
+    def code_is_being_pushed(self) -> None:
+        """Sync in the background, and again once the branch is pushed if memories wait for that."""
+        self.sync_in_background()
+        store, workspace = self._workspace.project_store, self._workspace
+        if store is None or not remote_of(store) or not workspace.settings["sync.auto"]:
+            return
+        is_named = workspace.branch in store.state.read(WITHHELD_NAMES, {})
+        if is_named or any(memory.branch == workspace.branch for memory in self.withheld()):
+            process.start_job(workspace.checkout.folder, "hook", "branch-pushed")
+
+    def await_code_push(self) -> None:
+        """Sync as soon as the checkout's branch is pushed. git has no hook for that moment."""
+        from gitmemo.sync.withholding import pushed_code_branches
+
+        end = time.monotonic() + _CODE_PUSH_SECONDS
+        while time.monotonic() < end:
+            self._workspace.follow_checkout()
+            if self._workspace.branch in pushed_code_branches(self._workspace):
+                self.sync_in_background()
+                return
+            time.sleep(1)
+
+    def withheld(self) -> list[Memory]:
+        """Return the branch memories that stay here until their branch is pushed."""
+        return [memory for memory in self._workspace.for_the_team() if memory.is_withheld]
+
+    def whereabouts(self, memory: Memory) -> str:
+        """Return a sentence on who gets a memory that has just been written."""
+        remote = self.remote()
+        if not memory.is_for_team:
+            return "It is this user's alone."
+        if remote is None or not remote.may_push:
+            return "It stays on this machine until the user runs `gitmemo share`."
+        if memory.scope == "branch":
+            return "The team gets it once its branch is pushed."
+        return "The team gets that with the next sync."
 
     def serve_background(self) -> None:
         """Sync until no request is left. This is the job that `sync_in_background` starts."""
@@ -170,6 +228,12 @@ class Team(PublicPart):
     def conflicts(self) -> list[Dispute]:
         self._workspace.refresh()
         return self._workspace.disputes()
+
+    def note_shown(self, disputes: Sequence[Dispute]) -> None:
+        """Record how these were numbered. `resolve` then refuses one that has changed since."""
+        from gitmemo.store.disputes import note_shown
+
+        note_shown(self._workspace, disputes)
 
     def dispute(self, reference: str) -> Dispute:
         """Return the dispute that a memory is in."""
@@ -194,6 +258,11 @@ class Team(PublicPart):
         from gitmemo.sync.projects import project_to_move
 
         return project_to_move(self._workspace, source)
+
+    def preview_move(self, source: str | None = None) -> Preview:
+        from gitmemo.sync.projects import preview_move
+
+        return preview_move(self._workspace, source)
 
     def move_project(self, source: str | None = None) -> int:
         from gitmemo.sync.projects import move_project
@@ -248,15 +317,17 @@ class Team(PublicPart):
         push: bool,
         deadline: Deadline | None = None,
         recovery: Recovery | None = None,
+        any_size: bool = False,
     ) -> SyncResult:
         from gitmemo.sync.syncer import Syncer, syncing, usual_deadline
+        from gitmemo.sync.withholding import release_pushed
 
         deadline = deadline or usual_deadline(store)
-        with syncing(store, deadline):
+        with syncing(self._workspace, store, deadline):
             remote = remote_of(store)
             if remote is None:
                 raise GitmemoError("These memories are no longer shared.")
-            syncer = Syncer(store, remote.url, deadline)
+            syncer = Syncer(self._workspace, store, remote.url, deadline, any_size)
             pushes = push and remote.may_push
             with store.pushing() if pushes else nullcontext():
                 try:
@@ -265,14 +336,17 @@ class Team(PublicPart):
                     if store.project:
                         self._promote(deadline)
                 if pushes and remote_of(store):
+                    if store.project:
+                        release_pushed(self._workspace)
                     syncer.push()
+            syncer.warn_of_remote()
         return syncer.result
 
     def _promote(self, deadline: Deadline | None) -> None:
         store = self._workspace.project_store
         if store is None or not store.exists or self._workspace.is_inside_store:
             return
-        waiting = store.catalog.of_branches()
+        waiting = store.catalog.of_branches() + self.withheld()
         if waiting and self._workspace.checkout.root:
             from gitmemo.sync.branches import promote
 

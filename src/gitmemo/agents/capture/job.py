@@ -1,6 +1,5 @@
 """Capture's background job reads what is new in idle sessions, and saves their lessons."""
 
-import re
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -14,6 +13,7 @@ from gitmemo.hosts import host_named
 from gitmemo.hosts.host import Utterance
 from gitmemo.llm import LanguageModel
 from gitmemo.model.memory import AMENDS, PROPOSED_SCOPE, TEAM_SCOPES, Memory
+from gitmemo.model.twins import words_of
 from gitmemo.recall.recall import Recall
 from gitmemo.state import CAPTURE_CALLED, CAPTURE_LOCK
 from gitmemo.store.bulk import add_many
@@ -139,7 +139,7 @@ class _Capture:
 
     def _is_known(self, text: str, saved: Sequence[str]) -> bool:
         near = [hit.memory.text for hit in self._recall.similar(text, by_meaning=False)]
-        return _words(text) in map(_words, [*saved, *near])
+        return words_of(text) in map(words_of, [*saved, *near])
 
     def _change_backlog(
         self, change: Callable[[list[Utterance]], list[Utterance]]
@@ -173,7 +173,3 @@ def _leading(messages: list[Utterance], room: int) -> list[Utterance]:
 def _newest(messages: list[Utterance]) -> list[Utterance]:
     """Return as many of the last messages as fit into the backlog."""
     return _leading(messages[::-1], _MAX_BACKLOG)[::-1]
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[\w+#]+", text.casefold())

@@ -10,9 +10,10 @@ from gitmemo.environment import shipped_text
 from gitmemo.errors import ModelError
 from gitmemo.hosts.host import Utterance, list_at, text_at
 from gitmemo.llm import LanguageModel
+from gitmemo.model.markup import opening, visible
 from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
+from gitmemo.model.paths import is_sweeping
 from gitmemo.model.secrets import redact
-from gitmemo.model.text import one_line, printable
 from gitmemo.recall.recall import Recall
 from gitmemo.recall.terms import terms
 from gitmemo.store.workspace import Workspace
@@ -60,7 +61,7 @@ def ask_for_lessons(
     known = _known(recall, messages)
     material = {
         "team_guidance": workspace.team_settings.capture_guidance,
-        "known": [{"id": m.id, "text": one_line(redact(m.text), 400)} for m in known.values()],
+        "known": [{"id": m.id, "text": opening(redact(m.text), 400)} for m in known.values()],
         "already_saved": already_saved(messages),
         "conversation": list(map(_shown, messages)),
     }
@@ -108,14 +109,14 @@ def _checked(item: Any, known: dict[str, Memory]) -> Lesson | None:
 
     The model has no say in scope, pin or key, since those could displace what a person decided.
     """
-    text = printable(text_at(item, "text")).strip()
+    text = visible(text_at(item, "text")).strip()
     if not text or len(text) > _MAX_TEXT:
         return None
     values: dict[str, Any] = {"text": text, "type": _TYPES.get(text_at(item, "type"), "fact")}
     for name in ("tags", "paths"):
         values[name] = [value for value in list_at(item, name) if text_at(value)][:_MAX_LIST]
     # A pattern such as ** would have it recalled with every file.
-    values["paths"] = [path for path in values["paths"] if "*" not in path.partition("/")[0]]
+    values["paths"] = [path for path in values["paths"] if not is_sweeping(path)]
     return Lesson(values, known.get(text_at(item, "updates")))
 
 

@@ -29,7 +29,7 @@ def captured(request: PageRequest) -> Response:
 
 def promote(request: PageRequest) -> Response:
     memory = request.memory
-    if fingerprint([memory]) != request.form.get("seen"):
+    if fingerprint(request.memories.inbox.get(memory.id).concerned) != request.form.get("seen"):
         raise GitmemoError("That memory changed meanwhile, so it was not promoted.")
     request.memories.inbox.promote(memory.id)
     request.say("Promoted: it is now the team's.")

@@ -1,0 +1,40 @@
+"""A model sometimes fails to close an argument, and the later ones end up inside its text.
+
+Such a call would save markup, and lose what those arguments said, such as a personal scope.
+"""
+
+import re
+from collections.abc import Collection
+
+from gitmemo.errors import InvalidError
+from gitmemo.model.markup import without_code
+
+# Model families wrap a call and its arguments in tags with these names.
+_WRAPPERS = "parameter|invoke|function_calls|function|tool_call|arg_value"
+_PREFIX = r"(?:[\w｜]{1,20}[:｜])?"
+
+
+def refuse_leaked_arguments(name: str, value: str, arguments: Collection[str]) -> None:
+    if not any(sign in value for sign in "<\"'"):
+        return
+    prose, others = without_code(value), "|".join(other for other in arguments if other != name)
+    if _has_stray_end_tag(prose, name) or (others and _opens_argument(prose, others)):
+        raise InvalidError(
+            f"The call is garbled: other arguments ran into its {name}, so nothing was saved.",
+            "Call again with each argument on its own. Put markup that is meant in backticks.",
+        )
+
+
+def _has_stray_end_tag(prose: str, name: str) -> bool:
+    """Return whether a tag of the call closes that never opened, and markup or nothing follows."""
+    end = re.search(rf"</({_PREFIX}(?:{_WRAPPERS}|{name}))>\s*(?:<|\Z)", prose)
+    return end is not None and f"<{end[1]}" not in prose[: end.start()]
+
+
+def _opens_argument(prose: str, others: str) -> bool:
+    as_tag = rf"""<{_PREFIX}parameter(?: name=|=)["']?(?:{others})\b|<arg_key>(?:{others})<"""
+    # In JSON or Python, a string ends and the next name follows, though no object or call is open.
+    as_code = rf"""["']\s*,\s*(?:["'](?:{others})["']\s*:|(?:{others})=["'\[])"""
+    found = re.search(as_code, prose)
+    is_stray = found is not None and not re.search("[{(]", prose[: found.start()])
+    return is_stray or re.search(as_tag, prose) is not None

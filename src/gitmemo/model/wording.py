@@ -1,0 +1,53 @@
+"""These functions word a memory for a person who has to see all of it before it counts."""
+
+from typing import Any
+
+from gitmemo.model.markup import opening
+from gitmemo.model.memory import TEAM_SCOPES, Memory
+
+_SHOWN_IF_SET = ("title", "description", "key", "category", "tags", "paths", "expires")
+
+
+def kind_of(memory: Memory) -> str:
+    return f"pinned {memory.type}" if memory.pinned else memory.type
+
+
+def credit_of(memory: Memory) -> str:
+    """Return who wrote it, for an agent to read."""
+    writer = opening(memory.writer or "", 60)
+    return f"an agent of {writer or 'someone'}" if memory.is_agents else writer
+
+
+def origin_of(memory: Memory) -> str:
+    """Return a remark in brackets on who wrote it and whom it is for, if there is one to make."""
+    remarks = ["written by an agent"] if memory.is_agents else []
+    if memory.is_proposal:
+        remarks.append("waiting in `gitmemo review`")
+    elif "branch" in (memory.scope, memory.proposed_scope):
+        remarks.append(f"on the branch {memory.branch}")
+    elif memory.scope not in TEAM_SCOPES:
+        remarks.append(memory.scope)
+    return f" ({', '.join(remarks)})" if remarks else ""
+
+
+def whole(memory: Memory) -> str:
+    """Return the text, citation and details. Later lines are indented, so none passes for ours."""
+    return "\n".join([f"{memory.text} {memory.citation}", *details_of(memory)]).replace(
+        "\n", "\n    "
+    )
+
+
+def details_of(memory: Memory) -> list[str]:
+    """Return a line for each field, beside the text, that an agent or a teammate would read."""
+    values = {name: getattr(memory, name) for name in _SHOWN_IF_SET}
+    lines = [f"{name}: {spelled(value)}" for name, value in values.items() if value]
+    lines += [f"rival version: {rival.text}" for rival in memory.rivals]
+    return lines + [f"{name}: {value}" for name, value in memory.unmarked().extra.items()]
+
+
+def spelled(value: Any) -> str:
+    if isinstance(value, tuple):
+        value = ", ".join(map(str, value))
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "none" if value in (None, "") else str(value)

@@ -1,0 +1,96 @@
+"""When the memories move to another remote, the old branch says so in a file.
+
+Teammates then send nothing more there until they agree. The URL in it is only ever shown.
+"""
+
+import re
+import shlex
+
+from gitmemo.errors import GitmemoError, RemoteError
+from gitmemo.git import objects
+from gitmemo.git.checkout import is_same_repository
+from gitmemo.git.commits import write_commit
+from gitmemo.git.objects import Entry
+from gitmemo.git.run import Deadline
+from gitmemo.git.transport import LostRaceError, Transport
+from gitmemo.model.text import one_line
+from gitmemo.store.message import Message
+from gitmemo.store.remote import set_refs
+from gitmemo.store.store import Store
+
+FILE = "MOVED.md"
+_OLD_REF = "refs/gitmemo/old"
+_ATTEMPTS = 5
+_NOTICE = """\
+# These memories have moved
+
+Nothing more is sent to this branch. To follow them, run `gitmemo share` with this URL:
+
+    {url}
+"""
+
+
+def destination_in(entry: Entry | None, url: str) -> str | None:
+    """Return where a notice says that the memories went, unless that is `url` itself."""
+    text = (entry.content or b"").decode(errors="replace") if entry else ""
+    found = re.search(r"(?m)^    (\S.*)$", text)
+    destination = one_line(found[1], 500) if found else None
+    return None if destination is None or is_same_repository(destination, url) else destination
+
+
+def destination(store: Store, url: str) -> str | None:
+    return destination_in(store.worktree.read(FILE), url)
+
+
+def has_moved(url: str, destination: str) -> RemoteError:
+    return RemoteError(
+        f"A teammate moved the memories from {url} to {destination}, so nothing is sent.",
+        f"To follow, run `gitmemo share {shlex.quote(destination)}`. "
+        f"To stay, run `gitmemo share {shlex.quote(url)}`.",
+    )
+
+
+def remove_notice(store: Store) -> None:
+    with store.writing(), store.pushing():
+        if store.worktree.read(FILE):
+            store.commit_own_files({FILE: None}, Message("repair", "the memories are shared here"))
+
+
+def leave_notice(store: Store, old_url: str, new_url: str, deadline: Deadline) -> None:
+    """Add the notice to the old branch, and nothing else. The caller holds the sync lock."""
+    transport = Transport(store.git, old_url, store.caller.checkout, deadline, hint="")
+    try:
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            try:
+                if commit := _with_notice(store, transport, new_url, deadline):
+                    transport.push(commit)
+                break
+            except LostRaceError:
+                if not attempts_left:
+                    raise
+    except GitmemoError as error:
+        store.caller.warn(
+            f"Tell your teammates of the move: the old branch does not. {error.message}"
+        )
+    finally:
+        with store.locked():
+            set_refs(store, {_OLD_REF: None})
+
+
+def _with_notice(store: Store, transport: Transport, url: str, deadline: Deadline) -> str | None:
+    """Return a commit that adds the notice, or None if there is no branch or it has that one."""
+    tip = objects.resolve(store.git, _OLD_REF) if transport.fetch(_OLD_REF) else None
+    entry = objects.read_files(store.git, tip, [FILE]).get(FILE) if tip else None
+    if tip is None or (entry and destination_in(entry, url) is None):
+        return None
+    message = Message("repair", "the memories have moved").format(not store.settings.ci)
+    files = {FILE: _NOTICE.format(url=url).encode()}
+    with store.locked():
+        commit = write_commit(
+            store.git, [tip], files, store.caller.checkout.author, message, _OLD_REF
+        )
+        return (
+            store.signed(commit, [tip], deadline)
+            if store.caller.settings["commit.sign"]
+            else commit
+        )
