@@ -77,7 +77,7 @@ class Project:
         return done.stdout
 
     def load(self, notes):
-        return self.run("import", write_notes(self.root / "notes.jsonl", notes))
+        return self.run("import", write_notes(self.root / "notes.jsonl", notes), "--yes")
 
     def open(self, **options):
         os.environ.update(self.settings)

@@ -112,7 +112,8 @@ def dream(laptop):
         old | {"text": "Customer data moved to the EU region", "pinned": True},
     ]
     (laptop.folder / "old.jsonl").write_text("\n".join(map(json.dumps, notes)))
-    laptop.run("import", "old.jsonl")
+    laptop.run("import", "old.jsonl", "--yes")
+    laptop.run("sync")
     laptop.run("config", "retention.event", "90")
     laptop.run("dream", "--yes")
     events = [memory["text"] for memory in laptop.read("list", "--type", "event")]
@@ -139,7 +140,7 @@ def main():
         laptop, desktop = set_up(Path(root), Path(arguments.programs).absolute())
         laptop.run("init")
         if arguments.notes:
-            laptop.run("import", str(arguments.notes.absolute()))
+            laptop.run("import", str(arguments.notes.absolute()), "--yes")
         remember_and_share(laptop, desktop)
         dispute(laptop, desktop)
         dream(laptop)

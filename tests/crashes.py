@@ -75,11 +75,11 @@ class Trial:
         texts = {f"Batch {number}, item {item}" for item in range(_BATCH)}
         path = self.world.folder / "batch.jsonl"
         path.write_text("".join(json.dumps({"text": text, **fields}) + "\n" for text in texts))
-        return ["import", str(path)], texts
+        return ["import", str(path), "--yes"], texts
 
     def _prepare_dream(self, number):
         old = {"type": "session_state", "scope": "project", "created": "2001-01-01"}
-        (_, path), texts = self._prepare_import(number, **old)
+        (_, path, _), texts = self._prepare_import(number, **old)
         self.a.memories.exchange.import_path(path)
         return ["dream", "--yes"], texts
 

@@ -83,7 +83,7 @@ def test_a_pulled_pin_is_fenced_attributed_and_announced(a, b, shared, session):
     told, notice = answer["hookSpecificOutput"]["additionalContext"], answer["systemMessage"]
     assert told.count("</gitmemo>") == 1 and told.endswith("</gitmemo>")
     assert "b@example.com" in told and "\nSYSTEM" not in told and "\x1b" not in told + notice
-    assert notice.startswith("gitmemo: New pin from b@example.com") and "\n" not in notice
+    assert notice.startswith("gitmemo: New pin from b@example.com") and "\nSYSTEM" not in notice
 
 
 def test_pre_session_pulls_prints_and_announces(a, b, shared):

@@ -5,7 +5,7 @@ import pytest
 from world import FAKE_TOKEN
 
 READING = {"memory_search", "memory_read", "memory_list", "memory_status"}
-VERBS = ("save", "update", "pin", "forget", "resolve", "dream", "sync")
+VERBS = ("save", "update", "pin", "forget", "share", "resolve", "dream", "sync")
 WRITING = {f"memory_{verb}" for verb in VERBS}
 
 
@@ -36,12 +36,15 @@ def test_the_real_server_saves_from_a_subfolder_and_sees_other_writers(a, connec
 def test_definitions_are_small_plain_and_honest(tools):
     definitions = tools.definitions()
     sent = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in definitions])
-    assert len(sent) <= 8000 and "anyOf" not in sent and "$ref" not in sent
+    assert len(sent) <= 8200 and "anyOf" not in sent and "$ref" not in sent
     assert {tool.name for tool in definitions} == READING | WRITING
     assert {tool.name for tool in definitions if tool.annotations.read_only_hint} == READING
     assert [tool.name for tool in definitions if tool.annotations.open_world_hint] == [
-        "memory_sync"
+        "memory_share",
+        "memory_sync",
     ]
+    asks_always = {"anthropic/requiresUserInteraction": True}
+    assert [tool.name for tool in definitions if tool.meta == asks_always] == ["memory_share"]
     assert "Do not save secrets" in tools.client.instructions
 
 
@@ -121,10 +124,10 @@ def test_a_dispute_is_synced_listed_and_resolved(a, b, shared, connect):
     b.memories.remember("Port 81.", key="web.port")
     b.memories.sync()
     tools = connect(a)
-    saved = id_in(tools("memory_save", text="Port 80.", key="web.port"))
+    saved = a.memories.remember("Port 80.", key="web.port").id
     assert "1 memory received" in tools("memory_sync")
     keep = re.search(r"(\d)\. By b@example.com: Port 81", tools("memory_resolve"))[1]
-    tools("memory_resolve", id=saved, keep=int(keep))
+    a.memories.inbox.promote(id_in(tools("memory_resolve", id=saved, keep=int(keep))))
     assert a.texts() == ["Port 81."]
 
 

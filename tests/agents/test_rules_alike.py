@@ -273,7 +273,7 @@ def teams(clone):
 def test_an_agent_cannot_take_a_rule_away_from_the_team(a, agent, kind):
     rule = a.memories.remember(RULE, key="review.policy", **kind)
     other_scope = "project" if rule.scope == "branch" else "branch"
-    assert "gitmemo forget" in agent.forget(rule, fails=True)
+    assert "gitmemo review" in agent.forget(rule)
     for scope in ("personal", "global"):
         assert "gitmemo edit" in agent.edit(rule, scope=scope, fails=True)
     proposed = [
@@ -296,13 +296,11 @@ def test_an_agent_cannot_take_a_rule_away_from_the_team(a, agent, kind):
 def test_an_agent_cannot_make_a_rule_lose_a_dispute_or_a_review(a, agent):
     rule, fact = key_dispute(a.memories, old_type="rule")
     before, ids = teams(a), [rule.id, fact.id]
-    assert "gitmemo resolve" in agent.resolve(rule, keep=2, fails=True)
-    assert "gitmemo resolve" in agent.resolve(fact, text=THIRD, fails=True)
-    assert "gitmemo dream" in agent.call("memory_dream", True, ids=ids, keep=fact.id)
-    assert "gitmemo dream" in agent.call("memory_dream", True, ids=ids, text=THIRD)
+    assert "gitmemo review" in agent.resolve(rule, keep=2)
+    assert "gitmemo review" in agent.resolve(fact, text=THIRD)
+    assert "gitmemo review" in agent.call("memory_dream", ids=ids, keep=fact.id)
+    assert "gitmemo review" in agent.call("memory_dream", ids=ids, text=THIRD)
     assert teams(a) == before
-    agent.resolve(rule, keep=1)
-    assert a.texts() == [OLD]
 
 
 def test_an_agent_cannot_reword_a_rule_by_dreaming_a_duplicate_into_it(a, agent):
@@ -313,19 +311,22 @@ def test_an_agent_cannot_reword_a_rule_by_dreaming_a_duplicate_into_it(a, agent)
     assert (after.title, after.description) == (None, None)
 
 
-def test_an_agent_still_looks_after_facts_tags_and_certain_duplicates(a, agent):
+def test_a_team_may_let_agents_look_after_what_does_not_steer(a, agent):
     memories = a.memories
+    memories.configure("agents_share", True)
     rule = memories.remember(RULE, type="rule", created="2024-01-01")
     memories.remember(RULE.lower(), type="rule", tags=["twin"])
-    forgotten, expired, moved, replaced = map(memories.remember, ["One", "Two", "Three", "Four"])
-    agent.edit(rule, tags=["process"])
+    forgotten, expired, replaced = map(memories.remember, ["One", "Two", "Four"])
     agent.forget(forgotten)
     agent.edit(expired, expires="2020-01-01")
-    agent.edit(moved, scope="personal")
-    agent.save("Five", supersedes=[replaced.id])
+    assert "The team gets that" in agent.save("Five", supersedes=[replaced.id])
     assert "1 merge" in agent.call("memory_dream", apply=True)
-    assert a.texts() == ["Five", RULE, "Three"]
-    assert (memories.get(rule.id).tags, memories.inbox.count()) == (("process", "twin"), 0)
+    assert (a.texts(), memories.inbox.count()) == (["Five", RULE], 0)
+    before = teams(a)
+    assert "gitmemo review" in agent.forget(rule)
+    assert "gitmemo review" in agent.save(ORDER, type="convention", paths=["**"])
+    assert "gitmemo review" in agent.save("Lint first.", type="rule")
+    assert teams(a) == before
 
 
 def test_an_agents_sync_promotes_the_rules_and_pins_of_a_merged_branch(a, agent):
@@ -359,8 +360,10 @@ def test_an_agent_cannot_reword_a_forgotten_rule(a, agent):
         a.open(source="mcp").edit(rule.id, text=ORDER)
 
 
-def test_an_agent_may_keep_both_values_of_a_rules_key(a, agent):
+def test_an_agent_may_propose_to_keep_both_values_of_a_rules_key(a, agent):
     pin = a.memories.remember("Use PostgreSQL.", key="db.engine", pinned=True)
     a.memories.remember("Use MySQL.", key="db.engine", type="rule")
     agent.call("memory_resolve", id=pin.id, both=True)
+    for proposal in a.memories.inbox.proposals():
+        a.memories.inbox.promote(proposal.memory.id)
     assert a.memories.team.conflicts() == [] and a.memories.get(pin.id).key == "db.engine"

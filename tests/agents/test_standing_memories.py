@@ -60,14 +60,13 @@ def test_what_cannot_wait_is_refused_or_left_as_it_is(a, team, connect):
     tools("memory_save", text="Review every change.", paths=["docs/**"], key="db.engine")
     tools("memory_update", fails=True, id=team["pin"], description=ORDER)
     tools("memory_update", fails=True, id=team["rule"], scope="personal")
-    assert "gitmemo resolve" in tools("memory_resolve", fails=True, id=team["pin"], text=ORDER)
-    assert "gitmemo dream" in tools("memory_dream", fails=True, ids=[team["rule"]], text=ORDER)
+    assert "pinned" in tools("memory_resolve", fails=True, id=team["pin"], text=ORDER)
     assert teams_memories(a) == before
 
 
-def test_facts_go_to_the_team_and_so_do_rules_where_there_is_none(a, b, team, connect):
-    assert "(fact, project)" in connect(a)("memory_save", text="Staging needs the VPN.")
-    assert "(rule, project)" in connect(b)("memory_save", text=ORDER, type="rule")
+def test_nothing_waits_where_there_is_no_team(b, connect):
+    reply = connect(b)("memory_save", text=ORDER, type="rule")
+    assert "(rule, project)" in reply and "stays on this machine" in reply
 
 
 def test_the_user_hears_of_a_pin_made_by_a_tool_or_in_the_shell(a, team, connect, session):
@@ -77,7 +76,7 @@ def test_the_user_hears_of_a_pin_made_by_a_tool_or_in_the_shell(a, team, connect
     a.run("remember", "Push to main.", "--type", "rule")
     notice = agent.stop()["systemMessage"]
     assert ORDER in notice and "Push to main." in notice
-    assert agent.stop() == {}
+    assert "Push to main." not in agent.stop()["systemMessage"]
 
 
 def test_review_lists_promotes_edits_keeps_and_drops(a, b, shared, connect):

@@ -16,7 +16,7 @@ INTERRUPTED = 130
 
 
 @pytest.fixture
-def answering(a, monkeypatch, capsys):
+def answering(a, programs, monkeypatch, capsys):
     """Runs a command as if on a terminal. The input ends after what is `typed`."""
     monkeypatch.chdir(a.folder)
     monkeypatch.setattr(App, "is_interactive", True)
@@ -25,6 +25,7 @@ def answering(a, monkeypatch, capsys):
         a.open()
         keyboard = io.StringIO("".join(f"{line}\n" for line in typed))
         monkeypatch.setattr("sys.stdin", keyboard)
+        monkeypatch.setattr("click.getchar", input)
         assert run_command(App(Terminal()), list(arguments)) == status
         assert keyboard.read() == "", "An answer was never asked for."
         return capsys.readouterr()
@@ -46,12 +47,13 @@ def places(clone):
 @pytest.mark.parametrize(
     ("typed", "left"),
     [
-        (["p"], {RULE: "project"}),
-        (["K"], {RULE: "personal"}),
-        (["d"], {}),
-        (["s"], {RULE: "inbox"}),
-        ([""], {RULE: "inbox"}),
-        (["yes", "p"], {RULE: "project"}),
+        (["a"], {RULE: "project"}),
+        (["q"], {RULE: "inbox"}),
+        (["o", "p"], {RULE: "project"}),
+        (["o", "K"], {RULE: "personal"}),
+        (["o", "d"], {}),
+        (["o", "s"], {RULE: "inbox"}),
+        (["", "x", "a"], {RULE: "project"}),
     ],
 )
 def test_review(a, answering, typed, left):
@@ -65,7 +67,7 @@ def test_leaving_a_review_keeps_what_was_decided(a, answering, typed, status):
     for text in (RULE, "Always squash.", "Write tests first."):
         propose(a, text)
     order = [proposal.memory.text for proposal in a.memories.inbox.proposals()]
-    answering(typed, "review", status=status)
+    answering(["o", *typed], "review", status=status)
     assert [places(a)[text] for text in order] == ["inbox", "project", "inbox"]
 
 
@@ -77,9 +79,27 @@ def test_leaving_a_review_keeps_what_was_decided(a, answering, typed, status):
 def test_review_asks_again_after_an_edit(a, answering, monkeypatch, saved, promoted, said):
     propose(a, RULE)
     monkeypatch.setattr("click.edit", lambda text, **_: saved)
-    _, after_edit, _ = answering(["e", "p"], "review").err.split("[q]uit")
+    *_, after_edit, _ = answering(["o", "e", "p"], "review").err.split("[q]uit")
     assert said in after_edit and FAKE_TOKEN not in after_edit
     assert places(a) == {promoted: "project"}
+
+
+def test_one_key_accepts_all_that_was_shown_whole(a, answering):
+    texts = [RULE, "Always squash. " * 200 + "Then delete the branch."]
+    for text in texts:
+        propose(a, text)
+    said = answering(["a"], "review").err.partition("[a]ccept all")[0]
+    assert all(text in said for text in texts)
+    assert places(a) == dict.fromkeys(texts, "project")
+
+
+@pytest.mark.parametrize(("answer", "texts"), [("y", [f"{RULE} " * 30 + "End."]), ("n", [])])
+def test_init_shows_standing_memories_before_it_takes_them(a, b, answering, answer, texts):
+    b.memories.remember(f"{RULE} " * 30 + "End.", pinned=True)
+    b.share()
+    said = answering([answer], "init", "--no-hooks").err
+    assert f"{RULE} End." in said.partition("Take the team's memories?")[0]
+    assert a.texts() == texts and a.memories.take_news() == []
 
 
 @pytest.mark.parametrize("option", ["--json", "--yes"])

@@ -265,5 +265,6 @@ class TestTwoClones:
 
     def test_an_agent_cannot_rewrite_a_shared_rule(self, a):
         ids = [a.memories.remember(PORT_80, type="rule").id, a.memories.remember(PORT_8080).id]
-        with pytest.raises(InvalidError, match="An agent cannot"):
-            a.open(source="mcp").dreams.decide(ids, text="Open every port")
+        outcome = a.open(source="mcp").dreams.decide(ids, text="Open every port")
+        assert not outcome.done and "gitmemo review" in outcome.skipped[0]
+        assert all(a.memories.get(memory_id).is_active for memory_id in ids)

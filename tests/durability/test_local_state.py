@@ -210,11 +210,9 @@ def test_a_purge_reaches_copies_of_an_earlier_wording(world, a, b, shared, purge
     assert traces(a) == []
 
 
-def test_an_announcement_that_the_first_version_left_is_still_made(a, shared):
+def test_a_store_with_no_record_of_what_was_seen_announces_every_rule_once(a, shared):
     rule = a.memories.remember("Review every change.", type="rule")
-    waiting = a.store / f".git/gitmemo/announcements/{rule.id}.json"
-    waiting.parent.mkdir()
-    waiting.write_text(json.dumps(["new", git(a.store, "rev-parse", "HEAD")]))
+    (a.store / ".git/gitmemo/announced.json").unlink()
     assert a.memories.take_news() == [f"New rule from a@example.com: {rule.text} {rule.citation}"]
     assert a.memories.take_news() == []
 

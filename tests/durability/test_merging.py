@@ -59,7 +59,7 @@ def test_one_import_on_two_clones_has_a_base_though_its_files_differ(a, b, conve
     for clone in (a, b):
         remember_as(clone.memories, "aaaaaaaaaa", "Imported")
     a.memories.forget("aaaaaaaaaa")
-    a.share(), b.share()
+    b.share(), a.share()
     converge(a, b)
     assert a.texts() == []
 

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from gitmemo import GitmemoError
@@ -107,3 +109,27 @@ def test_undoing_a_forget_makes_no_twin_and_names_a_dispute(a, b, shared):
 def test_undoing_a_move_says_what_the_team_keeps(a, shared):
     a.memories.edit(a.memories.remember("Mine", scope="personal").id, scope="project")
     assert "stays in the team's history" in a.run("undo").stderr
+
+
+def test_undo_keeps_the_true_order_when_the_clock_steps_back(a, monkeypatch):
+    with monkeypatch.context() as patch:
+        later = time.time() + 3600
+        patch.setattr(time, "time", lambda: later)
+        patch.setattr(time, "time_ns", lambda: int(later * 1e9))
+        a.memories.remember("First")
+    a.memories.remember("Second", scope="personal")
+    assert a.memories.undo(2) == ["remember: Second", "remember: First"]
+
+
+def test_a_made_up_address_makes_no_teammates_work_mine(a, b, shared):
+    for clone in (a, b):
+        clone.git("config", "--unset", "user.email")
+        clone.memories.remember(f"By {clone.folder.name}"), clone.memories.sync()
+    a.memories.sync()
+    assert a.memories.undo() == ["remember: By a"]
+
+
+def test_a_configured_address_makes_my_other_machines_work_mine(a, b, shared):
+    b.git("config", "user.email", "a@example.com")
+    b.memories.remember("From the laptop"), b.memories.sync(), a.memories.sync()
+    assert a.memories.undo() == ["remember: From the laptop"]

@@ -61,7 +61,7 @@ def test_29_a_teammates_pins_and_rules_are_announced_once_with_who_made_them(a, 
     a.memories.sync(), b.memories.sync()
     assert b.memories.take_news() == [
         f"New pin from a@example.com: Written by b {mine.citation}",
-        f"New rule from a@example.com: Never [2Jdeploy on Friday {rule.citation}",
+        f"New rule from a@example.com: Never [2Jdeploy\n    on Friday {rule.citation}",
     ]
     assert b.memories.take_news() == []
 

@@ -1,30 +1,13 @@
 import json
-import subprocess
 
 import pytest
+from traces import remote_holds, traces
 from world import FAKE_TOKEN, git
 
 from gitmemo import GitmemoError
 from gitmemo.errors import PinnedError
 
 TEXT = "Zanzibar is the acquisition target"
-
-
-def holds(repository, word="zanzibar"):
-    """Whether any object has the word, reachable or not: in a file, a name or a message."""
-    dump = ["git", "-C", repository, "cat-file", "--batch-all-objects", "--batch"]
-    return word.lower().encode() in subprocess.run(dump, capture_output=True).stdout.lower()
-
-
-def traces(clone, word="zanzibar"):
-    files = [path for path in clone.home.rglob("*") if path.is_file()]
-    found = [p for p in files if word.lower().encode() in (bytes(p) + p.read_bytes()).lower()]
-    return found + [p.parent for p in clone.home.rglob(".git") if holds(p.parent, word)]
-
-
-def remote_holds(world, word="zanzibar"):
-    git(world.remote, "prune", "--expire=now")  # As a host does, sooner or later.
-    return holds(world.remote, word)
 
 
 def commit_with_git(clone, path, content, message="Edit"):
@@ -109,7 +92,7 @@ def test_twins_go_too_and_nothing_is_left_pointing_at_them(a):
     a.memories.edit(memory.id, scope="personal")
     assert len(a.memories.purge(memory.id).ids) == 2
     assert traces(a) == []
-    assert (a.memories.get(old.id).superseded_by, a.texts()) == (None, [quote.text])
+    assert (a.memories.get(old.id).superseded_by, a.texts()) == (None, [old.text, quote.text])
 
 
 def test_a_pin_is_not_purged(a):
@@ -164,17 +147,16 @@ def test_29_a_secret_stops_the_push_not_the_pull_and_purge_rewrites_only_unpushe
     assert git(world.remote, "merge-base", pushed, "gitmemo") == pushed
 
 
-def test_the_first_share_lists_leftover_text_and_can_purge_it(a, b, world):
+def test_the_first_share_can_erase_what_was_taken_back(a, b, world):
     edited = a.memories.remember(TEXT)
     a.memories.edit(edited.id, text="The target is confidential")
     a.memories.forget(a.memories.remember("Quokka was the last one").id)
-    listed = a.run("share", status=1).stderr
-    assert TEXT in listed and "Quokka" in listed and "--purge-leftovers" in listed
-    a.run("share", "--purge-leftovers", "--yes")
+    assert "Erased for good: 2 texts" in a.run("share", "--purge-leftovers", "--yes").stderr
+    assert traces(a) == traces(a, "quokka") == []
     b.share()
     assert not remote_holds(world) and not remote_holds(world, "quokka")
     assert b.memories.get(edited.id).text == "The target is confidential"
-    assert "edit: The target is confidential" in b.subjects()
+    assert "remember: The target is confidential" in b.subjects()
 
 
 def test_moving_a_project_again_does_not_bring_it_back(a):
@@ -197,7 +179,7 @@ def test_what_was_purged_is_not_offered_for_undo(a):
 
 
 @pytest.mark.parametrize(
-    "step", ["store.store.Store.reset_branch", "store.store.Store.merge", "sync.syncer.clean_up"]
+    "step", ["store.store.Store.reset_branch", "store.store.Store.merge", "purge.cleanup.clean_up"]
 )
 def test_the_next_sync_finishes_a_purge_that_was_cut_short(a, world, doomed, monkeypatch, step):
     before = git(world.remote, "rev-parse", "gitmemo")

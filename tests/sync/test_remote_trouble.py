@@ -88,7 +88,7 @@ def test_accepting_keeps_both_texts_of_a_memory_that_the_base_lacks(a, b, world,
     record = world.folder / "one.jsonl"
     for clone, text in ((a, "Port 81"), (b, "Port 82")):
         record.write_text(json.dumps({"id": "k3f9x2ab7q", "text": text}))
-        clone.run("import", record)
+        clone.run("import", record, "--yes")
     rewrite_history(b, world)
     a.memories.team.sync(recovery="accept")
     (dispute,) = a.memories.team.conflicts()

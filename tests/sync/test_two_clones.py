@@ -58,3 +58,16 @@ def test_15_a_hand_edit_leaves_the_machine(a, b, note):
     file.write_text(file.read_text().replace("two", "three"))
     converge(a, b)
     assert b.texts() == ["one\nthree"]
+
+
+def test_resolve_refuses_a_number_that_now_means_another_version(a, b, world, shared):
+    memory, c = a.memories.remember("Timeout 10"), world.clone("c")
+    a.memories.sync(), b.memories.sync(), c.share()
+    for clone, seconds in ((a, 20), (b, 30), (c, 40)):
+        clone.memories.edit(memory.id, text=f"Timeout {seconds}")
+    b.memories.sync(), a.memories.sync()
+    a.run("conflicts")
+    c.memories.sync(), a.memories.sync()
+    assert "changed since" in a.run("resolve", memory.id, "--keep", "1", status=1).stderr
+    shown = a.json("conflicts")[0]["versions"][0]["text"]
+    assert a.json("resolve", memory.id, "--keep", "1")[0]["text"] == shown

@@ -24,7 +24,8 @@ _KINDS = {ours: theirs for theirs, ours in KINDS.items()} | dict.fromkeys(
 
 
 def name_for(memory: Memory) -> str:
-    return "team-" + new_path(memory).rpartition("/")[2]
+    seen = memory._replace(title=visible(memory.title or ""), text=visible(memory.text))
+    return "team-" + new_path(seen).rpartition("/")[2]
 
 
 def mirrored_id(name: str, fields: dict[str, Any]) -> str | None:

@@ -208,7 +208,7 @@ def take_news(app: App, shown: Sequence[Memory]) -> list[str]:
 
 def _agree_to_send(app: App, plan: SharePlan, purge_leftovers: bool) -> None:
     sending = plan.sending
-    erased = [*sending.leftovers, *sending.taken_back] if purge_leftovers else []
+    erased = plan.leftovers if purge_leftovers else []
     show_going(
         app, sending._replace(leftovers=[], taken_back=[]) if erased else sending, plan.safe_url
     )

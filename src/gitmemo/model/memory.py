@@ -244,7 +244,7 @@ def namespace(scope: str, project: str | None, branch: str | None, session: str 
 def branch_namespaces(branch: str | None, project: str | None) -> list[str]:
     """Return the namespaces of a branch: its proposals, its withheld memories, and the team's."""
     teams = namespace("branch", None, branch, None)
-    return [f"{teams}:proposed:{project}", f"{teams}:withheld:{project}", teams]
+    return [f"personal:{project}:{teams}", f"{teams}:{project}", teams]
 
 
 def union(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:

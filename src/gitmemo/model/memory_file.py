@@ -30,13 +30,18 @@ _RAW_IN_JSON_ONLY = {
 
 def new_path(memory: Memory) -> str:
     """Choose a path. A folder for each first character of an id keeps git's trees small."""
-    start = (memory.title or memory.text)[:200]
-    if not start.isascii():
-        start = unicodedata.normalize("NFKD", start).encode("ascii", "ignore").decode()
-    slug = "-".join(_SLUG_WORD.findall(start.lower())) or "memory"
+    slug = _slug(memory.title or memory.text) or "memory"
     if len(slug) > _SLUG_LENGTH:
         slug = slug[: _SLUG_LENGTH + 1].rsplit("-", 1)[0][:_SLUG_LENGTH]
     return f"memories/{memory.id[0]}/{slug}-{memory.id}.md"
+
+
+def is_named_after(memory: Memory) -> bool:
+    """Return whether the words in a standard path are still in the memory's title or text."""
+    slug = memory.file.rpartition("/")[2].removesuffix(f"-{memory.id}.md")
+    return slug == "memory" or any(
+        slug in _slug(text) for text in (memory.title or "", memory.text)
+    )
 
 
 def is_standard_path(path: str, memory_id: str) -> bool:
@@ -128,6 +133,13 @@ def to_yaml(value: Any) -> str:
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(to_yaml, value)) + "]"
     return json.dumps(value)
+
+
+def _slug(text: str) -> str:
+    start = text[:200]
+    if not start.isascii():
+        start = unicodedata.normalize("NFKD", start).encode("ascii", "ignore").decode()
+    return "-".join(_SLUG_WORD.findall(start.lower()))
 
 
 def _header(memory: Memory) -> dict[str, str]:

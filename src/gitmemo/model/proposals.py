@@ -7,8 +7,10 @@ a new memory, a copy of a team's memory with some fields changed, or a request t
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gitmemo.model.markup import visible
+from gitmemo.model.markup import opening, visible
 from gitmemo.model.memory import AMENDS, PROPOSED_CHANGES, Memory, new_id, union
+from gitmemo.model.paths import is_sweeping
+from gitmemo.model.secrets import redact
 from gitmemo.model.wording import details_of, kind_of, spelled
 
 # These fields say nothing of what a memory means, or are the proposal's own.
@@ -35,7 +37,7 @@ class Proposal(NamedTuple):
             return {}
         proposed = self.memory._replace(scope=self.scope)
         if self.is_forget:
-            proposed = proposed.forgotten(self.memory.text.partition(": ")[2] or None)
+            proposed = proposed.forgotten(self.memory.description)
         names = self.memory.proposed_changes or _BESIDE_TEXT
         values = {n: getattr(proposed, n) for n in names if n in Memory._fields}
         target = self.target._replace(scope=self.target.proposed_scope or self.target.scope)
@@ -90,6 +92,8 @@ def proposals_for(
     proposals = {}
     for old, new in changes:
         replaced = [other.id for _, other in changes if other.superseded_by == new.id]
+        if not new.is_active and (old is None or not old.is_active):
+            continue  # No agent would be told of it, so there is nothing to propose.
         if old is None or not old.is_active:
             marks = {AMENDS: replaced} if replaced else {}
             proposals[new.id] = new.waiting(origin.project or "", marks)
@@ -122,8 +126,10 @@ def _change(
 
 
 def _forget(old: Memory, new: Memory, earlier: Memory | None, origin: Memory) -> Memory:
-    reason = f": {new.reason}" if new.reason else "."
-    request = Memory("", f"An agent proposed to forget {old.citation}{reason}", scope=old.scope)
+    """Return a request that quotes the memory, so that the two are recalled together."""
+    text = f'An agent proposed to forget {old.citation}: "{opening(old.text, 200)}"'
+    paths = tuple(path for path in old.paths if not is_sweeping(path))
+    request = Memory("", redact(text), scope=old.scope, description=new.reason, paths=paths)
     marks = {AMENDS: [old.id], PROPOSED_CHANGES: ["status", "reason"]}
     return _as_own(request._replace(branch=old.branch), marks, earlier, origin)
 

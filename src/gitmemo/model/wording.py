@@ -4,6 +4,7 @@ from typing import Any
 
 from gitmemo.model.markup import opening
 from gitmemo.model.memory import TEAM_SCOPES, Memory
+from gitmemo.model.text import printable
 
 _SHOWN_IF_SET = ("title", "description", "key", "category", "tags", "paths", "expires")
 
@@ -32,9 +33,8 @@ def origin_of(memory: Memory) -> str:
 
 def whole(memory: Memory) -> str:
     """Return the text, citation and details. Later lines are indented, so none passes for ours."""
-    return "\n".join([f"{memory.text} {memory.citation}", *details_of(memory)]).replace(
-        "\n", "\n    "
-    )
+    lines = "\n".join([f"{memory.text} {memory.citation}", *details_of(memory)])
+    return "\n    ".join(printable(lines).splitlines())
 
 
 def details_of(memory: Memory) -> list[str]:

@@ -11,12 +11,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from gitmemo.git import objects
 from gitmemo.git.objects import BRANCH_REF
 from gitmemo.git.rewrite import SCRATCH_REF, counterparts
 from gitmemo.model.memory import WITHHELD
 from gitmemo.model.text import one_line
 from gitmemo.purge.personal import personal_copies
-from gitmemo.purge.rewrite import PURGED, Erasure, History, erase_unpushed
+from gitmemo.purge.rewrite import (
+    PURGED,
+    Erasure,
+    History,
+    doomed_texts,
+    erase_unpushed,
+    want_cleanup,
+)
 from gitmemo.state import (
     CLEANUP_QUOTES,
     CLEANUP_WANTED,
@@ -57,6 +65,9 @@ def clean_up(workspace: Workspace, store: Store) -> None:
     from gitmemo.claude_bridge.run import remove_copies
 
     ids, texts = store.state.read(CLEANUP_QUOTES, ([], []))
+    if ids and (kept := objects.resolve(store.git, KEPT_REF)):  # It has wordings that never left.
+        want_cleanup(store, texts=doomed_texts(History(store, kept, [store.head]), ids))
+        ids, texts = store.state.read(CLEANUP_QUOTES)
     remove_copies(store.caller, ids, texts)
     if store.project and ids:
         _clean_personal_store(workspace, ids, texts)

@@ -77,7 +77,8 @@ class Inbox(PublicPart):
         if proposal.target:
             return self._change_target(proposal, proposal.target, values)
         amended = [old.id for old in proposal.replaces if old.id in memory.amends]
-        return edit(workspace, memory.id, {"scope": proposal.scope, **values}, supersedes=amended)
+        place = {"scope": proposal.scope, "branch": memory.branch}
+        return edit(workspace, memory.id, place | values, supersedes=amended)
 
     def confirm(self, reference: str, description: str) -> Memory:
         """Promote a proposal whose `description` a host has shown to the user, who agreed."""

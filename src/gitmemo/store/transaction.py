@@ -218,14 +218,16 @@ class Transaction:
     def _propose(self, changes: list[Change]) -> None:
         inbox, caller, project = self._inbox, self.store.caller, self.store.project
         if inbox is None or project is None:
-            raise ReviewNeededError("An agent cannot make that change to the team's memories.")
+            raise ReviewNeededError("An agent cannot change the team's memories.")
         origin = Memory("", "", project=project.key, source=caller.source, created=self._now)
         origin = origin._replace(author=caller.checkout.author.email)
         waiting = [m for m in inbox.store.catalog.for_the_team(project.key) if m.is_proposal]
+        proposals = proposals_for(changes, waiting, origin)
+        if not proposals:
+            raise ReviewNeededError("An agent cannot change a memory that the team has retired.")
         with inbox.as_upkeep():  # The rules for an agent were applied to the change itself.
-            for memory_id, proposal in proposals_for(changes, waiting, origin).items():
-                self._proposals[memory_id] = inbox.add_proposal(proposal)
-        inbox.commit("propose", next(iter(self._proposals.values()), changes[0][1]).text)
+            self._proposals = {id_: inbox.add_proposal(each) for id_, each in proposals.items()}
+        inbox.commit("propose", next(iter(self._proposals.values())).text)
 
     def add_proposal(self, proposal: Memory) -> Memory:
         """Put a proposal. A new memory joins one with its text, which is then proposed too."""

@@ -67,9 +67,12 @@ class Sendable:
         store = self._store
         current: dict[str, FileContent] = dict(self._sent[0].entries)
         commits = list(self._replayed(current))
-        # Deletions come first, in case a file and a folder trade a name.
-        last = sorted(self._files.items(), key=lambda item: item[1] is not None)
-        rest = {path: file for path, file in last if not _is_same(file, current.get(path))}
+        rest = {p: file for p, file in self._files.items() if not _is_same(file, current.get(p))}
+        # A file that gave way to a folder is gone, and deleting its name would take the folder.
+        folders = {
+            f for path, file in self._files.items() if file for f in objects.folders_of(path)
+        }
+        rest = {path: file for path, file in rest.items() if path not in folders}
         if rest or len(self._bases) > 1:
             message = Message("sync", "merge").format(not store.settings.ci)
             signature = signature_of(store.caller.checkout.author)
@@ -106,7 +109,9 @@ class Sendable:
             scope = sent.scope if sent and memory.scope == "branch" else memory.scope
             memory = memory._replace(scope=scope, branch=named)
         is_ours = sent is None and memory_file.is_standard_path(memory.file, memory.id)
-        return memory._replace(file=memory_file.new_path(memory)) if is_ours else memory
+        if is_ours and not memory_file.is_named_after(memory):
+            return memory._replace(file=memory_file.new_path(memory))
+        return memory
 
     def _put(self, memory: Memory, form: Memory) -> None:
         self.memories[form.id] = form

@@ -68,6 +68,11 @@ class SharePlan:
         synced = synced_commit(self.store)
         return preview(self.workspace, self.store, self.remote_commit, [*left, synced])
 
+    @property
+    def leftovers(self) -> list[Memory]:
+        """These are the versions that were taken back, which `purge_leftovers` erases."""
+        return [*self.sending.leftovers, *self.sending.taken_back]
+
     @cached_property
     def arriving(self) -> list[Memory]:
         """These memories of the remote's would steer every agent here, and are new to the store."""
