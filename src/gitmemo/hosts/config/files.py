@@ -32,7 +32,7 @@ _PROGRAM = rf"""(?:'[^']*{NAME}(?:\.exe)?'|\S*{NAME}(?:\.exe)?)"""
 
 MARK = "Written by `gitmemo install`. Delete this line to keep your edits."
 
-# The other tools could change what the whole team is told, so the host asks first.
+# The other tools change or retire memories, or send them to the team, so the host asks first.
 PRE_APPROVED = ("memory_save", "memory_search", "memory_read", "memory_list", "memory_status")
 HOOK_SECONDS = 10
 TURN_EVENTS = dict.fromkeys(("SessionStart", "SubagentStart", "UserPromptSubmit", "Stop"), "")
