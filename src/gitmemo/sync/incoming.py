@@ -1,7 +1,0 @@
-"""Stub."""
-
-from gitmemo.store.store import Store
-
-
-def refuse_large_pull(store: Store, theirs: str, url: str) -> None:
-    pass
