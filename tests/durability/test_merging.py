@@ -106,3 +106,18 @@ def test_two_memories_that_want_one_path_both_stay(a, web):
     (a.store / "memories/notes.md").write_text("---\nid: ours\n---\nOurs\n")
     sync(a)
     assert a.texts() == ["Ours", "Theirs", "one\ntwo"]
+
+
+def test_a_known_commit_off_the_branch_can_be_the_base(a, b, note, joined):
+    dropped = a.memories.remember("Dropped")
+    a.memories.sync()
+    known = git(a.store, "rev-parse", "HEAD")
+    b.memories.sync(), b.memories.remember("Later"), b.memories.sync()
+    git(a.store, "reset", "--hard", "HEAD~"), git(a.store, "fetch")
+    store = a.memories._workspace.project_store
+    ours, theirs = git(a.store, "rev-parse", "HEAD", "origin/gitmemo").split()
+    with store.writing():
+        assert store.merge(known, [known]) == []
+        store.merge(theirs, [known])
+    assert git(a.store, "rev-parse", "HEAD^@").split() == [ours, theirs]
+    assert "Later" in a.texts() and dropped.text not in a.texts()

@@ -81,9 +81,9 @@ def resolve(git: Git, revision: str) -> str | None:
     return git.ask("rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}")
 
 
-def merge_base(git: Git, first: str, second: str) -> str:
-    """Return the merge base, which is the empty tree for histories with no common commit."""
-    return git.ask("merge-base", first, second) or EMPTY_TREE
+def merge_base(git: Git, first: str, *others: str) -> str:
+    """Return the merge base of `first` and a merge of the `others`, or else the empty tree."""
+    return git.ask("merge-base", first, *others) or EMPTY_TREE
 
 
 def is_ancestor(git: Git, old: str, new: str) -> bool:

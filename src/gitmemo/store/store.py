@@ -148,12 +148,15 @@ class Store(Repository):
         self._commit_files(changes, message, seen=seen)
         self._sign_and_send()
 
-    def merge(self, theirs: str) -> "list[Arrival]":
-        """Merge a fetched commit, while `writing`. Return the memories that it added or changed."""
+    def merge(self, theirs: str, known: Sequence[str] = ()) -> "list[Arrival]":
+        """Merge a fetched commit, while `writing`. Return the memories that it added or changed.
+
+        The `known` commits count as ours in the search for the base, though the branch lacks them.
+        """
         from gitmemo.store.merge import TreeMerge
 
         ours = self.head
-        base = objects.merge_base(self.git, ours, theirs)
+        base = objects.merge_base(self.git, theirs, ours, *known)
         if base == theirs:
             return []
         merge = TreeMerge(self, base, ours, theirs)
