@@ -1,7 +1,7 @@
 """These functions read the files of commits."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from gitmemo.git.run import Git, split_records
 from gitmemo.model.memory_file import MAX_FILE_BYTES
@@ -9,7 +9,10 @@ from gitmemo.model.memory_file import MAX_FILE_BYTES
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 REGULAR = "100644"
 _MAX_PATHS_AS_ARGUMENTS = 100  # Windows allows a command 32,000 characters.
+_BATCH_BYTES = 4 << 20  # While git's output is read and cut up, it is held three times.
 _REFUSED_ON_WINDOWS = frozenset('\\:"<>|?*')
+
+_Item = TypeVar("_Item")
 
 BRANCH = "gitmemo"
 BRANCH_REF = f"refs/heads/{BRANCH}"
@@ -35,8 +38,7 @@ def read_files(git: Git, commit: str, paths: Collection[str] | None = None) -> d
     """Return those of `paths` that `commit` has, or all of its files."""
     if commit == EMPTY_TREE or (paths is not None and not paths):
         return {}
-    is_few = paths is not None and len(paths) <= _MAX_PATHS_AS_ARGUMENTS
-    named = paths if paths and is_few and all(map(is_safe_path, paths)) else ()
+    named = as_arguments(paths or ())
     # Sizes cost a look at each blob, so they are listed only if every file listed is wanted.
     with_sizes = ["--long"] if named or paths is None else []
     wanted = None if paths is None else set(paths)
@@ -61,6 +63,23 @@ def read_files(git: Git, commit: str, paths: Collection[str] | None = None) -> d
 def read_blobs(git: Git, oids: Collection[str], limit: int = MAX_FILE_BYTES) -> dict[str, bytes]:
     """Return the content of each blob of at most `limit` bytes."""
     return _read_sized(git, _blob_sizes(git, oids), limit)
+
+
+def with_contents(git: Git, entries: Collection[Entry]) -> Iterator[Entry]:
+    """Yield each entry with its content, and hold only a few of them at a time."""
+    sizes = _blob_sizes(git, {entry.oid for entry in entries if entry.is_regular})
+    sizes = {oid: size for oid, size in sizes.items() if size <= MAX_FILE_BYTES}
+    for batch in _batches((entry, sizes.get(entry.oid, 0)) for entry in entries):
+        contents = _read_batch(git, {e.oid: sizes[e.oid] for e in batch if e.oid in sizes})
+        for entry in batch:
+            yield Entry(
+                entry.mode, entry.oid, contents.get(entry.oid) if entry.is_regular else None
+            )
+
+
+def as_arguments(paths: Collection[str]) -> Collection[str]:
+    """Return the paths if git can be limited to them, and otherwise none, so that it lists all."""
+    return paths if len(paths) <= _MAX_PATHS_AS_ARGUMENTS and all(map(is_safe_path, paths)) else ()
 
 
 def blobs_in(git: Git, tip: str, excluded: Sequence[str]) -> dict[str, str]:
@@ -119,7 +138,24 @@ def _blob_sizes(git: Git, oids: Collection[str]) -> dict[str, int]:
 
 
 def _read_sized(git: Git, sizes: Mapping[str, int], limit: int) -> dict[str, bytes]:
-    sizes = {oid: size for oid, size in sizes.items() if size <= limit}
+    contents: dict[str, bytes] = {}
+    for batch in _batches((oid, size) for oid, size in sizes.items() if size <= limit):
+        contents |= _read_batch(git, {oid: sizes[oid] for oid in batch})
+    return contents
+
+
+def _batches(sized: Iterable[tuple[_Item, int]]) -> Iterator[list[_Item]]:
+    batch, total = [], 0
+    for item, size in sized:
+        batch.append(item)
+        total += size
+        if total >= _BATCH_BYTES:
+            yield batch
+            batch, total = [], 0
+    yield batch
+
+
+def _read_batch(git: Git, sizes: Mapping[str, int]) -> dict[str, bytes]:
     if not sizes:
         return {}
     output = git.run("cat-file", "--batch=", "--buffer", stdin="\n".join(sizes).encode())

@@ -10,6 +10,7 @@ from gitmemo.model.merge import adopted, as_deleted, marker_line, merge_memory, 
 from gitmemo.model.text import plural
 from gitmemo.model.twins import Overlay
 from gitmemo.store import team_settings
+from gitmemo.store.last_valid import served
 from gitmemo.store.merge import is_overfull, without_last_rival
 from gitmemo.store.repository import Repository
 from gitmemo.store.snapshot import Snapshot, content_for, duplicate_of
@@ -29,10 +30,10 @@ class HandEdits:
         self._head = head
         self._dirty = dirty
         self._bases = store.journal.bases
-        committed = store.snapshot(head, dirty)
+        committed = served(store, head, dirty)
         self.disk = Snapshot(store.kind, store.worktree.read_all(dirty), before=committed)
         if copied := store.catalog.files_of(self.disk.memories) - dirty:
-            committed = store.snapshot(head, dirty | copied)
+            committed = served(store, head, dirty | copied)
         self._committed = committed
         for path in self.disk.entries.keys() - self.disk.problems.keys():
             try:
@@ -72,7 +73,7 @@ class HandEdits:
             if memory.pinned and (memory.id not in self.edited or not memory.is_active):
                 self._store.caller.warn(f"Put {memory.id} back: it is pinned. Unpin it first.")
         drawn_in = {m.file for m in result.changed.values()} - self._dirty
-        forms = (self.disk, committed, self._store.snapshot(self._head, drawn_in))
+        forms = (self.disk, committed, served(self._store, self._head, drawn_in))
         changes = self._other_files()
         changed, waiting = [], list(result.changed.values())
         while waiting:
@@ -82,7 +83,7 @@ class HandEdits:
                 *parts, note = without_last_rival(memory)
                 waiting += parts
                 self._store.caller.warn(note)
-            elif old is None or old.file != memory.file or content != self._normal_form(old):
+            elif old is None or old.file != memory.file or self._differs(old, content):
                 if old:
                     changes.setdefault(old.file, None)
                 changes[memory.file] = content
@@ -104,7 +105,7 @@ class HandEdits:
             raise duplicate_of(holder)
         if not new and path not in self._committed.entries:
             raise InvalidError("It is outside memories/, so it is no memory.", "Move it there.")
-        before = self._committed.entries.get(path)
+        before = self._committed.committed(path)
         text = _text(self.disk.entries[path])
         if before and (line := marker_line(text)) and not marker_line(_text(before)):
             raise InvalidError("It holds git's conflict markers.", "Remove them.", line=line)
@@ -137,19 +138,20 @@ class HandEdits:
         If that is unreadable or purged, a blank stands in, so whatever differs is a dispute.
         """
         with suppress(GitError, KeyError):
-            return self._store.snapshot(self._bases[memory.file], [memory.file]).memories[memory.id]
+            return served(self._store, self._bases[memory.file], [memory.file]).memories[memory.id]
         return Memory(memory.id, "")
 
     def _are_many(self, deletions: int) -> bool:
         return deletions >= 10 or (deletions >= 4 and deletions * 2 > self._store.catalog.count())
 
-    def _normal_form(self, old: Memory) -> bytes:
-        """Return the committed file with plain line ends, since other line ends are no change.
+    def _differs(self, old: Memory, content: bytes) -> bool:
+        """Return whether `content` differs from the committed file in more than its line ends.
 
-        It is not rendered anew, because adopting a file does count as a change.
+        That file is not rendered anew, because adopting a file does count as a change.
         """
-        content = self._committed.content_of(old)
-        return memory_file.decode(content).encode()
+        if old.file in self._committed.broken:
+            return True
+        return content != memory_file.decode(self._committed.content_of(old)).encode()
 
     def _other_files(self) -> dict[str, FileContent]:
         changes: dict[str, FileContent] = {}

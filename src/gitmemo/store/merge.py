@@ -16,6 +16,7 @@ from gitmemo.model.memory import Memory, derived_id
 from gitmemo.model.merge import common_version, merge_all, merge_mapping, merge_memory
 from gitmemo.model.text import one_line
 from gitmemo.store import team_settings
+from gitmemo.store.last_valid import open_problems, served
 from gitmemo.store.message import Message
 from gitmemo.store.plain_commits import PlainCommits
 from gitmemo.store.repository import Repository
@@ -35,7 +36,7 @@ class Arrival(NamedTuple):
 class TreeMerge:
     def __init__(self, store: Repository, base: str, ours: str, theirs: str) -> None:
         self._store = store
-        self._our_commit = ours
+        self._our_commit, self._their_commit = ours, theirs
         self._sides = sides = _MergeSides(store, base, ours, theirs)
         if sides.theirs.settings:
             sides.theirs.settings.check_format()
@@ -73,21 +74,21 @@ class TreeMerge:
             sorted(side.entries.keys() - self._files.keys())
         )
         for path, file in self._files.items():
-            present = side.entries.get(path)
+            present = side.committed(path)
             if present is None or file not in (present, present.content):
                 changes[path] = file
         return changes
 
     def _is_opaque(self, path: str) -> bool:
-        """Return whether a file merges whole, since a side has it broken or it is no memory."""
+        """Return whether a file merges whole, since a side has no valid memory in it."""
         base, ours, theirs = self._sides.base, self._sides.ours, self._sides.theirs
-        is_broken = path in ours.problems or path in theirs.problems
+        is_broken = any(path in s.problems and path not in s.by_path for s in (ours, theirs))
         return is_broken or not any(path in side.by_path for side in (base, ours, theirs))
 
     def _merged_file(self, path: str) -> bytes | Entry | None:
         """Merge a file that is no valid memory, which is case 10."""
         sides = self._sides
-        base, ours, theirs = (s.entries.get(path) for s in (sides.base, sides.ours, sides.theirs))
+        base, ours, theirs = (s.committed(path) for s in (sides.base, sides.ours, sides.theirs))
         if theirs in (base, ours):
             return ours
         if path == team_settings.FILE and sides.ours.settings:
@@ -119,12 +120,13 @@ class TreeMerge:
             for side in (sides.base, sides.ours, sides.theirs)
         )
         theirs = sides.plain_commits.amended(theirs)
+        theirs |= {id_: m for id_, m in sides.theirs.stand_ins.items() if id_ in theirs}
         in_both = ours.keys() & theirs.keys()
         if unrooted := {id_ for id_ in in_both - base.keys() if ours[id_] != theirs[id_]}:
             base |= sides.first_versions(unrooted)
         merged = merge_all(base, ours, theirs, self._store.catalog)
         drawn_in = {merged[id_].file for id_ in merged.keys() - {*base, *ours, *theirs}}
-        self._bystanders = self._store.snapshot(self._our_commit, drawn_in)
+        self._bystanders = served(self._store, self._our_commit, drawn_in)
         # Where two want one path, the remote's memory has it, on every clone alike.
         for memory in sorted(merged.values(), key=lambda m: m.id not in theirs):
             self._stage(memory._replace(file=self._free_path(memory)))
@@ -145,7 +147,7 @@ class TreeMerge:
         sides = self._sides
         mine = sides.ours.memories.get(memory.id) or self._bystanders.memories.get(memory.id)
         other = sides.theirs.memories.get(memory.id)
-        file = self._file_for(memory)
+        file = self._still_broken(memory) or self._file_for(memory)
         if isinstance(file, bytes) and is_overfull(memory, file):
             if memory.rivals:
                 memory, spilled, note = without_last_rival(memory)
@@ -157,10 +159,30 @@ class TreeMerge:
             memory = (other or mine or sides.base.memories[memory.id])._replace(file=memory.file)
             file = content_for(memory, sides.theirs, sides.ours, self._bystanders, sides.base)
         self._files[memory.file] = file
+        self._note_dropped_breakage(memory.file)
         if memory != mine:
             self.arrivals.append(Arrival(mine, memory))
             if memory != other:
                 self.combined.append(memory.id)
+
+    def _still_broken(self, memory: Memory) -> Entry | None:
+        """Return a side's broken file if the merge has nothing to add, so its author can fix it."""
+        sides, path = self._sides, memory.file
+        for side, other in ((sides.theirs, sides.ours), (sides.ours, sides.theirs)):
+            if path in side.broken and side.by_path.get(path) == memory:
+                is_untouched = other.committed(path) == sides.base.committed(path)
+                if is_untouched or path in other.broken:
+                    return side.broken[path]
+        return None
+
+    def _note_dropped_breakage(self, path: str) -> None:
+        sides = self._sides
+        for side, commit in ((sides.ours, self._our_commit), (sides.theirs, self._their_commit)):
+            if side.broken.get(path) not in (None, sides.base.committed(path), self._files[path]):
+                self.notes.append(
+                    f"An edit that broke {one_line(path)} is left out of the merge. For it, run "
+                    f"`gitmemo git show {commit[:12]}:{one_line(path, 250)}`."
+                )
 
     def _file_for(self, memory: Memory) -> bytes | Entry:
         """Return the file for a merged memory.
@@ -258,15 +280,15 @@ class _MergeSides:
         self._commits = base, ours, theirs
         self.plain_commits = PlainCommits(store, base, theirs)
         self.notes: list[str] = []
-        self.paths = self.plain_commits.paths | store.catalog.problems().keys()
+        self.paths = self.plain_commits.paths | open_problems(store, theirs)
         for tip in (ours, theirs):
             self.paths |= objects.changed_paths(store.git, base, tip)
-        self.as_sent = store.snapshot(theirs, self.paths)
+        self.as_sent = served(store, theirs, self.paths)
         if namesakes := store.catalog.files_of(self.as_sent.memories) - self.paths:
             self.paths |= namesakes
-            self.as_sent = store.snapshot(theirs, self.paths)
-        self.ours = store.snapshot(ours, self.paths)
-        self.base = self.ours if base == ours else store.snapshot(base, self.paths)
+            self.as_sent = served(store, theirs, self.paths)
+        self.ours = served(store, ours, self.paths)
+        self.base = self.ours if base == ours else served(store, base, self.paths)
         self.theirs = self._renamed(self.as_sent, self._unsafe_names() | self._usurpers())
         self.paths |= self.theirs.entries.keys()
 
@@ -304,7 +326,8 @@ class _MergeSides:
         return {
             sent.memories[memory.id].file
             for memory in self.base.memories.values()
-            if memory.file in sent.problems and memory.id in sent.memories
+            if memory.file in sent.problems
+            and sent.memories.get(memory.id, memory).file != memory.file
         }
 
     def _renamed(self, side: Snapshot, paths: Iterable[str]) -> Snapshot:
@@ -316,7 +339,9 @@ class _MergeSides:
             for path, name in names.items()
         ]
         entries = {names.get(path, path): entry for path, entry in side.entries.items()}
-        return Snapshot(self._store.kind, entries)
+        renamed = Snapshot(self._store.kind, entries)
+        renamed.broken = {path: entry for path, entry in side.broken.items() if path not in names}
+        return renamed
 
 
 def _merged_content(memory: Memory, *versions: tuple[bytes, Memory]) -> bytes:

@@ -3,7 +3,7 @@
 from gitmemo.errors import GitError
 from gitmemo.git import objects
 from gitmemo.model.memory import Memory
-from gitmemo.store import team_settings
+from gitmemo.store import last_valid, team_settings
 from gitmemo.store.repository import Repository
 from gitmemo.store.snapshot import Snapshot
 from gitmemo.store.worktree import Scan
@@ -17,13 +17,14 @@ def update_catalog(store: Repository, scan: Scan) -> None:
     repaired_paths = [memory.file for memory in repaired.values()]
     if paths is not None:
         paths.update(repaired_paths)
-    committed = store.snapshot(scan.head, paths)
+    committed = last_valid.served(store, scan.head, paths)
     if paths is not None and (namesakes := catalog.files_of(committed.memories) - paths):
         paths |= namesakes
-        committed = store.snapshot(scan.head, paths)
+        committed = last_valid.served(store, scan.head, paths)
     memories = committed.memories | repaired
     with catalog.writing():
         catalog.replace(paths, map(_in_force, memories.values()), committed.problems)
+        last_valid.record(store, paths, committed)
         _note_settings(store, committed)
         if scan.dirty:
             _overlay_hand_edits(store, scan)
@@ -38,10 +39,10 @@ def _stale_paths(store: Repository, scan: Scan) -> set[str] | None:
         return None
     try:
         changed = objects.changed_paths(store.git, last.head, scan.head)
+        changed |= last_valid.open_problems(store, scan.head)
     except GitError:
         return None  # History was rewritten, and that commit is gone.
-    overlaid = {*last.dirty, *store.catalog.meta("repaired", ()), *store.catalog.problems()}
-    return {*changed, *scan.dirty, *overlaid}
+    return {*changed, *scan.dirty, *last.dirty, *store.catalog.meta("repaired", ())}
 
 
 def _repaired_after_plain_git(store: Repository, head: str) -> dict[str, Memory]:
@@ -56,9 +57,9 @@ def _repaired_after_plain_git(store: Repository, head: str) -> dict[str, Memory]
         return {}
     plain = PlainCommits(store, settled, head)
     paths = objects.changed_paths(store.git, settled, head) | plain.paths
-    present = store.snapshot(head, paths)
-    gone = store.snapshot(settled, paths - present.entries.keys()).memories
-    memories = with_deletions(gone, plain.amended(present.memories))
+    present = last_valid.served(store, head, paths)
+    gone = last_valid.served(store, settled, paths - present.entries.keys()).memories
+    memories = with_deletions(gone, plain.amended(present.memories) | present.stand_ins)
     return {id_: m for id_, m in memories.items() if m != present.memories.get(id_)}
 
 

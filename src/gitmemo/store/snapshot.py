@@ -29,6 +29,9 @@ class Snapshot:
         self.memories: dict[str, Memory] = {}
         self.by_path: dict[str, Memory] = {}
         self.problems: dict[str, str] = {}
+        self.unreadable: set[str] = set()  # These are problems whatever the other files hold.
+        # These files are broken, and `entries` has their last valid versions instead.
+        self.broken: dict[str, Entry] = {}
         self.settings: TeamSettings | None = None
         self._kind = kind
         known = before.by_path if before else {}
@@ -40,6 +43,7 @@ class Snapshot:
                 self._read(path, entry, known.get(path))
             except InvalidError as error:
                 self.report(path, error)
+                self.unreadable.add(path)
         if parsed is not None:
             parsed |= {(path, entries[path]): memory for path, memory in self.by_path.items()}
         self._keep_one_file_per_id(known)
@@ -50,6 +54,25 @@ class Snapshot:
     ) -> "Snapshot":
         """Build a snapshot from blob ids by path, and contents by blob id."""
         return cls(kind, {p: Entry(REGULAR, oid, contents.get(oid)) for p, oid in oids.items()})
+
+    @property
+    def stand_ins(self) -> dict[str, Memory]:
+        """The stand-ins are the memories, by id, that come from a last valid version."""
+        memories = filter(None, map(self.by_path.get, self.broken))
+        return {memory.id: memory for memory in memories}
+
+    def committed(self, path: str) -> Entry | None:
+        """Return a file as the commit has it, even if it is broken."""
+        return self.broken.get(path) or self.entries.get(path)
+
+    def stand_in(self, versions: Mapping[str, tuple[Entry, Memory]]) -> None:
+        """Use these last valid versions for the broken files, which still count as problems."""
+        for path, (entry, memory) in versions.items():
+            self.broken[path] = self.entries[path]
+            self.entries[path], self.by_path[path] = entry, memory
+            mend = f"gitmemo {'restore' if memory.is_active else 'forget'} {memory.id}"
+            self.problems[path] += f" Its last valid version is in use, and `{mend}` puts it back."
+        self._keep_one_file_per_id({})
 
     def content_of(self, memory: Memory) -> bytes:
         return self.entries[memory.file].content or b""

@@ -20,12 +20,13 @@ from gitmemo.git.run import Deadline
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import plural
 from gitmemo.state import CATALOG, LONG_WAIT, VECTORS
-from gitmemo.store import packing
+from gitmemo.store import last_valid, packing
 from gitmemo.store.catalog import discard, is_damage
 from gitmemo.store.message import Message
 from gitmemo.store.refresh import update_catalog
 from gitmemo.store.remote import request_push
 from gitmemo.store.repository import Caller, Repository, create_repository, first_files
+from gitmemo.store.snapshot import Snapshot
 from gitmemo.store.watcher import Watcher
 from gitmemo.store.worktree import Scan
 
@@ -52,6 +53,16 @@ class Store(Repository):
         # Other gitmemo processes keep the catalog current, so only hand edits wait for a scan.
         self._scanned_at = -_RESCAN_SECONDS
         self._is_pushing = False
+
+    def served(self, commit: str, paths: Collection[str] | None = None) -> Snapshot:
+        """Return a `snapshot` in which each broken memory has its last valid version."""
+        return last_valid.served(self, commit, paths)
+
+    @property
+    def mendable_paths(self) -> set[str]:
+        """These files are broken, and a write replaces them, from their last valid versions."""
+        paths = last_valid.paths_in_use(self)
+        return paths - self.dirty_paths if paths else paths
 
     def start_refresh(self) -> None:
         """Let git look for hand edits now, for a `refresh` that follows at once."""
@@ -124,6 +135,9 @@ class Store(Repository):
         message: Message,
     ) -> None:
         """Commit a Transaction's files. Their `memories` are known, and need not be read back."""
+        if not self.mendable_paths.isdisjoint(after):  # What is on disk is not what was `before`.
+            self.commit_own_files(after, message)
+            return
         scan = self.scan
         assert scan
         with self.journal.writing(scan.head):
