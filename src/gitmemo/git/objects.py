@@ -1,6 +1,7 @@
 """These functions read the files of commits."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from sys import intern
 from typing import NamedTuple, TypeVar
 
 from gitmemo.git.run import Git, split_records
@@ -34,47 +35,37 @@ class Entry(NamedTuple):
 FileContent = bytes | Entry | None
 
 
+def list_files(git: Git, commit: str, paths: Collection[str] | None = None) -> dict[str, Entry]:
+    """Return what `read_files` does, but with no contents."""
+    return _listing(git, commit, paths, with_sizes=False)[0]
+
+
 def read_files(git: Git, commit: str, paths: Collection[str] | None = None) -> dict[str, Entry]:
     """Return those of `paths` that `commit` has, or all of its files."""
-    if commit == EMPTY_TREE or (paths is not None and not paths):
-        return {}
-    named = as_arguments(paths or ())
     # Sizes cost a look at each blob, so they are listed only if every file listed is wanted.
-    with_sizes = ["--long"] if named or paths is None else []
-    wanted = None if paths is None else set(paths)
-    entries: dict[str, Entry] = {}
-    sizes: dict[str, int] = {}
-    for record in split_records(git.run("ls-tree", "-r", "-z", *with_sizes, commit, "--", *named)):
-        description, _, path = record.partition("\t")
-        if wanted is None or path in wanted:
-            mode, _, oid, *size = description.split()
-            entries[path] = Entry(mode, oid)
-            if size and size[0].isdecimal():
-                sizes[oid] = int(size[0])
+    with_sizes = paths is None or bool(as_arguments(paths))
+    entries, sizes = _listing(git, commit, paths, with_sizes)
     if not with_sizes:
-        sizes = _blob_sizes(git, {entry.oid for entry in entries.values()})
+        sizes = blob_sizes(git, {entry.oid for entry in entries.values()})
     contents = _read_sized(git, sizes, MAX_FILE_BYTES)
-    return {
-        path: Entry(entry.mode, entry.oid, contents.get(entry.oid) if entry.is_regular else None)
-        for path, entry in entries.items()
-    }
+    for path, entry in entries.items():
+        entries[path] = _filled(entry, contents)
+    return entries
 
 
 def read_blobs(git: Git, oids: Collection[str], limit: int = MAX_FILE_BYTES) -> dict[str, bytes]:
     """Return the content of each blob of at most `limit` bytes."""
-    return _read_sized(git, _blob_sizes(git, oids), limit)
+    return _read_sized(git, blob_sizes(git, oids), limit)
 
 
 def with_contents(git: Git, entries: Collection[Entry]) -> Iterator[Entry]:
     """Yield each entry with its content, and hold only a few of them at a time."""
-    sizes = _blob_sizes(git, {entry.oid for entry in entries if entry.is_regular})
+    sizes = blob_sizes(git, {entry.oid for entry in entries if entry.is_regular})
     sizes = {oid: size for oid, size in sizes.items() if size <= MAX_FILE_BYTES}
     for batch in _batches((entry, sizes.get(entry.oid, 0)) for entry in entries):
         contents = _read_batch(git, {e.oid: sizes[e.oid] for e in batch if e.oid in sizes})
         for entry in batch:
-            yield Entry(
-                entry.mode, entry.oid, contents.get(entry.oid) if entry.is_regular else None
-            )
+            yield _filled(entry, contents)
 
 
 def as_arguments(paths: Collection[str]) -> Collection[str]:
@@ -129,12 +120,38 @@ def folders_of(path: str) -> list[str]:
     return [path[:position] for position, character in enumerate(path) if character == "/"]
 
 
-def _blob_sizes(git: Git, oids: Collection[str]) -> dict[str, int]:
+def blob_sizes(git: Git, oids: Collection[str]) -> dict[str, int]:
+    """Return the size of each of `oids` that is a blob which git has."""
     if not oids:
         return {}
     listing = git.text("cat-file", "--batch-check", "--buffer", stdin="\n".join(oids).encode())
     described = (line.split() for line in listing.splitlines())
     return {words[0]: int(words[2]) for words in described if words[1] == "blob"}
+
+
+def _listing(
+    git: Git, commit: str, paths: Collection[str] | None, with_sizes: bool
+) -> tuple[dict[str, Entry], dict[str, int]]:
+    """Return the entries by path, and the sizes by blob id."""
+    entries: dict[str, Entry] = {}
+    sizes: dict[str, int] = {}
+    if commit == EMPTY_TREE or (paths is not None and not paths):
+        return entries, sizes
+    wanted = None if paths is None else set(paths)
+    options = ["-r", "-z", "--long"] if with_sizes else ["-r", "-z"]
+    listing = git.run("ls-tree", *options, commit, "--", *as_arguments(paths or ()))
+    for record in split_records(listing):
+        description, _, path = record.partition("\t")
+        if wanted is None or path in wanted:
+            mode, _, oid, *size = description.split()
+            entries[path] = Entry(intern(mode), oid)
+            if size and size[0].isdecimal():
+                sizes[oid] = int(size[0])
+    return entries, sizes
+
+
+def _filled(entry: Entry, contents: Mapping[str, bytes]) -> Entry:
+    return Entry(entry.mode, entry.oid, contents.get(entry.oid) if entry.is_regular else None)
 
 
 def _read_sized(git: Git, sizes: Mapping[str, int], limit: int) -> dict[str, bytes]:

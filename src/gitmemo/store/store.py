@@ -88,11 +88,24 @@ class Store(Repository):
 
     def catch_up(self, known: Scan | None = None) -> Scan:
         """Update the catalog while holding the lock. Pass `known` if the scan's result is known."""
-        self.worktree.recover()
-        scan = known or self.worktree.scan()
-        if scan != self.scan:
-            update_catalog(self, scan)
-        return scan
+        try:
+            return self._catch_up(known)
+        except GitError:
+            if not self.repair(thorough=True):
+                raise
+        return self._catch_up(None)
+
+    def repair(self, thorough: bool = False) -> bool:
+        """Repair git's index and refs, and return whether they needed it.
+
+        Set `thorough` after a failure of git's, to have the objects checked as well.
+        """
+        from gitmemo.store.repair import Repair
+
+        was_damaged = self.exists and Repair(self).run(thorough)
+        if was_damaged:
+            self._scanned_at = -_RESCAN_SECONDS
+        return was_damaged
 
     def rebuild_catalog(self) -> None:
         """Make the catalog anew from the files, and drop the vectors that are tied to its rows."""
@@ -212,18 +225,44 @@ class Store(Repository):
         finally:
             self._is_pushing = False
 
+    def _catch_up(self, known: Scan | None) -> Scan:
+        # A power cut leaves a write unfinished, or the catalog unreadable, and git's files with it.
+        if self.journal.is_unfinished or (self.scan is None and self.journal.position):
+            self.repair(thorough=True)
+        self.worktree.recover()
+        scan = known or self.worktree.scan()
+        if scan != self.scan and known is None and self._may_be_damage(scan) and self.repair():
+            scan = self.worktree.scan()
+        if scan != self.scan:
+            update_catalog(self, scan)
+        return scan
+
+    def _may_be_damage(self, scan: Scan) -> bool:
+        """git takes a lost ref for another commit or none, and a lost index for changed files."""
+        if not self.journal.is_at(scan.head):
+            return True
+        if not scan.dirty:
+            return False
+        from gitmemo.git.damage import GitFiles
+
+        return not GitFiles(self.git_folder).is_index_intact()
+
     def _catch_up_for_reading(self) -> None:
         started, self._started_scan = self._started_scan, None
         scan = self._scan_files(started)
-        if not self._is_current(scan):
+        if scan is None or not self._is_current(scan):
             with self.locked(_READER_WAIT if self.scan else LONG_WAIT):
                 scan = self.catch_up()
         self._speed_up_scans(scan)
         self._scanned_at = time.monotonic()
 
-    def _scan_files(self, started: "subprocess.Popen[bytes] | None" = None) -> Scan:
+    def _scan_files(self, started: "subprocess.Popen[bytes] | None" = None) -> Scan | None:
+        """Return None if git fails. `catch_up` then repairs the store, or raises."""
         watched = self._watcher.scan(self.folder) if self._watcher else None
-        return watched or self.worktree.scan(started)
+        try:
+            return watched or self.worktree.scan(started)
+        except GitError:
+            return None
 
     def _was_scanned_within(self, seconds: float) -> bool:
         if self._catalog and self._catalog.was_deleted:
@@ -245,7 +284,7 @@ class Store(Repository):
         # A command that finds a memory and then changes it need not look at every file twice.
         recent = self.scan if self._was_scanned_within(_JUST_NOW_SECONDS) else None
         scan = recent or self._scan_files()
-        if not self._is_current(scan):
+        if scan is None or not self._is_current(scan):
             scan = self.catch_up()
         self._speed_up_scans(scan)
         if recent is None:

@@ -132,16 +132,18 @@ class Worktree:
     def __init__(self, git: Git) -> None:
         self.needless_reads = 0  # The last scan had to open this many unchanged files.
         self._git = git
+        # git takes a store whose HEAD is damaged for a folder of any repository around it.
+        self._ceiling = {"GIT_CEILING_DIRECTORIES": os.path.dirname(os.path.realpath(git.folder))}
 
     def start_scan(self) -> "subprocess.Popen[bytes]":
         """Let git look at every file while Python does something else."""
-        return self._git.start(*_STATUS_OF_ALL, env=_TRACED)
+        return self._git.start(*_STATUS_OF_ALL, env=_TRACED | self._ceiling)
 
     def scan(self, started: "subprocess.Popen[bytes] | None" = None) -> Scan:
         process = started or self.start_scan()
         output, trace = process.communicate()
-        if process.returncode:
-            output = self._git.run(*_STATUS_OF_ALL)  # Without the trace, the error is readable.
+        if process.returncode:  # Without the trace, the error is readable.
+            output = self._git.run(*_STATUS_OF_ALL, env=self._ceiling)
         scan = self._parsed(output)
         files_read = trace.partition(_FILES_READ)[2].partition(b"\n")[0]
         self.needless_reads = int(files_read or 0) - len(scan.dirty)

@@ -1,0 +1,119 @@
+"""These functions read and mend git's own files directly, for when git refuses them."""
+
+import os
+import re
+import zlib
+from contextlib import suppress
+from hashlib import sha1
+from pathlib import Path
+
+from gitmemo.state import replace_file
+
+_OID = re.compile("[0-9a-f]{40}")
+_SYMBOLIC = re.compile(r"ref: (refs/\S+)\n")
+_PACKED_REF = re.compile(r"^([0-9a-f]{40}) (refs/[^\x00-\x20\x7f]+)\n", re.MULTILINE)
+_PACKED_NOTE = re.compile(r"^(# pack-refs with:.*|\^[0-9a-f]{40})\n", re.MULTILINE)
+_HASH_BYTES = 20
+_CHUNK_BYTES = 1 << 10  # This inflates to a megabyte at most.
+
+
+class GitFiles:
+    """GitFiles are the refs, reflogs, index and loose objects in one .git folder."""
+
+    def __init__(self, git_folder: str) -> None:
+        self._folder = Path(git_folder)
+
+    def head(self) -> str | None:
+        """Return the ref or the commit that HEAD names, or None if it names nothing."""
+        content = self._text("HEAD")
+        symbolic = _SYMBOLIC.fullmatch(content)
+        return symbolic[1] if symbolic else _oid_in(content)
+
+    def refs(self) -> dict[str, str | None]:
+        """Return the id in each ref, or None if it holds none. Symbolic refs are left out."""
+        # Loose refs are read first, as git does, since `git pack-refs` may be moving them.
+        loose = {}
+        for path in self._folder.glob("refs/**/*"):
+            ref = path.relative_to(self._folder).as_posix()
+            with suppress(FileNotFoundError):
+                if path.is_file() and path.suffix != ".lock":
+                    content = path.read_bytes().decode(errors="replace")
+                    if not _SYMBOLIC.fullmatch(content):
+                        loose[ref] = _oid_in(content)
+        return {**self._packed_refs(), **loose}
+
+    def is_loose(self, ref: str) -> bool:
+        return (self._folder / ref).is_file()
+
+    def write(self, ref: str, content: str) -> None:
+        replace_file(str(self._folder / ref), f"{content}\n".encode())
+
+    def delete(self, ref: str) -> None:
+        if ref in self._packed_refs():
+            self.rewrite_packed_refs(without=ref)
+        for name in (ref, f"logs/{ref}"):
+            (self._folder / name).unlink(missing_ok=True)
+
+    def are_packed_refs_intact(self) -> bool:
+        return not _PACKED_NOTE.sub("", _PACKED_REF.sub("", self._text("packed-refs")))
+
+    def rewrite_packed_refs(self, without: str = "") -> None:
+        """Keep only the lines that are whole."""
+        lines = (f"{oid} {ref}\n" for ref, oid in self._packed_refs().items() if ref != without)
+        replace_file(str(self._folder / "packed-refs"), os.fsencode("".join(lines)))
+
+    def logged(self, ref: str) -> list[str]:
+        """Return the commits that a ref's log names, the latest first."""
+        moves = re.findall("^([0-9a-f]{40}) ([0-9a-f]{40}) ", self._text(f"logs/{ref}"), re.M)
+        return [oid for old, new in reversed(moves) for oid in (new, old) if oid.strip("0")]
+
+    def is_index_intact(self) -> bool:
+        """Check the hash at the index's end, which git itself does only in `git fsck`."""
+        content = self._bytes("index")
+        body, checksum = content[:-_HASH_BYTES], content[-_HASH_BYTES:]
+        if body and checksum == bytes(_HASH_BYTES):  # index.skipHash does that, and a power cut.
+            return body.startswith(b"DIRC") and not body.endswith(bytes(_HASH_BYTES))
+        return sha1(body).digest() == checksum
+
+    def remove_unreadable_objects(self) -> bool:
+        """Return whether there were any. While its file is there, git writes no object again."""
+        paths = self._folder.glob(f"objects/??/{'?' * 38}")
+        unreadable = [path for path in paths if not _is_readable_object(path)]
+        for path in unreadable:
+            path.chmod(0o600)  # Windows deletes no read-only file.
+            path.unlink()
+        return bool(unreadable)
+
+    def _packed_refs(self) -> dict[str, str]:
+        return {ref: oid for oid, ref in _PACKED_REF.findall(self._text("packed-refs"))}
+
+    def _text(self, name: str) -> str:
+        return self._bytes(name).decode(errors="surrogateescape")
+
+    def _bytes(self, name: str) -> bytes:
+        try:
+            return (self._folder / name).read_bytes()
+        except FileNotFoundError:
+            return b""
+
+
+def blob_id(content: bytes) -> str:
+    return sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+
+def _oid_in(content: str) -> str | None:
+    oid = content.rstrip()
+    return oid if _OID.fullmatch(oid) else None
+
+
+def _is_readable_object(path: Path) -> bool:
+    inflater = zlib.decompressobj()
+    try:
+        with path.open("rb") as file:
+            while chunk := file.read(_CHUNK_BYTES):
+                inflater.decompress(chunk)
+    except FileNotFoundError:
+        return True  # It has just been packed.
+    except zlib.error:
+        return False
+    return inflater.eof
