@@ -129,6 +129,11 @@ def blob_sizes(git: Git, oids: Collection[str]) -> dict[str, int]:
     return {words[0]: int(words[2]) for words in described if words[1] == "blob"}
 
 
+def commit_sizes(git: Git, commits: Collection[str]) -> list[int]:
+    options = ("--batch-check=%(objectsize)", "--buffer")
+    return list(map(int, git.run("cat-file", *options, stdin="\n".join(commits).encode()).split()))
+
+
 def _listing(
     git: Git, commit: str, paths: Collection[str] | None, with_sizes: bool
 ) -> tuple[dict[str, Entry], dict[str, int]]:

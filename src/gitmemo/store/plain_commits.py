@@ -7,8 +7,9 @@ import time
 from collections.abc import Mapping
 
 from gitmemo.git import objects
-from gitmemo.git.history import CommitChanges, since_last_with_trailer
+from gitmemo.git.history import CommitChanges, revisions
 from gitmemo.git.objects import EMPTY_TREE
+from gitmemo.git.run import Git
 from gitmemo.model import timestamps
 from gitmemo.model.memory import Memory, Rival
 from gitmemo.model.merge import adopted, mend_chains, with_deletions
@@ -28,7 +29,8 @@ class PlainCommits:
         self._store = store
         self._edits: list[tuple[CommitChanges, Memory | None, Memory]] = []
         self._stranded: dict[str, Memory] = {}
-        commits = since_last_with_trailer(store.git, "Operation", tip, known)
+        own = last_own_commits(store.git, tip, known)
+        commits = [] if tip in own else revisions(store.git, tip, [known, *own])
         self._read_edits([commit for commit in commits if len(commit.parents) < 2])
         for commit in commits:
             if len(commit.parents) > 1:
@@ -74,6 +76,15 @@ class PlainCommits:
         result = Overlay(merged.values(), store.catalog)
         mend_chains(result, sides, store.catalog)
         return {m.id: m for m in merged.values() if m != result.changed[m.id] and m.superseded_by}
+
+
+def last_own_commits(git: Git, tip: str, known: str) -> set[str]:
+    """Return the newest commits between `known` and `tip` that gitmemo made."""
+    search = ("--basic-regexp", "--grep=^Operation: ", "--parents")
+    excluded = [] if known == EMPTY_TREE else [known]
+    listing = git.text("rev-list", *search, tip, "--not", *excluded)
+    marked = [line.split() for line in listing.splitlines()]
+    return {commit[0] for commit in marked} - {p for commit in marked for p in commit[1:]}
 
 
 def last_settled(store: Repository, head: str) -> str | None:
