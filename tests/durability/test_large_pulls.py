@@ -1,6 +1,7 @@
 """A pull that would add too much is refused, and one below the limits takes bounded memory."""
 
 import subprocess
+import tracemalloc
 
 import pytest
 from world import git
@@ -134,3 +135,15 @@ class TestWhatCounts:
         flood.commit(flood.files(notes(2)), OWN)
         with pytest.raises(LargePullError, match="over 3 MiB"):
             flood.check()
+
+
+@pytest.mark.parametrize(("header", "copies"), [("---\nid: note{}\n---\n", 2), ("---\n{}", 1)])
+def test_a_merge_holds_the_files_once_and_their_memories_once(a, flood, header, copies):
+    contents = [header.format(number) + f"{number:05}." * 10_000 for number in range(100)]
+    flood.commit(flood.files(contents), OWN)
+    tracemalloc.start()
+    flood.merge()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < (copies + 0.5) * sum(map(len, contents))
+    assert [(a.store / f"memories/{n}.md").read_text() for n in range(100)] == contents

@@ -1,19 +1,18 @@
 """These functions read the files of commits."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from sys import intern
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
+from gitmemo.errors import GitError
 from gitmemo.git.run import Git, split_records
 from gitmemo.model.memory_file import MAX_FILE_BYTES
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 REGULAR = "100644"
 _MAX_PATHS_AS_ARGUMENTS = 100  # Windows allows a command 32,000 characters.
-_BATCH_BYTES = 4 << 20  # While git's output is read and cut up, it is held three times.
 _REFUSED_ON_WINDOWS = frozenset('\\:"<>|?*')
-
-_Item = TypeVar("_Item")
 
 BRANCH = "gitmemo"
 BRANCH_REF = f"refs/heads/{BRANCH}"
@@ -49,7 +48,8 @@ def read_files(git: Git, commit: str, paths: Collection[str] | None = None) -> d
         sizes = blob_sizes(git, {entry.oid for entry in entries.values()})
     contents = _read_sized(git, sizes, MAX_FILE_BYTES)
     for path, entry in entries.items():
-        entries[path] = _filled(entry, contents)
+        if entry.is_regular:
+            entries[path] = Entry(entry.mode, entry.oid, contents.get(entry.oid))
     return entries
 
 
@@ -59,13 +59,15 @@ def read_blobs(git: Git, oids: Collection[str], limit: int = MAX_FILE_BYTES) -> 
 
 
 def with_contents(git: Git, entries: Collection[Entry]) -> Iterator[Entry]:
-    """Yield each entry with its content, and hold only a few of them at a time."""
-    sizes = blob_sizes(git, {entry.oid for entry in entries if entry.is_regular})
-    sizes = {oid: size for oid, size in sizes.items() if size <= MAX_FILE_BYTES}
-    for batch in _batches((entry, sizes.get(entry.oid, 0)) for entry in entries):
-        contents = _read_batch(git, {e.oid: sizes[e.oid] for e in batch if e.oid in sizes})
-        for entry in batch:
-            yield _filled(entry, contents)
+    """Yield each entry with its content, which is read only then."""
+    sizes = blob_sizes(git, {entry.oid for entry in entries})
+
+    def has_content(entry: Entry) -> bool:
+        return entry.is_regular and entry.oid in sizes and sizes[entry.oid] <= MAX_FILE_BYTES
+
+    contents = _contents_of(git, [entry.oid for entry in entries if has_content(entry)])
+    for entry in entries:
+        yield Entry(entry.mode, entry.oid, next(contents) if has_content(entry) else None)
 
 
 def as_arguments(paths: Collection[str]) -> Collection[str]:
@@ -155,34 +157,25 @@ def _listing(
     return entries, sizes
 
 
-def _filled(entry: Entry, contents: Mapping[str, bytes]) -> Entry:
-    return Entry(entry.mode, entry.oid, contents.get(entry.oid) if entry.is_regular else None)
-
-
 def _read_sized(git: Git, sizes: Mapping[str, int], limit: int) -> dict[str, bytes]:
-    contents: dict[str, bytes] = {}
-    for batch in _batches((oid, size) for oid, size in sizes.items() if size <= limit):
-        contents |= _read_batch(git, {oid: sizes[oid] for oid in batch})
-    return contents
+    oids = [oid for oid, size in sizes.items() if size <= limit]
+    return dict(zip(oids, _contents_of(git, oids), strict=True))
 
 
-def _batches(sized: Iterable[tuple[_Item, int]]) -> Iterator[list[_Item]]:
-    batch, total = [], 0
-    for item, size in sized:
-        batch.append(item)
-        total += size
-        if total >= _BATCH_BYTES:
-            yield batch
-            batch, total = [], 0
-    yield batch
-
-
-def _read_batch(git: Git, sizes: Mapping[str, int]) -> dict[str, bytes]:
-    if not sizes:
-        return {}
-    output = git.run("cat-file", "--batch=", "--buffer", stdin="\n".join(sizes).encode())
-    contents, position = {}, 0
-    for oid, size in sizes.items():
-        contents[oid] = output[position + 1 : position + 1 + size]
-        position += size + 2  # An empty description line comes before it, and a newline after.
-    return contents
+def _contents_of(git: Git, oids: Sequence[str]) -> Iterator[bytes]:
+    """Yield each blob as git prints it. One process reads all, since it caches their deltas."""
+    if not oids:
+        return
+    with git.start("cat-file", "--batch-command", "--buffer") as process:
+        assert process.stdin and process.stdout
+        # git answers nothing before "flush", so neither side can block the other.
+        with suppress(BrokenPipeError):
+            process.stdin.writelines(f"contents {oid}\n".encode() for oid in oids)
+            process.stdin.write(b"flush\n")
+            process.stdin.close()
+        for oid in oids:
+            size = process.stdout.readline().rstrip().rpartition(b" ")[2]
+            content = process.stdout.read(int(size)) if size.isdigit() else None
+            if content is None or process.stdout.read(1) != b"\n":
+                raise GitError(f"git cannot read the object {oid} in {git.folder}")
+            yield content

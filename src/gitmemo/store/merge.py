@@ -62,6 +62,10 @@ class TreeMerge:
     def message(self, operation: str, summary: str) -> Message:
         return Message(operation, summary, self.notes, self.combined)
 
+    def release_files(self) -> None:
+        """Free what was read for the merge, once its changes are taken. Writing reads it again."""
+        del self._sides, self._bystanders, self._files
+
     def report(self) -> None:
         for note in self.notes:
             self._store.caller.warn(note)

@@ -18,6 +18,8 @@ from gitmemo.model.twins import Overlay
 from gitmemo.store.repository import Repository
 from gitmemo.store.snapshot import Snapshot
 
+_Edit = tuple[Memory, Memory]  # It is a memory before and after a commit.
+
 
 class PlainCommits:
     """PlainCommits reads the commits that plain git made between `known` and `tip`.
@@ -27,7 +29,7 @@ class PlainCommits:
 
     def __init__(self, store: Repository, known: str, tip: str) -> None:
         self._store = store
-        self._edits: list[tuple[CommitChanges, Memory | None, Memory]] = []
+        self._edits: list[tuple[CommitChanges, str, _Edit | None]] = []
         self._stranded: dict[str, Memory] = {}
         own = last_own_commits(store.git, tip, known)
         commits = [] if tip in own else revisions(store.git, tip, [known, *own])
@@ -44,9 +46,9 @@ class PlainCommits:
     def amended(self, memories: Mapping[str, Memory]) -> dict[str, Memory]:
         """Return the memories of `tip` as gitmemo would have written them."""
         result = dict(memories)
-        for commit, before, after in self._edits:
-            if after.id in result:
-                result[after.id] = _credited(result[after.id], commit, before, after)
+        for commit, memory_id, edit in self._edits:
+            if memory_id in result:
+                result[memory_id] = _credited(result[memory_id], commit, edit)
         for memory_id in self._stranded.keys() & result.keys():
             if result[memory_id].superseded_by == self._stranded[memory_id].superseded_by:
                 result[memory_id] = result[memory_id].activated()
@@ -58,7 +60,9 @@ class PlainCommits:
         for commit in commits:
             old = Snapshot.of_blobs(kind, {c.path: c.old for c in commit.changes}, contents)
             new = Snapshot.of_blobs(kind, {c.path: c.new for c in commit.changes}, contents)
-            self._edits += [(commit, old.memories.get(m.id), m) for m in new.memories.values()]
+            for memory in new.memories.values():
+                before = old.memories.get(memory.id)
+                self._edits.append((commit, memory.id, (before, memory) if before else None))
 
     def _stranded_by(self, merge: CommitChanges) -> dict[str, Memory]:
         """Return the memories that a merge left superseded with no active successor.
@@ -96,14 +100,13 @@ def last_settled(store: Repository, head: str) -> str | None:
     return None if base in (head, EMPTY_TREE) else base
 
 
-def _credited(
-    memory: Memory, commit: CommitChanges, before: Memory | None, after: Memory
-) -> Memory:
-    """Give a memory the author and time of the commit that changed `before` to `after`."""
+def _credited(memory: Memory, commit: CommitChanges, edit: _Edit | None) -> Memory:
+    """Give a memory the author and time of the commit that made the edit, or else added it."""
     author = one_line(commit.author, 200) or None
     moment = timestamps.from_seconds(min(commit.seconds, time.time()))
-    if before is None:
+    if edit is None:
         return adopted(memory, author, moment)
+    before, after = edit
     if after != before and after.updated == before.updated:
         memory = memory._replace(updated=max(moment, memory.updated or ""))
     if after.text == before.text or after.edited_by != before.edited_by:

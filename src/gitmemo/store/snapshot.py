@@ -11,7 +11,7 @@ from gitmemo.model.text import one_line
 from gitmemo.store import team_settings
 from gitmemo.store.team_settings import TeamSettings
 
-Parsed = dict[tuple[str, Entry], Memory]
+Parsed = dict[tuple[str, str], Memory]  # Each key is a path and a blob id, and holds no content.
 _ASIDE = "renamed/"
 
 
@@ -36,8 +36,8 @@ class Snapshot:
         self._kind = kind
         known = before.by_path if before else {}
         for path, entry in entries.items():
-            if parsed and (path, entry) in parsed:
-                self.by_path[path] = parsed[path, entry]
+            if parsed and entry.is_regular and (path, entry.oid) in parsed:
+                self.by_path[path] = parsed[path, entry.oid]
                 continue
             try:
                 self._read(path, entry, known.get(path))
@@ -45,7 +45,7 @@ class Snapshot:
                 self.report(path, error)
                 self.unreadable.add(path)
         if parsed is not None:
-            parsed |= {(path, entries[path]): memory for path, memory in self.by_path.items()}
+            parsed.update(((path, entries[path].oid), m) for path, m in self.by_path.items())
         self._keep_one_file_per_id(known)
 
     @classmethod

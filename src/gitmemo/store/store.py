@@ -187,11 +187,19 @@ class Store(Repository):
         if base == theirs:
             return []
         merge = TreeMerge(self, base, ours, theirs)
-        if base == ours and not merge.changes_to_theirs:
+        is_fast_forward = base == ours and not merge.changes_to_theirs
+        changes = {} if is_fast_forward else merge.changes_to_ours
+        merge.release_files()
+
+        def commit() -> str:
+            new = self.write_commit(changes, merge.message("sync", "merge"), [ours, theirs])
+            changes.clear()  # The files and the catalog follow from the commit.
+            return new
+
+        if is_fast_forward:
             self.reset_branch(theirs)
         else:
-            message = merge.message("sync", "merge")
-            self._commit_files(merge.changes_to_ours, message, [ours, theirs])
+            self._move_branch(commit, {})
         merge.report()
         return merge.arrivals
 
@@ -295,10 +303,9 @@ class Store(Repository):
         self,
         changes: Mapping[str, FileContent],
         message: Message,
-        parents: Sequence[str] | None = None,
         seen: Mapping[str, Entry] = {},
     ) -> None:
-        self._move_branch(lambda: self.write_commit(changes, message, parents), seen)
+        self._move_branch(lambda: self.write_commit(changes, message), seen)
 
     def _move_branch(self, move: Callable[[], str], seen: Mapping[str, Entry]) -> None:
         """Run `move`, which returns the branch's new commit, and update the files and catalog."""

@@ -47,6 +47,12 @@ class Scan(NamedTuple):
     dirty: dict[str, str]  # Each path that differs from `head` has a stamp of its state here.
 
 
+class _Change(NamedTuple):
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
 class Journal:
     """The Journal records which commit the files reflect, and whether a write is under way.
 
@@ -227,7 +233,8 @@ class WritableWorktree(Worktree):
 
     def apply(self, old: str, before: Mapping[str, Entry], after: Mapping[str, Entry]) -> list[str]:
         """Write regular files over `before`, and return the paths that hand edits kept."""
-        written, kept = self._write_all(old, before, after, recovering=False)
+        changes = (_Change(path, before.get(path), entry) for path, entry in after.items())
+        written, kept, _ = self._write_all(old, changes, recovering=False)
         self._set_in_index({path: after[path] for path in kept})
         self._tell_index(written, "--add", "--remove", "--replace", "--stdin")
         self._cache_trees(old, len(after))
@@ -247,33 +254,44 @@ class WritableWorktree(Worktree):
         paths = set(filter(objects.is_safe_path, changed))
         if paths != changed:  # What plain git has checked out is within the store.
             paths |= changed.intersection(split_records(self._git.run("ls-files", "-z")))
-        before = objects.read_files(self._git, old, paths) | dict(seen)
-        present = objects.read_files(self._git, new, paths)
+        before, present = (objects.list_files(self._git, commit, paths) for commit in (old, new))
         # Deletions come first, in case a folder gives way to a file.
         after = dict.fromkeys(paths - present.keys()) | present
-        written, kept = self._write_all(old, before, after, recovering)
+        changes = self._with_contents(before, after, seen)
+        written, kept, refused = self._write_all(old, changes, recovering)
         self._set_in_index(after)
-        refused = [path for path, entry in present.items() if entry.content is None]
         self._tell_index(refused, "--skip-worktree", "--stdin")
         self._tell_index(written, "--remove", "--stdin")
         self._cache_trees(old, len(after))
         return kept
 
-    def _write_all(
+    def _with_contents(
         self,
-        old: str,
         before: Mapping[str, Entry],
         after: Mapping[str, Entry | None],
-        recovering: bool,
-    ) -> tuple[list[str], list[str]]:
-        """Return the paths written and those kept. Links and oversized files are never written."""
+        seen: Mapping[str, Entry],
+    ) -> Iterator[_Change]:
+        """Yield each change with its contents, which are read only as they are needed."""
+        sides = (entry for path in after for entry in (before.get(path), after[path]) if entry)
+        entries = objects.with_contents(self._git, list(sides))
+        for path in after:
+            old = next(entries) if path in before else None
+            new = next(entries) if after[path] else None
+            yield _Change(path, seen.get(path, old), new)
+
+    def _write_all(
+        self, old: str, changes: Iterable[_Change], recovering: bool
+    ) -> tuple[list[str], list[str], list[str]]:
+        """Return the paths written, those kept, and those refused as links or oversized files."""
         # git reads a file again at every scan while it is as young, to the second, as the index.
         # Only new files are made older: on others, an old time could hide the change from git.
         earlier = time.time() - 2
-        written, kept = [], []
+        written, kept, refused = [], [], []
         folders: set[str] = set()
-        for path, entry in after.items():
-            if not _is_replaceable(self.read(path), before.get(path), entry, recovering):
+        for path, before, entry in changes:
+            if entry and entry.content is None:
+                refused.append(path)
+            if not _is_replaceable(self.read(path), before, entry, recovering):
                 kept.append(path)
             elif entry is None or entry.content is None:
                 self._remove(path)
@@ -282,11 +300,11 @@ class WritableWorktree(Worktree):
                 if (folder := path.rpartition("/")[0]) not in folders:
                     self._make_folders(path)
                     folders.add(folder)
-                self._write(path, entry.content, None if path in before else earlier)
+                self._write(path, entry.content, None if before else earlier)
                 written.append(path)
         if kept:
             self._journal.add_bases(kept, old)
-        return written, kept
+        return written, kept, refused
 
     def _write(self, path: str, content: bytes, moment: float | None) -> None:
         target = self.on_disk(path)
