@@ -85,6 +85,8 @@ class PlainCommits:
 def last_own_commits(git: Git, tip: str, known: str) -> set[str]:
     """Return the newest commits between `known` and `tip` that gitmemo made."""
     search = ("--basic-regexp", "--grep=^Operation: ", "--parents")
+    if git.text("rev-list", *search, "--no-walk", tip):  # A long history need not be searched.
+        return {tip}
     excluded = [] if known == EMPTY_TREE else [known]
     listing = git.text("rev-list", *search, tip, "--not", *excluded)
     marked = [line.split() for line in listing.splitlines()]
