@@ -198,4 +198,4 @@ def test_many_broken_files_cost_no_more_git_than_a_few_and_are_not_read_again(a,
     web.push({"memories/new.md": "New\n"})
     commands.clear()
     a.memories.team.sync(push=False)
-    assert not [words for words in commands if words[1:3] == ("rev-list", "--topo-order")]
+    assert ("rev-list", "--topo-order") not in [words[1:-1] for words in commands]

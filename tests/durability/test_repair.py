@@ -6,6 +6,7 @@ import shutil
 import pytest
 from world import git
 
+from gitmemo import Cache
 from gitmemo.git.run import Git
 from gitmemo.store.worktree import WritableWorktree
 
@@ -209,6 +210,15 @@ def test_a_repository_around_the_store_is_left_alone(a, b, work):
     warning_of(a, lambda memories: memories.forget(memories.remember("Other")))
     assert git(a.home, "count-objects").startswith("0 objects")
     work.assert_kept(b)
+
+
+@pytest.mark.parametrize("name", ["index", "HEAD", BRANCH])
+def test_a_server_that_watches_the_store_repairs_it(a, work, name):
+    memories = a.open(cache=Cache())
+    read(memories)
+    work.damage(name, "missing")
+    read(memories)
+    assert memories.take_notices()[0].endswith(f": {name}.")
 
 
 def test_a_hook_repairs_answers_and_tells_the_user(a, work):
