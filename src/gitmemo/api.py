@@ -402,6 +402,7 @@ class Memories(PublicPart):
             raise GitmemoError(
                 "There is no store yet.", "Run `gitmemo init` or `gitmemo remember`."
             )
+        store.repair()
         store.configure_git()
         return store.git.run_for_user(arguments, capture)
 

@@ -37,6 +37,7 @@ from gitmemo.store.verify import verify_store
 from gitmemo.store.workspace import Workspace
 from gitmemo.sync import outgoing
 from gitmemo.sync.announcements import unseen, worded
+from gitmemo.sync.incoming import refuse_large_pull
 from gitmemo.sync.syncer import syncing, usual_deadline
 from gitmemo.sync.team import SyncState, Team, failure_of
 
@@ -77,6 +78,8 @@ def read_status(workspace: Workspace, deep: bool) -> Status:
 
 
 def _stores(workspace: Workspace, deep: bool) -> Iterator[Check]:
+    for store in workspace.existing_stores:
+        store.repair(thorough=deep)
     for store in workspace.refresh():
         active = workspace.recalled_in(store).size()
         yield Check(f"{store.kind} store", "pass", f"{plural(active)} in {store.folder}")
@@ -107,7 +110,10 @@ def _objects(store: Store) -> Check:
     try:
         store.git.run("fsck", "--no-dangling", "--no-progress", "--connectivity-only")
     except GitError as error:
-        fix = "Move the store's folder away, run `gitmemo init`, and import its memories/ folder."
+        fix = "Keep the store: only old versions are lost."
+        if remote_of(store):
+            git = "gitmemo git" if store.project else f"git -C {store.folder}"
+            fix += f" `{git} fetch --refetch origin` brings back those that were pushed."
         return Check("history", "fail", error.message, fix)
     commits = int(store.git.text("rev-list", "--count", "--ignore-missing", BRANCH))
     return Check("history", "pass", f"{plural(commits, 'commit')}, with no object missing")
@@ -129,7 +135,7 @@ def _catalog_matches_files(store: Store) -> bool:
     if not catalog.is_intact():
         return False
     catalogued = {memory.id: memory for memory in catalog.select()}
-    committed = store.snapshot(store.head).memories
+    committed = store.served(store.head).memories
     uncommitted = {*store.dirty_paths, *catalog.meta("repaired", ())}
 
     def may_differ(memory: Memory | None) -> bool:
@@ -216,6 +222,9 @@ def _check_history(store: Store, remote: Remote, has_branch: bool) -> None:
     synced = synced_commit(store)
     if synced is None or (has_branch and objects.is_ancestor(store.git, synced, FETCHED_REF)):
         return
+    if has_branch:
+        with store.writing():
+            refuse_large_pull(store, FETCHED_REF, remote.url)
     if not (has_branch and new_tombstones(store, synced, FETCHED_REF)):
         raise rewritten(remote.url, is_deleted=not has_branch)
 

@@ -117,3 +117,9 @@ def test_no_way_of_reading_gives_an_agent_hidden_words(a, connect, scratch_home)
     assert all("tabs" in text.lower() for text in told)
     assert not any("zanzibar" in text or TAGS[0] in text for text in told)
     assert a.json("bridge", "claude")["saved"] == []
+
+
+def test_letting_agents_share_is_announced_to_the_teammates(a, b, shared):
+    b.memories.configure("agents_share", True)
+    b.memories.sync(), a.memories.sync()
+    assert "without your review" in a.memories.take_news()[0]

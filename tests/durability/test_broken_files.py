@@ -99,7 +99,8 @@ def test_a_valid_edit_before_the_breakage_is_served_and_announced(a, pin, web):
     push_broken(web, pin)
     a.memories.sync()
     assert_serves(a, pin._replace(text="ONE\ntwo"))
-    assert a.memories.take_news() == [f"Changed pin from web@example.com: ONE two {pin.citation}"]
+    (news,) = a.memories.take_news()
+    assert news == f"Changed pin from web@example.com: ONE\n    two {pin.citation}"
 
 
 def test_a_forgotten_memory_stays_forgotten_though_it_breaks_the_same_way_twice(

@@ -6,6 +6,9 @@ import tracemalloc
 import pytest
 from world import git
 
+from gitmemo.cli.app import App
+from gitmemo.cli.main import run_command
+from gitmemo.cli.terminal import Terminal
 from gitmemo.errors import LargePullError
 from gitmemo.sync import incoming
 
@@ -147,3 +150,17 @@ def test_a_merge_holds_the_files_once_and_their_memories_once(a, flood, header, 
     tracemalloc.stop()
     assert peak < (copies + 0.5) * sum(map(len, contents))
     assert [(a.store / f"memories/{n}.md").read_text() for n in range(100)] == contents
+
+
+@pytest.mark.parametrize("command", ["pull", "init"])
+def test_the_command_stops_and_asks(a, b, programs, monkeypatch, capsys, command):
+    b.share()
+    if command == "pull":
+        a.share()
+    b.memories.remember("Words " * 1000), b.memories.sync()
+    monkeypatch.setattr("gitmemo.sync.incoming.MAX_BYTES", 5000)
+    monkeypatch.chdir(a.folder)
+    a.open()
+    run_command(App(Terminal()), [command])
+    assert "would add over" in capsys.readouterr().err and a.texts() == []
+    assert run_command(App(Terminal()), [command, "--yes"]) == 0 and len(a.texts()) == 1

@@ -67,5 +67,6 @@ def test_a_lost_object_and_a_secret_fail(a, kept):
     (a.store / "memories/leak.md").write_text(FAKE_TOKEN)
     assert results(a)["files"] == "fail"
     blob = git(a.store, "rev-parse", f"HEAD:{kept.file}")
+    a.memories.edit(kept.id, text="Changed")
     (a.store / ".git/objects" / blob[:2] / blob[2:]).unlink()
     assert results(a) == {"history": "fail"}

@@ -2,7 +2,7 @@
 
 import pytest
 from traces import published, traces
-from world import git
+from world import Clone, git
 
 from gitmemo import Filter
 
@@ -209,3 +209,16 @@ def test_a_branch_that_is_merged_without_being_pushed_gives_its_memories_but_not
     a.memories.sync(), b.memories.sync()
     assert b.memories.get(embargo.id).scope == "project"
     assert "zanzibar" not in published(world.remote)
+
+
+def test_a_second_move_after_a_rewritten_push_brings_only_what_is_new(a, world):
+    old_place = Clone(world.clone("c").folder, a.home)
+    memory = edit_away("text", SECRET, PLAIN)(a.memories)
+    old, other = a.memories.project.key, world.bare("acme/other.git")
+    a.git("remote", "set-url", "origin", str(other))
+    a.memories.team.move_project(), a.share()
+    a.memories.edit(memory.id, text="Changed here")
+    old_place.memories.remember("Late")
+    a.memories.team.move_project(old), a.memories.sync()
+    assert (a.texts(), a.memories.team.conflicts()) == (["Changed here", "Late"], [])
+    assert "zanzibar" not in published(other)

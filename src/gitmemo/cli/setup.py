@@ -278,7 +278,7 @@ def _pull_from_team(app: App) -> None:
             active = sum(arrival.after.is_active for arrival in pulled.received)
             app.say(f"Pulled {plural(active)} from the team. Yours stay here until you share.")
     except GitmemoError as error:
-        app.warn(f"Could not look for the team's memories. {error.message}")
+        app.warn(f"The team's memories were not pulled. {error}")
 
 
 def _install_hooks(app: App) -> None:

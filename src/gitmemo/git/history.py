@@ -109,14 +109,5 @@ def blobs_by_path(git: Git, tip: str, *known: str) -> dict[str, list[str]]:
     return versions
 
 
-def since_last_with_trailer(git: Git, name: str, tip: str, known: str) -> list[CommitChanges]:
-    """Return the `revisions` that lead to no commit with the trailer `name`."""
-    search = ("--basic-regexp", f"--grep=^{name}: ", "--parents")
-    listing = git.text("rev-list", *search, *_range(tip, [known]))
-    marked = [line.split() for line in listing.splitlines()]
-    newest = {commit[0] for commit in marked} - {p for commit in marked for p in commit[1:]}
-    return [] if tip in newest else revisions(git, tip, [known, *newest])
-
-
 def _range(tip: str, known: Sequence[str]) -> list[str]:
     return [tip, *(f"^{commit}" for commit in known if commit != EMPTY_TREE)]

@@ -207,7 +207,7 @@ def _entries_of(
         contents = objects.read_blobs(store.git, wanted)
         for oid, operation in own.items():
             files = changed.get(oid, [])
-            revisions = _revisions(store, files[:most], contents)
+            revisions = _revisions(store, oid, files[:most], contents)
             entries[oid] = _entry(operation, revisions, len(files) - len(files[:most]))
     return [entries[operation.commit.oid] for operation in chosen]
 
@@ -249,7 +249,7 @@ def _walks(workspace: Workspace, store: Store, memory: Memory | None) -> list[It
 
 
 def _revisions(
-    store: Store, files: list[FileChange], contents: dict[str, bytes]
+    store: Store, commit: str, files: list[FileChange], contents: dict[str, bytes]
 ) -> list[MemoryChange]:
     def memories(oids: dict[str, str]) -> dict[str, Memory]:
         entries = {path: Entry(REGULAR, oid, contents.get(oid)) for path, oid in oids.items()}
@@ -257,6 +257,10 @@ def _revisions(
 
     before = memories({file.path: file.old for file in files})
     after = memories({file.path: file.new for file in files})
+    # A commit that mends a broken file does not make its memory, so `undo` must not forget that.
+    existed = {file.path for file in files if file.old.strip("0")}
+    if mended := {m.file for m in after.values() if m.id not in before} & existed:
+        before |= store.served(f"{commit}^", mended).stand_ins
     return [MemoryChange(id_, before.get(id_), after.get(id_)) for id_ in before | after]
 
 

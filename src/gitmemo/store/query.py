@@ -308,7 +308,7 @@ def _copy(catalog: Catalog, path: str) -> Catalog:
 def _rewind(store: Store, catalog: Catalog, tips: list[str]) -> None:
     paths = set(store.scan.dirty if store.scan else ())
     paths.update(*(objects.changed_paths(store.git, tip, store.head) for tip in tips))
-    versions = [memory for tip in tips for memory in store.snapshot(tip, paths).memories.values()]
+    versions = [memory for tip in tips for memory in store.served(tip, paths).memories.values()]
     latest: dict[str, Memory] = {m.id: m for m in sorted(versions, key=lambda m: m.updated or "")}
     with catalog.writing():
         catalog.replace(paths | catalog.files_of(latest), latest.values(), {})

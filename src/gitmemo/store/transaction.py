@@ -54,12 +54,12 @@ class Transaction:
         A changed text is credited to the caller, or to `writer` if it is theirs that comes back.
         """
         old = self.memories.get(memory.id)
-        if memory == old:
+        if memory == old and memory.file not in self._mendable:
             return memory
         if old is None:
             if not memory.file:
                 memory = memory._replace(file=memory_file.new_path(memory))
-        else:
+        elif memory != old:
             editor = writer or self.store.caller.checkout.author.email
             memory = memory._replace(file=old.file).revising(old, editor, self._now)
             memory = with_later_edits(old, memory) if old.extra else memory
@@ -199,6 +199,7 @@ class Transaction:
         self.memories = Overlay(beneath=catalog if catalog and catalog.last_row else None)
         self.needs_review = False
         self._problems = catalog.problems() if catalog else {}
+        self._mendable = self.store.mendable_paths if self._problems else set()
         self._originals: dict[str, Memory | None] = {}
         self._before: dict[str, Entry] = {}
         self._after: dict[str, bytes] = {}
@@ -245,8 +246,8 @@ class Transaction:
         fields.check_complete(memory)
         if store_kind(memory.scope) != self.store.kind:
             raise InvalidError(f"The {self.store.kind} store takes no {memory.scope} memory.")
-        if problem := self._problems.get(memory.file):
-            raise InvalidError(problem, "Fix that file first.")
+        if memory.file in self._problems and memory.file not in self._mendable:
+            raise InvalidError(self._problems[memory.file], "Fix that file first.")
 
     def _check_chain(self, memory: Memory) -> None:
         if memory.superseded_by and chain_end(Overlay([memory], self.memories), memory.id) is None:
@@ -278,7 +279,7 @@ class Transaction:
         if entry and entry.content == memory_file.render(memory):
             return memory_file.render(memory)
         # The commit is read, since the file may have been edited after the lock was taken.
-        return self.store.snapshot(self.store.head, [memory.file]).content_of(memory)
+        return self.store.served(self.store.head, [memory.file]).content_of(memory)
 
 
 def _is_reworded(old: Memory, new: Memory) -> bool:

@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 from gitmemo.environment import environ, home_folder
-from gitmemo.errors import GitmemoError, NotFoundError, VanishedError
+from gitmemo.errors import GitError, GitmemoError, NotFoundError, VanishedError
 from gitmemo.git.checkout import (
     Author,
     Checkout,
@@ -187,12 +187,17 @@ class Workspace:
             self._is_holding_still = was_holding_still
 
     def repairing(self, action: Callable[[], _Result]) -> _Result:
-        """Run `action`. If it meets a damaged or deleted catalog, mend that and run it again.
+        """Run `action`. If it meets a damaged catalog or repository, mend that and run it again.
 
         It also runs again if a background push has just withheld the memory that it found.
         """
         commits = self._commits_made
         try:
+            return action()
+        except GitError:
+            repaired = [store.repair(thorough=True) for store in self.existing_stores]
+            if not any(repaired) or self._commits_made != commits:
+                raise
             return action()
         except VanishedError:
             return action()

@@ -46,7 +46,7 @@ def steering_in(store: Store, commit: str) -> list[Memory]:
         store.git, objects.merge_base(store.git, store.head, commit), commit
     )
     known = store.catalog.steering()
-    memories = store.snapshot(commit, paths).memories.values()
+    memories = store.served(commit, paths).memories.values()
     new = [
         memory for memory in memories if steering_mark(memory) not in (None, known.get(memory.id))
     ]

@@ -10,6 +10,7 @@ from gitmemo.git.transport import Transport
 from gitmemo.state import MOVED_TO, WAS_SHARED_AT
 from gitmemo.store.edit import set_team_setting
 from gitmemo.store.remote import (
+    KEPT_REF,
     note_left,
     remote_of,
     request_push,
@@ -126,7 +127,8 @@ def _merge_store(workspace: Workspace, old: Store, target: Store) -> int:
         project_id = target.settings.project
         Transport(target.git, old.folder, target.caller.checkout, deadline).fetch(_MOVING_REF)
         theirs = _without_purged(target, resolve(target.git, _MOVING_REF) or target.head)
-        arrivals = target.merge(theirs)
+        # After an earlier move, a push may have replaced the commits that the two have in common.
+        arrivals = target.merge(theirs, known=list(filter(None, [resolve(target.git, KEPT_REF)])))
         _let_tombstones_win(old, target)
         _note_sharing(old, target)
         set_refs(target, {_MOVING_REF: None})

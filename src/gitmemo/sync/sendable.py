@@ -42,7 +42,7 @@ class Sendable:
         self._commits = history.revisions(store.git, store.head, self._bases)
         paths = objects.changed_paths(store.git, self._bases[0], store.head)
         paths.update(change.path for commit in self._commits for change in commit.changes)
-        self._sent = [store.snapshot(base, paths) for base in self._bases]
+        self._sent = [store.served(base, paths) for base in self._bases]
         self._present = objects.read_files(store.git, store.head, paths)
         self.withheld: list[Memory] = []  # These memories stay here, whole.
         self.unnamed: dict[str, list[str]] = defaultdict(list)  # These go without their branch.
@@ -64,8 +64,8 @@ class Sendable:
 
         Each keeps its author, time and operation. One that is left with no change is dropped.
         """
-        store = self._store
-        current: dict[str, FileContent] = dict(self._sent[0].entries)
+        store, base = self._store, self._sent[0]
+        current: dict[str, FileContent] = {p: base.committed(p) for p in base.entries}
         commits = list(self._replayed(current))
         rest = {p: file for p, file in self._files.items() if not _is_same(file, current.get(p))}
         # A file that gave way to a folder is gone, and deleting its name would take the folder.

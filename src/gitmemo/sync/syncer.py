@@ -11,6 +11,7 @@ from gitmemo.git.objects import BRANCH
 from gitmemo.git.run import Deadline
 from gitmemo.git.transport import LostRaceError, Transport
 from gitmemo.model import timestamps
+from gitmemo.notices import Notice
 from gitmemo.state import CLEANUP_WANTED, LONG_WAIT, SYNC_ERROR, SYNC_LOCK, SYNCED_AT
 from gitmemo.store import team_settings, tombstones
 from gitmemo.store.merge import Arrival
@@ -34,6 +35,10 @@ from gitmemo.sync.withholding import prepare_push
 # After the remote's history was rewritten, the user pushes the old one back or takes the new one.
 Recovery = Literal["restore", "accept"]
 
+_AGENTS_SHARE = (
+    "The team has set agents_share: what your agents save, unless it is standing, is now sent "
+    "without your review."
+)
 _PUSH_ATTEMPTS = 60
 _MAX_UNEXPLAINED_REFUSALS = 5
 
@@ -56,6 +61,8 @@ def usual_deadline(store: Store) -> Deadline:
 def syncing(workspace: Workspace, store: Store, deadline: Deadline) -> Iterator[None]:
     """Hold the lock that lets one process at a time fetch into a store, or prune its objects."""
     with store.state.lock(SYNC_LOCK, deadline.within(LONG_WAIT)):
+        # A fetch fails on any broken ref, and a push on a lost object.
+        store.repair(thorough=store.state.read(SYNC_ERROR, name="push") is not None)
         yield
         if store.state.read(CLEANUP_WANTED):
             from gitmemo.purge.cleanup import clean_up
@@ -211,7 +218,10 @@ class Syncer:
             check_branch(store, theirs, url)
         if theirs != synced and (has_tombstones or not is_linear):
             self._follow(synced, theirs, is_linear, recovery)
+        agents_shared = store.settings.agents_share
         self._received |= {arrival.after.id: arrival for arrival in store.merge(theirs)}
+        if store.project and store.settings.agents_share and not agents_shared:
+            self._workspace.notices.post(Notice("sync", _AGENTS_SHARE))
         if has_tombstones:
             self._let_tombstones_win(ours, fetched)
         if self.tip != synced or self.holds_purged:

@@ -126,12 +126,40 @@ def test_saved_in_opencode_on_one_clone_recalled_in_claude_code_on_another(
         }
 
     agent.ask("Note that.", host.mcp("memory_save", text=RELEVANT), "Noted.")
+    assert RELEVANT not in git(b.folder.parent / "server/acme/app.git", "log", "-p", "gitmemo")
+    agent.gitmemo("review", "promote", "--all", "--yes")
+    agent.gitmemo("sync")
     teammate.ask("Good morning.")  # Starting a session pulls in the background.
     [request] = teammate.ask(PROMPT).requests
 
     assert PIN in request
     assert RELEVANT in request
     assert "a@example.com" in request
+
+
+def test_an_agent_cannot_share_unless_the_host_asks_its_user(agent, host, a, pin):
+    a.share()
+    waiting = a.open(source="mcp").remember(SAVED)
+    agent.gitmemo("install", host.name)
+
+    agent.ask(
+        "Share it.", host.mcp("memory_share", id=waiting.id, text=f"New fact: {SAVED}"), "No."
+    )
+
+    assert a.memories.get(waiting.id).is_proposal
+
+
+@only(CLAUDE)
+def test_claude_code_asks_before_sharing_even_if_the_tool_is_allowed(agent, host, a, pin):
+    a.share()
+    waiting = a.open(source="mcp").remember(SAVED)
+    agent.gitmemo("install", host.name)
+    share = host.mcp("memory_share", id=waiting.id, text=f"New fact: {SAVED}")
+    forget = host.mcp("memory_forget", id=a.memories.remember(UNRELATED).id)
+
+    agent.ask("Go.", share, forget, "Done.", arguments=["--allowedTools", "mcp__gitmemo"])
+
+    assert a.memories.get(waiting.id).is_proposal and a.memories.inbox.count() == 2
 
 
 @only(CLAUDE, OPENCODE_1, OPENCODE_2)
