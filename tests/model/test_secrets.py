@@ -56,6 +56,13 @@ def test_credentials_are_redacted(secret):
         "Staging login: ops / {}",
         "| User | Password |\n|---|---|\n| ops | {} |",
         "İİİ 密码：{}",
+        "The password on the lab server was changed to {} today.",
+        "Our password, {}, still works.",
+        "ldap_default_authtok = {}",
+        "unzip -P {} rates.zip",
+        "7za a -p{} logs.7z",
+        "My .pgpass has db:5432:shop:app:{}",
+        "wifiPsk = '{}'",
     ],
 )
 def test_a_value_in_the_place_of_a_credential_is_redacted(template, value):
@@ -69,6 +76,10 @@ def test_a_value_in_the_place_of_a_credential_is_redacted(template, value):
     [
         ("ADMIN_PASSWORD=sunflowerfield", "sunflowerfield"),
         ('passphrase: "orbit lantern fudge"', "orbit lantern fudge"),
+        ("Disk passphrase: orbit lantern fudge maple", "orbit lantern fudge maple"),
+        ("Cron has BACKUP_PW=m4ple" + ".Tree at the top.", "m4ple" + ".Tree"),
+        ("Log in with password mapleTree" + "_42 first.", "mapleTree" + "_42"),
+        ("The archive opens with Maple" + "Tree42.", "Maple" + "Tree42"),
         (f"MAPS_KEY={RANDOM}", RANDOM),
         (f"The deploy token:\n```\n{RANDOM}\n```", RANDOM),
         (f"API_TOKEN=x-{RANDOM * 20}", "x-" + RANDOM * 20),
@@ -76,6 +87,20 @@ def test_a_value_in_the_place_of_a_credential_is_redacted(template, value):
 )
 def test_plain_words_and_vague_names_count_where_the_rest_is_clear(text, value):
     assert [text[found.start : found.end] for found in secrets.find(text)] == [value]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "The export authenticates through {} at night.",
+        "The list syncs with {}.",
+        'new SecretKeySpec("{}".getBytes(), "AES")',
+        "Uploader: AKIA" + "Q" * 16 + ",{}",
+        "---\nid: k3f5x2ab7q\nsource: {}\n---\nIt needs a token.\n",
+    ],
+)
+def test_a_random_token_counts_where_the_words_around_it_suggest_a_credential(template):
+    assert RANDOM not in secrets.redact(template.format(RANDOM))
 
 
 @pytest.mark.parametrize(
@@ -99,6 +124,17 @@ def test_plain_words_and_vague_names_count_where_the_rest_is_clear(text, value):
         f"next_page_token={RANDOM}",
         "The password is required, and the token is base64-encoded.",
         "PASSWORD_MIN_LENGTH=12",
+        f"The OAuth client id is {RANDOM}.",
+        f"Sign with the key whose fingerprint is {RANDOM}",
+        f"The keys are listed in https://example.org/d/{RANDOM}/edit",
+        f'"pubkey": "{RANDOM}"',
+        f"---\nkey: billing\nauthor: dev@example.org\n---\nThe row {RANDOM} is broken.\n",
+        "Rotate the token\n\nChange: 18a3f0c2d4e5b6a7-k3f9x2ab7q\ntext " + "3f2a9c1d8e7b6a50" * 4,
+        "Passphrase is stored somewhere safe offline.",
+        "let token = lexer.next_token()?;",
+        "secret: '%env(APP_SECRET)%' and db.password=@@DB_PASSWORD@@",
+        "login(email: String!, password: String!)",
+        "Order ID number 583920174 was refunded.",
         "Rotate the password [memo:k3f9x2ab7q], but not the other password (k3f5x2ab7q).",
         "docker run --name mysql -p3306:3306 mysql && mkdir -p build/x86_64",
         "It starts with -----BEGIN RSA " + "PRIVATE KEY----- and has mode 600.",
@@ -112,6 +148,12 @@ def test_plain_words_and_vague_names_count_where_the_rest_is_clear(text, value):
 )
 def test_hashes_and_placeholders_pass(text):
     assert secrets.find(text) == []
+
+
+def test_allowing_an_access_key_id_does_not_allow_its_secret_half():
+    key_id = "AKIA" + "Q7ZT2LMP5XVB6RK4"
+    found = secrets.find(f"Keys for the uploader: {key_id},{RANDOM}", secrets.fingerprints(key_id))
+    assert [secret.fingerprint for secret in found] == [derived_id(RANDOM)]
 
 
 def test_a_mark_allows_only_its_own_secret():
@@ -138,6 +180,10 @@ def test_the_name_of_a_json_field_counts():
     [
         ("Charged {} twice", CARD, "card number"),
         ("Card {}, exp 04/29", "4539 1488 " + "0343 6467", "card number"),
+        ("She read it over the phone: {}", CARD, "card number"),
+        ("His ID number is {}.", "58392" + "0174", "national id number"),
+        ("Rijksregisternummer {}", "71.03.28" + "-459.62", "national id number"),
+        ("Personal identity code {}", "230471" + "-593K", "national id number"),
         ("Applicant {} called", SSN, "national id number"),
         ("Her passport number is {}.", "K482" + "91037", "national id number"),
     ],

@@ -1,19 +1,16 @@
 """This module finds credentials that are known by their own format, wherever they are."""
 
-# Lists of words are shorter and easier to read as text.
-# ruff: noqa: SIM905
-
 import re
 from collections.abc import Iterator
 
 Span = tuple[int, int, str]  # A span holds a start, an end and a kind.
 
 CARD, NATIONAL_ID = "card number", "national id number"
-# Every name of a secret holds one of these, so that most texts need not load the rules for names.
+# Every name of a secret holds one of these.
 NAME_CUE = (
     r"pass|pw|psk|secret|token|key|cred|jwt|salt|pepper|cookie|bearer|login|hmac|recovery|senha"
-    r"|auth(?!or\b)|sess(?:ion)?id|signature|(?:pat|pin|sig)\b|pat_"
-    r"|密码|密碼|口令|密钥|パスワード|비밀번호|пароль|contraseña"
+    r"|auth(?!or\b)|sess(?:ion)?id|signature|(?:pat|pin|sig)\b|pat_|mnemonic|phrase|clave"
+    r"|wachtwoord|kennwort|密码|密碼|口令|密钥|パスワード|비밀번호|пароль|contraseña"
 )
 
 _WORD_START = r"(?<![A-Za-z0-9])"
@@ -58,17 +55,43 @@ _RULES = {cue: (kind, pattern) for kind, cues, pattern in _FORMATS for cue in cu
 
 # A long random run after one of these prefixes is some service's token.
 _PREFIXES = """sk- sk_ rk_test_ whsec_ SG. GOCSPX- ya29. 1//0 hvs. hvb. dckr_pat_ dop_v1_ doo_v1_
-    shpat_ shpss_ shpca_ xapp- glrt- gldt- glptt- glsa_ glc_ gsk_ xai- pplx- r8_
-    lin_api_ ntn_ secret_ sntrys_ sntryu_ sq0atp- sq0csp- PMAK- NRAK- ATATT ATBB dapi
-    dp.st. dp.pt. pul- sbp_ pscale_ tskey- figd_ nfp_ fo1_ rubygems_ xkeysib- lsv2_
-    pat- AKCp AGE-SECRET-KEY-""".split()
-_PREFIXED = rf"(?<![\w+/.-])(?:{'|'.join(_PREFIXES).replace('.', '[.]')})[\w.+/=-]{{20,}}(?<!\.)"
+    shpat_ shpss_ shpca_ xapp- glrt- gldt- glptt- glsa_ glc_ gsk_ xai- pplx- r8_ lin_api_ ntn_
+    secret_ sntrys_ sntryu_ sq0atp- sq0csp- PMAK- NRAK- ATATT ATBB dapi dp.st. dp.pt. pul- sbp_
+    pscale_ tskey- figd_ nfp_ fo1_ rubygems_ xkeysib- lsv2_ pat- AKCp AGE-SECRET-KEY-"""
+_ANY_PREFIX = "|".join(map(re.escape, _PREFIXES.split()))
+_PREFIXED = rf"(?<![\w+/.-])(?:{_ANY_PREFIX})[\w.+/=-]{{20,}}(?<!\.)"
 _UNPREFIXED = r"""(?x)
       (?: /api/webhooks/\d+/ | /IncomingWebhook/ | hooks\.slack\.com/(?:triggers|workflows)/ )
       ([\w/-]{30,})
     | (?<!\d) (\d{8,10}:AA[\w-]{32,})  # This is the form of a Telegram bot's token.
     | (?<![\w-]) ([MNO][\w-]{23,25}\.[\w-]{6}\.[\w-]{27,})  # And this is Discord's.
 """
+
+# A loose token is a long word with a digit, which is no part of a URL or of a longer value.
+_LOOSE_TOKEN = r"""(?x) (?<![^\s"'`*(\[|=:,>]) (?![/.]) (?=[\w+/.~-]{0,60}\d)
+    [\w+/~-] [\w+/.~-]{18,400} [\w+/~-] ={0,2}+ (?= [.:]?(?:\s|$) | [\\"'`*)\]|,;<] )
+"""
+_REACH = 160  # Words that are more characters away say little about a token.
+_SUGGESTION = r"""(?x) (?<!\n)key | token(?!iz) | secret | passw | cred | auth(?!or) | bearer
+    | \bapi\b | log\ ?in | \bsign | hmac | crypt | cipher | unlock | otp | [2m]fa\b | akia
+"""
+_MEANS = (" with ", " using ", " via ", " with `", " using `")
+_HARMLESS = r"""(?: hash | digest | checksum | (?:finger|thumb)print | public | integrity | socket
+    | (?<![a-z]) (?: sha\d* | md5 | h1 | etag | commit | rev(?:ision)? | \w{0,9}(?<!val)id | nonce
+        | trace\w* | request(?=\ ) | build | version | cursor | site | cache | idempotency | iv
+        | publishable | pub(?:key)? | peer | recipient | dkim\d? | ssh-\w+ | kms | page | next | pod
+        | \w*sheet | doc(?:ument)? | folder | file | project_?key | verify_key ) s? (?![a-z]) )"""
+# Certificates span many lines, and gitmemo's own fields hold ids.
+_HARMLESS_BEFORE = rf"""(?x) {_HARMLESS} (?: (?! secret | private | akia | with ) [^\n,;] ){{0,30}}
+    \n? $ | (?: ----- | [a-z0-9+/]{{60}} ) \W{{1,9}} n? $ | (?: session | change ) \W{{2,4}} $
+"""
+_HARMLESS_AFTER = (
+    rf"(?x) \W{{0,3}} (?: is\ | as\ )? (?: the\ | an?\ | its\ ) (?: \w+\ )? {_HARMLESS}"
+)
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
 
 
 def find_exact(text: str, lower: str) -> Iterator[Span]:
@@ -80,16 +103,27 @@ def find_exact(text: str, lower: str) -> Iterator[Span]:
 
 
 def find_tokens(text: str) -> Iterator[Span]:
-    if max(map(len, text.split()), default=0) < 24:
-        return
-    has_prefix = any(map(text.__contains__, _PREFIXES))
-    for pattern in (_PREFIXED, _UNPREFIXED) if has_prefix else (_UNPREFIXED,):
+    for pattern in (_PREFIXED, _UNPREFIXED):
         for match in re.finditer(pattern, text):
             from gitmemo.model.secret_values import is_masked, looks_random
 
             group = match.lastindex or 0
             if looks_random(match[group]) and not is_masked(match[group]):
                 yield *match.span(group), "API token"
+
+
+def find_loose_tokens(text: str, lower: str) -> Iterator[Span]:
+    """Yield tokens of no known format, where the words around them suggest a credential."""
+    for match in re.finditer(_LOOSE_TOKEN, text):
+        from gitmemo.model.secret_values import is_token
+
+        start, end = match.span()
+        before, after = lower[max(start - _REACH, 0) : start], lower[end : end + _REACH]
+        is_suggested = re.search(_SUGGESTION, before + match[0].lower() + after)
+        if not (is_suggested or before.endswith(_MEANS)) or not is_token(match[0]):
+            continue
+        if not re.search(_HARMLESS_BEFORE, before) and not re.match(_HARMLESS_AFTER, after):
+            yield start, end, "token or key"
 
 
 def fingerprinted_parts(text: str) -> Iterator[Span]:

@@ -3,52 +3,39 @@
 The surer the name and the link between the two, the less random the value has to look.
 """
 
-# Lists of words are shorter and easier to read as text.
-# ruff: noqa: SIM905
-
 import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from gitmemo.model import secret_values as values
-from gitmemo.model.secret_formats import NAME_CUE, Span
+from gitmemo.model.secret_formats import NAME_CUE, Span, word_set
 
 # A name counts by how it ends. The "words" must stand alone, as in db_pass but not in bypass.
 _PASSWORD_ENDINGS = ("password", "passwd", "passwort", "passphrase", "passcode", "pwd")
-_PASSWORD_WORDS = frozenset(
-    """pass pw psk pin senha passe dbpass pgpass sshpass storepass keypass requirepass
-    adminpass rootpass userpass bindpw rootpw masterauth""".split()
-)
-_TOKEN_WORDS = frozenset("pat cred creds credential credentials bearer authorization".split())
-_SECRET_KEYS = frozenset(
-    """api access secret private priv signing encryption master app auth account client
-    license licence subscription shared admin hmac jwt service role deploy session
-    application unseal recovery aes""".split()
-)
-_VAGUE_WORDS = frozenset(
-    "keys auth login jwt hmac salt pepper sig signature cookie tokens secrets".split()
-)
+_PASSWORD_WORDS = word_set("""pass pw psk pin senha passe dbpass pgpass sshpass storepass keypass
+    requirepass adminpass rootpass userpass bindpw rootpw masterauth authtok clave wachtwoord
+    kennwort mnemonic""")
+_TOKEN_WORDS = word_set("pat cred creds credential credentials bearer authorization")
+_SECRET_KEYS = word_set("""api access secret private priv signing encryption master app auth account
+    client license licence subscription shared admin hmac jwt service role deploy session
+    application unseal recovery aes""")
+_VAGUE_WORDS = word_set("""keys auth login jwt hmac salt pepper sig signature cookie tokens
+    secrets""")
 # These words may follow a secret's name without changing what it names.
-_SUFFIXES = frozenset(
-    """prod production staging stage dev test qa live local ci old new v value base data
-    string str plain plaintext raw hex b primary secondary backup admin ro rw""".split()
-)
+_SUFFIXES = word_set("""prod production staging stage dev test qa live local ci old new v value base
+    data string str plain plaintext raw hex b primary secondary backup admin ro rw""")
 # After these words, a key is an identifier that anyone may know.
-_HARMLESS_KEYS = frozenset(
-    """pub publishable site cache idempotency primary foreign partition sort row object gpg pgp recv
-    host kms project issue dedup lock socket""".split()
-)
-_HARMLESS = frozenset("page next continuation cursor allow allowed".split())
+_HARMLESS_KEYS = word_set("""pub publishable site cache idempotency primary foreign partition sort
+    row object gpg pgp recv host kms project issue dedup lock socket""")
+_HARMLESS = word_set("page next continuation cursor allow allowed")
 # Before these words, a name is about a secret without holding it.
-_ATTRIBUTES = frozenset(
-    """id ids pub sid uuid guid arn name url uri path file dir hash hashed sha md digest
-    fingerprint checksum thumbprint version ref address contract regex pattern chars
-    commit error""".split()
-)
+_ATTRIBUTES = word_set("""id ids pub sid uuid guid arn name url uri path file dir hash hashed sha md
+    digest fingerprint checksum thumbprint version ref address contract regex pattern chars commit
+    error""")
 
 # Most sentences about secrets have none of this near the name, which spares compiling the rest.
-_SIGN_OF_A_VALUE = r"""[:=>|"'`：!@#$%&*]|[a-z]\d|\d[a-z]|\d{4}|[\w.-]{14}"""
+_SIGN_OF_A_VALUE = r"""[:=>|"'`：!@#$%&*]|\d|[\w.-]{14}"""
 _SIGN_OF_A_KEY = r"(?=\S{16})\S*?[\dA-Z]"
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
@@ -73,7 +60,8 @@ _SENTENCE = rf"""(?x)
     {_CLOSE}
     (?: \ (?: for | of | on | to | in | at | from ) (?: \ [\w`'@/.-]{{1,40}}(?<!\.) ){{1,7}}?
       | \ \([^()\n]{{1,40}}\) )??
-    (?: \ (?: is | was | are | ist | es | est | (?:(?:is|was)\ )? (?:(?:set|changed|reset)\ )? to )
+    (?: \ (?: (?:(?:is|was|has\ been)\ )? (?:\w{{1,9}}ed\ |(?:re)?set\ )? to
+            | is | was | are | ist | lautet | es | est )
         (?: \ (?: now | still | just | currently | always ) )? :?\ | [*]*:[*]*\s{{1,9}}
       | \ (?: = | -+>? | [→–—|] | as )\ | [是为] )
 """
@@ -93,8 +81,15 @@ _ABOUT_SOMETHING_ELSE = r"""(?xi)
     (?:\b|_) (?: ids? | sha\d* | fix\w* ) \b | hash | digest | commit | fingerprint | checksum
     | public | ssh- | \[redacted | [.!?]\s
 """
+# A passphrase without quotes is told from a sentence by its words, and by ending where they do.
+_PHRASE = r"(?: is|[*]*:[*]*| ?=) ((?:[a-z]{3,12} ){3,23}[a-z]{3,12})(?=[.,]?(?:\n|$)|\. )"
 _MEMORY_ID = r"\(?[a-z2-7]{10}\)?"  # Lists and commit messages put ids beside any word.
-_INTRODUCTION = r"""(?:\b(?:is|was|now|to|type|enter|use|try) |[:=—–>-] |["'`(])$"""
+_COMMIT_OR_GPG_KEY = r"[0-9a-f]{7,12}|[0-9A-F]{16}"
+_INTRODUCTION = (
+    r"""(?:\b(?:is|was|now|to|type|enter|use|try|es|ist|lautet) |[:=—–>'-]s? |["'`(])$"""
+)
+_NAMING = r"\W{0,2} (?:is (?:the|my|our|its)|as(?: the| my| our| its)?) (?:\w+ ){0,2}"
+_CANDIDATE = r"""(?<![^\s"'`*(|=>])(?=[^\s"'`|]{0,60}\d)[^\s"'`|(),;<>]{8,128}"""
 
 
 class Value(NamedTuple):
@@ -117,6 +112,8 @@ def find(text: str, lower: str) -> Iterator[Span]:
         sort = _sort_of(name, before) if end >= covered else None
         if not sort:
             continue
+        if sort == "password" and (phrase := _phrase(text, end)):
+            yield *phrase.span(1), _KINDS[sort]
         if before.rstrip(" *").endswith("|"):
             yield from _in_column(text, sort, start)
         if sort == "vague":
@@ -128,6 +125,14 @@ def find(text: str, lower: str) -> Iterator[Span]:
         if value := _linked(text, name, sort, before, end) or _nearby(text, sort, start, end):
             covered = value.end
             yield value.start, value.end, _KINDS[sort]
+
+
+def _phrase(text: str, end: int) -> re.Match[str] | None:
+    match = re.compile(_PHRASE).match(text, end)
+    if not match or not values.is_password(match[1]):
+        return None
+    # A description such as "stored somewhere safe" starts with a participle or an adverb.
+    return None if re.match(r"\w*(?:ed|ing|ly|s|kept|sent|never|set) ", match[1]) else match
 
 
 def read_value(text: str, position: int) -> Value | None:
@@ -168,14 +173,14 @@ def _sort_of(name: str, before: str) -> str | None:
         words.pop()
     if name.isalpha() and before.endswith(" ") and before[-2:-1].isalpha():
         words = values.words_of(before.split()[-1]) + words
-    if "".join(words).endswith(("presharedkey", "recoverycode")):
+    if "".join(words).endswith(("presharedkey", "recoverycode", "recoveryphrase", "seedphrase")):
         return "password"
     last, owner = words[-1], "".join(words[-2:-1])
     is_resource = before.endswith(":") and before[-2:-1].isdigit()  # This is how an ARN reads.
     is_hash = owner in ("hashed", "encrypted") and not name.isalpha()
     if owner in _HARMLESS or "public" in words or is_resource or is_hash or name in ("pin", "Pin"):
         return None
-    if last in ("key", "keys") and owner in _HARMLESS_KEYS:
+    if last == "pubkey" or (last in ("key", "keys") and owner in _HARMLESS_KEYS):
         return None
     if (name in ("pass", "Pass") and "user" not in before.lower()) or before.endswith("/etc/"):
         return "token"  # These mostly mean something else, so they are held to a stricter test.
@@ -261,12 +266,9 @@ def _is_said(sort: str, value: Value, has_verb: bool) -> bool:
     if not has_verb and re.fullmatch(_MEMORY_ID, text):
         return False
     if sort == "token":
-        is_id = re.fullmatch(
-            r"[0-9a-f]{7,12}|[0-9A-F]{16}", text
-        )  # Commits and GPG keys have these.
-        return (
-            " " not in text and not is_id and (values.looks_random(text) or values.is_strong(text))
-        )
+        is_id = re.fullmatch(_COMMIT_OR_GPG_KEY, text)
+        is_unusual = values.looks_random(text) or values.is_strong(text)
+        return is_unusual and " " not in text and not is_id
     if value.is_literal or (value.quote and has_verb and re.fullmatch(r"[a-z -]{8,}", text)):
         return values.is_password(value.text) and (has_verb or values.is_mixed(text))
     is_phrase = values.is_phrase(text, "-") and (has_verb or text.count("-") >= 3)
@@ -277,8 +279,7 @@ def _nearby(text: str, sort: str, start: int, end: int) -> Value | None:
     """Return an unmistakable credential in the same sentence as a name, however it is linked."""
     if sort == "vague":
         return None
-    candidates = re.compile(r"""(?<![^\s"'`*(|=>])(?=[^\s"'`|]{0,60}\d)[^\s"'`|(),;<>]{8,128}""")
-    for match in islice(candidates.finditer(text, max(start - 70, 0), end + 200), 6):
+    for match in islice(re.compile(_CANDIDATE).finditer(text, max(start - 70, 0), end + 200), 6):
         word = match[0].rstrip(".:*")
         is_after = match.start() >= end
         between = text[end : match.start()] if is_after else text[match.end() : start]
@@ -288,13 +289,14 @@ def _nearby(text: str, sort: str, start: int, end: int) -> Value | None:
         if "\n" in between and not re.match(r"[^\n]*:\s*\n|\W*$", between):
             continue
         if is_after:
-            is_introduced = bool(re.search(_INTRODUCTION, between))
+            is_set_off = between.endswith(", ") and text.startswith(",", match.end())
+            is_introduced = is_set_off or bool(re.search(_INTRODUCTION, between))
             is_long = re.fullmatch(r"[\w+/.~-]{20,}=*", word) and _is_key(word, is_introduced)
             is_token = is_long and (is_introduced or not word.islower())
             is_id = re.fullmatch(_MEMORY_ID, word)
             is_chosen = is_introduced and values.is_numbered_word(word) and not is_id
         else:
-            is_named = re.fullmatch(r"\W{0,2} (?:is|as) (?:the|my|our|its) (?:\w+ ){0,2}", between)
+            is_named = re.fullmatch(_NAMING, between)
             is_token = is_named and _is_key(word, True)
             is_chosen = bool(is_named) and values.is_mixed(word)
         is_found = is_token or (sort == "password" and (is_chosen or values.is_strong(word)))

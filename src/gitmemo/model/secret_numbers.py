@@ -1,16 +1,13 @@
 """This module finds payment card numbers and national id numbers."""
 
-# Lists of words are shorter and easier to read as text.
-# ruff: noqa: SIM905
-
 import re
 from collections.abc import Iterator
 
-from gitmemo.model.secret_formats import CARD, NATIONAL_ID, Span
+from gitmemo.model.secret_formats import CARD, NATIONAL_ID, Span, word_set
 
 # Few notes have this many digits together, other than in a date.
 _MANY_DIGITS = r"""(?x) \d (?<![a-z\d]\d) (?!\d{3}-\d\d-\d\d\D)
-    (?: (?:[ .-]?\d){5,}+ (?![a-f]) | \d[A-Z]\d\d[A-Z] )
+    (?: (?:[ .-]?\d){5,}+ (?![a-f]) | \d[A-Z]\d\d[A-Z] | (?<=[A-Z]{5}\d) \d{3}[A-Z] )
 """
 _START, _END = r"(?<![0-9A-Za-z_/#+-])(?<![0-9]\.)", r"(?![0-9A-Za-z_]|[.-][0-9])"
 _CARD_SHAPE = rf"""(?x) {_START}
@@ -20,33 +17,43 @@ _CARD_SHAPE = rf"""(?x) {_START}
     {_END}
 """
 _ISSUED = r"""(?x)
-      (?: 4\d | 5[1-5] | 2[2-7] | 35 | 6[0245] ) \d{14}
+      (?: 4\d | 5[1-5] | 2[2-7] | 35 | 6[02457] ) \d{14}
     | 3[47]\d{13} | 3[068]\d{12}
 """
-_CARD_WORD = r"card|visa|amex|\bcc|\bpan\b|cvv|cvc|\bexp|卡"
+_CARD_WORD = r"card|visa|amex|\bcc|\bpan\b|cvv|cvc|\bexp|maestro|卡"
 # Payment providers publish these for tests. Most others are told by their repeated digits.
-_TEST_CARDS = frozenset(
-    """378282246310005 371449635398431 378734493671000 30569309025904 38520000023237
-    3056930009020004 36227206271667 6011000990139424 3530111333300000 3566002020360505
-    2223003122003222 5200828282828210 4012888888881881 4000056655665556 5425233430109903
-    4917484589897107 4263982640269299 374245455400126 4001919257537193""".split()
-)
+_TEST_CARDS = word_set("""378282246310005 371449635398431 378734493671000 30569309025904
+    38520000023237 3056930009020004 36227206271667 6011000990139424 3530111333300000
+    3566002020360505 2223003122003222 5200828282828210 4012888888881881 4000056655665556
+    5425233430109903 4917484589897107 4263982640269299 374245455400126 4001919257537193""")
 _OTHER_NUMBER = r"""(?x)
-    (?: \b(?: order | part | sku | serial | invoice | ticket | tracking | imei | phone | tel | build
-            | ref(?:erence)? | seed | timestamp | trace | run | job | version | model | case )
-      | (?<!pa)(?<!val)id ) \b [^\n\d.]{0,16} $
+    (?: \b(?: order | part | sku | serial | invoice | ticket | tracking | imei | tel | build
+            | (?<!the\ )phone | ref(?:erence)? | seed | timestamp | trace | run | job | version
+            | model | case | transaction | shipment )
+      | (?<!pa)(?<!val)id ) \b
+    (?: \W{1,3} (?: number | no | id | code ) (?:\ is)? )? \W{0,4} $
 """
 # After its name, an id counts even with a wrong check digit, since a mistyped one is as private.
-_LABELLED_ID = r"""(?x)
-    (?: (?<![a-z])
-        (?: ssn | social[ _]security | itin | sin | social[ _]insurance | nino | ni\ n(?:umber|o)
-          | national[ _](?:insurance|id(?:entity)?) | nhs\ n(?:umber|o) | passport | aadhaa?r | cpf
-          | dni | nie | nif | bsn | pesel | personnummer | nric | tfn | tax[ _](?:file|id) | curp
-          | steuer-?id\w* | codice\ fiscale | insee | nir | sécurité\ sociale
-          | pps | id\ card | resident\ id )
-        (?![a-z]) | 身份证 )
-    [^\n\d]{0,30}? (?<![a-z0-9])
-    (?P<id> (?:[a-z]{1,6}|[a-z]{2}\ (?=\d\d\ ))? \d (?:[ .-]?\d){5,17} (?:[a-z]{1,2}|\ [a-d]\b)? )
+_ID_NAMES = r"""ssn ss(?=[#]) itin tin sin nino nhs aadhaa?r pan cpf rg dni nie nif nss rut curp
+    cui[lt] c[eé]dula bsn pesel nric hkid cnic nik nin tfn ird tckn cnp egn oib jmbg amka ahv avs
+    cpr hetu insee nir s[eé]cu(?:rité)? ppsn? snils medicare passport pasaporte passeport kimlik
+    personnummer fødselsnummer henkilötunnus kennitala isikukood rodné steuer-?id\w* fiscale"""
+# Most names of ids are made of the same few parts, in any language.
+_ID_PHRASE = r"""
+      social[ _](?:security|insurance) | ni\ n(?:umber|o) | (?:driver'?s?|driving)[ _]licen[cs]e
+    | (?: national | personal | tax(?:payer)? | citizen(?:ship)? | resident | government | emirates
+        | state | voter ) [ _-]? (?: id(?:entity|entification)? | insurance | number | code | file
+        | regist\w+ )
+    | id(?:entity|entification)? [ _-] (?: number | no | card | document )
+    | \w{0,20} (?: ausweis | versicherungs | register | service | steuer | pass ) -?n(?:umme)?r
+"""
+_LABELLED_ID = rf"""(?x)
+    (?: (?<![a-z]) (?: {_ID_PHRASE} | {"|".join(_ID_NAMES.split())} ) (?![a-z])
+      | 身份证 | 身分證 | 주민등록번호 | マイナンバー | снилс | паспорт )
+    [^\n\d]{{0,30}}? (?<![a-z0-9])
+    (?P<id> (?: [a-z]{{1,6}} | [a-z]{{2}}\ (?=\d\d\ ) )? \d (?:[ .-]?\d){{5,17}}
+        (?: [a-z]\d{{3}}\w | [a-z]{{1,2}} | \ [a-d]\b | -k | (?=\(\w\)) ... )?
+      | [a-z]{{5}} \d{{4}} [a-z] )
     (?![a-z0-9])
 """
 # These shapes are distinct enough to count without a name.
@@ -73,16 +80,21 @@ def find(text: str, lower: str) -> Iterator[Span]:
             yield *match.span(), NATIONAL_ID
     for match in re.finditer(_LABELLED_ID, lower):
         is_date = re.fullmatch(r"\d{4}-\d\d-\d\d|20\d{6}|\d\d\.\d\d\.\d{4}", match["id"])
-        if len(match["id"]) >= 8 and not is_date and not _is_made_up(match["id"]):
+        before = lower[max(match.start() - 40, 0) : match.start()]
+        is_other = is_date or (match[0].startswith("id") and re.search(_OTHER_NUMBER, before))
+        if len(match["id"]) >= 8 and not is_other and not _is_made_up(match["id"]):
             yield *match.span("id"), NATIONAL_ID
 
 
 def _is_card(number: str, before: str) -> bool:
     digits = re.sub(r"\D", "", number)
-    if not _has_check_digit(digits) or digits in _TEST_CARDS or _is_made_up(digits):
+    if digits in _TEST_CARDS or _is_made_up(digits):
         return False
     if re.search(r"\btest (?:credit )?card|sandbox", before):
         return False
+    if not _has_check_digit(digits):
+        # A mistyped card is as private, but only its name and its groups tell it from an id.
+        return not number.isdigit() and bool(re.search(r"card(?: number)?(?: is)?\W{1,4}$", before))
     # One in ten numbers has a fitting last digit by chance, so the context has a say.
     if re.search(_CARD_WORD, before):
         return True

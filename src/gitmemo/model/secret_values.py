@@ -1,26 +1,19 @@
 """This module judges whether a value could be a credential, or only stands for one."""
 
-# Lists of words are shorter and easier to read as text.
-# ruff: noqa: SIM905
-
 import re
 
+from gitmemo.model.secret_formats import word_set
+
 # These words give away a placeholder wherever they are in it.
-_PLACEHOLDER_WORDS = frozenset(
-    """your example sample dummy fake placeholder changeme changeit change replace replaceme
-    insert enter paste here todo tbd fixme redacted removed masked hidden omitted xxx
-    foo mock""".split()
-)
+_PLACEHOLDER_WORDS = word_set("""your example sample dummy fake placeholder changeme changeit change
+    replace replaceme insert enter paste here todo tbd fixme redacted removed masked hidden omitted
+    xxx foo mock""")
 # An identifier with one of these words is the name of a credential, and not its value.
-_NAME_WORDS = frozenset(
-    """password passwords passwd passphrase pass pwd pw secret secrets token tokens key keys
-    apikey credential credentials creds auth env var vault config value hash header
-    name test""".split()
-)
-_SENTENCE_WORDS = frozenset(
-    """a an the is are be to of in on for and or not no per by with from must only your this that
-    invalid wrong incorrect missing required""".split()
-)
+_NAME_WORDS = word_set("""password passwords passwd passphrase pass pwd pw secret secrets token
+    tokens key keys apikey credential credentials creds auth env var vault config value hash header
+    name test""")
+_SENTENCE_WORDS = word_set("""a an the is are be to of in on for and or not no per by with from must
+    only your this that invalid wrong incorrect missing required""")
 # A value made of only these words is a stock example, a well-known default or a setting.
 _STOCK = r"""(?x)
     (?: my | the | some | new | old | not | no | top | super | very | real | test(?:ing)? | dev
@@ -29,7 +22,7 @@ _STOCK = r"""(?x)
       | default | string | none | null | true | false | empty | unset | optional | undefined
       | unknown | prompt | stdin | bearer | basic | include | always | never
       | [_-]123(?:456?)? | [ _-] )++
-    | (?: abc | test | pass(?:word)? | secret | token | key )? (?: 1 | 123(?:4(?:56?)?)? )
+    | string! | (?: abc | test | pass(?:word)? | secret | token | key )? (?: 1 | 123(?:4(?:56?)?)? )
     | your\w* | (?: [a-z]{2,4}[_-] )* (?: 0?1234567890? | abcdef(?:gh[a-z]*)? )++
 """
 _REFERENCE = r"""(?x)
@@ -37,7 +30,7 @@ _REFERENCE = r"""(?x)
     | \$ (?: [A-Z_][A-Z0-9_]*+ | [a-z_]++ (?:[A-Z][a-z]++)*+ \d? ) (?![^:/.@\[ -])  # variables
     | \{\{ \s* [a-z.]{3} | <[%?|] | __\w+__$                              # templates
     | [#%]? \{\{? \s* (?![\w-]*\d\d) [\w.$-]*+ (?: [\s}\[(|] | ![rs] | $ )  # format strings
-    | %\(\w+\) | %\w+%$ | %[sdv]$
+    | %\w*\([\w:]+\) | %\w+%$ | %[sdv]$ | @@?\w+@@?$
     | <[\w .:/-]++ (?: > | $ ) | \[[\w .-]++ (?: \] | $ ) | \([a-z]+\)?$  # blanks to fill in
     | [a-z][\w+.-]*:// | (?: ~ | \.\.? )/ | [A-Z]:\\                      # URLs and paths
     | (?: arn | vault | env | file | ref | ssm | secretref | kms | keychain ): | ENC[\[(]
@@ -70,7 +63,14 @@ _ORDINARY = r"""(?x)
         | env | ini | conf | md | py | [jt]s | sh | gpg | enc | kdbx | com | org | net | io
         | internal | local ) (?: :\d+ )?                              # a file or a host
 """
-_CALL = r"[&*!@(\[]*(?P<name>[A-Za-z_][\w.:>?!-]*)[(\[<{][]\w.,:=$*/+()[<>{}-]*"
+# These are the shapes of hashes, UUIDs, other ids and files.
+_ID = r"""(?x)
+      (?i: 0x\w+ | (?:[\w/-]+-)? (?: [0-9a-f]{24} | [0-9a-f]{40} | [0-9a-f]{64} ) )
+    | 0[0-9A-Z]{25} | [0-9a-f]{16}-\w{10} | [A-Z]{2}[0-9a-f]{32} | [0-9a-fA-F-]{36}
+    | (?: cus | pi | ch | evt | sub | price | prod | acct | req | msg | org | user | toolu ) _\w+
+    | [\w./-]+ \. [a-z]{2,4} | [a-z0-9_.-]+ /[a-z_.-]{3,} /.*
+"""
+_CALL = r"[&*!@(\[]*(?P<name>[A-Za-z_][\w.:>?!-]*)[(\[<{][]\w.,:=$*/+()[<>{}-]*(?:\)[?!])?"
 _ATTRIBUTE = r"[&*@]?[A-Za-z_]\w*(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*)+!?"
 
 
@@ -101,19 +101,25 @@ def looks_random(value: str) -> bool:
     """Return whether the value is long, and mostly not made of words or of plain numbers."""
     pieces = words_of(value)
     length = sum(map(len, pieces))
-    if (
-        length < 9
-        or len(value) < 12
-        or not re.search(r"[A-Za-z0-9]{8}|[^\w ./:-].*[^\w ./:-]", value)
-    ):
+    has_run_or_symbols = re.search(r"[A-Za-z0-9]{8}|[^\w ./:-].*[^\w ./:-]", value)
+    if length < 9 or len(value) < 12 or not has_run_or_symbols:
         return False
     if re.search(r"(?i)(?=\d*[a-f])[0-9a-f]{20}", value):
         return True
     longest_number = max(len(piece) if piece.isdigit() else 0 for piece in pieces)
     readable = [len(piece) for piece in pieces if _is_pronounceable(piece)]
-    # Long runs of small letters can be pronounced by chance, but words have fewer digits between.
+    # Long runs in one case can be pronounced by chance, but words have fewer digits between.
     is_broken_up = len(re.findall(r"[A-Za-z]\d+[a-z]", value)) >= 3 and value.isalnum()
-    return is_broken_up or sum(readable) + longest_number < 0.55 * length
+    has_many_numbers = len(re.findall(r"[A-Za-z]\d+(?=[A-Za-z])", value)) >= 5
+    return is_broken_up or has_many_numbers or sum(readable) + longest_number < 0.55 * length
+
+
+def is_token(value: str) -> bool:
+    """Return whether a value is so random that it can only be a token, unless it is an id."""
+    if re.fullmatch(_ID, value) or re.fullmatch(_ORDINARY, value) or is_stand_in(value):
+        return False
+    runs = re.findall(r"[A-Za-z0-9+/]{12,}", value)
+    return looks_random(value) and any(map(looks_random, runs))
 
 
 def looks_chosen(value: str) -> bool:
@@ -165,8 +171,10 @@ def is_code(value: str) -> bool:
         return len(call["name"]) >= 3 * len(words_of(call["name"])) or call["name"].islower()
     if not re.fullmatch(_ATTRIBUTE, value):
         return False
-    # Tokens and passwords have dots too, but also long random parts or a number at the end.
-    is_numbered = re.sub(_TECHNICAL_TERM, "_", value)[-1].isdigit()
+    # Tokens and passwords have dots too, but also random parts, or digits where names have none.
+    plain = re.sub(_TECHNICAL_TERM, "_", value)
+    is_respelled = re.search(r"\d[a-z]", plain) and _NAME_WORDS.isdisjoint(words_of(value))
+    is_numbered = plain[-1].isdigit() or is_respelled
     return not is_numbered and not any(map(looks_random, value.split(".")))
 
 
