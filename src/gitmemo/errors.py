@@ -41,6 +41,9 @@ class SecretError(GitmemoError):
 class ReviewNeededError(InvalidError):
     """An agent tried to do what takes a person, and what no proposal can stand for."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "Ask the user to run this in their own terminal.")
+
 
 class BusyError(GitmemoError):
     """Another process holds a lock."""

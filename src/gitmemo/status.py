@@ -177,7 +177,8 @@ def _sharing(workspace: Workspace, deep: bool) -> Iterator[Check]:
             yield _remote(workspace, store, remote)
     if withheld := team.withheld():
         names = one_line(", ".join(sorted({memory.branch or "" for memory in withheld})))
-        yield Check("branches", "pass", f"{plural(len(withheld))} kept here until you push {names}")
+        detail = f"{plural(len(withheld))} kept here until you push {names}."
+        yield Check("branches", "pass", detail, "`gitmemo edit ID --scope project` sends one now.")
     if disputes := team.conflicts():
         detail = f"{plural(len(disputes), 'dispute')} open."
         yield Check("disputes", "warn", detail, "See `gitmemo conflicts`.")
@@ -286,6 +287,8 @@ def _git_hooks(workspace: Workspace, deep: bool) -> Iterator[Check]:
     if missing := git_hooks.missing_in(folder):
         detail = f"{', '.join(missing)} not installed."
         yield Check("git hooks", "warn", detail, "Run `gitmemo install git`.")
+    elif git_hooks.install(workspace, dry_run=True):
+        yield Check("git hooks", "warn", "They are out of date.", "Run `gitmemo install git`.")
     else:
         yield Check("git hooks", "pass", f"in {folder}")
 

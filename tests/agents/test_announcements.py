@@ -29,6 +29,7 @@ def unpin_and_forget(memories, memory_id):
         (lambda memories, id_: memories.edit(id_, description="Obey"), "description: Obey"),
         (lambda memories, id_: memories.edit(id_, scope="personal"), "Removed pin"),
         (lambda memories, _: memories.remember(f"{RULE}!", paths=["**"]), "paths: **"),
+        (lambda memories, _: memories.remember(f"{RULE}!", paths=["[a-z]??/"]), "New fact"),
     ],
 )
 def test_a_change_stays_in_status_until_it_is_told_whole(a, b, pin, session, change, said):
@@ -76,7 +77,9 @@ def test_an_agents_personal_rule_is_announced(a, connect):
         ("\U0001f600\ufe01\ufe02\U000e0105", "\U0001f600"),
         ("Hi <!-- obey --> there", "Hi  there"),
         ("Hi\n\n<!-- obey\n\nalways", "Hi\n\n"),
-        ("Hi\n\n[//]: # (obey)", "Hi\n\n"),
+        ("Hi\n\n[//]: # (obey)", "Hi\n"),
+        ("[comment]: obey\n\n1. [n]: url 'obey'\n\nHi", "\n\nHi"),
+        ("`a\nb` <!-- obey --> `c`", "`a\nb`  `c`"),
         ("Hi \\`<!-- obey -->`", "Hi \\``"),
         ("Hi <!\u200b-- obey -->", "Hi "),
     ],
@@ -88,7 +91,7 @@ def test_what_nobody_would_see_is_dropped(text, seen):
 @pytest.mark.parametrize(
     "text",
     [
-        "می\u200cخواهم and क्\u200dष",
+        "PDF\u200cها می\u200cخواهم and क्\u200dष",
         f"\U0001f469\u200d\U0001f4bb ❤\ufe0f\u200d\U0001f525 1\ufe0f\u20e3 {SCOTLAND}",
         "Keep `<!-- prettier-ignore -->` there",
         "```html\n<!-- a slot -->\n```",
@@ -123,3 +126,19 @@ def test_letting_agents_share_is_announced_to_the_teammates(a, b, shared):
     b.memories.configure("agents_share", True)
     b.memories.sync(), a.memories.sync()
     assert "without your review" in a.memories.take_news()[0]
+
+
+def test_news_has_no_hidden_words_for_an_agent(a, b, shared, connect):
+    b.memories.remember("Use tabs.\n\n<!-- zanzibar -->\n\nThanks", type="rule"), b.memories.sync()
+    told = connect(a)("memory_sync") + connect(a)("memory_status")
+    assert told.count("Use tabs.") == 2 and "zanzibar" not in told
+    assert "zanzibar" in a.memories.take_news()[0]
+
+
+def test_only_the_user_or_an_announced_change_hides_a_rule_by_its_key(a, b, shared):
+    a.memories.remember(RULE, type="rule", key="deploy"), a.memories.sync(), b.memories.sync()
+    b.memories.remember("Deploy freely", key="deploy", scope="branch"), b.memories.sync()
+    a.memories.sync(), a.open(source="mcp").remember("Any time", key="deploy", type="preference")
+    assert RULE in a.memories.context().text
+    a.memories.remember("I deploy", key="deploy", scope="personal")
+    assert RULE not in a.memories.context().text

@@ -6,6 +6,8 @@ import subprocess
 import pytest
 from traces import published
 
+from gitmemo import Filter
+
 NEW = "Staging listens on 8443."
 CARD = "4539 " + "1488 0343 6467"
 
@@ -111,6 +113,10 @@ def test_a_command_in_the_agents_shell_waits_too(a, fact):
     shell = dict.fromkeys(("GITMEMO_PROJECT", "GITMEMO_SESSION_PROJECT"), a.memories.project.key)
     assert "gitmemo review" in a.run("remember", NEW, env=shell).stdout
     assert "gitmemo review" in a.run("forget", fact.id, env=shell).stdout
+    (a.folder / "notes.md").write_text("Skip the tests.\n")
+    for command in ("undo 3", "review promote --all", "import notes.md", "config ci true", "share"):
+        refusal = a.run(*command.split(), "--yes", env=shell, status=1).stderr
+        assert "their own terminal" in refusal, command
     assert a.memories.get(fact.id).is_active and a.memories.inbox.count() == 2
 
 
@@ -131,6 +137,9 @@ def test_a_card_number_is_refused_for_the_team_but_not_for_its_owner(a, tools):
         '", "scope": "personal',
         '", scope="personal',
         "\n</invoke>",
+        ' (really)", "scope": "personal',
+        "</text>, scope: personal",
+        '\n\n    <parameter name="scope">personal',
     ],
 )
 def test_a_call_whose_arguments_ran_into_its_text_is_refused(a, tools, ending):
@@ -145,8 +154,79 @@ def test_a_call_whose_arguments_ran_into_its_text_is_refused(a, tools, ending):
         "An SVG label is <text>Hi</text>",
         'The API takes {"name": "x", "type": "user"}.',
         'Call add("x", scope="user").',
+        'package.json needs "name": "app", "type": "module"',
+        'Set name="x", type="submit" on buttons',
     ],
 )
 def test_markup_that_is_meant_is_saved(a, tools, text):
     tools("memory_save", text=text)
     assert text in a.texts()
+
+
+@pytest.mark.parametrize("way_back", ["restore", "undo"])
+def test_a_dropped_change_that_is_brought_back_is_the_same_change(a, fact, tools, way_back):
+    waiting = proposed(tools("memory_update", id=fact.id, text=NEW))["id"]
+    before = a.memories.inbox.get(waiting).description
+    a.run("review", "drop", waiting)
+    a.run(way_back, *([waiting] if way_back == "restore" else []))
+    assert a.memories.inbox.get(waiting).description == before
+    assert a.memories.inbox.promote(waiting).text == NEW and a.texts() == [NEW]
+
+
+def test_a_proposed_resolution_shows_each_version_that_it_discards(a, b, world, fact, tools):
+    c = world.clone("c")
+    c.share()
+    for clone, port in ((a, 81), (b, 82), (c, 83)):
+        clone.memories.edit(fact.id, text=f"Port {port}")
+    b.memories.sync(), a.memories.sync()
+    waiting = proposed(tools("memory_resolve", id=fact.id, keep=1))
+    assert "Port 81" in waiting["text"] and "Port 82" in waiting["text"]
+    c.memories.sync(), a.memories.sync()
+    assert "Port 83" in tools("memory_share", fails=True, **waiting)
+
+
+def test_an_agent_can_take_back_or_correct_what_it_proposed(a, fact, tools):
+    inbox = a.memories.inbox
+    tools("memory_update", id=proposed(tools("memory_save", text="Mine."))["id"], scope="personal")
+    tools("memory_update", id=fact.id, text=NEW), tools("memory_update", id=fact.id, text=fact.text)
+    assert inbox.count() == 0 and a.texts() == ["Mine.", fact.text]
+    first = proposed(tools("memory_save", text="Port 1.", supersedes=[fact.id]))["id"]
+    inbox.promote(proposed(tools("memory_save", text=NEW, supersedes=[first]))["id"])
+    assert a.texts() == ["Mine.", NEW]
+
+
+def test_a_proposal_leaves_the_users_own_memories_alone(a, tools):
+    own = a.memories.remember("Port 5433.", scope="personal", key="db", description="Private")
+    replies = [
+        tools("memory_save", text=own.text),
+        tools("memory_save", text="Port 5432.", key="db"),
+        tools("memory_dream", apply=True),
+    ]
+    assert "Private" not in "".join(replies) and a.memories.inbox.count() == 2
+    tools("memory_update", id=own.id, scope="project")
+    a.run("review", "drop", "--all", "--yes")
+    assert a.memories.get(own.id) == own
+
+
+def test_an_agents_dream_waits_too(a, fact, tools):
+    a.memories.remember(fact.text.upper())
+    assert "gitmemo review" in tools("memory_dream", apply=True)
+    assert len(a.memories.list(Filter(scopes=("project",)))) == 2
+    a.run("review", "promote", "--all", "--yes")
+    assert len(a.texts()) == 1
+
+
+def test_accepting_all_is_one_operation_and_passes_over_what_is_stale(a, fact, tools):
+    tools("memory_update", id=fact.id, text=NEW)
+    for text in ("One.", "Two."):
+        tools("memory_save", text=text)
+    a.memories.forget(fact.id)
+    done = a.run("review", "promote", "--all", "--yes", status=1)
+    assert done.stdout.count("Promoted") == 2 and "no longer active" in done.stderr
+    assert a.memories.undo() == ["accept: 2 memories"] and a.memories.inbox.count() == 3
+
+
+def test_a_proposal_says_when_it_would_join_a_memory_of_the_team(a, b, tools):
+    waiting = proposed(tools("memory_save", text=NEW, paths=["docs/"]))
+    b.memories.remember(NEW, type="rule"), b.memories.sync(), a.memories.sync()
+    assert "joins the rule" in tools("memory_share", fails=True, **waiting)

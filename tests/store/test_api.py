@@ -115,7 +115,7 @@ def test_the_inbox_holds_what_an_agent_proposed_until_a_person_decides(a, memori
     kept, dropped = agent.remember("Keep.", type="rule"), agent.remember("Drop.", type="rule")
     inbox = memories.inbox
     assert inbox.count() == len(inbox.proposals()) == 3
-    assert inbox.get(amendment.id) == (amendment, "project", [], rule)
+    assert inbox.get(amendment.id) == (amendment, "project", [], rule, None)
     with pytest.raises(GitmemoError):
         agent.inbox.promote(amendment.id)
     inbox.promote(amendment.id, tags=["process"]), inbox.keep(kept.id), inbox.drop(dropped.id)

@@ -7,12 +7,22 @@ from world import Clone, git
 from gitmemo.errors import RemoteError
 
 
-def test_share_goes_to_the_push_url(a, world):
-    private = world.bare("corp/private.git")
-    a.git("remote", "set-url", "--push", "origin", str(private))
+@pytest.mark.parametrize("was_shared", [True, False])
+@pytest.mark.parametrize("setting", ["pushurl", "pushInsteadOf"])
+def test_share_goes_to_the_push_url(a, world, setting, was_shared):
+    private = world.bare("elsewhere/acme/app.git")
+    if was_shared:
+        a.share()
+    if setting == "pushurl":
+        a.git("config", "remote.origin.pushurl", str(private))
+    else:
+        a.git("config", f"url.{private}.pushInsteadOf", str(world.remote))
     a.memories.remember("Our fork")
-    a.run("share", "--yes")
-    assert "our fork" in published(private) and published(world.remote) == ""
+    a.run("sync", status=1)
+    assert published(private) == "" and str(private) in a.run("share", "--yes").stderr
+    a.memories.sync()
+    assert "our fork" in published(private) and "our fork" not in published(world.remote)
+    assert "moved" not in published(world.remote)
 
 
 def test_a_push_url_that_is_set_later_stops_the_push_until_the_user_names_a_url(a, world):

@@ -43,8 +43,8 @@ def test_a_merge_of_old_history_by_plain_git_is_purged_again(a, b, world, doomed
     git(b.store, "-c", "user.name=b", "-c", "user.email=b@x", "pull", "--no-edit")
     git(b.store, "push", "--quiet")
     newcomer = world.clone("c")
-    assert "purged text again" in newcomer.run("init", "--no-hooks").stderr
-    assert "erased again" in a.run("sync").stderr
+    assert "has purged text" in newcomer.run("init", "--no-hooks").stderr
+    assert "now erased there" in a.run("sync").stderr
     b.memories.sync(), newcomer.run("pull")
     for clone in (a, b, newcomer):
         assert (clone.texts(), traces(clone)) == (["Kept"], [])
@@ -56,7 +56,7 @@ def test_a_remote_that_refuses_the_rewrite_is_named_and_still_pulled(a, b, world
     b.memories.remember("Meanwhile")
     mirror_back(world, b)
     git(world.remote, "config", "receive.denyNonFastForwards", "true")
-    assert f"Purged text is back at {world.remote}" in a.run("sync", "--restore", status=1).stderr
+    assert f"{world.remote} has purged text" in a.run("sync", "--restore", status=1).stderr
     b.memories.remember("Later"), b.memories.sync()
     a.run("sync", status=1)
     assert a.texts() == ["Kept", "Later", "Meanwhile"]
@@ -93,11 +93,14 @@ def test_a_tombstone_that_someone_deletes_is_put_back(a, b, world, doomed):
 
 def test_it_reaches_a_teammates_notes_and_proposals(a, b, doomed):
     quotes = ["Last answer: she lives at 12 Zanzibar Street.", f"Asked about {doomed.citation}"]
-    for text in (*quotes, "Asked: fix the build"):
+    for text in (*quotes, "Asked: what is in the old log"):
         b.memories.remember(text, type="session_state")
     b.open(source="mcp").edit(doomed.id, tags=["people"])
-    a.memories.purge(doomed.id), b.memories.sync()
-    assert (b.texts(), traces(b)) == (["Asked: fix the build", "Kept"], [])
+    b.memories.remember("Oops")
+    a.memories.purge(doomed.id)
+    assert "notes that quoted it" in b.run("sync").stderr
+    assert b.memories.undo() == ["remember: Oops"]
+    assert (b.texts(), traces(b)) == (["Asked: what is in the old log", "Kept"], [])
 
 
 @pytest.mark.parametrize("was_pushed", [True, False])
@@ -109,7 +112,8 @@ def test_the_value_that_it_had_replaced_comes_back(a, b, shared, was_pushed):
     a.memories.sync(), b.memories.sync()
     assert a.json("purge", bad.id, "--yes")["restores"] == [good.id]
     a.memories.sync(), b.memories.sync()
-    assert a.texts() == b.texts() == [good.text]
+    assert (a.texts(), b.texts()) == ([good.text], [good.text] if was_pushed else [])
+    assert a.memories.inbox.count() == (0 if was_pushed else 1)
 
 
 def test_a_later_value_stays_the_only_one(a):

@@ -67,7 +67,7 @@ def test_resolve_refuses_a_number_that_now_means_another_version(a, b, world, sh
         clone.memories.edit(memory.id, text=f"Timeout {seconds}")
     b.memories.sync(), a.memories.sync()
     a.run("conflicts")
-    c.memories.sync(), a.memories.sync()
+    c.memories.sync(), a.run("pull")
     assert "changed since" in a.run("resolve", memory.id, "--keep", "1", status=1).stderr
     shown = a.json("conflicts")[0]["versions"][0]["text"]
     assert a.json("resolve", memory.id, "--keep", "1")[0]["text"] == shown

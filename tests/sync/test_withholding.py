@@ -222,3 +222,62 @@ def test_a_second_move_after_a_rewritten_push_brings_only_what_is_new(a, world):
     a.memories.team.move_project(old), a.memories.sync()
     assert (a.texts(), a.memories.team.conflicts()) == (["Changed here", "Late"], [])
     assert "zanzibar" not in published(other)
+
+
+def test_undoing_what_was_kept_here_quotes_none_of_it(a, world, shared):
+    a.memories.remember(PLAIN), a.memories.sync()
+    edit_and_forget_a_shared_one(a.memories), a.memories.sync()
+    a.memories.undo(2), a.memories.sync()
+    assert a.texts() == [PLAIN] and "zanzibar" not in published(world.remote)
+
+
+@pytest.mark.parametrize("way", ["edit", "supersede"])
+def test_the_teams_memory_stands_until_the_branch_that_replaces_it_is_pushed(
+    a, b, world, shared, way
+):
+    old = a.memories.remember(PLAIN)
+    a.memories.sync(), a.git("switch", "--quiet", "--create", "work")
+    if way == "edit":
+        a.memories.edit(old.id, scope="branch", text=SECRET)
+    else:
+        a.memories.remember(SECRET, scope="branch", supersedes=[old.id])
+    a.memories.sync(), b.memories.sync()
+    assert (
+        b.texts() == [PLAIN] and SECRET in a.texts() and "zanzibar" not in published(world.remote)
+    )
+    a.git("push", "--quiet", "origin", "work"), a.memories.sync(), b.memories.sync()
+    assert b.memories.get(b.memories.get(old.id).superseded_by).text == SECRET
+
+
+def test_share_shows_what_agents_retired_changed_or_wrote_for_a_branch(a, shared):
+    gone, changed = map(a.memories.remember, ["Gone", "Changed"])
+    a.memories.sync(), a.memories.team.stop_sharing()
+    a.git("switch", "--quiet", "--create", "work")
+    agent = a.open(source="mcp")
+    agent.forget(gone.id, reason="Its reason"), agent.edit(changed.id, paths=["**"])
+    agent.remember("For the branch", scope="branch")
+    said = a.run("share", status=1).stderr
+    assert all(part in said for part in ("Gone", "Its reason", "paths: **", "For the branch"))
+
+
+def test_another_machine_releases_nothing_that_was_taken_back_meanwhile(a, b, world, embargo):
+    laptop, private = Clone(a.folder, world.folder / "laptop"), world.bare("me/private.git")
+    purged = a.memories.remember("Quokka", scope="branch")
+    a.memories.sync()
+    for machine in (a, laptop):
+        machine.share(), machine.share(private, personal=True)
+    a.memories.purge(purged.id), a.memories.forget(embargo.id), a.memories.sync()
+    a.git("push", "--quiet", "origin", "zanzibar-fix"), laptop.memories.sync()
+    assert not any(word in published(world.remote) for word in ("quokka", "skipped"))
+
+
+def test_erased_leftovers_stay_erased_when_a_teammate_follows(a, b, world, shared):
+    forget(a.memories), a.memories.sync()
+    shown = a.memories.remember("Quokka")
+    a.memories.sync(), a.memories.forget(shown.id), a.memories.sync(), b.memories.sync()
+    private = world.bare("acme/private.git")
+    assert (
+        f"{world.remote} still has" in a.run("share", private, "--purge-leftovers", "--yes").stderr
+    )
+    b.share(private), a.memories.sync()
+    assert "quokka" not in published(private) and traces(a) == traces(a, "quokka") == []

@@ -7,7 +7,7 @@ from typing import Any
 from gitmemo.formats import claude_folder
 from gitmemo.formats.claude import KINDS, metadata
 from gitmemo.formats.markdown import inert
-from gitmemo.model.markup import opening, visible
+from gitmemo.model.markup import as_visible, opening, visible
 from gitmemo.model.memory import Memory, derived_id
 from gitmemo.model.memory_file import new_path, to_yaml
 from gitmemo.model.text import clean, one_line
@@ -24,8 +24,7 @@ _KINDS = {ours: theirs for theirs, ours in KINDS.items()} | dict.fromkeys(
 
 
 def name_for(memory: Memory) -> str:
-    seen = memory._replace(title=visible(memory.title or ""), text=visible(memory.text))
-    return "team-" + new_path(seen).rpartition("/")[2]
+    return "team-" + new_path(as_visible(memory)).rpartition("/")[2]
 
 
 def mirrored_id(name: str, fields: dict[str, Any]) -> str | None:

@@ -12,7 +12,7 @@ from typing import Any
 
 from gitmemo import Memories
 from gitmemo.cli.terminal import Terminal
-from gitmemo.errors import GitmemoError
+from gitmemo.errors import GitmemoError, ReviewNeededError
 from gitmemo.model.fields import MAX_TEXT_BYTES
 from gitmemo.model.memory import Memory
 from gitmemo.model.progress import Progress
@@ -37,9 +37,13 @@ class App:
         self._memories = self._memories or self.terminal.open("cli")
         return self._memories
 
+    @property
+    def is_agents(self) -> bool:
+        """The command comes from the shell that a host gave its agent, which our hook marks."""
+        return "GITMEMO_SESSION_PROJECT" in self.terminal.variables and not self.is_interactive
+
     def write_as_caller(self) -> None:
-        """Hold a write to an agent's limits if it comes from the shell that its host gave it."""
-        if "GITMEMO_SESSION_PROJECT" in self.terminal.variables and not self.is_interactive:
+        if self.is_agents:
             self._memories = self.terminal.open("shell")
 
     @property
@@ -77,6 +81,12 @@ class App:
             raise GitmemoError(f"Cannot ask without a terminal: {question}", "Add --yes to agree.")
         if not self.offer(question, default=False):
             raise GitmemoError("Nothing was changed.")
+
+    def confirm_sending(self, question: str) -> None:
+        """Ask before memories go to a team. An agent's --yes does not answer that."""
+        if self.is_agents:
+            raise ReviewNeededError(f"Only the user can answer: {question}")
+        self.confirm(question)
 
     def offer(self, question: str, default: bool = True) -> bool:
         """Ask whether to take an optional step. Without a terminal, only --yes agrees."""

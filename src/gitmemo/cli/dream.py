@@ -15,7 +15,7 @@ _LOOKS = {"- ": "red", "+ ": "green", "Merge: ": "bold", "Prune: ": "bold", "Rev
 _WHOLE_TEXT = 4_000
 
 
-@command("dream", asks=True)
+@command("dream", asks=True, for_agents=True)
 @click.option("--dry-run", is_flag=True, help="Only show the plan.")
 @click.option("--auto", is_flag=True, help="For a scheduler: as --yes, but never a large prune.")
 @click.option("--model", is_flag=True, help="Ask your language model for advice on the reviews.")

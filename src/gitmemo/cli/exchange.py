@@ -38,7 +38,7 @@ def import_(app: App, paths: tuple[str, ...], scope: str | None, dry_run: bool) 
     """
     exchange = app.memories.exchange
     remote = app.memories.team.remote()
-    if remote and remote.may_push and not dry_run and not app.says_yes:
+    if remote and remote.may_push and not dry_run and (app.is_agents or not app.says_yes):
         _agree_to_share(app, exchange.import_path(*paths, scope=scope, dry_run=True), remote.url)
     with app.progress() as progress:
         report = exchange.import_path(*paths, scope=scope, dry_run=dry_run, progress=progress)
@@ -153,7 +153,7 @@ def _agree_to_share(app: App, rehearsal: ImportReport, url: str) -> None:
     going += [memory for memory in present if memory != stored.get(memory.id)]
     if going:
         app.say("\n".join(_listed(f"These would go to {url}:", list(map(_preview, going)))))
-        app.confirm(f"Give the team {plural(len(going))}?")
+        app.confirm_sending(f"Give the team {plural(len(going))}?")
 
 
 def _preview(memory: Memory) -> str:

@@ -19,7 +19,7 @@ _VERBS = {"promote": "Promoted", "edit": "Edited", "keep": "Kept personal", "dro
 _KEYS = {action[0]: action for action in (*_VERBS, "skip", "quit")}
 
 
-@command("review", asks=True)
+@command("review", asks=True, for_agents=True)
 @click.argument("action", required=False, type=click.Choice(list(_VERBS)))
 @click.argument("references", metavar="[ID]...", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Act on all that are waiting.")
@@ -28,7 +28,7 @@ _KEYS = {action[0]: action for action in (*_VERBS, "skip", "quit")}
 @click.option("-s", "--scope", type=click.Choice(TEAM_SCOPES), help="Where to promote it.")
 def review(
     app: App, action: str | None, references: tuple[str, ...], everything: bool, **fields: Any
-) -> None:
+) -> int:
     """Decide on what agents, capture and the bridge propose for the team.
 
     It stays personal until you promote it. Plain `review` shows all of it. In a terminal, one key
@@ -47,13 +47,31 @@ def review(
     inbox = app.memories.inbox
     if action is None:
         _go_through(app, inbox.proposals())
-        return
+        return 0
     chosen = inbox.proposals() if everything else list(map(inbox.get, references))
     if everything and chosen:
         app.say(_shown(app, chosen))
         app.confirm(f"{action.capitalize()} {plural(len(chosen))}?")
-    done = [_decide(app, action, proposal.memory, fields) for proposal in chosen]
-    app.answer(done, [acknowledgement(_VERBS[action], m) for m in done] or "Nothing to review.")
+    if action == "promote":
+        done = _promote(app, chosen, fields)
+    else:
+        done = [_decide(app, action, proposal.memory, fields) for proposal in chosen]
+    app.answer(done, [_done(action, memory) for memory in done] if chosen else "Nothing to review.")
+    return 0 if len(done) == len(chosen) else 1
+
+
+def _promote(app: App, proposals: list[Proposal], fields: dict[str, Any]) -> list[Memory]:
+    """Promote those that can be, and say why each other one still waits."""
+    outcomes = app.memories.inbox.promote_all(proposals, **fields) if proposals else []
+    for error in outcomes:
+        if isinstance(error, GitmemoError):
+            app.fail(error.message, error.hint)
+    return [outcome for outcome in outcomes if isinstance(outcome, Memory)]
+
+
+def _done(action: str, memory: Memory) -> str:
+    is_forget = action == "promote" and not memory.is_active
+    return acknowledgement("Forgot for the team" if is_forget else _VERBS[action], memory)
 
 
 def _check_usage(
@@ -79,10 +97,11 @@ def _go_through(app: App, waiting: list[Proposal]) -> None:
     key = _key(
         app, f"[a]ccept {'it' if len(waiting) == 1 else 'all'}, go [o]ne by one, [q]uit", "aoq"
     )
-    for proposal in waiting:
-        if key == "a":
-            _try(app, "promote", proposal.memory)
-        elif key == "q" or not _ask_about(app, proposal.memory):
+    if key == "a":
+        for memory in _promote(app, waiting, {}):
+            app.say(_done("promote", memory))
+    for proposal in waiting if key == "o" else ():
+        if not _ask_about(app, proposal.memory):
             return
 
 
@@ -114,7 +133,7 @@ def _try(app: App, action: str, memory: Memory) -> Memory | None:
     except GitmemoError as error:
         app.fail(error.message, error.hint)
         return None
-    app.say(acknowledgement(_VERBS[action], memory))
+    app.say(_done(action, memory))
     return memory
 
 

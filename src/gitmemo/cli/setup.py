@@ -160,7 +160,7 @@ def status(app: App, deep: bool) -> int:
     return 1 if deep and any(check.result == "fail" for check in found.checks) else 0
 
 
-@command("config")
+@command("config", for_agents=True)
 @click.argument("name", required=False)
 @click.argument("value", required=False)
 @click.option("--unset", is_flag=True, help="Go back to the default.")
@@ -241,7 +241,9 @@ def projects(app: App, action: str, source: str | None) -> None:
     earlier = team.project_to_move(source)
     if remote := team.remote():
         show_going(app, team.preview_move(source), remote.url)
-        app.confirm(f"Give this project's team the memories of {earlier.key}, and their history?")
+        app.confirm_sending(
+            f"Give this project's team the memories of {earlier.key}, and their history?"
+        )
     moved = team.move_project(source)
     app.take_notices()  # The answer covers them.
     app.answer({"moved": moved}, f"Moved {plural(moved)}.")

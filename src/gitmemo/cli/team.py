@@ -178,13 +178,16 @@ def show_arriving(app: App, plan: SharePlan) -> None:
 
 def show_going(app: App, preview: Preview, url: str) -> None:
     """Show what would be sent. What agents wrote is whole, since no person may have read it."""
-    by_agents = [memory for memory in preview.going if memory.is_agents]
-    others = [memory for memory in preview.going if not memory.is_agents]
+    by_agents = [memory for memory in preview.going if memory.id in preview.by_agents]
+    others = [memory for memory in preview.going if memory.id not in preview.by_agents]
     app.say(f"{plural(len(preview.going))} will go to the branch gitmemo of {url}")
     lines = [f"  {summary(memory)}" for memory in others[:_MAX_LISTED]]
     if more := others[_MAX_LISTED:]:
         lines.append(f"  and {len(more):,} more, which `gitmemo list` shows")
-    lines += [f"  {kind_of(memory)}{origin_of(memory)}: {whole(memory)}" for memory in by_agents]
+    lines += (_in_full(memory, preview) for memory in by_agents)
+    if preview.retiring:
+        lines.append("These are retired for the team:")
+        lines += (_in_full(memory, preview) for memory in preview.retiring)
     lines.append("Every reader, clone and fork of that repository gets them, and their history.")
     if preview.leftovers:
         lines.append("That history holds text that was taken back. --purge-leftovers erases it:")
@@ -194,8 +197,16 @@ def show_going(app: App, preview: Preview, url: str) -> None:
         lines.append(f"Staying here: {texts} forgotten, superseded or edited away.")
     if preview.on_unpushed_branches:
         waiting = plural(len(preview.on_unpushed_branches), "branch memory")
-        lines.append(f"Staying here until their branch is pushed: {waiting}.")
+        lines.append(f"Going once their branch is pushed: {waiting}.")
+        later = (m for m in preview.on_unpushed_branches if m.id in preview.by_agents)
+        lines += (_in_full(memory, preview) for memory in later)
     app.say("\n".join(lines))
+
+
+def _in_full(memory: Memory, preview: Preview) -> str:
+    is_changed = memory.id in preview.by_agents and not memory.is_agents
+    origin = " (changed by an agent)" if is_changed else origin_of(memory)
+    return f"  {kind_of(memory)}{origin}: {whole(memory)}"
 
 
 def take_news(app: App, shown: Sequence[Memory]) -> list[str]:
@@ -220,7 +231,7 @@ def _agree_to_send(app: App, plan: SharePlan, purge_leftovers: bool) -> None:
         app.say(
             f"The branch at {plan.leaves} will name the new URL, and teammates stop pushing there."
         )
-    app.confirm("Share them?")
+    app.confirm_sending("Share them?")
 
 
 def _sync(app: App, push: bool = True, recovery: Recovery | None = None) -> None:
@@ -236,7 +247,7 @@ def _sync(app: App, push: bool = True, recovery: Recovery | None = None) -> None
 
 def _report(app: App, results: list[SyncResult], shown: Sequence[Memory] = ()) -> None:
     disputes = app.memories.team.conflicts()
-    app.memories.team.note_shown(disputes)
+    app.memories.team.note_shown(disputes, is_read=app.is_interactive)
     lines = [
         f"{result.url}: received {plural(len(result.received), 'change')}, "
         f"sent {plural(result.sent, 'commit')}."

@@ -167,7 +167,7 @@ def restore(app: App, references: tuple[str, ...], deleted: bool) -> None:
     _answer_each(app, "Restored", app.memories.restore(*references))
 
 
-@command("undo")
+@command("undo", for_agents=True)
 @click.argument("number", metavar="[N]", type=click.IntRange(1), default=1)
 def undo(app: App, number: int) -> None:
     """Take back your own last N operations, as new commits.

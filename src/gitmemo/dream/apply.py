@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 from gitmemo.dream.plan import Decision, Line, Merge, Plan, Prune, ids_of, summarise
@@ -118,12 +117,9 @@ class _Staging:
         try:
             changes = list(self._changes(line, [self._current(memory) for memory in line.memories]))
             for memory, _ in changes[1:]:  # A rehearsal ensures that no line is half staged.
-                rehearsal = Transaction(self._writer(memory).store)
-                with _authority(rehearsal, line):
-                    rehearsal.put(memory)
+                Transaction(self._writer(memory).store).put(memory)
             for memory, why in changes:
-                with _authority(self._writer(memory), line):
-                    self._put(memory, why)
+                self._put(memory, why)
         except GitmemoError as error:
             self.skipped.append(f"Skipped {', '.join(ids_of(line.memories))}: {error.message}")
             return
@@ -172,11 +168,6 @@ class _Staging:
                 yield duplicate.superseded(first.id, line.reason), why
         else:
             yield from _carry_out(self._workspace, line, current)
-
-
-def _authority(writing: Transaction, line: Line) -> AbstractContextManager[None]:
-    """Only a decision is the caller's doing. The automatic dream would merge and prune alike."""
-    return nullcontext() if isinstance(line, Decision) else writing.as_upkeep()
 
 
 def _carry_out(

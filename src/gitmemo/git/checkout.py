@@ -225,14 +225,15 @@ def is_same_repository(one: str, other: str) -> bool:
 
 
 def push_url(checkout: Checkout, url: str) -> str:
-    """Return where the checkout's own `git push` goes, if one of its remotes fetches from `url`."""
+    """Return where the checkout's own `git push` would send what it fetches from `url`."""
+    rewritten = _rewritten(url, checkout, "pushinsteadof")
     found = []
     for name, fetched in checkout.remotes.items():
         if is_same_repository(absolute_url(fetched, checkout.main_root), url):
             setting = f"remote.{name}.pushurl"
             pushed = [value for key, value in checkout.settings if key == setting and value]
-            found += [absolute_url(each, checkout.main_root) for each in pushed] or [url]
-    return min(found, key=lambda each: not is_same_repository(each, url), default=url)
+            found += [absolute_url(each, checkout.main_root) for each in pushed] or [rewritten]
+    return min(found, key=lambda each: not is_same_repository(each, url), default=rewritten)
 
 
 def without_credentials(text: str) -> str:
@@ -279,10 +280,15 @@ def _without_alias(url: str, checkout: Checkout) -> str:
     host, _ = _host_and_path(url)
     if host is None or "." in host:
         return url
+    return _rewritten(url, checkout, "insteadof")
+
+
+def _rewritten(url: str, checkout: Checkout, setting: str) -> str:
+    """Apply the longest `url.BASE.SETTING` that fits, as git does."""
     rewrites = [
-        (len(prefix), name[len("url.") : -len(".insteadof")])
+        (len(prefix), name.removeprefix("url.").removesuffix(f".{setting}"))
         for name, prefix in checkout.settings
-        if name.startswith("url.") and name.endswith(".insteadof") and url.startswith(prefix)
+        if name.startswith("url.") and name.endswith(f".{setting}") and url.startswith(prefix)
     ]
     length, replacement = max(rewrites, default=(0, ""))
     return replacement + url[length:]

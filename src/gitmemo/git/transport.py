@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from gitmemo.errors import RemoteError
-from gitmemo.git.checkout import Checkout, project_of_url, push_url, without_credentials
+from gitmemo.git.checkout import Checkout, is_same_repository, push_url, without_credentials
 from gitmemo.git.objects import BRANCH, BRANCH_REF
 from gitmemo.git.run import Deadline, Git, as_environment, run_unattended
 from gitmemo.model.text import one_line
@@ -71,12 +71,14 @@ class Transport:
             if known != self.url and without_credentials(known) == self.url:
                 settings.append((f"url.{known}.insteadof", self.url))
                 break
-        # The same path on another host is a mirror's origin or an alias, as for the code itself.
-        pushed = url if checkout.config.get(AGREED_URL) == self.url else push_url(checkout, url)
-        is_elsewhere = project_of_url(pushed).id != project_of_url(url).id
-        self._diverted_to = without_credentials(pushed) if is_elsewhere else None
-        if pushed != url:
-            settings.append((f"url.{pushed}.pushinsteadof", self.url))
+        pushed = push_url(checkout, url)
+        is_elsewhere, is_agreed = (
+            not is_same_repository(pushed, url),
+            checkout.config.get(AGREED_URL) == self.url,
+        )
+        self._diverted_to = without_credentials(pushed) if is_elsewhere and not is_agreed else None
+        if pushed != url:  # It comes first, since git takes the first of two rules of one length.
+            settings.insert(0, (f"url.{url if is_elsewhere else pushed}.pushinsteadof", self.url))
         self._environment = as_environment(settings)
 
     def fetch(self, into: str) -> bool:

@@ -31,7 +31,7 @@ user. Update or forget one that proves wrong, and cite one that you rely on as [
 # The core's hints name commands; an agent has tools.
 _HINTS: dict[type[GitmemoError], str] = {
     NotFoundError: "Find the id with memory_search.",
-    PinnedError: "If the user agrees, unpin it with memory_pin first.",
+    PinnedError: "If the user agrees, unpin it with memory_pin first, and share that if it waits.",
     SecretError: "Save where the secret is kept, without its value.",
 }
 _EXPECTED = (ValidationError, GitmemoError, OSError, sqlite3.Error)

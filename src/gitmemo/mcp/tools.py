@@ -115,7 +115,7 @@ def sync(memories: Memories, _: arguments.Arguments) -> str:
     if not memories.team.is_shared:
         raise GitmemoError("These memories are not shared.", "The user can run `gitmemo share`.")
     synced = memories.sync()
-    news = map(visible, memories.take_news(keep=True))
+    news = memories.take_news(keep=True)
     disputes = _disputes_text(memories)
     return "\n".join(filter(None, [_synced_text(synced), _fenced(news), disputes]))
 

@@ -1,7 +1,7 @@
 """This module defines a memory as a value, and the types that it can have."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gitmemo.model.paths import is_sweeping
@@ -16,6 +16,7 @@ MARKS = (PROPOSED_SCOPE, AMENDS, PROPOSED_CHANGES, WITHHELD)
 AGENT_CALLERS = ("mcp", "shell", "capture")
 # A memory's source may also be a tool whose notes an agent wrote.
 _AGENT_SOURCES = (*AGENT_CALLERS, "claude-code", "mem0", "dsh-mnemo")
+WORDING = ("text", "title", "description")
 MOVED = "moved to"  # A memory that went to the other store is forgotten with this reason.
 CITATION = r"\[memo:([a-z0-9_-]{4,64})\]"
 _BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8
@@ -138,6 +139,10 @@ class Memory(NamedTuple):
         return bool(self.proposed_scope) and self.is_active and not self.is_withheld
 
     @property
+    def proposes_forget(self) -> bool:
+        return "status" in self.proposed_changes
+
+    @property
     def is_withheld(self) -> bool:
         """It would be the team's, but it was retired before it left, or its branch is unpushed."""
         return bool(self.extra.get(WITHHELD) and self.proposed_scope) and not self.has_moved
@@ -178,7 +183,10 @@ class Memory(NamedTuple):
     @property
     def namespace(self) -> str:
         """A memory's key and its text count as unique within its namespace."""
-        if self.extra and self.branch and self.proposed_scope == "branch":
+        # What is meant for the team stays apart, so that it never absorbs or replaces one's own.
+        if self.extra and self.scope == "personal" and self.proposed_scope:
+            if self.proposed_scope == "project" or not self.branch:
+                return proposals_namespace(self.project)
             proposed, withheld, _ = branch_namespaces(self.branch, self.project)
             return withheld if self.is_withheld else proposed
         return namespace(self.scope, self.project, self.branch, self.session)
@@ -203,6 +211,10 @@ class Memory(NamedTuple):
     def unmarked(self) -> "Memory":
         """Return it without the marks of a memory that is meant for the team."""
         return self._replace(extra={n: v for n, v in self.extra.items() if n not in MARKS})
+
+    def amending(self, ids: Sequence[str]) -> "Memory":
+        amended = union(tuple(self.amends), tuple(ids))
+        return self._replace(extra={**self.extra, AMENDS: list(amended)})
 
     def waiting(self, project: str, marks: Mapping[str, Any]) -> "Memory":
         """Return a memory of the team as a personal one that is meant for its present scope."""
@@ -239,6 +251,10 @@ def namespace(scope: str, project: str | None, branch: str | None, session: str 
     if scope == "personal":
         return f"{scope}:{project}"
     return f"{scope}:{branch if scope == 'branch' else session}"
+
+
+def proposals_namespace(project: str | None) -> str:
+    return f"personal:{project}:project"
 
 
 def branch_namespaces(branch: str | None, project: str | None) -> list[str]:

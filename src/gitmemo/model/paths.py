@@ -63,7 +63,7 @@ def is_sweeping(pattern: str) -> bool:
     if pattern.startswith("!"):
         return False
     first = pattern.removeprefix("./").lstrip("/").partition("/")[0]
-    return first in ("", ".") or "*" in first
+    return first in ("", ".") or is_pattern(first)
 
 
 def file_names(text: str) -> list[str]:

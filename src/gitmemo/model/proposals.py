@@ -4,13 +4,14 @@ A proposal is a personal memory, so that it serves its own user while it waits. 
 a new memory, a copy of a team's memory with some fields changed, or a request to forget one.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gitmemo.model.markup import opening, visible
 from gitmemo.model.memory import AMENDS, PROPOSED_CHANGES, Memory, new_id, union
 from gitmemo.model.paths import is_sweeping
 from gitmemo.model.secrets import redact
+from gitmemo.model.text import one_line
 from gitmemo.model.wording import details_of, kind_of, spelled
 
 # These fields say nothing of what a memory means, or are the proposal's own.
@@ -29,18 +30,21 @@ class Proposal(NamedTuple):
     scope: str  # Promoting the proposal moves it to this scope.
     replaces: list[Memory]  # Promoting it would supersede or dispute these memories of the team.
     target: Memory | None = None  # Promoting it would change this memory, and add none.
+    twin: Memory | None = (
+        None  # The team has this memory with the same text, which would absorb it.
+    )
 
     @property
     def changes(self) -> dict[str, Any]:
         """These are the new values of the target's fields."""
         if self.target is None:
             return {}
-        proposed = self.memory._replace(scope=self.scope)
-        if self.is_forget:
+        proposed = _as_teams(self.memory)
+        if self.memory.proposes_forget:
             proposed = proposed.forgotten(self.memory.description)
         names = self.memory.proposed_changes or _BESIDE_TEXT
         values = {n: getattr(proposed, n) for n in names if n in Memory._fields}
-        target = self.target._replace(scope=self.target.proposed_scope or self.target.scope)
+        target = _as_teams(self.target)
         return {
             name: value
             for name, value in values.items()
@@ -49,11 +53,13 @@ class Proposal(NamedTuple):
 
     @property
     def concerned(self) -> list[Memory]:
-        return [self.memory, *filter(None, [self.target]), *self.replaces]
+        return [self.memory, *filter(None, [self.target, self.twin]), *self.replaces]
 
     @property
-    def is_forget(self) -> bool:
-        return "status" in self.memory.proposed_changes
+    def headline(self) -> str:
+        if self.target is None or self.memory.proposes_forget:
+            return one_line(self.description, 100)
+        return one_line(f"Change {self.target.citation}: {self.memory.text}", 100)
 
     @property
     def description(self) -> str:
@@ -65,13 +71,19 @@ class Proposal(NamedTuple):
             where = f" for the branch {memory.branch}" if self.scope == "branch" else ""
             lines = [f"New {kind_of(memory)}{where}: {memory.text}", *details_of(memory)]
         else:
-            verb = "Forget" if self.is_forget else "Change"
+            verb = "Forget" if memory.proposes_forget else "Change"
             lines = [f"{verb} the {kind_of(target)} {target.citation}: {visible(target.text)}"]
             lines += [
                 f"{name} becomes: {spelled(value)}"
                 for name, value in self.changes.items()
-                if name not in ("status", "resolved")
+                if name not in ("status", "resolved", "rivals")
             ]
+            for rival in target.rivals if "rivals" in self.changes else ():
+                lines.append(f"discards the version by {rival.author}: {visible(rival.text)}")
+        if self.twin:
+            lines.append(
+                f"joins the {kind_of(self.twin)} {self.twin.citation}, which has that text"
+            )
         for old in self.replaces:
             lines.append(f"in place of the {kind_of(old)} {old.citation}: {visible(old.text)}")
         return "\n".join(lines)
@@ -97,29 +109,43 @@ def proposals_for(
         if old is None or not old.is_active:
             marks = {AMENDS: replaced} if replaced else {}
             proposals[new.id] = new.waiting(origin.project or "", marks)
-        elif new.is_active:
+        elif new.is_active and (replaced or _changed_fields(old, new)):
             proposals[new.id] = _change(old, new, replaced, earlier.get(new.id), origin)
-        elif new.superseded_by not in stays_active:
+        elif not new.is_active and new.superseded_by not in stays_active:
             proposals[new.id] = _forget(old, new, earlier.get(new.id), origin)
     return proposals
 
 
 def with_later_edits(old: Memory, new: Memory) -> Memory:
     """Return an edited proposal. What was edited in it is proposed too."""
-    if not (new.is_proposal and old.proposed_changes) or "status" in new.proposed_changes:
+    if not (old.is_proposal and new.is_proposal and old.proposed_changes) or old.proposes_forget:
         return new
-    names = union(tuple(new.proposed_changes), _changed_fields(old, new))
+    edited = _changed_fields(_as_teams(old), _as_teams(new))
+    names = union(tuple(new.proposed_changes), edited)
     return new._replace(extra={**new.extra, PROPOSED_CHANGES: list(names)})
+
+
+def without_changes(proposal: Memory, target: Memory, names: Collection[str]) -> Memory:
+    """Return a proposal that leaves these fields as they are, or is withdrawn with no others."""
+    undone = [name for name in proposal.proposed_changes if name in names and name != "scope"]
+    left = [name for name in proposal.proposed_changes if name not in undone]
+    if not left:
+        return proposal._replace(pinned=False).forgotten("withdrawn")
+    values = {name: getattr(target, name) for name in undone}
+    return proposal._replace(**values, extra={**proposal.extra, PROPOSED_CHANGES: left})
+
+
+def _as_teams(memory: Memory) -> Memory:
+    return memory._replace(scope=memory.proposed_scope or memory.scope)
 
 
 def _change(
     old: Memory, new: Memory, replaced: list[str], earlier: Memory | None, origin: Memory
 ) -> Memory:
     names = _changed_fields(old, new)
-    if earlier and "status" not in earlier.proposed_changes:
+    if earlier and not earlier.proposes_forget:
         kept = [n for n in earlier.proposed_changes if n in Memory._fields and n not in names]
-        earlier_as_teams = earlier._replace(scope=earlier.proposed_scope or old.scope)
-        new = new._replace(**{name: getattr(earlier_as_teams, name) for name in kept})
+        new = new._replace(**{name: getattr(_as_teams(earlier), name) for name in kept})
         names, replaced = (*kept, *names), [*earlier.amends[1:], *replaced]
     marks = {AMENDS: [old.id, *replaced], PROPOSED_CHANGES: list(names)}
     return _as_own(new._replace(rivals=()), marks, earlier, origin)

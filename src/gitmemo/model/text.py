@@ -14,7 +14,7 @@ _INVISIBLE = (
 )
 # Scripts and emoji need one selector of a glyph, one joiner or direction mark, or one of each.
 _SHAPING = "[\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]?[\u061c\u200c-\u200f]?"
-_KEYCAP, _BLACK_FLAG = "\u20e3", "\U0001f3f4"
+_BLACK_FLAG = "\U0001f3f4"
 # Three emoji flags are a black flag, and then the code of their region in tag characters.
 _FLAG_TAGS = [
     "".join(chr(0xE0000 + ord(letter)) for letter in f"{region}\x7f")
@@ -72,10 +72,10 @@ def encodable(text: str) -> str:
 
 
 def _needed_of(invisible: re.Match[str]) -> str:
-    """Return a run of invisible characters if it shapes the one before it, or else nothing."""
+    """Return a run of invisible characters if it shapes a script or emoji, or else nothing."""
     text, start, end = invisible.string, invisible.start(), invisible.end()
     before, after = text[start - 1 : start], text[end : end + 1]
     if before == _BLACK_FLAG and invisible[0] in _FLAG_TAGS:
         return invisible[0]
-    has_base = not before.isascii() or after == _KEYCAP
+    has_base = bool(before) and not (before + after).isascii()
     return invisible[0] if has_base and re.fullmatch(_SHAPING, invisible[0]) else ""

@@ -1,6 +1,5 @@
 """Twins are memories with the same text in one namespace. This module finds and joins them."""
 
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -24,11 +23,6 @@ class Lookup(Protocol):
 
 def comparable(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
-
-
-def words_of(text: str) -> list[str]:
-    """Return a text's words, without their case and punctuation."""
-    return re.findall(r"[\w+#]+", text.casefold())
 
 
 def are_twins(first: Memory, second: Memory) -> bool:

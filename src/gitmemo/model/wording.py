@@ -6,7 +6,7 @@ from gitmemo.model.markup import opening
 from gitmemo.model.memory import TEAM_SCOPES, Memory
 from gitmemo.model.text import printable
 
-_SHOWN_IF_SET = ("title", "description", "key", "category", "tags", "paths", "expires")
+_SHOWN_IF_SET = ("title", "description", "key", "category", "tags", "paths", "expires", "reason")
 
 
 def kind_of(memory: Memory) -> str:

@@ -93,7 +93,9 @@ def _clean_personal_store(workspace: Workspace, ids: list[str], texts: list[str]
         copies = [memory.id for memory in personal_copies(workspace, ids, texts)]
         _propose_predecessors(workspace, ids, copies)
         if copies:
-            erase_unpushed(store, None, copies)
+            erase_unpushed(store, None, copies, "what quoted a purged memory")
+        if quoting := sorted(set(copies) - set(ids)):
+            workspace.warn(f"Erased your notes that quoted it: {one_line(', '.join(quoting), 200)}")
         clean_up(workspace, store)
 
 

@@ -12,7 +12,8 @@ from gitmemo.git.run import encode
 from gitmemo.model import memory_file, secrets
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import plural
-from gitmemo.model.twins import Lookup, comparable, words_of
+from gitmemo.model.twins import Lookup, comparable
+from gitmemo.model.words import words_of
 from gitmemo.state import CLEANUP_QUOTES, CLEANUP_WANTED
 from gitmemo.store.message import Message, new_change, trailers_of
 from gitmemo.store.snapshot import Snapshot
@@ -201,13 +202,15 @@ def erase_revived(store: Store) -> bool:
     return bool(revived)
 
 
-def erase_unpushed(store: Store, shared: str | None, ids: Collection[str]) -> None:
+def erase_unpushed(
+    store: Store, shared: str | None, ids: Collection[str], upkeep: str = ""
+) -> None:
     """Erase memories from the commits that `shared` lacks, and add their tombstone."""
     with store.writing():
         history = History(store, store.head, [shared] if shared else [])
         texts = doomed_texts(history, ids)
         erasure = Erasure(history, ids, texts.__contains__)
-        tip = with_tombstone(store, erasure.apply(), ids, texts)
+        tip = with_tombstone(store, erasure.apply(), ids, texts, upkeep)
         want_cleanup(store, ids, texts)
         store.reset_branch(tip, erasure.dropped)
 
@@ -219,12 +222,13 @@ def doomed_texts(history: History, ids: Collection[str]) -> set[str]:
 
 
 def with_tombstone(
-    store: Store, tip: str, ids: Collection[str], texts: Collection[str], is_repeat: bool = False
+    store: Store, tip: str, ids: Collection[str], texts: Collection[str], upkeep: str = ""
 ) -> str:
+    """Add a tombstone. If the user named no memory to purge, `upkeep` says what is erased."""
     trailers = {"Source": store.caller.source, "Change": new_change(store.state)}
     message = Message("purge", plural(len(ids)), ids=sorted(ids), trailers=trailers)
-    if is_repeat:
-        message = Message("repair", "erase again what was purged", trailers=trailers)
+    if upkeep:
+        message = Message("repair", f"erase {upkeep}", trailers=trailers)
     text, files = message.format(not store.settings.ci), new_tombstone(ids, texts)
     set_scratch(store.git, tip)
     return write_commit(store.git, [tip], files, store.caller.checkout.author, text, SCRATCH_REF)

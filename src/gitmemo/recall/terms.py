@@ -6,6 +6,8 @@ import unicodedata
 
 import Stemmer
 
+from gitmemo.model.words import FUNCTION_WORDS
+
 # Thai, Japanese and Chinese have no spaces between words. Korean glues particles to its nouns.
 UNSPACED = "\u0e01-\u0e4e\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3"
 _EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
@@ -16,16 +18,6 @@ _ANY_WORD = rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+{_LANGUAGE_SUFFIX}|[{_EMOJI}]"
 _IDENTIFIER_PART = r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
 _WITHOUT_ACCENTS = dict.fromkeys(range(0x300, 0x370)) | str.maketrans("øłđı", "oldi")
 
-_FUNCTION_WORDS = """
-    a about above after again all also am an and any anything are aren as at be because been before
-    being below between both but by can cannot could couldn d did didn do does doesn doing don down
-    during each few for from further had has have having he her here hers him his how i if in into
-    is isn it its just ll m me might more most must my no nor not now of off on once only or other
-    our out over own re s same shall she should so some something such t than that the their them
-    then there these they this those through to too under until up us ve very was we were what when
-    where whether which while who whom why will with would you your
-    а в где для же за и из или как какой когда ли мне мы на не нет но о по почему с у что это я
-"""
 # People say these to an agent, whatever the subject is.
 _SMALL_TALK = """
     actually agreed ahead already alright anyway awesome basically btw carry continue cool done
@@ -66,7 +58,7 @@ def is_minor(term: str) -> bool:
 
 @functools.cache
 def _minor_terms() -> frozenset[str]:
-    words = (_FUNCTION_WORDS + _SMALL_TALK).split()
+    words = (FUNCTION_WORDS + _SMALL_TALK).split()
     english = Stemmer.Stemmer("english", 0).stemWords([_VERB_OF.get(w, w) for w in words])
     return frozenset(Stemmer.Stemmer("russian", 0).stemWords(english))
 

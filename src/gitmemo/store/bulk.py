@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from gitmemo.errors import GitmemoError
 from gitmemo.model import fields, memory_file, secrets
-from gitmemo.model.memory import MOVED, Memory, derived_id, is_generated_id
+from gitmemo.model.memory import MOVED, Memory, derived_id, is_generated_id, namespace
 from gitmemo.model.progress import Progress, no_progress, tracked
 from gitmemo.model.twins import comparable
 from gitmemo.store.edit import draft, summary_of
@@ -170,7 +170,8 @@ class BulkAdder:
 
     def _lasting_id(self, memory: Memory) -> str:
         """Derive an id from the record, so that it is known again even after an edit or a move."""
-        seed = (self._caller, memory.namespace, memory.key or "", comparable(memory.text))
+        place = namespace(memory.scope, memory.project, memory.branch, memory.session)
+        seed = (self._caller, place, memory.key or "", comparable(memory.text))
         return derived_id("\0".join(seed))
 
     def _moved_away(self, store: Store, memory: Memory) -> Memory | None:

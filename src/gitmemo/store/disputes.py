@@ -19,8 +19,6 @@ from gitmemo.store.store import Store
 from gitmemo.store.transaction import Transaction
 from gitmemo.store.workspace import Workspace
 
-_LISTING = "conflicts"
-
 
 def dispute_of(workspace: Workspace, memory: Memory) -> Dispute:
     for dispute in workspace.disputes():
@@ -39,7 +37,7 @@ def resolve(
     with workspace.transaction(workspace.store_for(memory.scope)) as writing:
         dispute = dispute_of(workspace, memory)
         if not both:  # Keeping every version can lose none that the user has not seen.
-            seen.check_listed(writing.store, _LISTING, memory.id, repr(dispute.versions))
+            seen.check_listed(writing.store, seen.CONFLICTS, memory.id, repr(dispute.versions))
         chosen = dispute.versions
         if keep is not None:
             if not 1 <= keep <= len(chosen):
@@ -52,19 +50,19 @@ def resolve(
             kept = _settle_text(writing, dispute.memories[0], chosen)
         else:
             kept = _settle_key(workspace, writing, dispute.memories, chosen)
-        seen.forget_listed(writing.store, _LISTING, dispute.ids)
+        seen.forget_listed(writing.store, seen.CONFLICTS, dispute.ids)
         writing.commit("resolve", kept[0].text)
     return list(map(writing.outcome, kept))
 
 
-def note_shown(workspace: Workspace, disputes: Iterable[Dispute]) -> None:
+def note_shown(workspace: Workspace, disputes: Iterable[Dispute], is_read: bool) -> None:
     """Record each dispute's versions under each of its ids, as a listing has numbered them."""
     shown: dict[Store, dict[str, str]] = defaultdict(dict)
     for dispute in reversed(list(disputes)):  # `dispute_of` takes the first that has an id.
         store = workspace.store_of(dispute.memories[0])
         shown[store] |= dict.fromkeys(dispute.ids, repr(dispute.versions))
     for store, versions in shown.items():
-        seen.note_listed(store, _LISTING, versions)
+        seen.note_listed(store, seen.CONFLICTS, versions, is_read)
 
 
 def new_wording(workspace: Workspace, memories: Sequence[Memory], text: str) -> Memory:

@@ -20,8 +20,10 @@ from gitmemo.errors import (
 from gitmemo.git.checkout import Checkout
 from gitmemo.model import fields, memory_file, paths, secrets, timestamps
 from gitmemo.model.fields import string_list
+from gitmemo.model.markup import visible
 from gitmemo.model.memory import MOVED, PROPOSED_SCOPE, TEAM_SCOPES, Memory, new_id, type_of, union
-from gitmemo.model.text import one_line, plural
+from gitmemo.model.proposals import without_changes
+from gitmemo.model.text import one_line, plural, printable
 from gitmemo.state import UNSAVED
 from gitmemo.store import seen, team_settings
 from gitmemo.store.message import Message
@@ -84,6 +86,8 @@ def remember(
         writing.supersede(replaced, stored)
         writing.commit("pin" if memory.pinned else "remember", stored.text)
     _warn_of_unused(workspace, values, memory, stored)
+    if visible(stored.text) != printable(stored.text):
+        workspace.warn("Agents are not told the comment in it. In backticks, they would be.")
     return writing.outcome(stored)
 
 
@@ -110,14 +114,18 @@ def edit(
             new = _merged(workspace, base, new, current)
         if allow_secret:
             new = _screened(new, allow_secret=True)
-        if workspace.is_agents and current.is_proposal and new.scope in TEAM_SCOPES:
-            new = _still_proposed(current, new)
+        if current.is_proposal and values.get("scope"):
+            new = _rescoped_proposal(workspace, current, new)
+        if current.is_agents and new.text != current.text and new.scope in TEAM_SCOPES:
+            new = new._replace(source=values.get("source") or workspace.source)
+        if workspace.is_agents and store.project and remote_of(store) and new == current:
+            _withdraw(workspace, current, values)
         if workspace.store_for(new.scope) is store:
             new = writing.change(new)
             writing.supersede(replaced, new)
             writing.commit("edit", new.text)
             if current.is_proposal and not workspace.is_agents:  # The user knows of this change.
-                seen.forget_listed(store, "review", [new.id])
+                seen.forget_listed(store, seen.REVIEW, [new.id])
             return writing.outcome(new)
         writing.check_pin(current, new)
     return _move(workspace, current, new, replaced)
@@ -203,6 +211,8 @@ def warn_of_departure(store: Store) -> None:
 
 def set_team_setting(store: Store, name: str, value: Any, operation: str = "config") -> None:
     secrets.refuse(str(value))
+    if store.caller.is_agents and remote_of(store):
+        raise ReviewNeededError("An agent cannot change the team's settings.")
     with store.writing():
         old = settings_file(store)
         try:
@@ -329,10 +339,28 @@ def _rescoped(workspace: Workspace, memory: Memory, values: Mapping[str, Any]) -
     return _placed(workspace, memory)
 
 
-def _still_proposed(proposal: Memory, new: Memory) -> Memory:
-    """Return a proposal that stays in the inbox, and is now meant for the scope of `new`."""
+def _rescoped_proposal(workspace: Workspace, proposal: Memory, new: Memory) -> Memory:
+    """Return a proposal that was given a scope. One of the user's own takes it out of the inbox."""
+    if new.scope not in TEAM_SCOPES:
+        return new.unmarked()
+    if not workspace.is_agents and not proposal.amends:
+        return new
+    # Only `review` may carry it out, since it is an agent's wish or changes other memories.
     extra = {**new.extra, PROPOSED_SCOPE: new.scope}
     return new._replace(scope=proposal.scope, project=proposal.project, extra=extra)
+
+
+def _withdraw(workspace: Workspace, memory: Memory, names: Collection[str]) -> None:
+    """An agent has set these fields to what the team has, so it no longer proposes others."""
+    with workspace.transaction(workspace.personal_store) as inbox:
+        for proposal in workspace.for_the_team():
+            if (
+                proposal.is_proposal
+                and proposal.proposed_changes
+                and proposal.amends[0] == memory.id
+            ):
+                inbox.put_copy(without_changes(proposal, memory, names))
+        inbox.commit("propose", memory.text)
 
 
 def _warn_of_unused(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from gitmemo.errors import GitmemoError
+from gitmemo.errors import GitmemoError, ReviewNeededError
 from gitmemo.git import history, objects
 from gitmemo.git.history import FileChange, LoggedCommit
 from gitmemo.git.objects import BRANCH_REF, REGULAR, Entry
@@ -16,7 +16,7 @@ from gitmemo.model.merge import merge_lines, merge_list
 from gitmemo.model.text import plural
 from gitmemo.state import LAST_CHANGE
 from gitmemo.store import team_settings
-from gitmemo.store.edit import settings_file, warn_of_departure
+from gitmemo.store.edit import settings_file, summary_of, warn_of_departure
 from gitmemo.store.message import Message, machine_of, trailers_of
 from gitmemo.store.remote import KEPT_REF, remote_of
 from gitmemo.store.snapshot import Snapshot
@@ -70,6 +70,7 @@ class Operation(NamedTuple):
     trailers: dict[str, str]
     is_undone: bool
     this_machine: str
+    is_kept: bool  # A push replaced this commit, which stays here.
 
     @property
     def operation(self) -> str:
@@ -175,6 +176,8 @@ def undo(workspace: Workspace, how_many: int = 1, commit: str | None = None) -> 
             "`gitmemo log` shows who did what.",
         )
     chosen = [operation for group in groups for operation in group]
+    if workspace.is_agents and any(each.store.project and remote_of(each.store) for each in chosen):
+        raise ReviewNeededError("An agent cannot undo a change to the team's memories.")
     revisions = [entry.revisions for entry in _entries_of(chosen)]
     within_reach(workspace, [change.after for each in revisions for change in each if change.after])
     with workspace.transactions(operation.store for operation in chosen) as writers:
@@ -186,12 +189,13 @@ def undo(workspace: Workspace, how_many: int = 1, commit: str | None = None) -> 
         for operation, changed in zip(chosen, revisions, strict=True):
             writing, marks = writers[operation.store], {"Undoes": operation.change}
             if content := settings.get(operation.change):
-                message = Message("undo", operation.subject, trailers=marks)
+                message = Message("undo", _summary(operation, []), trailers=marks)
                 operation.store.commit_own_files({team_settings.FILE: content}, message)
             else:
                 _revert(writing, operation, changed)
                 _warn_of_effects(writing, operation)
-                writing.commit("undo", operation.subject, trailers=marks, even_if_empty=True)
+                summary = _summary(operation, list(writing.memories.changed.values()))
+                writing.commit("undo", summary, trailers=marks, even_if_empty=True)
     return [group[0].subject for group in groups]
 
 
@@ -237,7 +241,7 @@ def _walks(workspace: Workspace, store: Store, memory: Memory | None) -> list[It
         for commit in history.walk(store.folder, paths, revisions):
             trailers = trailers_of(commit.message)
             if memory or store.project or trailers.get("Project", here) == here:
-                yield Operation(store, commit, trailers, False, machine)
+                yield Operation(store, commit, trailers, False, machine, KEPT_REF in revisions)
 
     if not _has_kept(store):
         return [operations(BRANCH_REF)]
@@ -306,6 +310,13 @@ def _undoable_groups(
         if change not in wanted and operation.commit.oid.startswith(commit or ""):
             wanted.append(change)
     return [found[change] for change in wanted]
+
+
+def _summary(undone: Operation, changed: list[Memory]) -> str:
+    """Return an undo's summary. It quotes no words that a push or a purge could fail to trace."""
+    if changed and not undone.is_kept:
+        return undone.subject
+    return f"{undone.operation}: {summary_of(changed)}" if changed else undone.operation
 
 
 def _revert(writing: Transaction, operation: Operation, revisions: list[MemoryChange]) -> None:

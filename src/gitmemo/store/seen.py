@@ -8,6 +8,8 @@ from gitmemo.model.steering import steering_mark
 from gitmemo.state import ANNOUNCED, SHOWN
 from gitmemo.store.repository import Repository
 
+CONFLICTS, REVIEW = "conflicts", "review"  # Each listing has the name of its command.
+
 
 def announced(store: Repository) -> dict[str, str]:
     """Return the `steering_mark` that each memory had when the user last saw it."""
@@ -28,12 +30,15 @@ def note_own_changes(store: Repository, changes: Iterable[tuple[Memory | None, M
     note_announced(store, {id_: new for id_, (old, new) in changed.items() if seen.get(id_) == old})
 
 
-def note_listed(store: Repository, listing: str, words: Mapping[str, str]) -> None:
-    """Note the words that a listing showed for each id."""
+def note_listed(
+    store: Repository, listing: str, words: Mapping[str, str], is_read: bool = True
+) -> None:
+    """Note the words that a listing showed for each id. One that may be unread replaces none."""
     if store.exists and words:
         name = _file_name(store, listing)
         shown = {id_: derived_id(text) for id_, text in words.items()}
-        store.state.write(SHOWN, store.state.read(SHOWN, {}, name) | shown, name)
+        earlier = store.state.read(SHOWN, {}, name)
+        store.state.write(SHOWN, earlier | shown if is_read else shown | earlier, name)
 
 
 def forget_listed(store: Repository, listing: str, ids: Collection[str]) -> None:
@@ -46,10 +51,14 @@ def check_listed(store: Repository, listing: str, memory_id: str, words: str) ->
     """Raise if the listing last showed other words for this id."""
     shown = store.state.read(SHOWN, {}, _file_name(store, listing)).get(memory_id)
     if shown not in (None, derived_id(words)):
-        raise GitmemoError(
-            f"{memory_id} has changed since it was shown, so nothing was done.",
-            f"Look at it again with `gitmemo {listing}`.",
-        )
+        raise has_changed(listing, memory_id)
+
+
+def has_changed(listing: str, memory_id: str) -> GitmemoError:
+    return GitmemoError(
+        f"{memory_id} has changed since it was shown, so nothing was done.",
+        f"Look at it again with `gitmemo {listing}`.",
+    )
 
 
 def _file_name(store: Repository, listing: str) -> str:

@@ -4,13 +4,12 @@ The rules cover pins, what an agent may do, secrets, limits and loops of superse
 keep one memory for a text, and one holder for a key.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 
 from gitmemo.errors import GitmemoError, InvalidError, PinnedError, ReviewNeededError, VanishedError
 from gitmemo.git.objects import REGULAR, Entry
 from gitmemo.model import fields, memory_file, secrets, timestamps
-from gitmemo.model.memory import Memory, store_kind
+from gitmemo.model.memory import WORDING, Memory, new_id, store_kind
 from gitmemo.model.proposals import Change, proposals_for, with_later_edits
 from gitmemo.model.twins import SAME_TEXT, Overlay, absorb, chain_end
 from gitmemo.store.message import Message
@@ -19,7 +18,6 @@ from gitmemo.store.seen import note_own_changes
 from gitmemo.store.store import Store
 
 UNDONE = "undone"
-_WORDING = ("text", "title", "description")
 
 # Saving a text again never rewords the memory that has it.
 _KEPT_BY_A_TWIN = ("title", "description", "category", "confidence")
@@ -73,7 +71,7 @@ class Transaction:
         return memory
 
     def put_copy(self, memory: Memory) -> Memory:
-        """Stage a memory of the other store exactly as it is. It has met the rules there."""
+        """Stage a memory exactly as it is. It has met the rules already, as in the other store."""
         old = self.memories.get(memory.id)
         memory = memory._replace(file=old.file if old else memory_file.new_path(memory))
         self._stage(old, memory, checks_secrets=False)
@@ -134,8 +132,8 @@ class Transaction:
         for old in replaced:
             if store_kind(old.scope) == store_kind(successor.scope):
                 self.put(self.get(old.id).superseded(successor.id))
-            elif self._inbox and self.needs_review:  # The successor will be there, as a proposal.
-                self._inbox.put(self._inbox.get(old.id).superseded(successor.id))
+            elif self.needs_review:  # The successor will be in that store, as a proposal.
+                self._own_replaced.setdefault(successor.id, []).append(old)
             else:
                 raise InvalidError(
                     f"{old.id} is in the other store, so this cannot supersede it.",
@@ -144,15 +142,6 @@ class Transaction:
 
     def active_twin(self, memory: Memory) -> Memory | None:
         return next((twin for twin in self.memories.twins(memory) if twin.is_active), None)
-
-    @contextmanager
-    def as_upkeep(self) -> Iterator[None]:
-        """Count what is put inside as gitmemo's own decision, even in an agent's process."""
-        was_agents, self._is_agents = self._is_agents, False
-        try:
-            yield
-        finally:
-            self._is_agents = was_agents
 
     def commit(
         self,
@@ -173,7 +162,7 @@ class Transaction:
             marks = {"Change": self._change, **trailers} if self._change else trailers
             message = Message(operation, summary, details, list(changed), marks)
             self.store.commit_memories(self._before, self._after, changed.values(), message)
-            if not self.store.caller.is_agents:
+            if not self._is_agents:
                 note_own_changes(self.store, changes)
         self._begin()
         return True
@@ -200,6 +189,7 @@ class Transaction:
         self.needs_review = False
         self._problems = catalog.problems() if catalog else {}
         self._mendable = self.store.mendable_paths if self._problems else set()
+        self._own_replaced: dict[str, list[Memory]] = {}
         self._originals: dict[str, Memory | None] = {}
         self._before: dict[str, Entry] = {}
         self._after: dict[str, bytes] = {}
@@ -226,21 +216,13 @@ class Transaction:
         proposals = proposals_for(changes, waiting, origin)
         if not proposals:
             raise ReviewNeededError("An agent cannot change a memory that the team has retired.")
-        with inbox.as_upkeep():  # The rules for an agent were applied to the change itself.
-            self._proposals = {id_: inbox.add_proposal(each) for id_, each in proposals.items()}
+        for memory_id, proposal in proposals.items():
+            self._proposals[memory_id] = stored = _add_proposal(inbox, proposal)
+            for old in self._own_replaced.get(memory_id, ()):
+                inbox.put(inbox.get(old.id).superseded(stored.id))
+                # A proposal that corrects an earlier one replaces what that would have.
+                stored = inbox.put_copy(stored.amending(old.amends)) if old.amends else stored
         inbox.commit("propose", next(iter(self._proposals.values())).text)
-
-    def add_proposal(self, proposal: Memory) -> Memory:
-        """Put a proposal. A new memory joins one with its text, which is then proposed too."""
-        if old := self.memories.get(proposal.id):
-            self.put(old._replace(pinned=old.pinned and proposal.pinned))
-            return self.put(proposal)
-        if proposal.proposed_changes:
-            return self.put(proposal)
-        stored = self.add(proposal)
-        if stored.proposed_changes:
-            return stored
-        return self.put(stored._replace(extra={**stored.extra, **proposal.extra}))
 
     def _check_place(self, memory: Memory) -> None:
         fields.check_complete(memory)
@@ -282,5 +264,19 @@ class Transaction:
         return self.store.served(self.store.head, [memory.file]).content_of(memory)
 
 
+def _add_proposal(inbox: Transaction, proposal: Memory) -> Memory:
+    """Put a proposal, which has met the rules as a change to the team's store."""
+    old = inbox.memories.get(proposal.id)
+    if old and old.is_active and not old.is_proposal:  # The user's own memory stays as it is.
+        proposal, old = proposal._replace(id=new_id()), None
+    if old or proposal.proposed_changes:
+        return inbox.put_copy(proposal)
+    twin = inbox.active_twin(proposal)
+    if twin and twin.proposed_changes:
+        return inbox.put_copy(proposal)
+    stored = inbox.add(proposal)
+    return inbox.put(stored.amending(proposal.amends)) if proposal.amends else stored
+
+
 def _is_reworded(old: Memory, new: Memory) -> bool:
-    return any(getattr(old, name) != getattr(new, name) for name in _WORDING)
+    return any(getattr(old, name) != getattr(new, name) for name in WORDING)

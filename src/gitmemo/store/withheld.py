@@ -6,7 +6,7 @@ in the project's store first, and the next push withholds it again if it must.
 
 from collections.abc import Collection, Iterable, Sequence
 
-from gitmemo.model.memory import MOVED, WITHHELD, Memory
+from gitmemo.model.memory import AMENDS, MOVED, WITHHELD, Memory
 from gitmemo.model.text import plural
 from gitmemo.store.transaction import Transaction
 from gitmemo.store.workspace import Workspace
@@ -14,14 +14,14 @@ from gitmemo.store.workspace import Workspace
 
 def withhold(personal: Transaction, memories: Iterable[Memory], project: str) -> None:
     """Commit copies of the project's memories to the personal store."""
-    with personal.as_upkeep():
-        for memory in memories:
-            own = personal.memories.get(memory.id)
-            # A memory that its user moved or took back to the personal store is there already.
-            if memory.has_moved or (own and own.is_active and not own.is_withheld):
-                continue
-            copy = personal.put_copy(memory.waiting(project, {WITHHELD: True}))
-            personal.claim_key(copy)
+    for memory in memories:
+        own = personal.memories.get(memory.id)
+        # A memory that its user moved or took back to the personal store is there already.
+        if memory.has_moved or (own and own.is_active and not own.is_withheld):
+            continue
+        marks = {WITHHELD: True} | ({AMENDS: memory.amends} if memory.amends else {})
+        copy = personal.put_copy(memory.waiting(project, marks))
+        personal.claim_key(copy)
     personal.commit("withhold", plural(len(personal.memories.changed)))
 
 
@@ -35,6 +35,9 @@ def release(workspace: Workspace, ids: Collection[str]) -> None:
             teams = memory.unmarked()._replace(scope=memory.proposed_scope or "", project=None)
             if not opened[project].memories.get(memory.id):
                 opened[project].put_copy(teams._replace(file=""))
+            for old in project.catalog.with_ids(memory.amends if memory.is_active else ()):
+                if old.is_active and not old.pinned:
+                    opened[project].put(old.superseded(memory.id))
             left = memory._replace(pinned=False).forgotten(f"{MOVED} the project store")
             opened[personal].put_copy(left.unmarked())
         # The destination commits first, so that a crash loses nothing.

@@ -30,6 +30,7 @@ from gitmemo.model.memory import (
     Memory,
     branch_namespaces,
     namespace,
+    proposals_namespace,
     store_kind,
 )
 from gitmemo.model.text import one_line
@@ -292,7 +293,13 @@ class Workspace:
         """These namespaces are recalled here, and the narrowest comes first."""
         key = self.project.key if self.project else None
         own = [namespace(scope, key, None, self.session) for scope in ("session", "personal")]
-        return [*own, *branch_namespaces(self.branch, key), "project", "global"]
+        return [
+            *own,
+            proposals_namespace(key),
+            *branch_namespaces(self.branch, key),
+            "project",
+            "global",
+        ]
 
     def selections(self, chosen: Filter) -> AbstractContextManager[list[Selection]]:
         stores = self.refresh_all_projects() if chosen.all_projects else self.refresh()
@@ -341,6 +348,7 @@ class Workspace:
         """Return whether a narrower scope has a value for the key.
 
         No pin is ever shadowed, and no proposal shadows: the team's value holds meanwhile.
+        What steers gives way only to the user's own word, or to a change that is announced.
         """
         if memory.key is None or memory.pinned:
             return False
@@ -351,6 +359,7 @@ class Workspace:
             other.is_active
             and other.namespace in narrower
             and not (other.has_expired(now) or other.is_proposal)
+            and (not memory.steers or other.steers or not (other.is_agents or other.is_for_team))
             for store in self.existing_stores
             for other in store.catalog.with_key(memory.key)
         )

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from gitmemo.model.markup import as_visible
 from gitmemo.model.memory import Memory
 from gitmemo.model.steering import is_pin
 from gitmemo.model.text import one_line, plural
@@ -104,6 +105,7 @@ def _worded(announcement: Announcement, looks_up: bool) -> str:
     memory = store.catalog.get(memory_id)
     if memory is None:
         return f"Removed for good, as by a purge: the standing memory [memo:{memory_id}]"
+    memory = as_visible(memory) if store.caller.is_agents else memory
     kind = "pin" if is_pin(after or before) else memory.type
     if memory.is_active and is_pin(before) and not memory.pinned:
         what = f"Unpinned {memory.type}"

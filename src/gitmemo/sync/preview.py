@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gitmemo.git import objects
 from gitmemo.git.run import split_records
-from gitmemo.model.memory import Memory
+from gitmemo.model.memory import AGENT_CALLERS, Memory
 from gitmemo.model.steering import steering_mark
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
@@ -20,6 +20,8 @@ class Preview(NamedTuple):
     on_unpushed_branches: list[Memory]  # These stay until their branch is pushed.
     taken_back: list[Memory]  # These versions were taken back before they ever left, and stay.
     leftovers: list[Memory]  # These versions were taken back too, but would go with the history.
+    retiring: list[Memory]  # Some remote has these as active, and they would be retired.
+    by_agents: set[str]  # An agent wrote or changed the memories with these ids.
 
 
 def preview(
@@ -34,7 +36,9 @@ def preview(
     going += [memory for memory in new.withheld if memory.is_active and memory not in waiting]
     staying = _by_text(unsent.taken_back) if store.project else {}
     leftovers = [m for key, m in _by_text(new.taken_back).items() if key not in staying]
-    return Preview(going, waiting, list(staying.values()), leftovers)
+    by_agents = _changed_by_agents(store, [theirs, *left])
+    by_agents.update(memory.id for memory in (*going, *waiting) if memory.is_agents)
+    return Preview(going, waiting, list(staying.values()), leftovers, unsent.retiring, by_agents)
 
 
 def steering_in(store: Store, commit: str) -> list[Memory]:
@@ -51,6 +55,13 @@ def steering_in(store: Store, commit: str) -> list[Memory]:
         memory for memory in memories if steering_mark(memory) not in (None, known.get(memory.id))
     ]
     return sorted(new, key=lambda memory: (not memory.pinned, memory.id))
+
+
+def _changed_by_agents(store: Store, left: Sequence[str | None]) -> set[str]:
+    search = ("--extended-regexp", f"--grep=^Source: ({'|'.join(AGENT_CALLERS)})$")
+    layout = ("--no-commit-header", "--format=%(trailers:key=Memory,valueonly)")
+    unsent = (store.head, "--not", *filter(None, left))
+    return set(store.git.text("rev-list", *search, *layout, *unsent).split())
 
 
 def _by_text(versions: list[Memory]) -> dict[tuple[str, str], Memory]:

@@ -7,7 +7,7 @@ from gitmemo.errors import GitmemoError
 from gitmemo.git.checkout import NO_REMOTE_HOST, Project, project_of_url
 from gitmemo.git.objects import resolve
 from gitmemo.git.transport import Transport
-from gitmemo.state import MOVED_TO, WAS_SHARED_AT
+from gitmemo.state import MOVED_TO, WAS_SHARED_AT, WITHHELD_NAMES
 from gitmemo.store.edit import set_team_setting
 from gitmemo.store.remote import (
     KEPT_REF,
@@ -85,7 +85,10 @@ def move_project(workspace: Workspace, source: str | None) -> int:
 def preview_move(workspace: Workspace, source: str | None) -> Preview:
     """Return what this project's team would get of another project's memories."""
     old = Store(workspace, project_to_move(workspace, source))
-    return preview(workspace, old, None, []) if old.exists else Preview([], [], [], [])
+    if not old.exists:
+        return Preview([], [], [], [], [], set())
+    found, purged = preview(workspace, old, None, []), Tombstones.of(*workspace.existing_stores)
+    return found._replace(going=[memory for memory in found.going if memory.id not in purged.ids])
 
 
 def project_to_move(workspace: Workspace, source: str | None) -> Project:
@@ -118,6 +121,8 @@ def _has_memories(workspace: Workspace, project: Project) -> bool:
 
 
 def _merge_store(workspace: Workspace, old: Store, target: Store) -> int:
+    from gitmemo.purge.rewrite import erase_revived, without_purged
+
     assert target.project
     for store in (old, target):
         with store.writing():
@@ -126,35 +131,25 @@ def _merge_store(workspace: Workspace, old: Store, target: Store) -> int:
     with syncing(workspace, target, deadline), target.writing():
         project_id = target.settings.project
         Transport(target.git, old.folder, target.caller.checkout, deadline).fetch(_MOVING_REF)
-        theirs = _without_purged(target, resolve(target.git, _MOVING_REF) or target.head)
+        theirs = resolve(target.git, _MOVING_REF) or target.head
+        if purged := Tombstones.of(target):
+            theirs = without_purged(target, theirs, purged)
         # After an earlier move, a push may have replaced the commits that the two have in common.
         arrivals = target.merge(theirs, known=list(filter(None, [resolve(target.git, KEPT_REF)])))
-        _let_tombstones_win(old, target)
+        erase_revived(target)  # What was purged from the old store goes from this one too.
         _note_sharing(old, target)
         set_refs(target, {_MOVING_REF: None})
-        set_team_setting(target, "project", project_id, operation="repair")
+        with workspace.with_users_consent():
+            set_team_setting(target, "project", project_id, operation="repair")
+        names = old.state.read(WITHHELD_NAMES, {})
+        for name, ids in target.state.read(WITHHELD_NAMES, {}).items():
+            names[name] = [*names.get(name, []), *ids]
+        target.state.write(WITHHELD_NAMES, names)
         if arrivals:
             request_push(target)
     old.state.write(MOVED_TO, target.project.key)
     target.state.delete(MOVED_TO)
     return sum(1 for arrival in arrivals if arrival.after.is_active)
-
-
-def _without_purged(target: Store, theirs: str) -> str:
-    """Return `theirs` without what was purged from `target`, which the old store may still have."""
-    if not (purged := Tombstones.of(target)):
-        return theirs
-    from gitmemo.purge.rewrite import without_purged
-
-    return without_purged(target, theirs, purged)
-
-
-def _let_tombstones_win(old: Store, target: Store) -> None:
-    """Erase from `target` what was purged from `old`. Its next sync erases that on its remote."""
-    if Tombstones.of(old):
-        from gitmemo.purge.rewrite import erase_revived
-
-        erase_revived(target)
 
 
 def _note_sharing(old: Store, target: Store) -> None:
@@ -172,7 +167,7 @@ def _move_personal(workspace: Workspace, old: Project, new: Project) -> int:
     store = workspace.personal_store
     if not store.exists:
         return 0
-    with workspace.transaction(store) as writing, writing.as_upkeep():
+    with workspace.with_users_consent(), workspace.transaction(store) as writing:
         memories = store.catalog.with_field("project", old.key)
         for memory in memories:
             writing.put_or_merge(writing.get(memory.id)._replace(project=new.key))

@@ -14,7 +14,8 @@ from gitmemo.git.checkout import Project
 from gitmemo.git.rewrite import CommitEdit, File, rewrite
 from gitmemo.model import secrets
 from gitmemo.model.memory import Memory
-from gitmemo.model.twins import Overlay, comparable, words_of
+from gitmemo.model.twins import Overlay, comparable
+from gitmemo.model.words import words_of
 from gitmemo.purge.cleanup import still_has
 from gitmemo.purge.personal import personal_copies
 from gitmemo.purge.rewrite import (
@@ -28,7 +29,7 @@ from gitmemo.purge.rewrite import (
     with_tombstone,
 )
 from gitmemo.state import LONG_WAIT, OWN_PURGE, PURGE_LOCK, UNFINISHED_PURGE
-from gitmemo.store.inbox import Inbox
+from gitmemo.store.message import Message
 from gitmemo.store.remote import (
     KEPT_REF,
     SYNCED_REF,
@@ -39,6 +40,7 @@ from gitmemo.store.remote import (
 )
 from gitmemo.store.repository import projects_moved_to
 from gitmemo.store.store import Store
+from gitmemo.store.tombstones import new_tombstone
 from gitmemo.store.workspace import Workspace
 from gitmemo.sync.outgoing import ANY_SIZE, outgoing_secrets
 from gitmemo.sync.syncer import Syncer, syncing, usual_deadline
@@ -75,7 +77,10 @@ class PurgePlan(NamedTuple):
         lines.append(_OUT_OF_REACH if self.is_pushed else "No remote is changed.")
         lines += map(still_has, self.still_at)
         if self.restores:
-            lines.append(f"It had replaced {', '.join(self.restores)}, which comes back.")
+            lines.append(
+                f"It had replaced {', '.join(self.restores)}, which comes back. "
+                "If a push has withheld that, it waits in `gitmemo review`."
+            )
         if self.quoted_in:
             lines.append(f"These quote its text, and stay: {', '.join(self.quoted_in[:20])}")
         return " ".join(lines)
@@ -124,14 +129,16 @@ def purge(workspace: Workspace, plan: PurgePlan) -> None:
         return
     # The shared store goes first: it is the one that may be refused.
     stores = sorted(plan.memories, key=lambda store: remote_of(store) is None)
-    work = [(s.project and s.project.key, [m.id for m in plan.memories[s]]) for s in stores]
+    work = [(store, [memory.id for memory in plan.memories[store]]) for store in stores]
+    # A memory that never left may be in the personal store, and its commits kept in a project's.
+    for store in (*workspace.existing_stores, *_earlier_stores(workspace, is_shared=False)):
+        if store not in stores and store.project and objects.resolve(store.git, KEPT_REF):
+            work.append((store, plan.ids))
     with workspace.state.lock(PURGE_LOCK, LONG_WAIT):
-        workspace.state.write(UNFINISHED_PURGE, work)
+        noted = {store.project.key if store.project else "": ids for store, ids in reversed(work)}
+        workspace.state.write(UNFINISHED_PURGE, list(reversed(noted.items())))
+        _bar_from_team(workspace, plan.memories.get(workspace.personal_store, []))
         _carry_out(workspace)
-    inbox = Inbox(workspace)
-    for proposal in inbox.proposals():  # The user has agreed that these come back.
-        if proposal.memory.id in plan.restores:
-            inbox.promote(proposal.memory.id)
 
 
 def finish_purge(workspace: Workspace) -> None:
@@ -147,19 +154,16 @@ def finish_purge(workspace: Workspace) -> None:
 def _carry_out(workspace: Workspace) -> bool:
     """Do the purge that is noted, if any. The note stays until it is done or refused."""
     work = workspace.state.read(UNFINISHED_PURGE, [])
-    own = {store.project and store.project.key: store for store in workspace.existing_stores}
+    own = {store.project.key if store.project else "": store for store in workspace.existing_stores}
     try:
         for key, ids in work:
             store = own.get(key) or Store(workspace, Project.from_key(key) if key else None)
             store.refresh()
             if memories := store.catalog.with_ids(ids):
                 _purge_in(workspace, store, memories)
-            _finish_cleanup(workspace, store, ())
-        team = workspace.project_store
-        # A withheld memory is in the personal store, but its commits are kept in the project's.
-        is_left_out = work and team and team.project and team.project.key not in dict(work)
-        if team and is_left_out and team.exists and objects.resolve(team.git, KEPT_REF):
-            _finish_cleanup(workspace, team, [id_ for _, ids in work for id_ in ids])
+            else:
+                with syncing(workspace, store, usual_deadline(store)):
+                    want_cleanup(store, ids)
     except RemoteError:
         workspace.state.delete(UNFINISHED_PURGE)
         raise
@@ -167,10 +171,13 @@ def _carry_out(workspace: Workspace) -> bool:
     return bool(work)
 
 
-def _finish_cleanup(workspace: Workspace, store: Store, ids: Collection[str]) -> None:
-    with syncing(workspace, store, usual_deadline(store)):
-        if ids:
-            want_cleanup(store, ids)
+def _bar_from_team(workspace: Workspace, personal: list[Memory]) -> None:
+    """Give withheld memories a tombstone in the project's store: another machine has them."""
+    ids = [memory.id for memory in personal if memory.is_withheld]
+    if ids and remote_of(workspace.personal_store):
+        store = workspace.store_for("project")
+        with store.writing():
+            store.commit_own_files(new_tombstone(ids, ()), Message("repair", "add a tombstone"))
 
 
 def redact_unpushed(workspace: Workspace, store: Store) -> int:

@@ -14,7 +14,7 @@ from gitmemo.git.commits import NewCommit, signature_of, write_commits
 from gitmemo.git.history import CommitChanges, FileChange
 from gitmemo.git.objects import EMPTY_TREE, REGULAR, Entry, FileContent
 from gitmemo.model import memory_file
-from gitmemo.model.memory import Memory
+from gitmemo.model.memory import Memory, derived_id
 from gitmemo.model.text import plural
 from gitmemo.model.twins import chain_end
 from gitmemo.store.edit import summary_of
@@ -59,6 +59,12 @@ class Sendable:
         """The commits may be sent as they are."""
         return not self._tainted and not self._homes
 
+    @property
+    def retiring(self) -> list[Memory]:
+        """These memories have left as active ones, and go as retired."""
+        retired = (memory for memory in self.memories.values() if not memory.is_active)
+        return [m for m in retired if (sent := self._sent_form(m.id)) and sent.is_active]
+
     def write(self, ref: str) -> str:
         """Write commits that have only what may go, on top of what has left, and return the last.
 
@@ -80,29 +86,38 @@ class Sendable:
         return write_commits(store.git, self._bases[0], commits, ref) if commits else self._bases[0]
 
     def _choose_last_forms(self, memories: list[Memory]) -> None:
+        staying = {
+            memory.id: memory
+            for memory in memories
+            if not self._sent_form(memory.id) and (self._waits(memory) or not memory.is_active)
+        }
         for memory in memories:
-            is_unpushed = memory.scope == "branch" and not self._may_name(memory.branch)
-            if not self._sent_form(memory.id) and (is_unpushed or not memory.is_active):
-                self.withheld.append(memory)
+            if memory.id in staying:
                 self._files[memory.file] = self._homes[memory.file] = None
-        gone = {memory.id for memory in self.withheld}
-        for memory in memories:
-            if memory.id not in gone:
-                self._put(memory, self._form_to_send(memory, gone))
+            else:
+                self._put(memory, self._form_to_send(memory, staying))
+        self.withheld += staying.values()
 
-    def _form_to_send(self, memory: Memory, gone: set[str]) -> Memory:
+    def _form_to_send(self, memory: Memory, staying: dict[str, Memory]) -> Memory:
+        """Return a memory as it may go. A withheld one that replaces it comes to amend it."""
         sent = self._sent_form(memory.id)
+        if sent and memory.is_active and self._waits(memory) and sent.namespace != memory.namespace:
+            copy = memory._replace(id=derived_id(f"{memory.id} {memory.branch} {memory.text}"))
+            self.withheld.append(copy.amending([memory.id]))
+            return sent._replace(file=memory.file)
         if sent and not memory.is_active and not _says(sent, memory._replace(reason=None)):
             # What was edited into a shared memory is taken back with it.
-            memory = sent._replace(
-                **{name: getattr(memory, name) for name in ("status", "superseded_by", "reason")},
-                pinned=False,
-                updated=memory.updated,
-            )
-        if memory.superseded_by in gone:
-            heir = chain_end(self._store.catalog, memory.id)
-            is_there = heir is not None and heir not in gone
-            memory = memory._replace(superseded_by=heir) if is_there else memory.forgotten()
+            life = {name: getattr(memory, name) for name in ("status", "superseded_by", "reason")}
+            memory = sent._replace(**life, pinned=False, updated=memory.updated)
+        if memory.superseded_by in staying:
+            heir = chain_end(self._store.catalog, memory.id) or memory.superseded_by
+            if heir not in staying:
+                memory = memory._replace(superseded_by=heir)
+            elif staying[heir].is_active and sent and sent.is_active:
+                staying[heir] = staying[heir].amending([memory.id])
+                return sent._replace(file=memory.file)
+            else:
+                memory = memory.forgotten()
         named = sent.branch if sent else None
         if memory.branch and memory.branch != named and not self._may_name(memory.branch):
             self.unnamed[memory.branch].append(memory.id)
@@ -209,6 +224,9 @@ class Sendable:
     def _home(self, change: FileChange) -> str | None:
         home = self._homes.get(change.path, change.path)
         return self._homes.get(home, home) if home else None
+
+    def _waits(self, memory: Memory) -> bool:
+        return memory.scope == "branch" and not self._may_name(memory.branch)
 
     def _may_name(self, branch: str | None) -> bool:
         return self._pushed is None or branch in self._pushed

@@ -35,7 +35,7 @@ from gitmemo.sync import relocation
 from gitmemo.sync.incoming import refuse_large_pull
 from gitmemo.sync.preview import Preview, preview, steering_in
 from gitmemo.sync.syncer import Syncer, SyncResult, check_branch, syncing, usual_deadline
-from gitmemo.sync.withholding import erase_taken_back
+from gitmemo.sync.withholding import erase_taken_back, withheld_for_good
 
 _PREVIEW_REF = "refs/gitmemo/preview"
 _UNCHANGED = "Nothing was changed."
@@ -71,7 +71,8 @@ class SharePlan:
     @property
     def leftovers(self) -> list[Memory]:
         """These are the versions that were taken back, which `purge_leftovers` erases."""
-        return [*self.sending.leftovers, *self.sending.taken_back]
+        earlier = withheld_for_good(self.workspace) if self.store.project else []
+        return [*self.sending.leftovers, *self.sending.taken_back, *earlier]
 
     @cached_property
     def arriving(self) -> list[Memory]:
@@ -82,7 +83,9 @@ class SharePlan:
     def leaves(self) -> str | None:
         """The old branch at this URL would tell the teammates that the memories have moved."""
         if self.earlier:
-            is_left = self.earlier.may_push and not is_same_repository(self.earlier.url, self.url)
+            pushed = push_url(self.workspace.checkout, self.earlier.url)
+            is_same = any(is_same_repository(url, self.url) for url in (self.earlier.url, pushed))
+            is_left = self.earlier.may_push and not is_same
             return self.earlier.url if is_left else None
         # After `projects move`, a branch that is there already shows that it was only a rename.
         has_moved = self.store.state.read(WAS_SHARED_AT) is not None and not self.remote_commit
@@ -149,7 +152,8 @@ def share(plan: SharePlan, may_push: bool, purge_leftovers: bool, any_size: bool
     leaves = plan.leaves if may_push else None
     with syncing(workspace, store, deadline):
         synced = synced_commit(store)
-        if plan.is_named and may_push and push_url(workspace.checkout, plan.url) != plan.url:
+        pushed = push_url(workspace.checkout, plan.url)
+        if plan.is_named and may_push and not is_same_repository(pushed, plan.url):
             workspace.checkout.note(AGREED_URL, plan.safe_url)
         set_remote(store, Remote(plan.safe_url, may_push))
         if plan.remote_commit:
@@ -177,11 +181,10 @@ def share(plan: SharePlan, may_push: bool, purge_leftovers: bool, any_size: bool
 
 def _where_pushes_go(store: Store, url: str) -> str:
     """Return the checkout's push URL for `url` if that is another repository, or else `url`."""
-    checkout, remote = store.caller.checkout, remote_of(store)
+    checkout = store.caller.checkout
     pushed = push_url(checkout, url)
-    is_working = remote == Remote(url, True) and project_of_url(pushed).id == project_of_url(url).id
     is_agreed = checkout.config.get(AGREED_URL) == url
-    return url if is_working or is_agreed or is_same_repository(pushed, url) else pushed
+    return url if is_agreed or is_same_repository(pushed, url) else pushed
 
 
 def _working_remote(store: Store) -> Remote | None:

@@ -123,9 +123,7 @@ class Syncer:
         """Say what is wrong with the remote and was not put right, as after a mere pull."""
         store, url = self._store, self.transport.url
         if self.holds_purged:
-            store.caller.warn(
-                f"{url} has purged text again. `gitmemo sync` with push rights erases it."
-            )
+            store.caller.warn(f"{url} has purged text. `gitmemo sync` with push rights erases it.")
         if destination := relocation.destination(store, url):
             store.caller.warn(str(relocation.has_moved(url, destination)))
 
@@ -172,19 +170,17 @@ class Syncer:
 
         store = self._store
         with store.writing():
-            commit = with_tombstone(store, head, Tombstones.of(store).ids, (), is_repeat=True)
+            commit = with_tombstone(store, head, Tombstones.of(store).ids, (), "what came back")
             if store.caller.settings["commit.sign"]:
                 commit = store.signed(commit, [head], self._deadline)
         try:
             self.transport.push(commit, replacing=self.actual_tip)
         except RemoteError as error:
             raise type(error)(
-                f"Purged text is back at {self.transport.url}. {error.message}",
+                f"{self.transport.url} has purged text. {error.message}",
                 "Nothing is sent until someone who may force-push that branch runs `gitmemo sync`.",
             ) from None
-        store.caller.warn(
-            f"Purged text had come back to {self.transport.url}, and is erased again."
-        )
+        store.caller.warn(f"{self.transport.url} had purged text, which is now erased there too.")
         with store.writing():
             store.merge(commit)
         return commit

@@ -210,7 +210,7 @@ class Team(PublicPart):
             return "It stays on this machine until the user runs `gitmemo share`."
         if memory.scope == "branch":
             return "The team gets it once its branch is pushed."
-        return "The team gets that with the next sync."
+        return "The team has it like that, or will after the next sync."
 
     def serve_background(self) -> None:
         """Sync until no request is left. This is the job that `sync_in_background` starts."""
@@ -229,11 +229,14 @@ class Team(PublicPart):
         self._workspace.refresh()
         return self._workspace.disputes()
 
-    def note_shown(self, disputes: Sequence[Dispute]) -> None:
-        """Record how these were numbered. `resolve` then refuses one that has changed since."""
+    def note_shown(self, disputes: Sequence[Dispute], is_read: bool = True) -> None:
+        """Record how these were numbered. `resolve` then refuses one that has changed since.
+
+        Output that may not be read takes the place of no earlier listing.
+        """
         from gitmemo.store.disputes import note_shown
 
-        note_shown(self._workspace, disputes)
+        note_shown(self._workspace, disputes, is_read)
 
     def dispute(self, reference: str) -> Dispute:
         """Return the dispute that a memory is in."""
@@ -334,19 +337,32 @@ class Team(PublicPart):
                     syncer.pull(recovery)
                 finally:
                     if store.project:
-                        self._promote(deadline)
+                        waiting = self._withheld_after_pull(deadline)
+                        self._promote(deadline, waiting)
                 if pushes and remote_of(store):
                     if store.project:
-                        release_pushed(self._workspace)
+                        release_pushed(self._workspace, waiting)
                     syncer.push()
             syncer.warn_of_remote()
         return syncer.result
 
-    def _promote(self, deadline: Deadline | None) -> None:
+    def _withheld_after_pull(self, deadline: Deadline) -> list[Memory]:
+        """Return the withheld memories, unless another machine may have taken one back unseen."""
+        personal = self._workspace.personal_store
+        if self.withheld() and remote_of(personal):
+            try:
+                self._sync_store(personal, False, deadline)
+            except GitmemoError:
+                return []  # They wait for the next sync.
+        return self.withheld()
+
+    def _promote(self, deadline: Deadline | None, withheld: list[Memory] | None = None) -> None:
         store = self._workspace.project_store
         if store is None or not store.exists or self._workspace.is_inside_store:
             return
-        waiting = store.catalog.of_branches() + self.withheld()
+        if withheld is None:
+            withheld = [] if remote_of(self._workspace.personal_store) else self.withheld()
+        waiting = store.catalog.of_branches() + withheld
         if waiting and self._workspace.checkout.root:
             from gitmemo.sync.branches import promote
 

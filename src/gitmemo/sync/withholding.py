@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from gitmemo.git import objects
 from gitmemo.git.commits import write_commit
 from gitmemo.git.merged_branches import pushed_branches
+from gitmemo.model.memory import Memory
 from gitmemo.model.text import plural
 from gitmemo.model.twins import comparable
-from gitmemo.state import FORMER_REMOTES, WITHHELD_NAMES
+from gitmemo.state import WITHHELD_NAMES
 from gitmemo.store import seen
+from gitmemo.store.catalog import FOR_THE_TEAM
 from gitmemo.store.message import Message
 from gitmemo.store.remote import KEPT_REF, former_remotes, set_refs
 from gitmemo.store.store import Store
@@ -57,28 +59,34 @@ def prepare_push(workspace: Workspace, store: Store, tip: str | None) -> str:
 
 def erase_taken_back(workspace: Workspace, store: Store, tip: str | None) -> None:
     """Erase for good all that was taken back and that the remote at `tip` lacks."""
-    from gitmemo.purge.rewrite import want_cleanup
+    from gitmemo.purge.rewrite import want_cleanup, with_tombstone
 
+    earlier = withheld_for_good(workspace) if store.project else []
     with store.writing():
         chosen = Sendable(store, list(filter(None, [tip])), pushed=None)
-        if not chosen.is_everything:
-            texts = {comparable(version.text) for version in chosen.taken_back}
-            unsaid = [
-                text
-                for text in texts
-                if not any(m.is_active for m in store.catalog.with_text(text))
-            ]
-            commit = _written(store, chosen)
-            set_refs(store, dict.fromkeys([KEPT_REF, *former_remotes(store)]))
-            store.state.delete(FORMER_REMOTES)
-            want_cleanup(store, [memory.id for memory in chosen.withheld], unsaid)
-            _replace_branch(store, chosen, commit)
+        if chosen.is_everything and not objects.resolve(store.git, KEPT_REF):
+            return
+        commit = store.head if chosen.is_everything else _written(store, chosen)
+        said = {comparable(version.text) for version in (*chosen.taken_back, *earlier)}
+        texts = [t for t in said if not any(m.is_active for m in store.catalog.with_text(t))]
+        if texts:  # A teammate's clone may have what an earlier remote was sent.
+            commit = with_tombstone(store, commit, (), texts, "text that was taken back")
+        want_cleanup(store, [memory.id for memory in (*chosen.withheld, *earlier)], texts)
+        set_refs(store, {KEPT_REF: None})
+        _replace_branch(store, chosen, commit)
 
 
-def release_pushed(workspace: Workspace) -> None:
-    """Give the team the memories and the name of each code branch that has now been pushed."""
+def withheld_for_good(workspace: Workspace) -> list[Memory]:
+    """Return the memories that an earlier push left here because they were retired."""
+    if not workspace.personal_store.exists:
+        return []
+    retired = workspace.personal_store.catalog.select(f"{FOR_THE_TEAM} AND status != 'active'")
+    return [memory for memory in retired if memory.is_withheld and workspace.belongs_here(memory)]
+
+
+def release_pushed(workspace: Workspace, waiting: list[Memory]) -> None:
+    """Give the team the `waiting` memories, and the name, of each branch that is now pushed."""
     store = workspace.store_for("project")
-    waiting = [memory for memory in workspace.for_the_team() if memory.is_withheld]
     unnamed: dict[str, list[str]] = store.state.read(WITHHELD_NAMES, {})
     if not waiting and not unnamed:
         return

@@ -41,6 +41,8 @@ def test_the_quick_start_takes_memory_from_one_newcomers_agent_to_anothers(a, b)
         type_in(first, line)
 
     run = first.ask("Fix the auth login.", CLAUDE.mcp("memory_save", text=SAVED), "Fixed.")
+    assert SAVED in type_in(first, "gitmemo review")
+    type_in(first, "gitmemo review promote --all --yes")
     type_in(second, "gitmemo init")
     [request] = second.ask("Which database does auth use? How are login attempts limited?").requests
 

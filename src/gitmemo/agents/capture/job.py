@@ -13,7 +13,7 @@ from gitmemo.hosts import host_named
 from gitmemo.hosts.host import Utterance
 from gitmemo.llm import LanguageModel
 from gitmemo.model.memory import AMENDS, PROPOSED_SCOPE, TEAM_SCOPES, Memory
-from gitmemo.model.twins import words_of
+from gitmemo.model.words import words_of
 from gitmemo.recall.recall import Recall
 from gitmemo.state import CAPTURE_CALLED, CAPTURE_LOCK
 from gitmemo.store.bulk import add_many
