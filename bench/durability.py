@@ -1,7 +1,7 @@
 """The long durability runs, and the cost of a write as history grows.
 
 python bench/durability.py growth
-python bench/durability.py histories | real-histories | kills | full-disks
+python bench/durability.py histories | real-histories | purges | kills | full-disks
 """
 
 import os
@@ -17,6 +17,7 @@ from gitmemo.store import packing
 PROOFS = {
     "histories": ("test_pure_histories", {"HISTORIES": "10000"}),
     "real-histories": ("test_histories_on_real_git", {"HISTORIES": "200"}),
+    "purges": ("test_purged_text_is_never_active", {"HISTORIES": "100"}),
     "kills": ("test_a_killed_command", {"KILLS": "500"}),
     "full-disks": ("test_a_full_disk", {"FULL_DISKS": "100"}),
 }
@@ -26,7 +27,7 @@ COMMITS = 20_000
 
 def prove(name):
     test, sizes = PROOFS[name]
-    tests = Path(__file__).parents[1] / "tests" / "durability"
+    tests = Path(__file__).parents[1] / "tests"
     os.nice(15)
     command = [sys.executable, "-m", "pytest", "--quiet", "--capture=no", "-k", test, tests]
     return subprocess.run(command, env=os.environ | sizes).returncode

@@ -60,7 +60,9 @@ def time_all(project, ids, runs):
         def tool(name):
             return lambda run: client.call(name, **json.loads(filled(json.dumps(TOOLS[name]), run)))
 
-        return times | medians({name: tool(name) for name in TOOLS}, runs)
+        times |= medians({name: tool(name) for name in TOOLS}, runs)
+    accept = ("review", "promote", "--all")
+    return times | {"accept what the tools wrote": milliseconds(project.run, *accept)}
 
 
 def measure(notes, with_history, runs):
@@ -82,7 +84,8 @@ def measure(notes, with_history, runs):
             for words in (["search", "folder"], ["remember", "One more"], ["list"])
         }
         shutil.rmtree(project.root / "home")
-        times["first `init` of a teammate"] = milliseconds(project.run, "init", "--no-hooks")
+        joining = ("share", "--pull-only", "--yes")
+        times["first pull of a teammate"] = milliseconds(project.run, *joining)
         times["their first search"] = milliseconds(project.run, "search", "folder")
         shutil.rmtree(project.root / "home")
         peaks["peak MB, import"] = project.peak_megabytes("import", project.root / "notes.jsonl")

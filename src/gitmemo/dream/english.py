@@ -1,39 +1,37 @@
 """This module lists the closed word classes on which comparing two claims relies."""
 
+from gitmemo.model.text import word_set
 from gitmemo.recall.terms import terms
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-ARTICLES = _words("a an the")
-COPULAS = _words("am is are was were be been being")
-_AUXILIARIES = COPULAS | _words(
+ARTICLES = word_set("a an the")
+COPULAS = word_set("am is are was were be been being")
+_AUXILIARIES = COPULAS | word_set(
     "do does did has have had can could will would shall should may might must"
 )
-CONJUNCTIONS = _words("and or but so because while whereas though although")
-_PREPOSITIONS = _words("= of to in on at by for from with into onto as via through per about than")
-PRONOUNS = _words(
+CONJUNCTIONS = word_set("and or but so because while whereas though although")
+_PREPOSITIONS = word_set(
+    "= of to in on at by for from with into onto as via through per about than"
+)
+PRONOUNS = word_set(
     "i we you he she it they me us him her them my our your his its their this that these those "
     "there which who what some any someone somebody something one person people"
 )
-EMPHASIS = _words("always please also just very really ever now currently still longer anymore")
+EMPHASIS = word_set("always please also just very really ever now currently still longer anymore")
 FUNCTION_WORDS = (
     ARTICLES | _AUXILIARIES | CONJUNCTIONS | _PREPOSITIONS | PRONOUNS | EMPHASIS
-) | _words("的 了 要 是")
+) | word_set("的 了 要 是")
 
-NEGATIONS = _words(
+NEGATIONS = word_set(
     "no not never nobody none nothing neither nor avoid forbidden prohibited banned disallowed "
     "不 没 别 勿 禁"
 )
 # What follows one of these is the option that was turned down.
-CONTRASTS = _words("without instead rather")
-PREFERENCES = _words("prefer prefers preferred favor favors favour favours choose chose")
+CONTRASTS = word_set("without instead rather")
+PREFERENCES = word_set("prefer prefers preferred favor favors favour favours choose chose")
 # What follows one of these is the option that was taken.
-CHOICES = PREFERENCES | _words("use uses using with via on in =")
+CHOICES = PREFERENCES | word_set("use uses using with via on in =")
 # These verbs tie a subject to its value and say little else.
-LIGHT_VERBS = _words("use run listen set require need get keep live")
+LIGHT_VERBS = word_set("use run listen set require need get keep live")
 
 # "One" is left out, since it is more often a pronoun.
 _COUNTING = "two three four five six seven eight nine ten eleven twelve"
@@ -57,7 +55,7 @@ UNITS = {
     )
     for spelling in spellings.split()
 }
-NAMED_VALUES = _words(
+NAMED_VALUES = word_set(
     "true false monday tuesday wednesday thursday friday saturday sunday "
     "mondays tuesdays wednesdays thursdays fridays saturdays sundays "
     "january february april june july august september october november december "

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from gitmemo.model.secret_values import is_masked, is_token, looks_random
+
 Span = tuple[int, int, str]  # A span holds a start, an end and a kind.
 
 CARD, NATIONAL_ID = "card number", "national id number"
@@ -90,10 +92,6 @@ _HARMLESS_AFTER = (
 )
 
 
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
 def find_exact(text: str, lower: str) -> Iterator[Span]:
     # A pattern is compiled and run only where one of its lower-case cues occurs.
     for kind, pattern in {_RULES[cue] for cue in filter(lower.__contains__, _RULES)}:
@@ -105,8 +103,6 @@ def find_exact(text: str, lower: str) -> Iterator[Span]:
 def find_tokens(text: str) -> Iterator[Span]:
     for pattern in (_PREFIXED, _UNPREFIXED):
         for match in re.finditer(pattern, text):
-            from gitmemo.model.secret_values import is_masked, looks_random
-
             group = match.lastindex or 0
             if looks_random(match[group]) and not is_masked(match[group]):
                 yield *match.span(group), "API token"
@@ -115,8 +111,6 @@ def find_tokens(text: str) -> Iterator[Span]:
 def find_loose_tokens(text: str, lower: str) -> Iterator[Span]:
     """Yield tokens of no known format, where the words around them suggest a credential."""
     for match in re.finditer(_LOOSE_TOKEN, text):
-        from gitmemo.model.secret_values import is_token
-
         start, end = match.span()
         before, after = lower[max(start - _REACH, 0) : start], lower[end : end + _REACH]
         is_suggested = re.search(_SUGGESTION, before + match[0].lower() + after)

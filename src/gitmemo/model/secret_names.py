@@ -9,7 +9,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from gitmemo.model import secret_values as values
-from gitmemo.model.secret_formats import NAME_CUE, Span, word_set
+from gitmemo.model.secret_formats import NAME_CUE, Span
+from gitmemo.model.text import word_set
 
 # A name counts by how it ends. The "words" must stand alone, as in db_pass but not in bypass.
 _PASSWORD_ENDINGS = ("password", "passwd", "passwort", "passphrase", "passcode", "pwd")

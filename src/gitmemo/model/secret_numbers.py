@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from gitmemo.model.secret_formats import CARD, NATIONAL_ID, Span, word_set
+from gitmemo.model.secret_formats import CARD, NATIONAL_ID, Span
+from gitmemo.model.text import word_set
 
 # Few notes have this many digits together, other than in a date.
 _MANY_DIGITS = r"""(?x) \d (?<![a-z\d]\d) (?!\d{3}-\d\d-\d\d\D)

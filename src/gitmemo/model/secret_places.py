@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from gitmemo.model.secret_formats import Span, word_set
+from gitmemo.model import secret_values
+from gitmemo.model.secret_formats import Span
+from gitmemo.model.text import word_set
 
 _LATER = r"\b(?:[^\n|;&]|\\\n){0,200}?[ ]"  # It skips to a later argument of the same command.
 _USER = r"""["']?[\w.@\\/+-]{0,80}"""
@@ -97,7 +99,7 @@ def find(text: str, lower: str, words: list[str]) -> Iterator[Span]:
 def _after(pattern: str, text: str, is_sure: bool) -> Iterator[Span]:
     covered = 0
     for match in re.finditer(pattern, text):
-        from gitmemo.model import secret_names, secret_values
+        from gitmemo.model import secret_names
 
         value = secret_names.read_value(text, match.end()) if match.end() >= covered else None
         if not value or not secret_values.is_password(value.text):
@@ -111,11 +113,9 @@ def _after(pattern: str, text: str, is_sure: bool) -> Iterator[Span]:
 
 def _in_urls(text: str) -> Iterator[Span]:
     for match in re.finditer(_URL_PASSWORD, text):
-        from gitmemo.model.secret_values import is_stand_in, looks_random
-
         group = match.lastgroup or 0
         value = match[group]
-        if value == match["user"] or is_stand_in(value):
+        if value == match["user"] or secret_values.is_stand_in(value):
             continue
-        if group != "token" or looks_random(value):
+        if group != "token" or secret_values.looks_random(value):
             yield *match.span(group), "password in a URL"

@@ -2,7 +2,7 @@
 
 import re
 
-from gitmemo.model.secret_formats import word_set
+from gitmemo.model.text import word_set
 
 # These words give away a placeholder wherever they are in it.
 _PLACEHOLDER_WORDS = word_set("""your example sample dummy fake placeholder changeme changeit change

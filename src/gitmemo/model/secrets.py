@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from gitmemo.errors import SecretError
 from gitmemo.model import secret_formats, secret_numbers, secret_places
 from gitmemo.model.memory import derived_id
-from gitmemo.model.secret_formats import CARD, NAME_CUE, NATIONAL_ID, Span, word_set
+from gitmemo.model.secret_formats import CARD, NAME_CUE, NATIONAL_ID, Span
+from gitmemo.model.text import word_set
 
 REDACTED = "[redacted]"
 
