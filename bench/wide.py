@@ -18,7 +18,7 @@ COMMANDS = """
     search compress a folder; search --limit 5 --tag x folder; context; show ID; list --type rule
     context --prompt how-do-I-compress-a-folder; list; tour; stats; status; status --deep; log
     log ID; conflicts; review; verify; projects; config; index; export; remember A new note N
-    edit ID --text Changed-N; pin ID; unpin ID; forget ID; restore ID; undo; sync
+    pin ID; unpin ID; forget ID; restore ID; edit ID --text Changed-N; undo; sync
 """
 TOOLS = {
     "memory_search": {"query": "compress a folder"},
@@ -61,7 +61,7 @@ def time_all(project, ids, runs):
             return lambda run: client.call(name, **json.loads(filled(json.dumps(TOOLS[name]), run)))
 
         times |= medians({name: tool(name) for name in TOOLS}, runs)
-    accept = ("review", "promote", "--all")
+    accept = ("review", "promote", "--all", "--yes")
     return times | {"accept what the tools wrote": milliseconds(project.run, *accept)}
 
 
