@@ -24,6 +24,7 @@ class Race:
         git("init", "--quiet", "--bare", self.remote)
         for project in (self.ours, self.theirs):
             project.git("remote", "add", "origin", self.remote)
+            project.git("push", "--quiet", "--force", "origin", "main")
         self.ours.load(notes)
         for project in (self.ours, self.theirs):
             project.run("share", "--yes")

@@ -71,6 +71,7 @@ def measure(notes, with_history, runs):
         remote = project.root / "acme/app.git"
         project.git("init", "--quiet", "--bare", str(remote))
         project.git("remote", "add", "origin", str(remote))
+        project.git("push", "--quiet", "origin", "main")
         times = {"import": milliseconds(project.load, notes)}
         memories = project.open()
         if with_history:

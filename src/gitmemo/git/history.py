@@ -29,9 +29,7 @@ class CommitChanges(NamedTuple):
     changes: list[FileChange]
 
 
-def walk(
-    folder: str, paths: Sequence[str] = (), revisions: Sequence[str] = (BRANCH_REF,)
-) -> Iterator[LoggedCommit]:
+def walk(folder: str, paths: Sequence[str] = ()) -> Iterator[LoggedCommit]:
     """Yield the store's commits, the newest first, or only those that change `paths`."""
     from git import Repo  # It is slow to import, so reads and writes stay clear of it.
 
@@ -45,11 +43,21 @@ def walk(
             GIT_OBJECT_DIRECTORY=os.path.join(git_dir, "objects"),
             GIT_LITERAL_PATHSPECS="1",
         )
-        # git would follow only one side of a merge that took a file from that side.
-        options = {"date_order": True, "full_history": BRANCH_REF not in revisions}
-        for commit in repository.iter_commits(list(revisions), list(paths), **options):  # type: ignore[arg-type]
+        for commit in repository.iter_commits(BRANCH_REF, list(paths), date_order=True):
             author = commit.author.email or ""
             yield LoggedCommit(commit.hexsha, author, commit.authored_date, str(commit.message))
+
+
+def beside_branch(git: Git, ref: str, paths: Sequence[str] = ()) -> Iterator[LoggedCommit]:
+    """Yield the commits that only `ref` has, as `walk` does, but read them all in one call."""
+    # Otherwise git would follow only one side of a merge that took a file from that side.
+    options = ("--full-history", "--date-order", "--no-commit-header")
+    layout = "--format=%x00%H %at %ae%n%B"
+    listing = git.text("rev-list", *options, layout, ref, f"^{BRANCH_REF}", "--", *paths)
+    for record in listing.split("\0")[1:]:
+        header, _, message = record.partition("\n")
+        oid, seconds, author = header.split(" ", 2)
+        yield LoggedCommit(oid, author, int(seconds), message)
 
 
 def changed_files(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from gitmemo.errors import GitmemoError, ReviewNeededError
 from gitmemo.git import history, objects
 from gitmemo.git.history import FileChange, LoggedCommit
-from gitmemo.git.objects import BRANCH_REF, REGULAR, Entry
+from gitmemo.git.objects import REGULAR, Entry
 from gitmemo.model import timestamps
 from gitmemo.model.memory import LIST_FIELDS, Memory
 from gitmemo.model.merge import merge_lines, merge_list
@@ -237,18 +237,19 @@ def _walks(workspace: Workspace, store: Store, memory: Memory | None) -> list[It
     here = workspace.project.key if workspace.project else None
     machine = machine_of(store.state.read(LAST_CHANGE, ""))
 
-    def operations(*revisions: str) -> Iterator[Operation]:
-        for commit in history.walk(store.folder, paths, revisions):
+    def operations(commits: Iterator[LoggedCommit], is_kept: bool) -> Iterator[Operation]:
+        for commit in commits:
             trailers = trailers_of(commit.message)
             if memory or store.project or trailers.get("Project", here) == here:
-                yield Operation(store, commit, trailers, False, machine, KEPT_REF in revisions)
+                yield Operation(store, commit, trailers, False, machine, is_kept)
 
+    on_branch = operations(history.walk(store.folder, paths), is_kept=False)
     if not _has_kept(store):
-        return [operations(BRANCH_REF)]
+        return [on_branch]
     # Where a commit was kept twice, the first is the fuller one.
-    found = operations(KEPT_REF, f"^{BRANCH_REF}")
+    found = operations(history.beside_branch(store.git, KEPT_REF, paths), is_kept=True)
     kept = {each.order: each for each in found if each.operation not in ("keep", "sync", "init")}
-    sent = (each for each in operations(BRANCH_REF) if each.order not in kept)
+    sent = (each for each in on_branch if each.order not in kept)
     return [sent, (kept[order] for order in sorted(kept, reverse=True))]
 
 
