@@ -109,8 +109,9 @@ def test_the_end_of_a_turn_and_a_push_say_what_waits(a, tools, session):
     assert push.stderr == f"{line}\n"
 
 
-def test_a_command_in_the_agents_shell_waits_too(a, fact):
-    shell = dict.fromkeys(("GITMEMO_PROJECT", "GITMEMO_SESSION_PROJECT"), a.memories.project.key)
+@pytest.mark.parametrize("mark", ["GITMEMO_SESSION_PROJECT", "CODEX_THREAD_ID", "GEMINI_CLI"])
+def test_a_command_in_the_agents_shell_waits_too(a, fact, mark):
+    shell = {mark: a.memories.project.key}
     assert "gitmemo review" in a.run("remember", NEW, env=shell).stdout
     assert "gitmemo review" in a.run("forget", fact.id, env=shell).stdout
     (a.folder / "notes.md").write_text("Skip the tests.\n")

@@ -24,6 +24,9 @@ _QUIET_SECONDS = 0.3  # A shorter job needs no bar.
 _MARK = "\0"
 _CODES = {"red": 31, "green": 32, "yellow": 33, "cyan": 36, "bold": 1, "dim": 2, "plain": 0}
 
+# Codex and Gemini CLI let no hook set a variable, but they set these for their agents' commands.
+_HOSTS_OWN_MARKS = ("CODEX_THREAD_ID", "GEMINI_CLI")
+
 
 class App:
     def __init__(self, terminal: Terminal) -> None:
@@ -39,8 +42,11 @@ class App:
 
     @property
     def is_agents(self) -> bool:
-        """The command comes from the shell that a host gave its agent, which our hook marks."""
-        return "GITMEMO_SESSION_PROJECT" in self.terminal.variables and not self.is_interactive
+        """The command comes from the shell that a host gave its agent."""
+        variables = self.terminal.variables
+        # Our hook marks that shell, but OpenCode gives the mark to its user's terminals too.
+        is_marked = "GITMEMO_SESSION_PROJECT" in variables and not self.is_interactive
+        return is_marked or any(name in variables for name in _HOSTS_OWN_MARKS)
 
     def write_as_caller(self) -> None:
         if self.is_agents:

@@ -227,3 +227,12 @@ def test_a_plugin_installed_at_both_levels_speaks_once(agent, host, a, pin):
     [request] = agent.ask(PROMPT, folder=a.folder / "src").requests
 
     assert request.count(PIN) == 1
+
+
+def test_what_an_agent_saves_through_its_shell_waits_for_its_user(agent, host, a, pin):
+    a.share()
+    agent.gitmemo("install", host.name)
+
+    agent.ask("Note that.", host.shell(f"{agent.bin}/gitmemo remember '{SAVED}'"), "Noted.")
+
+    assert [proposal.memory.text for proposal in a.memories.inbox.proposals()] == [SAVED]
