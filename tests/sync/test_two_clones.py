@@ -71,3 +71,15 @@ def test_resolve_refuses_a_number_that_now_means_another_version(a, b, world, sh
     assert "changed since" in a.run("resolve", memory.id, "--keep", "1", status=1).stderr
     shown = a.json("conflicts")[0]["versions"][0]["text"]
     assert a.json("resolve", memory.id, "--keep", "1")[0]["text"] == shown
+
+
+def test_harmless_words_do_not_add_up_to_a_secret_in_commit_messages(a):
+    a.share()
+    for text in (
+        "Choose a language standard to compile for (C++98/C++11/C++14/C++17): `g++ -std=c++17`",
+        "Rotate the API key every quarter",
+        "FTP download with username and password: `aria2c --ftp-user {{username}} {{url}}`",
+        "Enumerate using given login credentials: `enum4linux -u {{user_name}} -p {{password}}`",
+    ):
+        a.memories.remember(text)
+    assert [result.sent for result in a.memories.sync()] == [4]

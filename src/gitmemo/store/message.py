@@ -22,12 +22,13 @@ class Message(NamedTuple):
         trailers = [("Operation", self.operation), *(("Memory", id_) for id_ in self.ids)]
         trailers += [(name, one_line(value, 300)) for name, value in self.trailers.items()]
         paragraphs = [
-            f"{self.operation}: {_safe(self.summary, 72)}",
-            "\n".join(f"- {_safe(detail, 200)}" for detail in self.details),
+            f"{self.operation}: {_shortened(self.summary, 72)}",
+            "\n".join(f"- {_shortened(detail, 200)}" for detail in self.details),
             "[skip ci]" if skip_ci else "",
-            "\n".join(f"{name}: {value}" for name, value in trailers),
         ]
-        return "\n\n".join(filter(None, paragraphs)) + "\n"
+        # A push checks this very text, and cutting or joining lines can make a secret of none.
+        wording = secrets.redact("\n\n".join(filter(None, paragraphs)))
+        return f"{wording}\n\n" + "".join(f"{name}: {value}\n" for name, value in trailers)
 
 
 def new_change(state: LocalState) -> str:
@@ -53,8 +54,12 @@ def trailers_of(message: str) -> dict[str, str]:
     return {name: value for name, _, value in (line.partition(": ") for line in last.split("\n"))}
 
 
-def _safe(text: str, width: int) -> str:
-    # Joining lines can make a secret of what was none, and cutting one can hide it.
-    return one_line(
-        secrets.redact(one_line(secrets.redact(text[: width + 400]), width + 400)), width
-    )
+def without_trailers(message: str) -> str:
+    """Return the part that has people's words. The ids in trailers could pass for tokens."""
+    return message.strip().rpartition("\n\n")[0] if trailers_of(message) else message
+
+
+def _shortened(text: str, width: int) -> str:
+    # A secret that is cut would not be recognised, whether it spans lines or joins up from them.
+    line = one_line(secrets.redact(text[: width + 400]), width + 400)
+    return one_line(secrets.redact(line), width)

@@ -11,6 +11,7 @@ from gitmemo.git.transport import LostRaceError
 from gitmemo.model import secrets
 from gitmemo.model.secrets import Secret
 from gitmemo.model.text import one_line
+from gitmemo.store.message import without_trailers
 from gitmemo.store.remote import synced_commit
 from gitmemo.store.store import Store
 
@@ -37,7 +38,7 @@ def refuse_outgoing_secrets(store: Store, synced: str | None, head: str) -> int:
             f"Nothing was pushed: {where} has or had what looks like a secret ({secret.kind}).",
             hint,
         )
-    return messages.count("\0")
+    return len(messages)
 
 
 def outgoing_secrets(store: Store, synced: str | None) -> list[tuple[str, Secret]]:
@@ -63,19 +64,20 @@ def sign_outgoing(store: Store, synced: str | None, head: str, deadline: Deadlin
         return store.head
 
 
-def _messages(store: Store, synced: str | None, head: str) -> str:
+def _messages(store: Store, synced: str | None, head: str) -> list[str]:
     excluded = [f"^{synced}"] if synced else []
-    return store.git.text("rev-list", "--format=%B%x00", head, *excluded)
+    listing = store.git.text("rev-list", "--no-commit-header", "--format=%x00%B", head, *excluded)
+    return list(map(without_trailers, listing.split("\0")[1:]))
 
 
 def _secrets(
-    store: Store, synced: str | None, head: str, messages: str
+    store: Store, synced: str | None, head: str, messages: list[str]
 ) -> Iterator[tuple[str, Secret]]:
     paths = blobs_in(store.git, head, [synced] if synced else [])
     contents = objects.read_blobs(store.git, paths, ANY_SIZE)
     texts = ((paths[oid], content.decode(errors="replace")) for oid, content in contents.items())
     seen = set()
-    for path, text in chain(texts, [(_IN_MESSAGE, messages)]):
+    for path, text in chain(texts, ((_IN_MESSAGE, message) for message in messages)):
         for secret in secrets.find(text, shared=store.project is not None):
             is_quote = path == _IN_MESSAGE and secret.fingerprint in seen
             seen.add(secret.fingerprint)
