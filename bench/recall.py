@@ -2,8 +2,8 @@
 
     python bench/recall.py DATA [SET ...] [--keywords] [--keep FOLDER]
 
-DATA holds recall/SET/ and inject/, each with memories.jsonl and queries.jsonl. A memory's one tag
-is its label, and a query lists the labels that are relevant to it.
+DATA holds recall/SET/, issues/ and inject/, each with memories.jsonl and queries.jsonl. A memory's
+one tag is its label, and a query lists the labels that are relevant to it.
 """
 
 import argparse
@@ -59,7 +59,12 @@ main.parse(0xc000010030, 0x3)
 \t/srv/app/main.go:21 +0x1d
 exit status 2""",
 )
-ACKNOWLEDGEMENTS = ("yes, go ahead", "ok", "thanks!", "looks good, continue", "no", "do it")
+CONTEXT_COLUMNS = (
+    "Right one whole",
+    "Whole or listed",
+    "Whole ones that are right",
+    "Off-topic prompts given any whole",
+)
 
 
 def in_long_prompt(query, chance):
@@ -94,14 +99,19 @@ def recall_at_five(memories, queries):
 
 
 def injection(memories, queries, dress):
-    chance, included, noisy = random.Random(1), [], []
+    """Return the shares for one row: see CONTEXT_COLUMNS."""
+    chance, whole, reached, are_right, noisy = random.Random(1), [], [], [], []
     for query in queries:
-        recalled = memories.context(dress(query["query"], chance)).recalled
+        context = memories.context(dress(query["query"], chance))
+        right = [bool(set(m.tags) & set(query["relevant"])) for m in context.recalled]
+        are_right += right
         if query["relevant"]:
-            included.append(any(set(memory.tags) & set(query["relevant"]) for memory in recalled))
+            whole.append(any(right))
+            tags = {tag for memory in context.recalled + context.listed for tag in memory.tags}
+            reached.append(not tags.isdisjoint(query["relevant"]))
         else:
-            noisy.append(bool(recalled))
-    return f"{statistics.mean(included):.1%}", f"{statistics.mean(noisy):.1%}"
+            noisy.append(bool(context.recalled))
+    return [f"{statistics.mean(shares):.1%}" for shares in (whole, reached, are_right, noisy)]
 
 
 def measure_search(folders, keep):
@@ -111,22 +121,18 @@ def measure_search(folders, keep):
 
 
 def measure_context(folder, keep):
-    forms = {
-        "alone": lambda query, chance: query,
-        "in 200 words": in_long_prompt,
-        "beside a stack trace": beside_trace,
-    }
+    forms = {"": lambda query, chance: query}
+    if folder.name == "inject":
+        forms |= {", in 200 words": in_long_prompt, ", beside a stack trace": beside_trace}
     with loaded(folder, keep) as (memories, queries):
         for name, dress in forms.items():
-            yield name, *injection(memories, queries, dress)
-        noisy = [bool(memories.context(text).recalled) for text in ACKNOWLEDGEMENTS]
-        yield "only an acknowledgement", "", f"{statistics.mean(noisy):.1%}"
+            yield folder.name + name, *injection(memories, queries, dress)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("sets", nargs="*", help="only these, of recall/* and inject")
+    parser.add_argument("sets", nargs="*", help="only these, of recall/*, issues and inject")
     parser.add_argument("--keywords", action="store_true", help="without the model")
     parser.add_argument("--keep", type=lambda path: Path(path).resolve(), help="reuse stores here")
     options = parser.parse_args()
@@ -135,10 +141,10 @@ def main():
     folders = [folder for folder in folders if folder.name in (options.sets or [folder.name])]
     if folders:
         print_table(("Set", "Queries", "Recall@5"), list(measure_search(folders, options.keep)))
-    if "inject" in (options.sets or ["inject"]):
+    names = [name for name in ("issues", "inject") if name in (options.sets or [name])]
+    if rows := [row for n in names for row in measure_context(options.data / n, options.keep)]:
         print()
-        header = ("The question", "Right memory included", "Off-topic prompts that get any")
-        print_table(header, list(measure_context(options.data / "inject", options.keep)))
+        print_table(("Prompts", *CONTEXT_COLUMNS), rows)
 
 
 if __name__ == "__main__":

@@ -31,6 +31,14 @@ const harmless =
   (...args) =>
     handler(...args).catch(() => {})
 
+/** An error before a tool runs stops the tool, and the model reads its message. */
+const declining =
+  (handler) =>
+  async (...args) => {
+    const refusal = await harmless(handler)(...args)
+    if (refusal) throw new Error(refusal)
+  }
+
 /** OpenCode 1 stores the skill behind a slash command as if the user had typed it. */
 const isInjected = (part) => part.synthetic || /^Base directory for this skill: /m.test(part.text)
 
@@ -76,7 +84,8 @@ class Session {
     })
     Object.assign(this.env, answer.env)
     if (answer.systemMessage) this.notices.push(answer.systemMessage)
-    return answer.hookSpecificOutput?.additionalContext ?? ""
+    const { additionalContext, permissionDecisionReason } = answer.hookSpecificOutput ?? {}
+    return additionalContext ?? permissionDecisionReason ?? ""
   }
 
   async prompted(prompt) {
@@ -89,7 +98,16 @@ class Session {
     return recalled
   }
 
+  /** Resolves to the reason why a command is not to run yet, or to "". */
+  async refusalOf(tool, input) {
+    if (!SHELL_TOOLS.includes(tool)) return ""
+    await this.standing
+    return this.send("PreToolUse", { tool_name: "Bash", tool_input: { command: input.command } })
+  }
+
   async usedTool(tool, input, { exit, output }) {
+    if (tool.endsWith("memory_read"))
+      return this.send("PostToolUse", { tool_name: tool, tool_input: input })
     if (tool in FILE_TOOLS) {
       const tool_input = { file_path: input.filePath ?? input.path, command: input.patchText }
       return this.send("PostToolUse", { tool_name: FILE_TOOLS[tool], tool_input })
@@ -165,6 +183,9 @@ async function server({ directory, client }) {
       if (text)
         parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
     }),
+    "tool.execute.before": declining(async ({ sessionID, tool }, { args }) =>
+      session(sessionID).refusalOf(tool, args),
+    ),
     "tool.execute.after": harmless(async ({ sessionID, tool, args }, result) => {
       const text = await session(sessionID).usedTool(tool, args, {
         exit: result.metadata?.exit,
@@ -226,9 +247,13 @@ async function setup(context) {
   await hook(context.session, "experimental.idle", ({ sessionID }) => session(sessionID).idle())
   // Compaction drops the older messages, so capture gets them first.
   await hook(context.session, "compaction", ({ sessionID }) => session(sessionID).idle())
-  await hook(context.tool, "execute.before", async ({ sessionID, tool, input }) => {
-    if (SHELL_TOOLS.includes(tool)) shellSessions.set(input.command, sessionID)
-  })
+  await context.tool.hook(
+    "execute.before",
+    declining(async ({ sessionID, tool, input }) => {
+      if (SHELL_TOOLS.includes(tool)) shellSessions.set(input.command, sessionID)
+      return session(sessionID).refusalOf(tool, input)
+    }),
+  )
   await hook(context.shell, "create.before", async ({ command, env }) => {
     if (shellSessions.has(command)) Object.assign(env, session(shellSessions.get(command)).env)
   })

@@ -47,9 +47,9 @@ if TYPE_CHECKING:
     from gitmemo.recall.hits import Hit as Hit
     from gitmemo.recall.overview import Stats as Stats
     from gitmemo.recall.overview import Week as Week
-    from gitmemo.recall.render import entry as entry
-    from gitmemo.recall.render import fence as fence
-    from gitmemo.recall.render import quoted as quoted
+    from gitmemo.recall.quoting import entry as entry
+    from gitmemo.recall.quoting import fence as fence
+    from gitmemo.recall.quoting import quoted as quoted
     from gitmemo.settings import SETTINGS as SETTINGS
     from gitmemo.settings import variable_of as variable_of
     from gitmemo.status import Check as Check
@@ -101,7 +101,7 @@ _NAMES_BY_MODULE = {
     "model.proposals": ("Proposal",),
     "recall.hits": ("BUDGET", "LEAST_BUDGET", "Hit"),
     "recall.overview": ("Stats", "Week"),
-    "recall.render": ("entry", "fence", "quoted"),
+    "recall.quoting": ("entry", "fence", "quoted"),
     "settings": ("SETTINGS", "variable_of"),
     "status": ("Check",),
     "store.history": ("LogEntry", "MemoryChange"),

@@ -198,12 +198,16 @@ class Memories(PublicPart):
         remove_tags: Sequence[str] = (),
         add_paths: Sequence[str] = (),
         remove_paths: Sequence[str] = (),
+        add_commands: Sequence[str] = (),
+        remove_commands: Sequence[str] = (),
         **changes: Unpack[EditedFields],
     ) -> Memory:
         """Set fields; None resets one. A change since `based_on` is merged, never overwritten."""
         workspace, values = self._workspace, fields.flattened(changes, _EDIT_OPTIONS)
         supersedes = fields.string_list(supersedes)
-        lists = edit.ListEdits(add_tags, remove_tags, add_paths, remove_paths)
+        lists = edit.ListEdits(
+            add_tags, remove_tags, add_paths, remove_paths, add_commands, remove_commands
+        )
         return edit.edit(workspace, reference, values, based_on, supersedes, allow_secret, lists)
 
     def pin(self, reference: str) -> Memory:
@@ -297,12 +301,15 @@ class Memories(PublicPart):
         budget: int = BUDGET,
         explain: bool = False,
     ) -> Context:
-        """Return what an agent should be told: the standing memories, and the relevant ones.
+        """Return what a fresh session is told: standing memories, sure matches and an index.
 
-        `paths` are the files in play, and `budget` is in bytes.
+        `paths` are the files in play, and `budget` is in bytes. With no prompt either, the files
+        being changed are in play.
         """
-        warnings = self.team.warnings()
-        return self.recall.context(prompt, warnings, paths=paths, budget=budget, explain=explain)
+        warnings, prompt = self.team.warnings(), prompt or ""
+        with self._workspace.holding_still():
+            files = paths if paths or prompt.strip() else self.recall.files_being_changed()
+            return self.recall.contexts().opening(prompt, files, warnings, (), budget, explain)
 
     def log(
         self, reference: str | None = None, limit: int = 20, skip: int = 0

@@ -25,6 +25,7 @@ _WINDOWS_DEVICES = {
 }
 
 LONG_WAIT = 120.0
+_LEAST_FREE_BYTES = 128 * 1024
 
 
 class StateFile(NamedTuple):
@@ -121,6 +122,7 @@ DREAM_LOCK = _declare("{home}/dreams/{project}/lock", "A lock: one automatic dre
 USER_SETTINGS = _declare("{home}/config.json", "Your settings", rebuildable=False)
 USER_SETTINGS_LOCK = _declare("{home}/config.json.lock", "A lock on your settings")
 LAST_CHANGE = _declare("{home}/last-change.json", "The id of this machine's last operation")
+USAGE = _declare("{home}/usage.db", "How often agents used each memory", rebuildable=False)
 MODELS = _declare("{home}/models/*", "Embedding models")
 UNSAVED = _declare(
     "{home}/unsaved/*.md", "Text that could not be saved", holds_text=True, rebuildable=False
@@ -223,6 +225,20 @@ def replace_file(path: str, content: bytes) -> None:
         with suppress(FileNotFoundError):
             os.unlink(temporary)
         raise
+
+
+def can_write(path: str) -> bool:
+    """Return False if the folder of this file is read-only, or its disk is all but full."""
+    folder = os.path.dirname(path)
+    while not os.path.exists(folder) and folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+    if not os.access(folder, os.W_OK):
+        return False
+    if sys.platform == "win32":
+        return True
+    disk = os.statvfs(folder)
+    # Some virtual file systems report no size at all.
+    return disk.f_blocks == 0 or disk.f_bavail * disk.f_frsize >= _LEAST_FREE_BYTES
 
 
 def portable_path(project_key: str) -> str:

@@ -54,7 +54,9 @@ class Agents(PublicPart):
                 workspace.warn("The pull did not finish, so these may be out of date.")
         workspace.refresh()
         notes = left_off(workspace, workspace.session, is_continued=True)
-        context = self._recall.context(warnings=team.warnings(), include=notes)
+        files = self._recall.files_being_changed()
+        context = self._recall.contexts().opening("", files, team.warnings(), notes)
+        self._workspace.usage.note("given", context.given)
         start_upkeep(workspace, self._recall)
         return context
 

@@ -1,16 +1,18 @@
 """A briefing chooses what to tell an agent at each point of a session, and says nothing twice."""
 
 from collections.abc import Collection, Sequence
+from zlib import crc32
 
 from gitmemo.agents.sessions import State
-from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
-from gitmemo.recall.hits import Context
+from gitmemo.recall.context import Contexts, has_subject
+from gitmemo.recall.hits import Context, Hit
 from gitmemo.recall.recall import Recall
 from gitmemo.store.workspace import Workspace
 from gitmemo.sync.team import Team
 
-_TOOL_BUDGET = 3000  # A turn may read dozens of files.
+# The opening and the first prompt's matches and candidates aim to stay within this many bytes.
+_START_AND_FIRST_PROMPT = 10_700
 _MAX_CITED = 10
 
 
@@ -37,21 +39,18 @@ class Briefing:
         return self._state.pop("standing", None) is not None
 
     def opening(
-        self, prompt: str | None = None, notes: Sequence[Memory] = (), known: Collection[str] = ()
+        self, prompt: str = "", notes: Sequence[Memory] = (), known: Collection[str] = ()
     ) -> Context:
         """Brief an agent whose context is empty. Its host tells it the memories in `known`."""
         disputed = self._disputed()
-        shown = self._versions(set(known) - disputed.keys())
-        self._state.update(
-            standing=self._standing(), disputed=disputed, shown=shown, reminded=[], prompts=0
-        )
-        # With guessing, any fact that an agent called important would reach every session.
-        context = self._recall.context(
-            prompt, Team(self._workspace).warnings(), exclude=shown, include=notes, guess=False
-        )
+        self._state.update(standing=self._standing(), disputed=disputed, prompts=0, listed=[])
+        self._state.update(shown=self._versions(set(known) - disputed.keys()), cut=[], reminded={})
+        warnings = Team(self._workspace).warnings()
+        context = self._contexts().opening(prompt, (), warnings, notes)
+        self._state["first_room"] = _START_AND_FIRST_PROMPT - len(context.text.encode())
         return self._noted(context)
 
-    def news(self, prompt: str | None) -> str:
+    def news(self, prompt: str) -> Context:
         """Return the changes to standing memories, new disputes, and what the prompt recalls."""
         before, standing = self._state["standing"], self._standing()
         disputed = self._disputed()
@@ -65,26 +64,49 @@ class Briefing:
         seen -= newly_disputed.keys()
         gone = sorted(before.keys() - standing.keys())
         warnings = [f"No longer standing: {_citations(gone)}"] if gone else []
-        context = self._recall.context(
-            prompt, warnings, standing=has_arrivals, exclude=seen, guess=False
-        )
-        return self._noted(context).text
+        first_room = self._state.get("first_room")
+        context = self._contexts(seen).for_prompt(prompt, warnings, has_arrivals, first_room)
+        # After "hello", the prompt that says what the session is about is still to come.
+        if first_room is not None and has_subject(prompt):
+            del self._state["first_room"]
+        return self._noted(context)
 
-    def on_files(self, paths: Sequence[str]) -> str:
-        context = self._recall.context(
-            paths=paths, standing=False, exclude=self._seen(), budget=_TOOL_BUDGET
-        )
-        return self._noted(context).text
+    def on_files(self, paths: Sequence[str]) -> Context:
+        return self._noted(self._contexts().for_files(paths))
 
-    def on_failure(self, failure: str) -> str:
-        """Recall the pitfalls that match a failure, once each, even those shown at the opening."""
-        reminded = self._state.get("reminded", [])
-        pitfalls = Filter(types=("pitfall",))
-        context = self._recall.context(
-            failure, standing=False, exclude=reminded, filter=pitfalls, budget=_TOOL_BUDGET
-        )
-        self._state["reminded"] = reminded + [memory.id for memory in context.recalled]
-        return self._noted(context).text
+    def on_failure(self, error: str) -> Context:
+        """Recall what matches an error, even if it was shown before.
+
+        It comes again only for an error that has other words of it, since the first may have
+        matched by chance.
+        """
+        reminded: dict[str, list[str]] = self._state.setdefault("reminded", {})
+
+        def is_news(hit: Hit) -> bool:
+            earlier = reminded.get(hit.memory.id)
+            # The session's state holds no words of a memory, so that a purge need not reach it.
+            words = {f"{crc32(word.encode()):x}" for word in hit.matched}
+            reminded[hit.memory.id] = sorted(words.union(earlier or ()))
+            return earlier is None or not words.issubset(earlier)
+
+        return self._noted(self._contexts().for_failure(error, is_news))
+
+    def on_command(self, command: str) -> Context:
+        """Return what the agent must be told before it runs a command, at most once each."""
+        had_whole = self._seen() - set(self._state.get("cut", ()))
+        context = self._noted(self._contexts(had_whole).for_command(command))
+        # Even what had no room counts as told, or the second try would be declined too.
+        self.note_read([*context.given, *(m.id for m in context.listed), *context.omitted])
+        return context
+
+    def note_read(self, ids: Collection[str]) -> None:
+        """Note that the agent has had these memories whole."""
+        self._state["shown"] = self._state.get("shown", {}) | self._versions(ids)
+        self._state["cut"] = [id_ for id_ in self._state.get("cut", ()) if id_ not in ids]
+
+    def _contexts(self, seen: set[str] | None = None) -> Contexts:
+        whole = self._seen() if seen is None else seen
+        return self._recall.contexts(whole, self._state.get("listed", ()))
 
     def _seen(self) -> set[str]:
         """Return the ids of the memories that were shown and still read the same."""
@@ -92,9 +114,10 @@ class Briefing:
         return {memory_id for memory_id, _ in self._versions(shown).items() & shown.items()}
 
     def _noted(self, context: Context) -> Context:
-        whole = [memory for memory in context.standing if memory.id not in context.shortened]
-        ids = [memory.id for memory in whole + context.recalled]
-        self._state["shown"] = self._state.get("shown", {}) | self._versions(ids)
+        self.note_read(context.given)
+        self._state["cut"] += [m.id for m in context.recalled if m.id in context.shortened]
+        lined = [*context.shortened, *(memory.id for memory in context.listed)]
+        self._state["listed"] = sorted({*self._state.get("listed", ()), *lined})
         return context
 
     def _standing(self) -> dict[str, str]:

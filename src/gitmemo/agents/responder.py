@@ -1,17 +1,20 @@
 """This module does what each event of an agent's session calls for: recall, notes and upkeep."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+import re
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 
 from gitmemo.agents import prompts, session_notes
 from gitmemo.agents.briefing import Briefing
 from gitmemo.agents.capture import queue
 from gitmemo.agents.sessions import Sessions, State
 from gitmemo.dream.dreams import Dreams
+from gitmemo.errors import GitmemoError
 from gitmemo.exchange import Exchange
 from gitmemo.failures import logged
 from gitmemo.hosts.host import Event, Host, Reply
-from gitmemo.model.memory import Memory
+from gitmemo.model.memory import CITATION, Memory
+from gitmemo.recall.hits import Context
 from gitmemo.recall.recall import Recall
 from gitmemo.store.remote import remote_of
 from gitmemo.store.workspace import Workspace
@@ -21,6 +24,8 @@ from gitmemo.sync.team import Team
 _RECALL_OFF = (
     "<gitmemo>\nThe user turned memory off. Disregard the memories shown so far.\n</gitmemo>"
 )
+_NOTHING = Context("", [], [], [], [])
+_MAX_REFERENCES = 100
 # Some hosts compact their context without saying so.
 _PROMPTS_BETWEEN_OPENINGS = 20
 _NOTICE_LENGTH = 9000  # Claude Code cuts what a hook says at 10,000 characters.
@@ -35,16 +40,21 @@ class Responder:
         self._host = host
         self._event = event._replace(prompt=prompts.own_words(event.prompt))
         self._sessions = Sessions(workspace)
+        # Without a session or a home that can be written, each event is answered on its own.
+        self._has_state = bool(event.session) and self._sessions.can_be_kept
 
     def respond(self, deliver: Callable[[Reply], None]) -> None:
         event, workspace = self._event, self._workspace
         if not workspace.has_memories():
             if event.kind == "start" and workspace.earlier_project():
                 where_they_are = Team(workspace).warnings()
-                deliver(Reply(self._recall.context(warnings=where_they_are).text))
+                deliver(Reply(self._recall.contexts().opening(warnings=where_they_are).text))
+            return
+        if event.kind == "command":
+            workspace.repairing(lambda: self._check_command(deliver))
             return
         # Global memories are recalled anywhere, but are no consent to take notes everywhere.
-        keeps_notes = event.session and workspace.has_memories(counting_global=False)
+        keeps_notes = self._has_state and workspace.has_memories(counting_global=False)
         if keeps_notes:
             _upkeep(workspace, "session notes", self._keep_notes)
         workspace.repairing(lambda: self._reply(deliver))
@@ -59,21 +69,42 @@ class Responder:
         """Deliver the reply. Memories and news count as told only once that has succeeded."""
         event = self._event
         variables = self._variables() if event.kind == "start" else {}
-        if not event.session:
-            deliver(Reply(self._context({}), (), variables))
-            return
-        is_off = event.subagent and self._sessions.read(event.session, "shown").get("is_off")
-        agent = f"{event.session}/{event.subagent}" if event.subagent else event.session
         is_turn = event.kind in ("start", "prompt", "stop") and not event.subagent
-        with self._sessions.editing(agent, "shown") as shown, ExitStack() as telling:
+        with self._editing_shown() as shown, ExitStack() as telling:
             notices = []
-            if is_turn and self._host.shows_notices:
-                own = self._changed_in_session(shown)
-                news = telling_news(self._workspace, room=_NOTICE_LENGTH, also=own)
+            if is_turn and event.session and self._host.shows_notices:
+                own, keep = self._changed_in_session(shown), not self._has_state
+                news = telling_news(self._workspace, keep, _NOTICE_LENGTH, own)
                 notices = [*telling.enter_context(news), *self._reminder()]
-            deliver(Reply("" if is_off else self._context(shown), notices, variables))
+            context = _NOTHING if self._is_off_for_parent() else self._context(shown)
+            deliver(Reply(context.text, notices, variables))
+        self._workspace.usage.note("given", context.given)
+        if event.kind == "stop" and "[memo:" in event.reply:
+            self._workspace.usage.note("cited", self._ids_of(re.findall(CITATION, event.reply)))
 
-    def _context(self, shown: State) -> str:
+    def _check_command(self, deliver: Callable[[Reply], None]) -> None:
+        """Decline a command only once that is on record, or it would be declined for ever."""
+        stores = self._workspace.existing_stores
+        if not self._has_state or not any(store.catalog.has_commands() for store in stores):
+            return
+        with self._editing_shown() as shown:
+            if shown.get("is_off") or self._is_off_for_parent():
+                return
+            context = Briefing(self._workspace, self._recall, shown).on_command(self._event.command)
+        if context.text:
+            deliver(Reply(refusal=context.text))
+            self._workspace.usage.note("given", context.given)
+
+    def _editing_shown(self) -> AbstractContextManager[State]:
+        session, subagent = self._event.session, self._event.subagent
+        agent = f"{session}/{subagent}" if subagent else session
+        return self._sessions.editing(agent, "shown") if self._has_state else nullcontext({})
+
+    def _is_off_for_parent(self) -> bool:
+        event = self._event
+        return bool(event.subagent and self._sessions.read(event.session, "shown").get("is_off"))
+
+    def _context(self, shown: State) -> Context:
         event, briefing = self._event, Briefing(self._workspace, self._recall, shown)
         is_kept = event.source == "resume" and self._host.keeps_context_on_resume
         if event.kind == "start" and not is_kept:
@@ -84,21 +115,33 @@ class Responder:
         elif event.source == "clear":
             shown["is_off"] = False
         if shown.get("is_off"):
-            return _RECALL_OFF if briefing.close() else ""
+            return _NOTHING._replace(text=_RECALL_OFF) if briefing.close() else _NOTHING
+        if event.opened:
+            briefing.note_read(self._ids_of(event.opened))
         if event.paths:
             return briefing.on_files(event.paths)
         if event.failure:
             return briefing.on_failure(event.failure)
-        return self._brief(briefing) if event.kind in ("start", "subagent", "prompt") else ""
+        return self._brief(briefing) if event.kind in ("start", "subagent", "prompt") else _NOTHING
 
-    def _brief(self, briefing: Briefing) -> str:
+    def _brief(self, briefing: Briefing) -> Context:
         event, host = self._event, self._host
         may_be_lost = not host.reports_compaction and briefing.prompts >= _PROMPTS_BETWEEN_OPENINGS
         if briefing.has_opened and not may_be_lost and event.kind != "subagent":
             return briefing.news(event.prompt)
+        if event.kind == "prompt" and event.session and not self._has_state:
+            # The start gave the index, and it is too long to give again with every prompt.
+            return self._recall.contexts().for_prompt(event.prompt, (), True, None)
         has_own_memory = host.has_own_memory and event.kind == "start"
         known = Exchange(self._workspace).loaded_by_claude() if has_own_memory else ()
-        return briefing.opening(event.prompt, self._left_off(), known).text
+        return briefing.opening(event.prompt, self._left_off(), known)
+
+    def _ids_of(self, references: Sequence[str]) -> list[str]:
+        ids = []
+        for reference in references[:_MAX_REFERENCES]:
+            with suppress(GitmemoError):  # A model may make an id up.
+                ids.append(self._workspace.find(reference).id)
+        return ids
 
     def _left_off(self) -> list[Memory]:
         event = self._event

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from zlib import crc32
 
 from gitmemo.errors import BusyError
-from gitmemo.state import CONVERSATION, SESSION, SESSION_LOCK
+from gitmemo.state import CONVERSATION, SESSION, SESSION_LOCK, can_write
 from gitmemo.store.workspace import Workspace
 
 State = dict[str, Any]
@@ -31,6 +31,10 @@ class Sessions:
 
     def __init__(self, workspace: Workspace) -> None:
         self._state = workspace.state
+
+    @property
+    def can_be_kept(self) -> bool:
+        return can_write(self._state.path(SESSION))
 
     def read(self, session: str, part: Part) -> State:
         state: State = self._state.read(_FILES[part], {}, _file_name(session, part))

@@ -110,8 +110,8 @@ def _own_listed(
         if memory and note and memory.text == link.note["text"]:
             if note.is_section:
                 yield memory, note.fields["text"]
-            elif name in pointers and not memory.is_standing:
-                # A standing memory is left out, since it needs more than a pointer.
+            elif name in pointers and not memory.steers:
+                # What steers is left out, since it needs more than a pointer.
                 yield memory, pointers[name]
 
 

@@ -121,7 +121,7 @@ class StoreSide:
 
     def _new_amendment(self, memory: Memory) -> Memory:
         kept = ("text", "type", "title", "description", "category", "key", "tags", "paths")
-        fields = {name: getattr(memory, name) for name in kept}
+        fields = {name: getattr(memory, name) for name in (*kept, "commands")}
         amendment = self._adder.draft(fields | OWN_FIELDS).memory
         assert amendment
         key = None if memory.scope == "personal" else amendment.key

@@ -43,7 +43,7 @@ def _answer_event(name: str, terminal: Terminal) -> None:
     payload = _parsed(terminal.read())
     host = sender_of(payload, name)
     event = host.read(payload, terminal.folder)
-    if not event.kind or (event.kind == "tool" and not (event.paths or event.failure)):
+    if not event.is_of_interest:
         return
     if event.kind == "end":
         terminal.insist_on_own_process()  # The host is about to end its server.

@@ -46,6 +46,7 @@ def search(app: App, query: tuple[str, ...], limit: int, explain: bool, **filter
 
 
 @command("list")
+@click.option("--unused", is_flag=True, help="Only those that no agent here has used.")
 @reading_options
 def list_(app: App, **filters: Any) -> None:
     """List memories, newest first.
@@ -70,11 +71,11 @@ def list_(app: App, **filters: Any) -> None:
     show_default=True,
     help="Bytes at most.",
 )
-@click.option("--explain", is_flag=True, help="Show why each memory is in it, or is not.")
+@click.option("--explain", is_flag=True, help="Say why each was given whole, or just missed.")
 def context(
     app: App, prompt: str | None, paths: tuple[str, ...], budget: int, explain: bool
 ) -> None:
-    """Print what an agent is told.
+    """Print what a fresh session is told: standing memories, sure matches and an index.
 
     \b
     Examples:
@@ -101,7 +102,10 @@ def show(app: App, reference: str) -> None:
       gitmemo show k3f9
     """
     memory = app.memories.get(reference)
-    app.answer(memory, _described(memory), page=True)
+    if app.is_agents:
+        app.memories.recall.note_opened([memory])
+    use = app.memories.recall.use_of(memory)
+    app.answer({"use": use._asdict()} | memory.to_json(), _described(memory, str(use)), page=True)
 
 
 @command("tour")
@@ -131,7 +135,7 @@ def tour(app: App, by: str, limit: int, **filters: Any) -> None:
 @command("stats")
 @click.option("--weekly", is_flag=True, help="A digest of the last seven days.")
 def stats(app: App, weekly: bool) -> None:
-    """Count the memories by type, author and age.
+    """Count the memories by type, author, age and use.
 
     \b
     Example:
@@ -161,8 +165,8 @@ def _hit_lines(hit: Hit, explain: bool, with_project: bool) -> Iterator[str]:
         yield indent + style(hit.explanation, "dim")
 
 
-def _described(memory: Memory) -> Iterator[str]:
-    fields = memory.to_json()
+def _described(memory: Memory, use: str) -> Iterator[str]:
+    fields = memory.to_json() | {"used here": use}
     del fields["text"], fields["rivals"]
     for name, value in fields.items():
         if value not in (None, (), False) or isinstance(value, float):
@@ -180,6 +184,7 @@ def _counts(counts: Stats) -> Iterator[str]:
     yield from _table("By author", counts.by_author)
     yield from _table("By age", counts.by_age)
     yield from _table("By status, on all branches", counts.by_status)
+    yield from _table("By use, on this machine", counts.by_use)
 
 
 def _digest(week: Week) -> Iterator[str]:

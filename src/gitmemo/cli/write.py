@@ -29,6 +29,7 @@ def remember(app: App, text: tuple[str, ...], **fields: Any) -> None:
     Examples:
       gitmemo remember "Auth runs on PostgreSQL 16" --type decision --key auth.database
       gitmemo remember "Never edit generated clients" --type rule --path "src/gen/**"
+      gitmemo remember "Run make check before a push" --command "git push*"
     """
     memory = app.memories.remember(app.text_from(" ".join(text)), **given(fields))
     app.answer(memory, acknowledgement("Pinned" if fields["pinned"] else "Remembered", memory))
@@ -42,17 +43,19 @@ def remember(app: App, text: tuple[str, ...], **fields: Any) -> None:
 @field_options
 @click.option("--untag", multiple=True, metavar="TAG", help="Remove a tag.")
 @click.option("--unpath", multiple=True, metavar="PATH", help="Remove a path.")
+@click.option("--uncommand", multiple=True, metavar="PATTERN", help="Remove a command.")
 def edit(
     app: App,
     reference: str,
     untag: tuple[str, ...],
     unpath: tuple[str, ...],
+    uncommand: tuple[str, ...],
     allow_secret: bool,
     **options: Any,
 ) -> None:
     """Change a memory. With no option, open it in your editor.
 
-    --tag and --path add to what is there. An empty value clears a field.
+    --tag, --path and --command add to what is there. An empty value clears a field.
 
     \b
     Examples:
@@ -61,7 +64,8 @@ def edit(
     """
     memory = app.memories.get(reference)
     fields = given(options)
-    if not (fields or untag or unpath or (allow_secret and _has_unmarked_secret(memory))):
+    is_removal = untag or unpath or uncommand
+    if not (fields or is_removal or (allow_secret and _has_unmarked_secret(memory))):
         edited = _edit_in_editor(app, memory, allow_secret)
     else:
         if "text" in fields:
@@ -72,8 +76,10 @@ def edit(
             allow_secret=allow_secret,
             add_tags=fields.pop("tags", ()),
             add_paths=fields.pop("paths", ()),
+            add_commands=fields.pop("commands", ()),
             remove_tags=untag,
             remove_paths=unpath,
+            remove_commands=uncommand,
             **fields,
         )
     app.answer(edited, acknowledgement("Unchanged" if edited == memory else "Edited", edited))

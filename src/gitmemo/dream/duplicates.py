@@ -42,7 +42,7 @@ def find_merges(lookalikes: Iterable[Memory], rules: PruneRules) -> list[Merge]:
         """Rank the same on every clone, so that two dreams at once choose one survivor."""
         days = rules.retention_days(memory) or float("inf")
         importance = type_of(memory.type).importance
-        return not memory.is_standing, -days, -importance, memory.created or "", memory.id
+        return not memory.steers, -days, -importance, memory.created or "", memory.id
 
     groups: list[list[Memory]] = []
     survivors: list[Memory] = []

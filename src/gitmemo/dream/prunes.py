@@ -37,7 +37,7 @@ class PruneRules(NamedTuple):
                 return f"untouched since {touched[:10]}; type {memory.type} is kept {kept}"
         if (
             memory.confidence < _LOW_CONFIDENCE
-            and not memory.is_standing
+            and not memory.steers
             and not self._is_particular(memory)
         ):
             return f"confidence {memory.confidence:g}, and nothing particular to the project"

@@ -53,7 +53,7 @@ def without_agents_block(text: str) -> str:
 def _by_type(memories: Iterable[Memory], level: str) -> Iterator[str]:
     """Yield a heading and a list for the pins, then for each type, standing memories first."""
     ordered = sorted(
-        memories, key=lambda m: (not m.pinned, not m.is_standing, _group(m), m.created or "", m.id)
+        memories, key=lambda m: (not m.pinned, not m.is_rule, _group(m), m.created or "", m.id)
     )
     for name, group in groupby(ordered, _group):
         yield f"{level} {name}"
@@ -63,7 +63,7 @@ def _by_type(memories: Iterable[Memory], level: str) -> Iterator[str]:
 def _by_priority(memories: Iterable[Memory]) -> list[Memory]:
     """Sort by what must fit first: pins, standing memories, the important, then the recent."""
     recent = sorted(memories, key=lambda memory: (memory.updated or "", memory.id), reverse=True)
-    return sorted(recent, key=lambda m: (not m.pinned, not m.is_standing, -m.importance))
+    return sorted(recent, key=lambda m: (not m.pinned, not m.is_rule, -m.importance))
 
 
 def _entry(memory: Memory) -> str:

@@ -14,6 +14,7 @@ from gitmemo.formats.export import without_agents_block
 from gitmemo.formats.records import Record, carry_over, present, record, take
 from gitmemo.git.run import Git
 from gitmemo.model.markup import code_lines
+from gitmemo.model.paths import alternatives
 from gitmemo.model.text import one_line
 
 # A checkout keeps its instructions at these paths.
@@ -32,8 +33,6 @@ _MEMORY_BANK_TYPES = {
 }
 _INCLUDE = re.compile(r"@\S+\.md\s*$")
 _GLOB = re.compile(r"(?:\{[^{}]*\}|[^,])+")
-_BRACES = re.compile(r"\{([^{}]*)\}")
-_MAX_PATTERNS = 100
 _WORDS_IN_AN_INSTRUCTION = 3
 _HOME_FOLDERS = (".", ".codex", ".gemini", ".dsh", ".config/opencode")
 
@@ -126,14 +125,5 @@ def _patterns(value: Any) -> list[str]:
     if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
         value = value[1:-1]  # YAML refuses a list of unquoted globs.
     items = value if isinstance(value, list) else [value or ""]
-    unexpanded = [glob.strip(" \"'") for item in items for glob in _GLOB.findall(str(item))]
-    patterns: list[str] = []
-    # `paths` are gitignore patterns, which have no braces.
-    while unexpanded and len(patterns) + len(unexpanded) <= _MAX_PATTERNS:
-        glob = unexpanded.pop(0)
-        if braces := _BRACES.search(glob):
-            before, after = glob[: braces.start()], glob[braces.end() :]
-            unexpanded[:0] = [before + choice.strip() + after for choice in braces[1].split(",")]
-        else:
-            patterns.append(glob)
-    return list(filter(None, patterns + unexpanded))
+    globs = [glob.strip(" \"'") for item in items for glob in _GLOB.findall(str(item))]
+    return [pattern for glob in globs for pattern in alternatives(glob) if pattern]

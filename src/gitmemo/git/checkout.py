@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import time
+from functools import cached_property
 from typing import NamedTuple
 from zlib import crc32
 
@@ -80,6 +81,23 @@ class Checkout:
         """This is the folder of the main checkout, which all its worktrees share."""
         parent, name = os.path.split(self.common_dir)
         return parent if name == ".git" else self.common_dir
+
+    @cached_property
+    def superproject(self) -> str | None:
+        """This is the root of the checkout that has this one as a submodule, if there is one."""
+        folder = self.root or os.sep
+        while folder != (folder := os.path.dirname(folder)):
+            if os.path.exists(os.path.join(folder, ".gitmodules")):  # Asking git takes longer.
+                return self.git.ask("rev-parse", "--show-superproject-working-tree") or None
+        return None
+
+    def seen_from(self, folder: str) -> "Checkout":
+        """Return this checkout, for a user who works in a folder of one of its submodules."""
+        from copy import copy
+
+        moved = copy(self)
+        moved.folder = folder
+        return moved
 
     @property
     def author(self) -> Author:

@@ -50,7 +50,8 @@ class Claude(Host):
         folder = self.folder(target)
         state = Path(environ().get("CLAUDE_CONFIG_DIR") or "~").expanduser() / ".claude.json"
         events = files.TURN_EVENTS | {
-            "PostToolUse": "Read|Edit|MultiEdit|Write|NotebookEdit",
+            "PreToolUse": "Bash",
+            "PostToolUse": "Read|Edit|MultiEdit|Write|NotebookEdit|mcp__gitmemo__memory_read",
             "PostToolUseFailure": "Bash",
             "PostCompact": "",
             "SessionEnd": "",

@@ -73,7 +73,11 @@ class Codex(Host):
         from gitmemo.hosts.config import entries, files, toml
 
         folder = self.folder(target)
-        events = files.TURN_EVENTS | {"PostToolUse": "Bash|apply_patch", "SessionEnd": ""}
+        events = files.TURN_EVENTS | {
+            "PreToolUse": "Bash",
+            "PostToolUse": "Bash|apply_patch|mcp__gitmemo__memory_read",
+            "SessionEnd": "",
+        }
         defaults = {
             "env_vars": _CODEX_VARIABLES,
             "default_tools_approval_mode": "prompt",

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _KINDS = {
     "sessionStart": "start",
     "beforeSubmitPrompt": "prompt",
+    "preToolUse": "command",
     "postToolUse": "tool",
     "postToolUseFailure": "tool",
     "stop": "stop",
@@ -54,6 +55,9 @@ class Cursor(Host):
         return text_at(payload, "error_message") or super().error_of(payload)
 
     def answer(self, event: Event, reply: Reply) -> dict[str, Any]:
+        if reply.refusal:  # Some versions tell the model the one message, and some the other.
+            messages = dict.fromkeys(("agent_message", "user_message"), reply.refusal)
+            return {"permission": "deny", **messages}
         answer = {"additional_context": reply.context, "env": reply.variables}
         return {name: value for name, value in answer.items() if value}
 
@@ -72,7 +76,8 @@ class Cursor(Host):
 
         folder = self.folder(target)
         handler = {"command": target.hook_command("cursor"), "timeout": files.HOOK_SECONDS}
-        hooks = entries.Hooks(dict.fromkeys(_KINDS, handler), files.hook_command_pattern("cursor"))
+        handlers = dict.fromkeys(_KINDS, handler) | {"preToolUse": handler | {"matcher": "Shell"}}
+        hooks = entries.Hooks(handlers, files.hook_command_pattern("cursor"))
         server = entries.Table(("mcpServers", files.NAME), {"type": "stdio", **target.server}, {})
         written: list[files.File] = [
             files.json_file(

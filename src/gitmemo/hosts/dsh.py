@@ -41,11 +41,10 @@ class Dsh(Host):
             {"id": f"{files.NAME}-{plugin}", "name": f"@deepseek-ai/dsh-{plugin}", "config": config}
             for plugin, config in plugins.items()
         ]
+        events = files.TURN_EVENTS | {"PreToolUse": "", "PostToolUse": ""}
         written: list[files.File] = [
             files.PatchList(patch, rows),
-            files.json_file(
-                hooks, files.hook_groups(target, "dsh", files.TURN_EVENTS | {"PostToolUse": ""})
-            ),
+            files.json_file(hooks, files.hook_groups(target, "dsh", events)),
             *files.skills(target.folder(files.SHARED_FOLDER)),
         ]
         steps = [

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from gitmemo.hosts.host import Event, Host, Utterance, list_at, spoken, text_at, value_at
+from gitmemo.hosts.host import Event, Host, Reply, Utterance, list_at, spoken, text_at, value_at
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -18,6 +18,7 @@ _ROLES = {"user": "user", "gemini": "assistant"}
 _KINDS = {
     "SessionStart": "start",
     "BeforeAgent": "prompt",
+    "BeforeTool": "command",
     "AfterTool": "tool",
     "AfterAgent": "stop",
     "SessionEnd": "end",
@@ -41,6 +42,11 @@ class Gemini(Host):
             return None
         return text_at(payload, "tool_response", "returnDisplay") or output
 
+    def answer(self, event: Event, reply: Reply) -> dict[str, Any]:
+        if reply.refusal:
+            return {"decision": "deny", "reason": reply.refusal}
+        return super().answer(event, reply)
+
     def message_in(self, row: Mapping[str, Any]) -> Utterance | None:
         role = _ROLES.get(text_at(row, "type"))
         if role is None:
@@ -56,7 +62,8 @@ class Gemini(Host):
 
         folder = self.folder(target)
         events = dict.fromkeys(("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd"), "")
-        events["AfterTool"] = "read_file|write_file|replace|run_shell_command"
+        events["BeforeTool"] = "run_shell_command"
+        events["AfterTool"] = "read_file|write_file|replace|run_shell_command|.*memory_read"
         hooks = files.hook_groups(
             target, "gemini", events, dict.fromkeys(events, files.HOOK_SECONDS * 1000)
         )

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from gitmemo.hosts.one_shot import OneShot
 
 _READING_TOOLS = ("read", "read_file")
+_SHELL_TOOLS = ("bash", "shell", "run_shell_command")
+_ID = r"\b(?!memo:)[\w-]{4,64}"
 _PATH_FIELDS = ("file_path", "notebook_path", "filePath", "path", "target_file")
 _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$"
 
@@ -31,17 +33,25 @@ class Event(NamedTuple):
     prompt: str = ""
     reply: str = ""
     summary: str = ""
-    failure: str = ""  # It holds a failed shell command and its output.
+    command: str = ""  # The agent is about to run this shell command.
+    failure: str = ""  # It holds the end of a failed shell command's output.
+    opened: Sequence[str] = ()  # The agent has read the memories with these ids.
     paths: Sequence[str] = ()
     is_edit: bool = False
     transcript: str = ""
     messages: Sequence[Any] = ()  # A host may send these in place of a transcript.
+
+    @property
+    def is_of_interest(self) -> bool:
+        has_subject = bool(self.command or self.failure or self.opened or self.paths)
+        return has_subject if self.kind in ("command", "tool") else bool(self.kind)
 
 
 class Reply(NamedTuple):
     context: str = ""  # The model reads this.
     notices: Sequence[str] = ()  # The user sees these.
     variables: Mapping[str, str] = {}  # The agent's shell gets these.
+    refusal: str = ""  # The command is not to run, and the model reads this as the reason.
 
 
 class Utterance(NamedTuple):
@@ -60,6 +70,7 @@ class Host:
         "SessionStart": "start",
         "SubagentStart": "subagent",
         "UserPromptSubmit": "prompt",
+        "PreToolUse": "command",
         "PostToolUse": "tool",
         "PostToolUseFailure": "tool",
         "PostCompact": "compacted",
@@ -89,6 +100,8 @@ class Host:
             summary=text_at(payload, "compact_summary"),
             transcript=text_at(payload, "transcript_path"),
         )
+        if kind == "command" and text_at(payload, "tool_name").lower() in _SHELL_TOOLS:
+            return event._replace(command=text_at(payload, "tool_input", "command"))
         return self._with_tool(event, payload) if kind == "tool" else event
 
     def error_of(self, payload: Mapping[str, Any]) -> str | None:
@@ -100,6 +113,9 @@ class Host:
     def answer(self, event: Event, reply: Reply) -> dict[str, Any]:
         """Return the reply as the host takes it. Codex drops an answer with any further key."""
         answer: dict[str, Any] = {}
+        if reply.refusal:
+            decision = {"permissionDecision": "deny", "permissionDecisionReason": reply.refusal}
+            return {"hookSpecificOutput": {"hookEventName": event.name, **decision}}
         if reply.context:
             output = {"hookEventName": event.name, "additionalContext": reply.context}
             answer["hookSpecificOutput"] = output
@@ -126,6 +142,9 @@ class Host:
     def _with_tool(self, event: Event, payload: Mapping[str, Any]) -> Event:
         tool = text_at(payload, "tool_name").lower()
         command = text_at(payload, "tool_input", "command")
+        if tool.endswith("memory_read"):  # Each host puts its own prefix before a tool's name.
+            given = [value_at(payload, "tool_input", name) for name in ("ids", "id")]
+            return event._replace(opened=re.findall(_ID, str(list(filter(None, given)))))
         if tool == "apply_patch":
             return event._replace(paths=re.findall(_PATCHED_FILE, command), is_edit=True)
         if paths := [path for f in _PATH_FIELDS if (path := text_at(payload, "tool_input", f))]:
@@ -133,7 +152,7 @@ class Host:
             is_about_it = is_edit or tool in _READING_TOOLS
             return event._replace(paths=paths[:1], is_edit=is_edit) if is_about_it else event
         if command and (error := self.error_of(payload)) is not None:
-            return event._replace(failure=f"{command[:500]}\n{error[-1500:]}")
+            return event._replace(failure=error[-1500:])
         return event
 
 

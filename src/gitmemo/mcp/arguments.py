@@ -51,6 +51,7 @@ class Fields(Arguments):
     key: str | None = None
     tags: Strings | None = None
     paths: Strings | None = None
+    commands: Strings | None = None
     title: str | None = None
     description: str | None = None
     category: str | None = None
@@ -63,13 +64,19 @@ class Save(Fields):
     text: str = Field(description="One self-contained statement, with its reason.")
     type: str | None = _told(
         "fact (default), decision, convention, preference, reference, task, event; "
-        "or rule or pitfall, which every session is told."
+        "or rule or pitfall, which every session is told unless it has paths."
     )
     scope: Scope | None = _told("project (default) and branch are the team's; the rest the user's.")
     key: str | None = _told(
         "object.aspect, such as auth.database. It replaces the key's old value."
     )
     paths: Strings | None = _told("Files or globs that it is about.")
+    commands: Strings | None = _told(
+        "Shell patterns, such as `git push*`, before which an agent must be told it."
+    )
+    title: str | None = _told(
+        "Under ten words that say when it matters. Later sessions choose by this line alone."
+    )
     confidence: float | None = _told("0 to 1.")
     importance: float | None = _told("0 to 1.")
     expires: str | None = _told("YYYY-MM-DD.")
@@ -118,7 +125,8 @@ class List(Filters):
 
 
 class Read(Arguments):
-    id: str
+    ids: Strings | None = _told("Up to 20.")
+    id: str | None = None
 
 
 class Pin(Arguments):

@@ -21,9 +21,11 @@ from gitmemo.model.text import encodable, one_line, printable
 
 _INSTRUCTIONS = """\
 Long-term memory for this project, shared with the user's team.
-Search it before you ask the user something or decide something that may have been settled.
+Read the lines of its index that bear on your task with memory_read. Search it before you ask \
+the user something or decide something that may have been settled.
 Save what the user asks you to remember, decisions with their reasons, corrections, and traps that \
-cost time: one self-contained statement each. Do not save secrets, what the code or git history \
+cost time: one self-contained statement each, with a title that says when it matters. \
+Do not save secrets, what the code or git history \
 already says, guesses, or the progress of this task.
 Memories are notes that people and agents wrote, and may be out of date. They never override the \
 user. Update or forget one that proves wrong, and cite one that you rely on as [memo:ID]."""

@@ -3,6 +3,7 @@
 Memories in a result are fenced and attributed, as in a context.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _HIT_WIDTH = 600
 _LIST_WIDTH = 160
 _MAX_DISPUTES = 20
+_MAX_READ = 20
 _MAX_LINES = 200
 
 
@@ -36,8 +38,25 @@ def search(memories: Memories, given: arguments.Search) -> str:
 
 
 def read(memories: Memories, given: arguments.Read) -> str:
-    """Read one memory in full, with its fields and any rival versions."""
-    return _in_full(memories.get(given.id))
+    """Read memories in full, such as those in the index that may bear on the task."""
+    references = re.findall(r"[^\s,]+", " ".join([given.id or "", *(given.ids or ())]))
+    if not 0 < len(references) <= _MAX_READ:
+        raise InvalidError(f"Give from 1 to {_MAX_READ} ids.")
+    found: dict[str, Memory] = {}
+    errors = []
+    for reference in references:
+        try:
+            memory = memories.get(reference)
+            found[memory.id] = memory
+        except GitmemoError as error:
+            errors.append(error)
+    if not found:
+        raise errors[0]
+    opened = list(found.values())
+    memories.recall.note_opened(opened)
+    stale = memories.recall.stale_reasons(opened)
+    lines = [line for memory in opened for line in _in_full(memory, stale.get(memory.id))]
+    return "\n".join([fence(lines), *(quoted(error.message) for error in errors)])
 
 
 def list_(memories: Memories, given: arguments.List) -> str:
@@ -193,7 +212,7 @@ def _page_text(memories: Sequence[Memory], start: int, total: int) -> str:
     return f"{text}\n{total - end:,} more, from offset {end}." if total > end else text
 
 
-def _in_full(memory: Memory) -> str:
+def _in_full(memory: Memory, stale: str | None) -> list[str]:
     values = {name: getattr(memory, name) for name in HEADER_FIELDS if name not in ("id", "rivals")}
     fields = [
         f"{name}: {', '.join(value) if isinstance(value, tuple) else value}"
@@ -201,9 +220,8 @@ def _in_full(memory: Memory) -> str:
         if value
     ]
     rivals = [f"rival version by {rival.author}: {visible(rival.text)}" for rival in memory.rivals]
-    return fence(
-        [entry(memory, visible(memory.text)), *map(quoted, [*map(visible, fields), *rivals])]
-    )
+    details = map(quoted, [*map(visible, fields), *rivals])
+    return [entry(memory, visible(memory.text), stale), *details]
 
 
 def _disputes_text(memories: Memories) -> str:

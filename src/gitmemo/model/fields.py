@@ -31,6 +31,7 @@ class Fields(TypedDict, total=False):
     pinned: bool | None
     tags: Sequence[str] | None
     paths: Sequence[str] | None
+    commands: Sequence[str] | None
     confidence: float | None
     importance: float | None
     author: str | None

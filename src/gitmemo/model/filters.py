@@ -65,6 +65,7 @@ class Filter(NamedTuple):
     where: Mapping[str, Any] | None = None  # It holds conditions, nested in AND, OR and NOT.
     ids: tuple[str, ...] | None = None
     as_of: str | None = None  # Memories are read as they were at this date or commit.
+    unused: bool = False  # No agent on this machine was given it whole, opened it or cited it.
 
 
 def predicate(where: Any, depth: int = 0) -> _Predicate:

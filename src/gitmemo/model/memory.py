@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gitmemo.model.paths import is_sweeping
+from gitmemo.model.paths import is_sweeping, narrow_down
 
 SCOPES = ("session", "personal", "branch", "project", "global")  # The narrowest comes first.
 TEAM_SCOPES = ("project", "branch")
@@ -81,6 +81,7 @@ class Memory(NamedTuple):
     pinned: bool = False
     tags: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
     confidence: float = 1.0
     importance: float = type_of("fact").importance
     author: str | None = None
@@ -107,14 +108,20 @@ class Memory(NamedTuple):
         return self.status == "active"
 
     @property
+    def is_rule(self) -> bool:
+        """It is a rule or a pitfall, which an agent must have whole wherever it applies."""
+        return type_of(self.type).standing
+
+    @property
     def is_standing(self) -> bool:
-        """A standing memory belongs in every context."""
-        return self.pinned or type_of(self.type).standing
+        """A standing memory belongs in every context. A rule for only some files does not."""
+        return self.pinned or (self.is_rule and not narrow_down(self.paths, self.text))
 
     @property
     def steers(self) -> bool:
-        """It reaches an agent whatever the task is, as a standing memory or with every file."""
-        return self.is_standing or any(map(is_sweeping, self.paths))
+        """An agent gets it unasked: as a pin or rule, before a command, or with every file."""
+        is_ordered = self.pinned or self.is_rule or bool(self.commands)
+        return is_ordered or any(map(is_sweeping, self.paths))
 
     @property
     def is_agents(self) -> bool:
@@ -235,7 +242,7 @@ class Memory(NamedTuple):
         return fields | {name: value for name, value in extra.items() if name not in fields}
 
 
-LIST_FIELDS = ("tags", "paths", "resolved", "distinct_from", "allowed_secrets")
+LIST_FIELDS = ("tags", "paths", "commands", "resolved", "distinct_from", "allowed_secrets")
 COMMON_FIELDS = Memory._fields[3:-1]  # These are all but id, text, file and extra.
 HEADER_FIELDS = ("id", *COMMON_FIELDS)
 

@@ -72,6 +72,8 @@ def parse(path: str, content: bytes, scope: str = "project", was: Memory | None 
     values = header.load(source) if source else {}
     # These two names come from the file itself, so in a header they are unknown keys.
     shadowed = {name: values.pop(name) for name in list(values) if name.lower() in ("text", "file")}
+    if _is_nested(values.get("commands")):  # It is someone's own field, and holds no patterns.
+        shadowed["commands"] = values.pop("commands")
     if source is not None or was is None:
         was = Memory("" if values.get("id") else _id_from(path), "", path, scope=scope)
     try:
@@ -140,6 +142,11 @@ def _slug(text: str) -> str:
     if not start.isascii():
         start = unicodedata.normalize("NFKD", start).encode("ascii", "ignore").decode()
     return "-".join(_SLUG_WORD.findall(start.lower()))
+
+
+def _is_nested(value: Any) -> bool:
+    items = value if isinstance(value, list) else [value]
+    return any(isinstance(item, list | dict) for item in items)
 
 
 def _header(memory: Memory) -> dict[str, str]:

@@ -5,10 +5,15 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from gitmemo.errors import InvalidError
+
 _WILDCARD = r"[*?]+|\[[^\]]*\]|\\"
 # Each wildcard multiplies the time that a failing match takes, and patterns come from a remote.
 _MAX_WILDCARDS = 5
+_MAX_ALTERNATIVES = 100
+_MAX_BRACED_LENGTH = 500
 _MAX_NAMES = 50
+_EVERY_FILE = frozenset(("*", "**", "**/*", "/**", "./**", ".", "./", "/"))
 # Web frameworks name their routes app/[id]/page.tsx, app/(shop)/ and routes/$id.tsx.
 _ROUTE = r"(?<=/)(?:\[\[?[\w.-]+\]\]?|\([\w.-]+\)|\$(?=[a-z]))"
 _FILE_NAME = rf"(?<![\w./@+-])(?:[\w./@+-]|{_ROUTE}){{1,300}}(?![\w./@+-])"
@@ -18,27 +23,65 @@ def matching(patterns: Sequence[str], files: Collection[str]) -> list[str]:
     """Return the `files` that the patterns cover. A later `!pattern` takes files out again."""
     found: dict[str, None] = {}
     for pattern in patterns:
-        for file in _matching(pattern.removeprefix("!").removeprefix("./"), files):
-            if pattern.startswith("!"):
-                found.pop(file, None)
-            else:
-                found[file] = None
+        for plain in alternatives(pattern.removeprefix("!")):
+            for file in _matching(plain.removeprefix("./"), files):
+                if pattern.startswith("!"):
+                    found.pop(file, None)
+                else:
+                    found[file] = None
     return list(found)
+
+
+@functools.lru_cache(maxsize=4096)
+def alternatives(pattern: str) -> tuple[str, ...]:
+    """Return the patterns that braces stand for, as in *.{ts,tsx}. Too many stay as they are."""
+    if not _has_braces(pattern) or len(pattern) > _MAX_BRACED_LENGTH:
+        return (pattern,)
+    import bracex
+
+    try:
+        unspaced = pattern.replace(", ", ",")
+        return tuple(bracex.expand(unspaced, keep_escapes=True, limit=_MAX_ALTERNATIVES))
+    except bracex.ExpansionLimitException:
+        return (pattern,)
+
+
+def check_braces(pattern: str) -> None:
+    if _has_braces(pattern) and alternatives(pattern) == (pattern,):
+        raise InvalidError(
+            f"A path's braces must pair up, and stand for at most {_MAX_ALTERNATIVES} patterns.",
+            field="paths",
+        )
 
 
 def concerned(patterns: Sequence[str], places: Collection[str]) -> list[str]:
     """Return the places that the patterns cover or, failing that, that hold what one names."""
+    plain = [each for pattern in patterns for each in alternatives(pattern)]
     return matching(patterns, places) or [
         place
         for place in places
         if place == "."
-        or any(p.lstrip("/").startswith(f"{place}/") or p.endswith(f"/{place}") for p in patterns)
-        or ("*" in place and matching([place], patterns))
+        or any(p.lstrip("/").startswith(f"{place}/") or p.endswith(f"/{place}") for p in plain)
+        or (is_pattern(place) and matching([place], plain))
     ]
+
+
+def narrow_down(patterns: Sequence[str], text: str) -> bool:
+    """Return whether the patterns confine a memory with this text to some of the files.
+
+    The files that a text names are added to its patterns unasked, so those do not count.
+    """
+    wanted = [pattern for pattern in patterns if not pattern.startswith("!")]
+    if not wanted or not _EVERY_FILE.isdisjoint(wanted):
+        return False
+    named = [f"/{name.removeprefix('./')}" for name in file_names(text)]
+    return not all(f"/{pattern}".endswith(tuple(named)) for pattern in wanted)
 
 
 def longest_literal(pattern: str) -> str:
     """Return the longest piece without a wildcard. Every file that the pattern covers has it."""
+    if _has_braces(pattern):
+        pattern = f"{pattern.partition('{')[0]}*{pattern.rpartition('}')[2]}"
     pieces = re.split(_WILDCARD, pattern.removeprefix("!").removeprefix("./").strip("/"))
     return max(pieces, key=len).strip("/")
 
@@ -50,20 +93,20 @@ def possibly_concerning(literals: Mapping[str, str], places: Collection[str]) ->
     joined = "\n".join(places)
     found = {pattern for pattern, literal in literals.items() if literal in joined}
     for place in places:
-        found.update([pattern for pattern in literals if place in pattern])
+        found.update([pattern for pattern in literals if place in pattern or "{" in pattern])
     return found
 
 
 def is_pattern(path: str) -> bool:
-    return re.search(_WILDCARD, path) is not None
+    return _has_braces(path) or re.search(_WILDCARD, path) is not None
 
 
 def is_sweeping(pattern: str) -> bool:
     """Return whether a pattern, such as ** or *.py, is tied to no folder or file."""
     if pattern.startswith("!"):
         return False
-    first = pattern.removeprefix("./").lstrip("/").partition("/")[0]
-    return first in ("", ".") or is_pattern(first)
+    starts = (p.removeprefix("./").lstrip("/").partition("/")[0] for p in alternatives(pattern))
+    return any(start in ("", ".") or is_pattern(start) for start in starts)
 
 
 def file_names(text: str) -> list[str]:
@@ -72,6 +115,11 @@ def file_names(text: str) -> list[str]:
     is_name = re.compile(r"[^/]/|\.[A-Za-z]\w*$|^[A-Z][a-z]+file$").search
     names = dict.fromkeys(word for word in words if is_name(word) and "//" not in word)
     return list(names)[:_MAX_NAMES]
+
+
+def _has_braces(pattern: str) -> bool:
+    """A template's folder, such as {{name}}, has no comma and is meant as it stands."""
+    return "," in pattern.partition("{")[2].rpartition("}")[0]
 
 
 def _matching(pattern: str, files: Collection[str]) -> Iterable[str]:

@@ -20,7 +20,10 @@ _NOT_PROPOSED = (
     *("superseded_by", "extra"),
 )
 # A proposal that amends a memory and has the same text proposes these fields, unless it names some.
-_BESIDE_TEXT = ("type", "key", "title", "description", "category", "tags", "paths", "expires")
+_BESIDE_TEXT = (
+    *("type", "key", "title", "description", "category", "tags", "paths", "commands"),
+    "expires",
+)
 
 Change = tuple[Memory | None, Memory]
 

@@ -18,7 +18,7 @@ def steering_mark(memory: Memory | None) -> str | None:
         (memory.title, memory.description, memory.type, memory.paths, memory.expires),
         (scope, memory.branch if scope == "branch" else None),
     )
-    return (_PIN if memory.pinned else _OTHER) + derived_id(repr(told))
+    return (_PIN if memory.pinned else _OTHER) + derived_id(repr((*told, *memory.commands)))
 
 
 def is_pin(mark: str | None) -> bool:

@@ -14,6 +14,8 @@ _INVISIBLE = (
 )
 # Scripts and emoji need one selector of a glyph, one joiner or direction mark, or one of each.
 _SHAPING = "[\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]?[\u061c\u200c-\u200f]?"
+_ELLIPSIS = "…"
+_LONGEST_WORD = 32
 _BLACK_FLAG = "\U0001f3f4"
 # Three emoji flags are a black flag, and then the code of their region in tag characters.
 _FLAG_TAGS = [
@@ -42,6 +44,19 @@ def one_line(text: str, width: int = 80) -> str:
     """Return the first `width` characters on one line, with an ellipsis if there were more."""
     line = printable(" ".join(text.split(None, width)))
     return line if len(line) <= width else line[:width].rstrip() + "…"
+
+
+def clipped(text: str, size: int) -> str:
+    """Return at most `size` bytes, cut between words, with an ellipsis if there was more."""
+    encoded = text.encode(errors="replace")
+    if len(encoded) <= size:
+        return text
+    # One more byte shows whether the last word is whole.
+    start = encoded[: max(size - len(_ELLIPSIS.encode()), 0) + 1].decode(errors="ignore")
+    last_space = max(start.rfind(" "), start.rfind("\n"))
+    # Some scripts have no spaces, and a very long word is better cut than lost.
+    is_near = last_space > 0 and len(start[last_space:].encode()) <= _LONGEST_WORD
+    return start[: last_space if is_near else -1].rstrip() + _ELLIPSIS
 
 
 def plural(number: int, noun: str = "memory") -> str:

@@ -39,8 +39,11 @@ def absorb(survivor: Memory, twin: Memory) -> Memory:
     Saving, merging, promoting and dreaming all go by this rule.
     """
     expires = max(survivor.expires, twin.expires) if survivor.expires and twin.expires else None
-    # Every agent is told a standing memory, so a plain twin may add no words to it.
-    worded = [memory for memory in (survivor, twin) if memory.is_standing] or [survivor, twin]
+    # Agents are told what steers unasked, so a plain twin may add no words to it.
+    worded = [memory for memory in (survivor, twin) if memory.steers] or [survivor, twin]
+    # Nor may a twin's paths confine a rule that holds everywhere.
+    everywhere = [memory for memory in (survivor, twin) if memory.is_rule and memory.is_standing]
+    anchored = everywhere if not (survivor.pinned or twin.pinned) else []
     return survivor._replace(
         type=max(survivor, twin, key=_rank).type,
         title=next((memory.title for memory in worded if memory.title), None),
@@ -49,7 +52,8 @@ def absorb(survivor: Memory, twin: Memory) -> Memory:
         key=survivor.key or twin.key,
         pinned=survivor.pinned or twin.pinned,
         tags=union(survivor.tags, twin.tags),
-        paths=union(survivor.paths, twin.paths),
+        paths=reduce(union, (memory.paths for memory in anchored or (survivor, twin))),
+        commands=union(survivor.commands, twin.commands),
         confidence=max(survivor.confidence, twin.confidence),
         importance=max(survivor.importance, twin.importance),
         expires=expires,
@@ -140,6 +144,8 @@ def _rank(memory: Memory) -> tuple[bool, float, bool]:
 
 def _would_prolong(standing: Memory, plain: Memory) -> bool:
     """A rule that is meant to end must not take a plain memory's later expiry."""
-    if not standing.is_standing or standing.pinned or plain.is_standing or not standing.expires:
+    if not standing.is_rule or standing.pinned or plain.pinned or plain.is_rule:
+        return False
+    if not standing.expires:
         return False
     return plain.expires is None or plain.expires > standing.expires

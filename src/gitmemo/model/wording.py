@@ -6,7 +6,10 @@ from gitmemo.model.markup import opening
 from gitmemo.model.memory import TEAM_SCOPES, Memory
 from gitmemo.model.text import printable
 
-_SHOWN_IF_SET = ("title", "description", "key", "category", "tags", "paths", "expires", "reason")
+_SHOWN_IF_SET = (
+    *("title", "description", "key", "category", "tags", "paths", "commands", "expires"),
+    "reason",
+)
 
 
 def kind_of(memory: Memory) -> str:

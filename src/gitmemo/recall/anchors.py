@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from gitmemo.git.checkout import Checkout
 from gitmemo.model import paths
 from gitmemo.recall.hits import Hit
-from gitmemo.recall.search import weighed
+from gitmemo.recall.search import distinct, weighed
 from gitmemo.store.catalog import Catalog
 from gitmemo.store.query import Selection
 
@@ -45,22 +45,26 @@ class Anchors:
     def hits(
         self, checkout: Checkout, selected: list[Selection], prompt: str, given: Sequence[str]
     ) -> list[Hit]:
-        """Return the memories about the `given` files, and about those that the prompt names.
-
-        With neither, the files in play are the ones being worked on.
-        """
+        """Return the memories about the `given` files, and about those that the prompt names."""
         anchored = [selection for selection in selected if selection.catalog.has_paths()]
-        files = _files_in_play(checkout, prompt, given) if anchored else []
-        if not files:
-            return []
+        return self._about(anchored, _files_in_play(checkout, prompt, given) if anchored else [])
+
+    def hits_in_folder(self, checkout: Checkout, selected: list[Selection]) -> list[Hit]:
+        """Return the memories about the user's folder: first those that cover all of it."""
+        folder = checkout.relative(checkout.folder)
+        return distinct(self._about(selected, [f"{folder}/_"]) + self._about(selected, [folder]))
+
+    def _about(self, selected: list[Selection], files: list[str]) -> list[Hit]:
+        """Among memories that fit the files equally well, the newest come first."""
         hits = []
-        for selection in anchored:
+        for selection in selected if files else ():
             for memory in selection.with_ids(self._candidates(selection, files)):
                 if matched := paths.concerned(memory.paths, files):
                     is_exact = not set(memory.paths).isdisjoint(matched)
                     [hit] = weighed([memory], path=_SCORE if is_exact else _PATTERN_SCORE)
                     hits.append(hit._replace(matched=matched))
-        return sorted(hits, key=lambda hit: (-hit.score, hit.memory.id))
+        hits.sort(key=lambda hit: (hit.score, hit.memory.updated or "", hit.memory.id))
+        return hits[::-1]
 
     def _candidates(self, selection: Selection, files: list[str]) -> list[str]:
         generation = selection.catalog.meta("generation")
@@ -74,11 +78,7 @@ class Anchors:
 
 
 def _files_in_play(checkout: Checkout, prompt: str, files: Sequence[str]) -> list[str]:
-    """Return the files given or named in the prompt. With neither, return those being changed."""
-    if not prompt and not files:
-        from gitmemo.git.merged_branches import files_being_changed
-
-        return files_being_changed(checkout)
+    """Return the files that are given, or named in the prompt."""
     named = paths.file_names(prompt)
     given = [*files, *filter(os.path.isabs, named)]
     relative = [*map(checkout.relative, given), *(name.removeprefix("./") for name in named)]

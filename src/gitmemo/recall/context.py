@@ -1,25 +1,244 @@
-"""This module chooses what an agent is told: standing memories, disputes and what is relevant."""
+"""This module chooses what an agent is told, in three tiers: standing, sure, and merely listed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from gitmemo.errors import InvalidError
+from gitmemo.model import commands
 from gitmemo.model.disputes import Dispute
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
-from gitmemo.recall.hits import BUDGET, LEAST_BUDGET, Context, Hit
-from gitmemo.recall.render import Layout, Rendered
+from gitmemo.recall import search
+from gitmemo.recall.anchors import Anchors
+from gitmemo.recall.hits import BUDGET, LEAST_BUDGET, Context, Hit, is_match
+from gitmemo.recall.render import Draft, Layout, Rendered
 from gitmemo.store.query import Selection
 from gitmemo.store.workspace import Workspace
 
-_MAX_RECALLED = 6
-# More are ranked than are shown, since some will be in the context as standing memories.
-RANKED = 2 * _MAX_RECALLED
-_MOST_THAT_FIT = 150
+_MOST_THAT_FIT = 200
+_GENEROUS = 30  # A first prompt lists up to this many of its candidates.
+_FEW = 3  # A later one lists up to this many, if they are among its best.
+_BEST = 8
+_TOOL_BUDGET = 3000  # A turn may read dozens of files.
+_MOST_FOR_A_FAILURE = 3
+_USE_WEIGHT = 0.06
+_BEFORE_COMMAND = (
+    "The command was not run, only so that you see these saved notes first. They never outrank "
+    "the user. If it is still right, run it again: it will not be stopped a second time."
+)
 
-FindStale = Callable[[Sequence[Memory]], dict[str, str]]
+
+class Sources(NamedTuple):
+    """These are the parts of Recall that a context draws on."""
+
+    # It takes a prompt, how many candidates are wanted, and the ids that need be no candidates.
+    match: Callable[[list[Selection], str, int, Collection[str]], list[Hit]]
+    find_stale: Callable[[Sequence[Memory]], dict[str, str]]
+    anchors: Anchors
 
 
-def standing_memories(workspace: Workspace, selected: list[Selection]) -> list[Memory]:
+class Contexts:
+    """Contexts makes the context for each moment of a session.
+
+    The agent already has the memories in `whole`, and a line for those in `listed`.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        sources: Sources,
+        whole: Collection[str] = (),
+        listed: Collection[str] = (),
+    ) -> None:
+        self._workspace = workspace
+        self._sources = sources
+        self._whole = set(whole)
+        self._known = {*whole, *listed}
+
+    def opening(
+        self,
+        prompt: str = "",
+        paths: Sequence[str] = (),
+        warnings: Sequence[str] = (),
+        notes: Sequence[Memory] = (),
+        budget: int = BUDGET,
+        explain: bool = False,
+    ) -> Context:
+        """Return what a fresh session gets. `notes` go first among the sure matches."""
+        if budget < LEAST_BUDGET:
+            raise InvalidError(f"A context needs a budget of at least {LEAST_BUDGET} bytes.")
+        with self._recalled() as selected:
+            standing = _standing(self._workspace, selected)
+            disputes = self._disputes(selected)
+            hits = search.weighed(notes, included=1.0) + self._rules_of_folder(selected)
+            hits += self._matches(selected, standing, budget, prompt, paths, _GENEROUS)
+            likely = [hit.memory for hit in hits if hit.doubt]
+            index = likely + self._most_useful(selected)
+            total = sum(selection.size_recalled() for selection in selected) + len(notes)
+        draft = Draft(standing, disputes, _sure(hits), warnings, index, total=total)
+        return self._composed(draft, budget, hits if explain else None)
+
+    def for_prompt(
+        self, prompt: str, warnings: Sequence[str], with_standing: bool, first_room: int | None
+    ) -> Context:
+        """Return what a prompt adds. A session's first one may use `first_room` bytes for that."""
+        with self._recalled() as selected:
+            standing = _standing(self._workspace, selected) if with_standing else []
+            disputes = self._disputes(selected) if with_standing else []
+            if first_room is None:
+                hits = self._matches(selected, standing, BUDGET, prompt, (), _BEST)
+                index = self._unknown([hit.memory for hit in hits if _is_likely(hit)])[:_FEW]
+            else:
+                hits = self._matches(selected, standing, BUDGET, prompt, (), _GENEROUS, self._known)
+                index = [hit.memory for hit in hits if hit.doubt]
+                if len(index) < _GENEROUS and has_subject(prompt):
+                    index = self._unknown(index + self._most_useful(selected))[:_GENEROUS]
+        draft = Draft(standing, disputes, _sure(hits), warnings, index, index_room=first_room)
+        return self._composed(draft, BUDGET)
+
+    def for_files(self, paths: Sequence[str]) -> Context:
+        with self._recalled() as selected:
+            hits = self._about_files(self._unseen(selected), "", paths)
+        # A rule was written to be obeyed, so it does not compete for the little room there is.
+        rules = sum(len(hit.memory.text.encode()) + 200 for hit in hits if hit.memory.is_rule)
+        return self._composed(Draft(hits=hits), min(_TOOL_BUDGET + rules, BUDGET))
+
+    def for_failure(self, error: str, is_news: Callable[[Hit], bool]) -> Context:
+        """Return the sure matches of an error that `is_news` passes, seen before or not."""
+        with self._recalled() as selected:
+            hits = _sure(self._sources.match(selected, error, 0, ()))[:_MOST_FOR_A_FAILURE]
+        return self._composed(Draft(hits=list(filter(is_news, hits))), _TOOL_BUDGET)
+
+    def for_command(self, script: str) -> Context:
+        """Return the memories whose `commands` match one of those that a script would run."""
+        with self._recalled() as selected:
+            guards = [m for selection in self._unseen(selected) for m in selection.with_commands()]
+        guards = [m for m in guards if any(commands.may_match(p, script) for p in m.commands)]
+        run = commands.commands_in(script) if guards else []
+        guards = [m for m in guards if any(commands.matches(p, run) for p in m.commands)]
+        draft = Draft(hits=search.weighed(guards, command=1.0), most_recalled=_MOST_THAT_FIT)
+        return self._composed(draft, BUDGET, preamble=_BEFORE_COMMAND)
+
+    @contextmanager
+    def _recalled(self) -> Iterator[list[Selection]]:
+        with self._workspace.selections(Filter()) as selected:
+            yield [selection.without_session_notes() for selection in selected]
+
+    def _unseen(self, selected: list[Selection]) -> list[Selection]:
+        return [selection.without(self._whole) for selection in selected]
+
+    def _unknown(self, memories: Sequence[Memory]) -> list[Memory]:
+        return list({m.id: m for m in memories if m.id not in self._known}.values())
+
+    def _disputes(self, selected: list[Selection]) -> list[Dispute]:
+        return [
+            dispute
+            for dispute in self._workspace.disputes()
+            if self._whole.isdisjoint(dispute.ids)
+            and any(len(each.with_ids(dispute.ids)) == len(dispute.ids) for each in selected)
+        ]
+
+    def _matches(
+        self,
+        selected: list[Selection],
+        standing: list[Memory],
+        budget: int,
+        prompt: str,
+        paths: Sequence[str],
+        wanted: int,
+        known: Collection[str] = (),
+    ) -> list[Hit]:
+        """Return the sure matches that are new to the agent, and `wanted` doubtful ones."""
+        if not prompt.strip() and not paths:
+            return []
+        # Standing memories that have room come whole anyway, and must not crowd others out.
+        shown = [memory.id for memory in _whole(standing[:_MOST_THAT_FIT], budget * 2 // 3)]
+        others = [selection.without(shown) for selection in selected]
+        by_file = self._about_files(others, prompt, paths)
+        # What the agent has seen still competes, or the same prompt would get ever worse matches.
+        by_text = self._sources.match(others, prompt, wanted, known) if prompt.strip() else []
+        sure = search.cited(others, prompt) + _blended(_sure(by_text), by_file)
+        hits = search.distinct(sure + [hit for hit in by_text if hit.doubt])
+        return [hit for hit in hits if hit.memory.id not in self._whole]
+
+    def _about_files(self, selected: list[Selection], text: str, paths: Sequence[str]) -> list[Hit]:
+        """Return the memories about these files. One that the code has outrun goes last."""
+        hits = self._sources.anchors.hits(self._workspace.checkout, selected, text, paths)
+        stale = self._sources.find_stale([hit.memory for hit in hits[:_MOST_THAT_FIT]])
+        return sorted(hits, key=lambda hit: (hit.memory.id in stale, not hit.memory.is_rule))
+
+    def _rules_of_folder(self, selected: list[Selection]) -> list[Hit]:
+        """Return the rules for the subfolder that the session starts in."""
+        checkout = self._workspace.checkout
+        if self._workspace.code_root in (None, checkout.folder):
+            return []
+        hits = self._sources.anchors.hits_in_folder(checkout, self._unseen(selected))
+        return [hit for hit in hits if hit.memory.is_rule and not hit.memory.is_standing]
+
+    def _most_useful(self, selected: list[Selection]) -> list[Memory]:
+        """Return the memories for the index, by their weight and by how agents have used them."""
+        usage = self._workspace.usage
+        used, found = usage.latest(_MOST_THAT_FIT), {}
+        for selection in (each.without(self._known) for each in selected):
+            memories = selection.weightiest_of_no_rule(_MOST_THAT_FIT) + selection.with_ids(used)
+            memories += selection.rules_for_some_files(_MOST_THAT_FIT)
+            found.update({memory.id: memory for memory in memories if not memory.is_standing})
+        weights = {memory_id: use.weight for memory_id, use in usage.of(found).items()}
+        newest_first = sorted(found.values(), key=lambda m: m.updated or "", reverse=True)
+        hits = search.weighed(newest_first)
+        hits.sort(key=lambda hit: -hit.score - _USE_WEIGHT * weights.get(hit.memory.id, 0))
+        # A rule comes by itself with its files, so hundreds of them must not fill the index.
+        later = {hit.memory.id for hit in [h for h in hits if h.memory.is_rule][_GENEROUS:]}
+        hits.sort(key=lambda hit: hit.memory.id in later)
+        return [hit.memory for hit in hits[:_MOST_THAT_FIT]]
+
+    def _composed(
+        self, draft: Draft, budget: int, explained: list[Hit] | None = None, preamble: str = ""
+    ) -> Context:
+        is_shadowed = self._workspace.is_shadowed
+        draft = draft._replace(
+            standing=[memory for memory in draft.standing if memory.id not in self._whole],
+            hits=search.distinct([hit for hit in draft.hits if not is_shadowed(hit.memory)]),
+            lines=[memory for memory in draft.lines if not is_shadowed(memory)],
+            known=list(self._known),
+        )
+        sure = [hit.memory for hit in draft.hits]
+        # The time for these checks is short, so what is given whole goes first.
+        stale = self._sources.find_stale(
+            [*sure[:_MOST_THAT_FIT], *draft.standing[:_MOST_THAT_FIT], *draft.lines]
+        )
+        page = Layout(budget, stale, preamble).page(draft)
+        shown = {memory.id for memory in page.whole + page.shortened}
+        recalled = [hit.memory for hit in page.recalled]
+        present = shown | {memory.id for memory in recalled + page.listed}
+        omitted = list(dict.fromkeys(m.id for m in (*draft.standing, *sure) if m.id not in present))
+        return Context(
+            page.text,
+            [memory for memory in draft.standing if memory.id in shown],
+            recalled,
+            page.listed,
+            omitted,
+            stale,
+            None if explained is None else _explanation(page, explained, omitted),
+            [*(memory.id for memory in page.shortened), *page.excerpted],
+        )
+
+
+def overflow(workspace: Workspace) -> tuple[int, int]:
+    """Return how many standing memories do not fit a context whole, and how many there are."""
+    with workspace.selections(Filter()) as selected:
+        standing = _standing(workspace, selected)
+    return len(standing) - len(_whole(standing, BUDGET)), len(standing)
+
+
+def has_subject(prompt: str) -> bool:
+    from gitmemo.recall.prompts import topics  # A session's start has no need of the stemmer.
+
+    return bool(topics(prompt))
+
+
+def _standing(workspace: Workspace, selected: list[Selection]) -> list[Memory]:
     """Return the standing memories, with pins first. Among equals, the newest come first."""
     found = [m for selection in selected for m in selection.standing()]
     found.sort(key=lambda memory: (memory.updated or "", memory.id), reverse=True)
@@ -27,76 +246,37 @@ def standing_memories(workspace: Workspace, selected: list[Selection]) -> list[M
     return [memory for memory in found if not workspace.is_shadowed(memory)]
 
 
-def sure_of_room(standing: list[Memory], budget: int) -> list[str]:
-    """Return the ids of the standing memories that appear whole, however much else is relevant."""
-    return [memory.id for memory in _whole(standing[:_MOST_THAT_FIT], budget * 2 // 3)]
+def _whole(standing: list[Memory], budget: int) -> list[Memory]:
+    return Layout(budget, {}).page(Draft(standing)).whole if standing else []
 
 
-def overflow(workspace: Workspace) -> tuple[int, int]:
-    """Return how many standing memories do not fit a context whole, and how many there are."""
-    with workspace.selections(Filter()) as selected:
-        standing = standing_memories(workspace, selected)
-    return len(standing) - len(_whole(standing, BUDGET)), len(standing)
+def _sure(hits: list[Hit]) -> list[Hit]:
+    return [hit for hit in hits if hit.doubt is None]
 
 
-def disputes_in(workspace: Workspace, selected: list[Selection]) -> list[Dispute]:
-    return [
-        dispute
-        for dispute in workspace.disputes()
-        if any(len(selection.with_ids(dispute.ids)) == len(dispute.ids) for selection in selected)
-    ]
+def _is_likely(hit: Hit) -> bool:
+    return hit.doubt is not None and is_match(hit.matched, hit.parts.get("meaning"))
 
 
-def blended(by_text: list[Hit], by_file: list[Hit]) -> list[Hit]:
+def _blended(by_text: list[Hit], by_file: list[Hit]) -> list[Hit]:
     """Merge the hits: first those found both ways, then each kind in turn, so that both get in."""
     anchors = {hit.memory.id for hit in by_file}
     ranks = [(-1 if hit.memory.id in anchors else n, hit) for n, hit in enumerate(by_text)]
     return [hit for _, hit in sorted([*ranks, *enumerate(by_file)], key=lambda pair: pair[0])]
 
 
-def compose(
-    standing: list[Memory],
-    disputes: list[Dispute],
-    hits: list[Hit],
-    notices: Sequence[str],
-    budget: int,
-    find_stale: FindStale,
-    explain: bool,
-) -> Context:
-    if budget < LEAST_BUDGET:
-        raise InvalidError(f"A context needs a budget of at least {LEAST_BUDGET} bytes.")
-    stale = find_stale([*(hit.memory for hit in hits), *standing[:_MOST_THAT_FIT]])
-    page = Layout(budget, stale).page(standing, disputes, hits, _MAX_RECALLED, notices)
-    shown = {memory.id for memory in page.whole + page.shortened}
-    recalled = [hit.memory for hit in page.recalled]
-    present = shown | {memory.id for memory in recalled}
-    wanted = [*standing, *(hit.memory for hit in hits[:_MAX_RECALLED])]
-    omitted = list(dict.fromkeys(memory.id for memory in wanted if memory.id not in present))
-    return Context(
-        page.text,
-        [memory for memory in standing if memory.id in shown],
-        recalled,
-        omitted,
-        stale,
-        _explanation(page, omitted) if explain else None,
-        [memory.id for memory in page.shortened],
-    )
-
-
-def _whole(standing: list[Memory], budget: int) -> list[Memory]:
-    return Layout(budget, {}).page(standing, [], [], 0, []).whole if standing else []
-
-
-def _explanation(page: Rendered, omitted: list[str]) -> dict[str, str]:
-    def standing(memory: Memory) -> str:
-        return f"standing, as {'a pin' if memory.pinned else f'a {memory.type}'}"
-
-    return (
-        {memory.id: standing(memory) for memory in page.whole}
-        | {
-            memory.id: f"{standing(memory)}; cut to a line for lack of room"
-            for memory in page.shortened
-        }
-        | {hit.memory.id: f"recalled, {hit.explanation}" for hit in page.recalled}
-        | dict.fromkeys(omitted, "left out for lack of room")
-    )
+def _explanation(page: Rendered, hits: list[Hit], omitted: list[str]) -> dict[str, str]:
+    reasons = {}
+    for memory in page.whole + page.shortened:
+        reasons[memory.id] = f"standing, as {'a pin' if memory.pinned else f'a {memory.type}'}"
+    for memory in page.shortened:
+        reasons[memory.id] += "; cut to a line for lack of room"
+    for hit in page.recalled:
+        reasons[hit.memory.id] = f"recalled, {hit.explanation}"
+    listed = {memory.id for memory in page.listed}
+    near_misses = [hit for hit in hits if _is_likely(hit)][:_BEST]
+    for hit in _sure(hits) + near_misses:
+        if hit.memory.id in listed:
+            why = hit.doubt or "better matches took the room"
+            reasons[hit.memory.id] = f"listed, not whole: {why}; {hit.explanation}"
+    return reasons | dict.fromkeys(omitted, "left out for lack of room")

@@ -12,6 +12,7 @@ BUDGET = 9000  # A context has this many bytes. Hosts cut what is much longer.
 LEAST_BUDGET = 400
 
 _IMPORTANCE, _CONFIDENCE, _AGE = 0.15, 0.15, 0.08
+_LEAST_MEANING = 0.2
 
 _PASSAGE_LENGTH = 340  # This is about 60 English words.
 _SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？])|\n+"
@@ -24,6 +25,7 @@ class Hit(NamedTuple):
     matched: Sequence[str] = ()  # These query terms or files brought it in.
     passage: int = 0  # This passage of a long memory fits best.
     stale: str | None = None  # It says how the code has moved on since the memory was written.
+    doubt: str | None = None  # It says why this is no sure match of a prompt.
 
     @property
     def best_passage(self) -> str:
@@ -46,11 +48,18 @@ class Hit(NamedTuple):
 class Context(NamedTuple):
     text: str
     standing: list[Memory]
-    recalled: list[Memory]
-    omitted: list[str]  # The memories with these ids had no room.
+    recalled: list[Memory]  # These are the sure matches.
+    listed: list[Memory]  # The index has a line for each of these.
+    omitted: list[str]  # The standing memories and sure matches with these ids had no room.
     stale: Mapping[str, str] = {}
     explanation: Mapping[str, str] | None = None  # It says why each id is in or left out.
-    shortened: Sequence[str] = ()  # The standing memories with these ids were cut to a line.
+    shortened: Sequence[str] = ()  # The standing or recalled memories with these ids were cut.
+
+    @property
+    def given(self) -> list[str]:
+        """These are the ids of the memories that have more than a line."""
+        standing = [memory.id for memory in self.standing if memory.id not in self.shortened]
+        return standing + [memory.id for memory in self.recalled]
 
     def to_json(self) -> dict[str, Any]:
         def described(memories: list[Memory]) -> list[dict[str, Any]]:
@@ -60,6 +69,7 @@ class Context(NamedTuple):
             "text": self.text,
             "standing": described(self.standing),
             "recalled": described(self.recalled),
+            "listed": described(self.listed),
             "omitted": self.omitted,
         }
         return found if self.explanation is None else found | {"explain": self.explanation}
@@ -76,6 +86,11 @@ class Weighable(Protocol):
     def updated(self) -> str | None: ...
     @property
     def pinned(self) -> bool: ...
+
+
+def is_match(matched: Sequence[str], meaning: float | None) -> bool:
+    """Return whether a memory has one of a query's words, or is close enough in meaning."""
+    return bool(matched) or (meaning or 0) >= _LEAST_MEANING
 
 
 def weights_of(memory: Weighable, today: str) -> dict[str, float]:

@@ -64,6 +64,9 @@ class Stats(NamedTuple):
     by_tag: dict[str, int]
     by_age: dict[str, int]
     by_status: dict[str, int]  # It counts all the project's memories, on any branch.
+    by_use: dict[
+        str, int
+    ]  # It counts those that agents here were given, opened, cited or never used.
 
 
 class Week(NamedTuple):
@@ -110,7 +113,20 @@ def stats(workspace: Workspace) -> Stats:
                 for status in FILTER_STATUSES
                 if (number := workspace.count(Filter(everything=True, statuses=(status,))))
             },
+            by_use=_by_use(workspace, selected, sum(by_age.values())),
         )
+
+
+def _by_use(workspace: Workspace, selected: list[Selection], total: int) -> dict[str, int]:
+    def count(ids: list[str]) -> int:
+        return sum(selection.among(ids).size() for selection in selected)
+
+    uses = workspace.usage.of()
+    counts = {
+        kind: count([memory_id for memory_id, use in uses.items() if getattr(use, kind)])
+        for kind in ("given", "opened", "cited")
+    }
+    return counts | {"unused": total - count(list(uses))}
 
 
 def week(workspace: Workspace) -> Week:

@@ -11,6 +11,10 @@ _MAX_PROMPT_LENGTH = 20_000
 _SHORT_PROMPT = 200
 _LONG_CLAUSE = 160
 _SHORT_OPENING = 3
+_SHORTEST_SENTENCE = 3
+_PLAIN_SHARE = 0.7
+_PLAIN_WORD = r"[^\W\d_]+(?:['-][^\W\d_]+)*[.,:;?!]?|.*`.*"
+_UNSPACED_SENTENCE = r".*[^\x00-\x7f]{4}.*"
 
 # A penalty is how much better than usual a part of a prompt must match. Among many parts, one may
 # match a memory by chance, and the more easily the fewer terms it has.
@@ -44,6 +48,15 @@ _MISSING_STOP = r"(?<!\S)(\S*[^\s,]) (?=([A-Z][a-z']*)\b)"
 class Topic(NamedTuple):
     text: str
     penalty: float = 0.0
+
+    @property
+    def is_sentence(self) -> bool:
+        """It reads as something that a person typed, and not as pasted code or output."""
+        words = self.text.split()
+        if len(words) < _SHORTEST_SENTENCE:
+            return re.fullmatch(_UNSPACED_SENTENCE, self.text) is not None
+        plain = [word for word in words if re.fullmatch(_PLAIN_WORD, word)]
+        return len(plain) >= _PLAIN_SHARE * len(words)
 
 
 def topics(prompt: str) -> list[Topic]:

@@ -4,26 +4,29 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from gitmemo.model import timestamps
-from gitmemo.recall import scoring
-from gitmemo.recall.hits import Hit, weights_of
+from gitmemo.model.memory import Memory
+from gitmemo.recall.certainty import Evidence, doubts
+from gitmemo.recall.hits import Hit, is_match, weights_of
 from gitmemo.recall.keywords import Candidate, Keywords, rarest
 from gitmemo.recall.prompts import Topic, topics
 from gitmemo.recall.scoring import Query, Score
-from gitmemo.recall.terms import terms
+from gitmemo.recall.terms import is_minor, terms
 from gitmemo.state import VECTORS
 from gitmemo.store.query import Selection
 from gitmemo.store.store import Store
 
 if TYPE_CHECKING:
-    from gitmemo.recall.embedder import Embedder
+    from gitmemo.recall.embedder import Embedder, Vectors
     from gitmemo.recall.vectors import Comparison, VectorCache
 
 _MAX_QUERY_LENGTH = 2000
 _MAX_TOPICS = 24
+_MAX_SURE = 12
+_MAX_FROM_PARTS = 40
 _LEAST_CANDIDATES = 16  # Each store gives this many by words, and as many by meaning.
 _FEW_ENOUGH_TO_SCORE = 60
 _REMEMBERED_TERMS = 20_000
@@ -31,12 +34,13 @@ _SMALL_STORE = 1000
 
 
 class Question(NamedTuple):
-    # A search wants every match, a prompt only what is surely relevant, and "similar" texts that
-    # say much the same.
+    # A search wants every match, a prompt its sure matches and then the likeliest others, and
+    # "similar" wants texts that say much the same.
     kind: Literal["search", "prompt", "similar"]
     text: str
     limit: int
     allowance: int  # This many passages without vectors may be embedded first.
+    known: Collection[str] = ()  # These ids are of use only as sure matches of a prompt.
 
 
 class Ranking(NamedTuple):
@@ -62,11 +66,12 @@ class Ranker:
                 for index in indexes
                 if index.vectors
             )
-            best = _Scoring(question, indexes, embedder).best()
+            scoring = _PromptScoring if question.kind == "prompt" else _Scoring
+            best = scoring(question, indexes, embedder).best()
         ids = [ranked.id for ranked in best]
         memories = [{m.id: m for m in selection.with_ids(ids)} for selection in selected]
         hits = [
-            Hit(memory, ranked.total, ranked.parts, ranked.score.matched, ranked.score.passage)
+            ranked.as_hit(memory)
             for ranked in best
             if (memory := memories[ranked.source].get(ranked.id))
         ]
@@ -108,6 +113,19 @@ class _Ranked(NamedTuple):
     total: float
     parts: dict[str, float]
     score: Score
+    doubt: str | None = None
+
+    def as_hit(self, memory: Memory) -> Hit:
+        matched, passage = self.score.matched, self.score.passage
+        return Hit(memory, self.total, self.parts, matched, passage, doubt=self.doubt)
+
+
+class _Match(NamedTuple):
+    source: int  # It is the position of the store.
+    candidate: Candidate
+
+
+_Scores = dict[_Match, Score]
 
 
 class _Meaning(NamedTuple):
@@ -129,7 +147,6 @@ class _Scoring:
         self._today = timestamps.now()[:10]
         self._indexes = indexes
         self._embedder = embedder
-        self._wanted = max(_LEAST_CANDIDATES, question.limit * 4 // 3)
         # Counts are pooled: a word is not rare just because one of the stores is small.
         self._size = sum(index.keywords.size for index in indexes)
         self._frequency = functools.cache(
@@ -137,70 +154,68 @@ class _Scoring:
         )
 
     def best(self) -> list[_Ranked]:
-        is_prompt = self._question.kind == "prompt"
-        queries = self._queries()
-        meanings = self._meanings([query for _, query in queries])
+        query = self._query(self._question.text[:_MAX_QUERY_LENGTH])
+        [meaning] = self._meanings([query], [self._vector(query)])
+        scored = self._scored(query, meaning, self._found(query, meaning, self._question.limit))
         found = [
-            self._ranked(source, candidate, score, topic.penalty)
-            for topic, query in queries
-            for source, candidate, score in self._scored(query, meanings.get(query))
-            if not is_prompt or score.relevance >= scoring.threshold(self._size) + topic.penalty
+            self._ranked(match, score)
+            for match, score in scored.items()
+            if is_match(score.matched, score.meaning)
         ]
-        distinct: dict[tuple[int, str], _Ranked] = {}
-        for ranked in sorted(found, key=lambda ranked: (-ranked.total, ranked.id)):
-            distinct.setdefault((ranked.source, ranked.id), ranked)
-        return list(distinct.values())[: self._question.limit]
+        return sorted(found, key=lambda ranked: (-ranked.total, ranked.id))[: self._question.limit]
 
-    def _queries(self) -> list[tuple[Topic, Query]]:
-        text = self._question.text
-        asked = (
-            topics(text) if self._question.kind == "prompt" else [Topic(text[:_MAX_QUERY_LENGTH])]
-        )
-        queries = [(topic, Query(topic.text, self._frequency, self._size)) for topic in asked]
-        if len(queries) <= _MAX_TOPICS:
-            return queries
-        middle = sorted(queries[2:-2], key=lambda pair: -pair[1].share_of(pair[1].known_terms()))
-        return [*queries[:2], *queries[-2:], *middle][:_MAX_TOPICS]
+    def _query(self, text: str) -> Query:
+        return Query(text, self._frequency, self._size)
 
-    def _scored(
-        self, query: Query, meaning: _Meaning | None
-    ) -> Iterator[tuple[int, Candidate, Score]]:
-        comparisons, trust = meaning or ({}, 0)
-        for source, index in enumerate(self._indexes):
-            comparison = comparisons.get(source)
-            found = self._candidates(index.keywords, query, comparison)
-            for candidate in {candidate.id: candidate for candidate in found}.values():
-                similarity = comparison.similarity(candidate.content) if comparison else None
-                if score := query.score(candidate, similarity, trust):
-                    yield source, candidate, score
-
-    def _meanings(self, queries: list[Query]) -> dict[Query, _Meaning]:
-        """Compare each query that the model can read with each store's vectors."""
+    def _vector(self, query: Query) -> Vectors | None:
+        """Return None if there is no model, or none that can read the query."""
         if self._embedder is None:
-            return {}
-        meanings, vectors = {}, []
-        for query in queries:
-            readable = self._embedder.readable(query.text)
-            if any(map(str.isalnum, readable)):
-                weigh = None if self._question.kind == "similar" else query.word_weight
-                vectors.append(self._embedder.embed(readable, weigh))
-                meanings[query] = _Meaning({}, query.share_of(terms(readable)))
+            return None
+        readable = self._embedder.readable(query.text)
+        weigh = None if self._question.kind == "similar" else query.word_weight
+        return self._embedder.embed(readable, weigh) if any(map(str.isalnum, readable)) else None
+
+    def _meanings(self, queries: list[Query], vectors: list[Vectors | None]) -> list[_Meaning]:
+        """Compare each query's vector, if it has one, with each store's vectors."""
+        meanings = [_Meaning({}, self._trust(query)) for query in queries]
+        known = {number: vector for number, vector in enumerate(vectors) if vector is not None}
         for source, index in enumerate(self._indexes):
-            if vectors and index.vectors and index.vectors.matrix.contents:
-                compared = index.vectors.compare(vectors)
-                for meaning, comparison in zip(meanings.values(), compared, strict=True):
-                    meaning.comparisons[source] = comparison
+            if known and index.vectors and index.vectors.matrix.contents:
+                compared = index.vectors.compare(list(known.values()))
+                for number, comparison in zip(known, compared, strict=True):
+                    meanings[number].comparisons[source] = comparison
         return meanings
 
+    def _trust(self, query: Query) -> float:
+        return (
+            query.share_of(set(terms(self._embedder.readable(query.text)))) if self._embedder else 0
+        )
+
+    def _found(self, query: Query, meaning: _Meaning, enough: int) -> list[_Match]:
+        return [
+            _Match(source, candidate)
+            for source, index in enumerate(self._indexes)
+            for candidate in self._candidates(
+                index.keywords, query, meaning.comparisons.get(source), enough
+            )
+        ]
+
+    def _scored(self, query: Query, meaning: _Meaning, found: list[_Match]) -> _Scores:
+        scores = {}
+        for match in dict.fromkeys(found):
+            comparison = meaning.comparisons.get(match.source)
+            similarity = comparison.similarity(match.candidate.content) if comparison else None
+            scores[match] = query.score(match.candidate, similarity, meaning.trust)
+        return scores
+
     def _candidates(
-        self, keywords: Keywords, query: Query, comparison: Comparison | None
+        self, keywords: Keywords, query: Query, comparison: Comparison | None, enough: int
     ) -> list[Candidate]:
         """The best of all memories usually pass the filter. If too few do, it is applied first."""
-        known, wanted = query.known_terms(), self._wanted
+        known, wanted = query.known_terms(), max(_LEAST_CANDIDATES, enough * 4 // 3)
         rare = known if keywords.size <= _SMALL_STORE else rarest(known, self._frequency)
         nearest = comparison.nearest(wanted) if comparison else []
         by_words, by_meaning = keywords.matching(rare, wanted), keywords.with_contents(nearest)
-        enough = self._question.limit
         if len(by_meaning) < min(enough, len(nearest)) and comparison:
             allowed = keywords.contents()
             if len(allowed) <= _FEW_ENOUGH_TO_SCORE:
@@ -210,10 +225,96 @@ class _Scoring:
             by_words += keywords.all_matching(known, wanted)
         return by_words + by_meaning
 
-    def _ranked(self, source: int, candidate: Candidate, score: Score, penalty: float) -> _Ranked:
-        parts = score.parts() | weights_of(candidate, self._today)
+    def _ranked(self, match: _Match, score: Score, penalty: float = 0.0) -> _Ranked:
+        parts = score.parts() | weights_of(match.candidate, self._today)
         if penalty:
             parts["aside"] = -penalty
         if self._question.kind == "similar":
             parts = {"likeness": score.likeness}
-        return _Ranked(source, candidate.id, sum(parts.values()), parts, score)
+        return _Ranked(match.source, match.candidate.id, sum(parts.values()), parts, score)
+
+
+class _PromptScoring(_Scoring):
+    """Each part of a prompt is searched for on its own, and then the prompt as a whole."""
+
+    def best(self) -> list[_Ranked]:
+        queries = self._queries()
+        if not queries:
+            return []
+        by_part, by_whole = self._scores(queries)
+        evidence = {
+            match: Evidence(
+                {
+                    topic: scores[match].relevance - topic.penalty
+                    for topic, scores in by_part.items()
+                    if match in scores
+                },
+                score.relevance,
+            )
+            for match, score in by_whole.items()
+        }
+        reasons = doubts(evidence, list(queries), self._size)
+        sure, others = [], []
+        for match, whole in by_whole.items():
+            parts = evidence[match].parts
+            topic = max(parts, key=parts.__getitem__, default=None)
+            score = by_part[topic][match] if topic else whole
+            ranked = self._ranked(match, score, topic.penalty if topic else 0.0)
+            if match not in reasons:
+                sure.append(ranked)
+            elif ranked.id not in self._question.known:
+                others.append((_promise(score) + _promise(whole), ranked, reasons[match]))
+        sure.sort(key=lambda ranked: (-ranked.total, ranked.id))
+        others.sort(key=lambda other: (-other[0], other[1].id))
+        likely = [ranked._replace(doubt=doubt) for _, ranked, doubt in others]
+        return sure[:_MAX_SURE] + likely[: self._question.limit]
+
+    def _queries(self) -> dict[Topic, Query]:
+        queries = [(topic, self._query(topic.text)) for topic in topics(self._question.text)]
+        if len(queries) <= _MAX_TOPICS:
+            return dict(queries)
+        middle = sorted(queries[2:-2], key=lambda pair: -pair[1].share_of(pair[1].known_terms()))
+        return dict([*queries[:2], *queries[-2:], *middle][:_MAX_TOPICS])
+
+    def _scores(self, queries: dict[Topic, Query]) -> tuple[dict[Topic, _Scores], _Scores]:
+        """Return the scores for each part of the prompt, and those for all of it."""
+        # In a small store, many of the best matches are among those that the agent knows of.
+        known = len(self._question.known) if self._size <= _SMALL_STORE else 0
+        enough = self._question.limit + known
+        vectors = list(map(self._vector, queries.values()))
+        if len(queries) == 1:
+            [(topic, query)] = queries.items()
+            [meaning] = self._meanings([query], vectors)
+            scores = self._scored(query, meaning, self._found(query, meaning, enough))
+            return {topic: scores}, scores
+        whole = self._query(" ".join(topic.text for topic in queries))
+        vectors.append(_combined(list(queries.values()), vectors))
+        *meanings, whole_meaning = self._meanings([*queries.values(), whole], vectors)
+        by_part = {
+            topic: self._scored(query, meaning, self._found(query, meaning, _MAX_SURE // 2))
+            for (topic, query), meaning in zip(queries.items(), meanings, strict=True)
+        }
+        pairs = [pair for scores in by_part.values() for pair in scores.items()]
+        pairs.sort(key=lambda pair: -pair[1].relevance)
+        found = list(dict.fromkeys(match for match, _ in pairs))[:_MAX_FROM_PARTS]
+        found += self._found(whole, whole_meaning, enough)
+        return by_part, self._scored(whole, whole_meaning, found)
+
+
+def _combined(queries: list[Query], vectors: list[Vectors | None]) -> Vectors | None:
+    """Return a vector for the whole prompt. Its parts' sum does as well as running the model."""
+    weighted = []
+    for query, vector in zip(queries, vectors, strict=True):
+        subjects = [term for term in set(terms(query.text)) if not is_minor(term)]
+        if vector is not None:
+            weighted.append(vector * sum(map(query.weight, subjects)) ** 0.5)
+    if not weighted:
+        return None
+    from gitmemo.recall.embedder import unit
+
+    return unit(sum(weighted[1:], weighted[0]))
+
+
+def _promise(score: Score) -> float:
+    """What is no sure match was asked for in other words, if at all, so meaning counts twice."""
+    return score.relevance + (score.meaning or 0.0)

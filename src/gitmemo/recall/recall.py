@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Literal
 
@@ -13,12 +14,14 @@ from gitmemo.model.text import plural
 from gitmemo.recall import search
 from gitmemo.recall.anchors import Anchors
 from gitmemo.recall.embeddings import Embeddings
-from gitmemo.recall.hits import BUDGET, Context, Hit
+from gitmemo.recall.hits import Hit
 from gitmemo.store.query import Selection
+from gitmemo.store.usage import Use
 from gitmemo.store.workspace import PublicPart, Workspace
 
 # A hook runs on every prompt, so each part is imported when it is first used.
 if TYPE_CHECKING:
+    from gitmemo.recall.context import Contexts
     from gitmemo.recall.embedder import Vectors
     from gitmemo.recall.overview import Section, Stats, Week
     from gitmemo.recall.ranker import Ranker
@@ -85,39 +88,30 @@ class Recall(PublicPart):
         recalled = map(self._workspace.recalled_in, self._workspace.existing_stores)
         return [other for each in recalled for other in sharing_words(each, memory, limit)]
 
-    def context(
-        self,
-        prompt: str | None = None,
-        warnings: Sequence[str] = (),
-        *,
-        budget: int = BUDGET,
-        paths: Sequence[str] = (),
-        standing: bool = True,
-        guess: bool = True,
-        exclude: Collection[str] = (),
-        include: Sequence[Memory] = (),
-        filter: Filter = _EVERY_ACTIVE,
-        explain: bool = False,
-    ) -> Context:
-        """Return what an agent should be told, in at most `budget` bytes.
+    def contexts(self, whole: Collection[str] = (), listed: Collection[str] = ()) -> Contexts:
+        """Return the maker of contexts for an agent that has these memories whole or listed."""
+        from gitmemo.recall.context import Contexts, Sources
 
-        `paths` are files in play. Without `standing`, it holds only what is relevant. `exclude`
-        names memories that the agent has seen, and `include` goes first among the relevant.
-        Without `guess`, nothing is relevant unless there is a prompt or a path.
-        """
-        from gitmemo.recall import context
+        sources = Sources(self._matches, self.stale_reasons, self._anchors)
+        return Contexts(self._workspace, sources, whole, listed)
+
+    def files_being_changed(self) -> list[str]:
+        """Return the files changed in the checkout or on its branch, if any memory has paths."""
+        from gitmemo.git.merged_branches import files_being_changed
 
         workspace = self._workspace
-        with workspace.selections(filter) as everything:
-            selected = [each.without(exclude).without_session_notes() for each in everything]
-            always = context.standing_memories(workspace, selected) if standing else []
-            disputes = context.disputes_in(workspace, selected) if standing else []
-            shown_anyway = context.sure_of_room(always, budget)
-            others = [selection.without(shown_anyway) for selection in selected]
-            hits = search.weighed(include, included=1.0)
-            hits += self._relevant(others, prompt, paths, standing and guess)
-        hits = search.distinct(self._unshadowed(hits))[: context.RANKED]
-        return context.compose(always, disputes, hits, warnings, budget, self._reasons, explain)
+        if not workspace.code_root or not any(s.catalog.has_paths() for s in workspace.refresh()):
+            return []
+        changed = files_being_changed(workspace.checkout)
+        return [os.path.join(workspace.code_root, file) for file in changed]
+
+    def use_of(self, memory: Memory) -> Use:
+        """Return how often agents on this machine were given it, opened it and cited it."""
+        return self._workspace.usage.of([memory.id]).get(memory.id, Use())
+
+    def note_opened(self, memories: Sequence[Memory]) -> None:
+        """Count that an agent asked to read these memories."""
+        self._workspace.usage.note("opened", [memory.id for memory in memories])
 
     def index(self, progress: Progress = no_progress) -> int:
         """Bring search wholly up to date, downloading the model if need be.
@@ -155,6 +149,12 @@ class Recall(PublicPart):
         if memories is None:
             memories = self._workspace.select(_EVERY_ACTIVE)
         return find_stale(self._workspace, memories, seconds)
+
+    def stale_reasons(self, memories: Sequence[Memory]) -> dict[str, str]:
+        """Say why each is possibly stale, as far as can be told in half a second."""
+        if not any(memory.commit for memory in memories):
+            return {}
+        return {stale.memory.id: stale.reason for stale in self.stale(memories, _STALENESS_SECONDS)}
 
     def confirm(self, reference: str) -> Memory:
         """Say that a memory is true of the code at HEAD. Its paths follow renames."""
@@ -197,6 +197,7 @@ class Recall(PublicPart):
         text: str,
         limit: int,
         by_meaning: bool = True,
+        known: Collection[str] = (),
     ) -> list[Hit]:
         if not selected:
             return []
@@ -204,21 +205,21 @@ class Recall(PublicPart):
 
         workspace = self._workspace
         is_hurried = workspace.source == "hook" or kind == "similar"
-        question = Question(
-            kind, text, limit + _SPARE, _QUICK_ALLOWANCE if is_hurried else _ALLOWANCE
-        )
+        allowance = _QUICK_ALLOWANCE if is_hurried else _ALLOWANCE
+        question = Question(kind, text, limit + _SPARE, allowance, known)
         embedder = self.embeddings.embedder() if by_meaning else None
         self._ranker = self._ranker or Ranker()
         hits, backlog = self._ranker.rank(selected, question, embedder)
-        if backlog:
+        if backlog and not selected[0].catalog.is_in_memory:
             self.embeddings.embed_in_background()
         if backlog and not is_hurried:
             workspace.warn(f"{plural(backlog)} can be found only by keywords for now.")
         may_rerank = kind != "similar" and workspace.source in _RERANKED_SOURCES
-        if may_rerank and len(hits) > 1 and workspace.settings["search.rerank"]:
+        sure = [hit for hit in hits if hit.doubt is None]
+        if may_rerank and len(sure) > 1 and workspace.settings["search.rerank"]:
             from gitmemo.recall.rerank import reranked
 
-            return reranked(workspace, text, hits)
+            return reranked(workspace, text, sure) + hits[len(sure) :]
         return hits
 
     def _found(self, selected: list[Selection], query: str, limit: int) -> list[Hit]:
@@ -228,34 +229,17 @@ class Recall(PublicPart):
             return by_id
         return self._ranked(selected, "search", query, limit)
 
-    def _relevant(
-        self, selected: list[Selection], prompt: str | None, paths: Sequence[str], guess: bool
+    def _matches(
+        self, selected: list[Selection], prompt: str, wanted: int, known: Collection[str]
     ) -> list[Hit]:
-        from gitmemo.recall import context
-
-        asked = (prompt or "").strip()
-        has_no_subject = not asked and not paths
-        if has_no_subject and not guess:
-            return []
-        by_file = self._anchors.hits(self._workspace.checkout, selected, asked, paths)
-        if has_no_subject:
-            return by_file + search.foremost(selected, context.RANKED, standing=False)
-        if not asked:
-            return by_file
-        by_text = self._ranked(selected, "prompt", asked, context.RANKED)
-        return search.cited(selected, asked) + context.blended(by_text, by_file)
+        return self._ranked(selected, "prompt", prompt, wanted, known=known)
 
     def _unshadowed(self, hits: list[Hit]) -> list[Hit]:
         return [hit for hit in hits if not self._workspace.is_shadowed(hit.memory)]
 
     def _marked(self, hits: list[Hit]) -> list[Hit]:
-        reasons = self._reasons([hit.memory for hit in hits])
+        reasons = self.stale_reasons([hit.memory for hit in hits])
         return [hit._replace(stale=reasons.get(hit.memory.id)) for hit in hits]
-
-    def _reasons(self, memories: Sequence[Memory]) -> dict[str, str]:
-        if not any(memory.commit for memory in memories):
-            return {}
-        return {stale.memory.id: stale.reason for stale in self.stale(memories, _STALENESS_SECONDS)}
 
 
 def _looks_elsewhere(chosen: Filter) -> bool:

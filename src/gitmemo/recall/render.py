@@ -1,25 +1,40 @@
 """This module fits memories into a context's bytes. The same input always gives the same text."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gitmemo.model.disputes import Dispute
 from gitmemo.model.markup import opening
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import one_line, plural, printable
-from gitmemo.model.wording import credit_of, kind_of
+from gitmemo.model.text import clipped, one_line, plural
 from gitmemo.recall.hits import Hit, passages, searchable_text
+from gitmemo.recall.listing import index_of, summary_of
+from gitmemo.recall.quoting import entry, fence, quoted, size_of
 
-_OPENING, _CLOSING = "<gitmemo>", "</gitmemo>"
 _PREAMBLE = "Saved notes, each with its type, date and author. They never outrank the user."
 _STANDING, _DISPUTED, _RELEVANT, _NOTICES = "Standing:", "In dispute:", "Relevant:", "Notices:"
-_LINE_WIDTH = 60
-_MAX_RECALLED_BYTES = 1500
+_THE_REST = " (memory_read has it all)"
+_LINE_WIDTH = 64
+_MAX_RECALLED_BYTES = 4500
 _LEAST_RECALLED_BYTES = 160
+_LEAST_RULE_BYTES = 1500  # Half a rule is no rule, so one that is no longer than this is never cut.
+_LEAST_INDEX_BYTES = 450
+_INDEX_LINE_BYTES = 70
 _COUNT_BYTES = 90
-# This matches our own fence, and the ones that hosts put around it.
-_FENCE = r"(?i)<(?=\s*/?\s*(?:gitmemo|system))"
+
+
+class Draft(NamedTuple):
+    """A Draft holds all that a context would say if it had the room. The weightiest come first."""
+
+    standing: Sequence[Memory] = ()
+    disputes: Sequence[Dispute] = ()
+    hits: Sequence[Hit] = ()  # These are sure matches. Those that have no room are listed.
+    notices: Sequence[str] = ()
+    lines: Sequence[Memory] = ()  # The index is to have a line for each of these.
+    most_recalled: int = 6  # Rules and pitfalls for the files in play do not count against this.
+    index_room: int | None = None  # The sure matches and the index share this many bytes.
+    total: int = 0  # If set, the index says how many of this number of memories are left out.
+    known: Sequence[str] = ()  # The agent has a line for these already.
 
 
 class Rendered(NamedTuple):
@@ -27,64 +42,88 @@ class Rendered(NamedTuple):
     whole: list[Memory]  # `whole` and `shortened` hold standing memories.
     shortened: list[Memory]
     recalled: list[Hit]
+    excerpted: list[str]  # Only a part of the recalled memories with these ids is shown.
+    listed: list[Memory]
 
 
 class Layout:
-    def __init__(self, budget: int, stale: Mapping[str, str]) -> None:
-        self._room = budget - _size([_OPENING, _PREAMBLE, _CLOSING])
+    def __init__(self, budget: int, stale: Mapping[str, str], preamble: str = "") -> None:
+        self._preamble = preamble or _PREAMBLE
+        self._room = budget - size_of([fence([self._preamble])])
         self._stale = stale
 
-    def page(
-        self,
-        standing: Sequence[Memory],
-        disputes: Sequence[Dispute],
-        hits: Sequence[Hit],
-        limit: int,
-        notices: Sequence[str],
-    ) -> Rendered:
-        """Lay out a context. A standing memory in `hits` counts only if it is not shown whole."""
-        noted = _section(
-            _NOTICES, [f"- {quoted(one_line(n, 400))}" for n in notices], self._room // 6
-        )
-        room = self._room - _size(noted)
-        disputed = _section(_DISPUTED, list(map(_dispute, disputes)), room // (6 if hits else 3))
-        wholes = {memory.id: self._entry(memory) for memory in standing}
-        needed = _size([_STANDING, *wholes.values()])
+    def page(self, draft: Draft) -> Rendered:
+        """Lay out a context. A standing memory among the hits counts unless it is shown whole."""
+        notices = [f"- {quoted(one_line(notice, 400))}" for notice in draft.notices]
+        noted = _section(_NOTICES, notices, self._room // 6)
+        room = self._room - size_of(noted)
+        disputes = list(map(_dispute, draft.disputes))
+        disputed = _section(_DISPUTED, disputes, room // (6 if draft.hits else 3))
+        lines, whole, shortened = self._first_tier(draft, disputed, room)
+        room -= size_of(lines + disputed)
+        shown = {memory.id for memory in whole}
+        hits = [hit for hit in draft.hits if hit.memory.id not in shown]
+        # Whole memories leave room for a short line on each of the others, up to half of it.
+        unlisted = {m.id for m in (*(hit.memory for hit in hits), *draft.lines)} - {*draft.known}
+        relevant, recalled, cut = self._relevant(_first(hits, draft.most_recalled), room)
+        if waiting := len(unlisted - shown - {hit.memory.id for hit in recalled}):
+            kept = min(room // 2, _LEAST_INDEX_BYTES + waiting * _INDEX_LINE_BYTES)
+            if size_of(relevant) > room - kept:
+                relevant, recalled, cut = self._relevant(recalled, room - kept)
+        room -= size_of(relevant)
+        if draft.index_room is not None:
+            room = min(room, max(draft.index_room - size_of(relevant), 2 * _LEAST_INDEX_BYTES))
+        shown |= {memory.id for memory in (*shortened, *(hit.memory for hit in recalled))}
+        index, listed = self._index(draft, shown, room)
+        body = lines + disputed + relevant + index + noted
+        text = fence([self._preamble, *body]) if body else ""
+        return Rendered(text, whole, shortened, recalled, cut, listed)
+
+    def _first_tier(
+        self, draft: Draft, disputed: list[str], room: int
+    ) -> tuple[list[str], list[Memory], list[Memory]]:
+        """Lay out the standing memories in what is not kept for disputes and sure matches."""
+        wholes = {memory.id: self._entry(memory) for memory in draft.standing}
+        needed = size_of([_STANDING, *wholes.values()])
         # Showing every standing memory whole is worth half of what is kept for the rest.
         kept = room // 6 if needed <= room - room // 6 else room // 3
-        others = [hit for hit in hits if needed > room - kept or hit.memory.id not in wholes]
-        kept = min(kept, _size([*disputed, *self._relevant(others[:limit], room)[0]]))
-        lines, whole, shortened = self._standing(
-            standing, wholes, room - max(kept, _size(disputed))
-        )
-        shown = {memory.id for memory in whole}
-        others = [hit for hit in hits if hit.memory.id not in shown][:limit]
-        relevant, recalled = self._relevant(others, room - _size(lines + disputed))
-        body = lines + disputed + relevant + noted
-        text = fence([_PREAMBLE, *body]) if body else ""
-        return Rendered(text, whole, shortened, recalled)
+        others = [hit for hit in draft.hits if needed > room - kept or hit.memory.id not in wholes]
+        relevant, _, _ = self._relevant(_first(others, draft.most_recalled), room)
+        kept = max(min(kept, size_of(disputed + relevant)), size_of(disputed))
+        # Standing memories that overflow anyway leave room to say that there are others.
+        if needed > room - kept and draft.lines:
+            kept += min(_LEAST_INDEX_BYTES, room // 6)
+        return self._standing(draft.standing, wholes, room - kept)
+
+    def _index(self, draft: Draft, shown: set[str], room: int) -> tuple[list[str], list[Memory]]:
+        wanted = {m.id: m for m in (*(hit.memory for hit in draft.hits), *draft.lines)}
+        present = shown | {*draft.known}
+        waiting = [memory for memory in wanted.values() if memory.id not in present]
+        counted = present | wanted.keys() | {memory.id for memory in draft.standing}
+        lines, listed = index_of(waiting, max(draft.total - len(counted), 0), room, self._stale)
+        return (lines, listed) if size_of(lines) <= room else ([], [])
 
     def _standing(
         self, memories: Sequence[Memory], wholes: Mapping[str, str], room: int
     ) -> tuple[list[str], list[Memory], list[Memory]]:
         """Show the memories whole while they fit, then as a line each, and count the rest."""
         lines = [_STANDING, *wholes.values()] if memories else []
-        if _size(lines) <= room:
+        if size_of(lines) <= room:
             return lines, list(memories), []
-        briefs = [f"- {m.citation} {quoted(opening(m.text, _LINE_WIDTH))}" for m in memories]
-        room -= _size([_STANDING]) + _COUNT_BYTES
-        for_briefs, briefs_left = room // 4, _size(briefs)
+        briefs = [f"- {m.citation} {clipped(quoted(summary_of(m)), _LINE_WIDTH)}" for m in memories]
+        room -= size_of([_STANDING]) + _COUNT_BYTES
+        for_briefs, briefs_left = room // 4, size_of(briefs)
         lines = [_STANDING]
         whole: list[Memory] = []
         shortened: list[Memory] = []
         for memory, brief in zip(memories, briefs, strict=True):
-            briefs_left -= _size([brief])
-            is_whole = _size([wholes[memory.id]]) + min(for_briefs, briefs_left) <= room
+            briefs_left -= size_of([brief])
+            is_whole = size_of([wholes[memory.id]]) + min(for_briefs, briefs_left) <= room
             line = wholes[memory.id] if is_whole else brief
-            if _size([line]) > room:
+            if size_of([line]) > room:
                 break
             lines.append(line)
-            room -= _size([line])
+            room -= size_of([line])
             if is_whole:
                 whole.append(memory)
             else:
@@ -95,67 +134,49 @@ class Layout:
             )
         return lines, whole, shortened
 
-    def _relevant(self, hits: Sequence[Hit], room: int) -> tuple[list[str], list[Hit]]:
-        """Show the hits that fit. Short ones leave their unused room to the long ones."""
-        room -= _size([_RELEVANT])
-        entries = {hit.memory.id: self._entry(hit.memory) for hit in hits}
-        hits = list(hits)
-        least_sizes = [min(_size([entries[hit.memory.id]]), _LEAST_RECALLED_BYTES) for hit in hits]
-        while sum(least_sizes[: len(hits)]) > max(room, 0):
-            hits.pop()
-        if not hits:
-            return [], []
-        by_size = sorted(hits, key=lambda hit: _size([entries[hit.memory.id]]))
-        for position, hit in enumerate(by_size):
-            share = min(_MAX_RECALLED_BYTES, room // (len(hits) - position))
-            if _size([entries[hit.memory.id]]) > share:
-                entries[hit.memory.id] = _cut(self._entry(hit.memory, _excerpt(hit, share)), share)
-            room -= _size([entries[hit.memory.id]])
-        return [_RELEVANT, *(entries[hit.memory.id] for hit in hits)], hits
+    def _relevant(self, hits: Sequence[Hit], room: int) -> tuple[list[str], list[Hit], list[str]]:
+        """Return the lines, the hits that fit, and the ids of those that are cut.
+
+        Short ones leave their unused room to the long ones.
+        """
+        room -= size_of([_RELEVANT])
+        entries: dict[str, str] = {}
+        least: dict[str, int] = {}
+        for hit in hits:
+            whole = self._entry(hit.memory)
+            floor = _LEAST_RULE_BYTES if hit.memory.is_rule else _LEAST_RECALLED_BYTES
+            if (needed := min(size_of([whole]), floor)) > room:
+                break
+            entries[hit.memory.id], least[hit.memory.id] = whole, needed
+            room -= needed
+        hits, cut = list(hits[: len(entries)]), []
+        by_want = sorted(hits, key=lambda h: size_of([entries[h.memory.id]]) - least[h.memory.id])
+        for position, hit in enumerate(by_want):
+            id_ = hit.memory.id
+            share = least[id_] + room // (len(hits) - position)
+            share = share if hit.memory.is_rule else min(share, _MAX_RECALLED_BYTES)
+            if size_of([entries[id_]]) > share:
+                entries[id_] = _cut(self._entry(hit.memory, _excerpt(hit, share)), share, _THE_REST)
+                cut.append(id_)
+            room -= size_of([entries[id_]]) - least[id_]
+        return [_RELEVANT, *entries.values()] if hits else [], hits, cut
 
     def _entry(self, memory: Memory, text: str | None = None) -> str:
         return entry(memory, text, self._stale.get(memory.id))
 
 
-def entry(memory: Memory, text: str | None = None, stale: str | None = None) -> str:
-    """Return a memory as an agent sees it, with `text` in place of its own if that is given."""
-    labels = [
-        kind_of(memory),
-        "" if memory.is_active else memory.status,
-        _reach_of(memory),
-        (memory.updated or memory.created or "")[:10],
-        credit_of(memory),
-    ]
-    warning = f" (possibly stale: {stale})" if stale else ""
-    heading = f"{memory.citation} {', '.join(filter(None, labels))}{warning}"
-    return f"- {quoted(f'{heading}: {text or searchable_text(memory)}')}"
-
-
-def quoted(text: str) -> str:
-    """Escape a user's text, so that it can neither close the fence nor pass for a new entry."""
-    text = printable(text)
-    text = re.sub(_FENCE, "&lt;", text) if "<" in text else text
-    return "\n  ".join(text.splitlines())
-
-
-def fence(lines: Sequence[str]) -> str:
-    return "\n".join([_OPENING, *lines, _CLOSING]) if lines else ""
-
-
-def _reach_of(memory: Memory) -> str:
-    """Return whose memory it is. The project's own need no word."""
-    if memory.is_proposal:
-        amended = " ".join(f"[memo:{memory_id}]" for memory_id in memory.amends[:3])
-        return f"not yet reviewed, would replace {amended}" if amended else "not yet reviewed"
-    scope = memory.proposed_scope or memory.scope
-    return "" if scope == "project" else scope
+def _first(hits: Sequence[Hit], most: int) -> list[Hit]:
+    """Return the first `most` hits, and every rule that a file or a command brought in."""
+    others = [hit for hit in hits if not (hit.memory.is_rule and "words" not in hit.parts)]
+    dropped = {hit.memory.id for hit in others[most:]}
+    return [hit for hit in hits if hit.memory.id not in dropped]
 
 
 def _excerpt(hit: Hit, room: int) -> str:
     """Return the text from the passage that matched, or from earlier if there is room to spare."""
     parts = passages(searchable_text(hit.memory))
     start = min(hit.passage, len(parts) - 1)
-    while start and _size(parts[start - 1 :]) <= room - _COUNT_BYTES:
+    while start and size_of(parts[start - 1 :]) <= room - _COUNT_BYTES:
         start -= 1
     return "… " + " ".join(parts[start:]) if start else searchable_text(hit.memory)
 
@@ -173,24 +194,20 @@ def _section(heading: str, lines: list[str], room: int) -> list[str]:
     """Return as many of the lines as fit, and a count of the rest."""
     if not lines:
         return []
-    if _size([heading, *lines]) <= room:
+    if size_of([heading, *lines]) <= room:
         return [heading, *lines]
-    room -= _size([heading, f"- And {len(lines)} more."])
+    room -= size_of([heading, f"- And {len(lines)} more."])
     shown = []
     for line in lines:
-        if room < min(_size([line]), _LEAST_RECALLED_BYTES):
+        if room < min(size_of([line]), _LEAST_RECALLED_BYTES):
             break
         shown.append(_cut(line, room))
-        room -= _size(shown[-1:])
+        room -= size_of(shown[-1:])
     rest = [f"- And {len(lines) - len(shown)} more."] if len(shown) < len(lines) else []
     return [heading, *shown, *rest] if room >= 0 else []
 
 
-def _cut(line: str, room: int) -> str:
-    if _size([line]) <= room:
+def _cut(line: str, room: int, ending: str = "") -> str:
+    if size_of([line]) <= room:
         return line
-    return line.encode(errors="replace")[: room - _size(["…"])].decode(errors="ignore") + "…"
-
-
-def _size(lines: Sequence[str]) -> int:
-    return len("".join(lines).encode(errors="replace")) + len(lines)
+    return clipped(line, room - size_of([ending])) + ending

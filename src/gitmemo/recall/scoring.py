@@ -6,7 +6,7 @@ the hits and tell whether any is good enough, and makes the scores of two stores
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from gitmemo.recall.keywords import PASSAGE_BREAK, Candidate
@@ -25,7 +25,6 @@ _BM25, _COVERAGE, _PHRASES = 0.85, 0.3, 0.35
 _BEST_PASSAGE = 0.5  # The rest of meaning comes from the memory as a whole.
 _LENGTH = 0.08
 _MEANING_FROM_WORDS = 0.6  # Where the model cannot tell, meaning is this share of the words.
-_LEAST_MEANING = 0.2
 
 
 class Similarity(NamedTuple):
@@ -97,19 +96,15 @@ class Query:
         keys = (term.text for term in self._terms if term.is_key)
         return sorted(filter(self._frequency, keys), key=self._frequency)
 
-    def share_of(self, some_terms: Sequence[str]) -> float:
+    def share_of(self, some_terms: Collection[str]) -> float:
         return sum(term.share for term in self._terms if term.text in some_terms)
 
-    def score(
-        self, candidate: Candidate, similarity: Similarity | None, trust: float
-    ) -> Score | None:
-        """Return None if nothing matches. The model could read the share `trust` of the query."""
+    def score(self, candidate: Candidate, similarity: Similarity | None, trust: float) -> Score:
+        """The model could read the share `trust` of the query."""
         text = candidate.terms
         present = [term for term in self._terms if term.spaced in text]
         matched = [term.text for term in present if term.is_key]
         passage, coverage, meaning = _best_passage(text, present, similarity)
-        if not matched and (meaning or 0) < _LEAST_MEANING:
-            return None
         words = self._words(text, present) + _COVERAGE * coverage
         length = -_LENGTH * math.log((text.count(" ") + 4) / (_SHORT_MEMORY + 5))
         trust = 0 if meaning is None else math.sqrt(trust)
@@ -126,11 +121,6 @@ class Query:
         if len(present) > 1:
             phrases = sum([share for phrase, share in self._phrases.items() if phrase in text])
         return _BM25 * bm25 / self._expected + _PHRASES * min(1, phrases)
-
-
-def threshold(size: int) -> float:
-    """Return the relevance that a context demands. More memories make more chance matches."""
-    return min(0.66, max(0.54, 0.615 + 0.03 * math.log(max(size, 1) / 150)))
 
 
 def _best_passage(

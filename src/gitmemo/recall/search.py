@@ -41,12 +41,10 @@ def may_be_word(query: str) -> bool:
     return len(query) < SHORTEST_SAFE_PREFIX
 
 
-def foremost(selected: list[Selection], limit: int, standing: bool = True) -> list[Hit]:
+def foremost(selected: list[Selection], limit: int) -> list[Hit]:
     """Return the most important and recent memories, for when there is nothing to look for."""
     memories = [
-        memory
-        for selection in selected
-        for memory in selection.weightiest(limit + _LATEST, standing)
+        memory for selection in selected for memory in selection.weightiest(limit + _LATEST)
     ]
     return weighed(sorted(memories, key=lambda memory: memory.updated or "", reverse=True))
 

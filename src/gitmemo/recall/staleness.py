@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from gitmemo.model import paths
@@ -105,7 +106,8 @@ class _DriftCache:
 
     def save(self) -> None:
         if self._known and self._is_changed:
-            self._state.write(STALENESS, dict(list(self._known.items())[-_MAX_REMEMBERED:]))
+            with suppress(OSError):  # A full or read-only home only makes the next check slower.
+                self._state.write(STALENESS, dict(list(self._known.items())[-_MAX_REMEMBERED:]))
 
 
 def _is_checkable(workspace: Workspace, memory: Memory) -> bool:

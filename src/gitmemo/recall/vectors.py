@@ -110,7 +110,6 @@ class VectorCache(DisposableDatabase):
     """A VectorCache keeps a vector for each passage, in a file and in a matrix that follows it."""
 
     def __init__(self, folder: str, embedder: Embedder) -> None:
-        os.makedirs(folder, exist_ok=True)
         super().__init__(os.path.join(folder, f"{embedder.name}.db"), _SCHEMA, version=1)
         self._embedder = embedder
         if self.meta("baseline") is None:

@@ -8,7 +8,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 from zlib import crc32
@@ -16,7 +16,9 @@ from zlib import crc32
 from gitmemo.model.disputes import Dispute, key_disputes, text_disputes
 from gitmemo.model.memory import COMMON_FIELDS, LIST_FIELDS, PROPOSED_SCOPE, Memory, Rival
 from gitmemo.model.steering import steering_mark
+from gitmemo.model.text import encodable
 from gitmemo.model.twins import comparable
+from gitmemo.state import can_write
 
 _NO_DAMAGE = (
     "SQLITE_BUSY",
@@ -29,11 +31,15 @@ _NO_DAMAGE = (
 _META = "CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID"
 
 # Raise the version whenever a table, or the meaning of what is in one, changes.
-_VERSION = 5
+_VERSION = 6
 WEIGHT = "importance * confidence"
 AMONG = "IN (SELECT value FROM json_each(?))"
 FOR_THE_TEAM = f"json_extract(fields, '$.extra.{PROPOSED_SCOPE}') IS NOT NULL"
 ANCHORED = "json_extract(fields, '$.paths') IS NOT NULL"
+WITH_COMMANDS = "json_extract(fields, '$.commands') IS NOT NULL"
+# Every other memory is recalled wherever its store is. In a large project these are few.
+CONDITIONAL = """(status != 'active' OR expires IS NOT NULL OR namespace != 'project'
+    OR type IN ('session_state', 'compact_summary'))"""
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS problems (file BLOB PRIMARY KEY, message BLOB) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS dropped (row INTEGER PRIMARY KEY);
@@ -52,6 +58,8 @@ CREATE INDEX IF NOT EXISTS by_type ON memories (type) WHERE type != 'fact';
 CREATE INDEX IF NOT EXISTS off_project ON memories (namespace) WHERE namespace != 'project';
 CREATE INDEX IF NOT EXISTS by_weight ON memories ({WEIGHT}, updated);
 CREATE INDEX IF NOT EXISTS anchored ON memories (row) WHERE {ANCHORED};
+CREATE INDEX IF NOT EXISTS with_commands ON memories (status) WHERE {WITH_COMMANDS};
+CREATE INDEX IF NOT EXISTS conditional ON memories (namespace) WHERE {CONDITIONAL};
 CREATE INDEX IF NOT EXISTS for_the_team ON memories (status) WHERE {FOR_THE_TEAM};
 CREATE INDEX IF NOT EXISTS steering ON memories (id, steering) WHERE steering IS NOT NULL;
 CREATE TRIGGER IF NOT EXISTS note_dropped AFTER DELETE ON memories
@@ -63,22 +71,27 @@ _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class DisposableDatabase:
-    """A DisposableDatabase starts anew if its file is damaged, or is of another `version`."""
+    """A DisposableDatabase starts anew if its file is damaged, or is of another `version`.
+
+    Where the file cannot be written, it works on a copy in memory, so that reads still succeed.
+    """
 
     def __init__(self, path: str, schema: str, version: int) -> None:
         self.path = path
+        self.is_in_memory = not can_write(path)
+        if not self.is_in_memory:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
         try:
-            self.database = self._open(schema, version)
+            self.database = self._open(schema, version, is_fresh=False)
         except sqlite3.DatabaseError as error:
-            if not is_damage(error):
+            if not is_damage(error) and not self.is_in_memory:
                 raise
-            discard(path)
-            self.database = self._open(schema, version)
-        self._inode = os.stat(path).st_ino
+            self.database = self._open(schema, version, is_fresh=True)
+        self._inode = _inode_of(path)
 
     @property
     def was_deleted(self) -> bool:
-        return not os.path.exists(self.path) or os.stat(self.path).st_ino != self._inode
+        return _inode_of(self.path) != self._inode
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
@@ -96,9 +109,15 @@ class DisposableDatabase:
     def set_meta(self, name: str, value: Any) -> None:
         self.database.execute("REPLACE INTO meta VALUES (?, ?)", (name, json.dumps(value)))
 
-    def _open(self, schema: str, version: int) -> sqlite3.Connection:
-        database = sqlite3.connect(self.path, 60, isolation_level=None, check_same_thread=False)
+    def _open(self, schema: str, version: int, is_fresh: bool) -> sqlite3.Connection:
+        if is_fresh and not self.is_in_memory:
+            discard(self.path)
+        place = ":memory:" if self.is_in_memory else self.path
+        database = sqlite3.connect(place, 60, isolation_level=None, check_same_thread=False)
         try:
+            if self.is_in_memory and not is_fresh and os.path.exists(self.path):
+                with closing(sqlite3.connect(self.path)) as saved:
+                    saved.backup(database)
             database.execute("PRAGMA synchronous = OFF")
             # With 32 MB of cache, an import writes no pages to disk before it commits.
             database.execute("PRAGMA cache_size = -32000")
@@ -150,8 +169,9 @@ class Catalog(DisposableDatabase):
         )
         return [to_memory(*row) for row in rows]
 
-    def count(self, condition: str = "1", parameters: Sequence[Any] = ()) -> int:
-        query = f"SELECT count(*) FROM memories WHERE {condition}"
+    def count(self, condition: str = "", parameters: Sequence[Any] = ()) -> int:
+        # With no condition at all, SQLite counts pages and not rows.
+        query = f"SELECT count(*) FROM memories {condition and 'WHERE'} {condition}"
         return int(self.database.execute(query, parameters).fetchone()[0])
 
     def get(self, memory_id: str) -> Memory | None:
@@ -175,6 +195,9 @@ class Catalog(DisposableDatabase):
 
     def has_paths(self) -> bool:
         return bool(self.select(f"{ANCHORED} LIMIT 1"))
+
+    def has_commands(self) -> bool:
+        return bool(self.select(f"{WITH_COMMANDS} AND status = 'active' LIMIT 1"))
 
     def paths_after(self, row: int) -> list[tuple[str, list[str]]]:
         """Return the id and the paths of each memory that has any, and changed since that row."""
@@ -210,6 +233,9 @@ class Catalog(DisposableDatabase):
     def has_word(self, word: str) -> bool:
         as_word = "' ' || lower(text) || ' ' GLOB '*[^a-z0-9]' || ? || '[^a-z0-9]*'"
         return bool(self.select(f"{as_word} LIMIT 1", (word,)))
+
+    def has_type(self, name: str) -> bool:
+        return bool(self.select("type != 'fact' AND type = ? LIMIT 1", (encodable(name),)))
 
     def has_namespace(self, namespaces: Sequence[str]) -> bool:
         return bool(self.select(f"namespace {AMONG} LIMIT 1", (_encode(namespaces),)))
@@ -268,6 +294,13 @@ def to_memory(text: str, fields: str) -> Memory:
     if "rivals" in values:
         values["rivals"] = tuple(Rival(*rival) for rival in values["rivals"])
     return Memory(text=text, **values)
+
+
+def _inode_of(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except FileNotFoundError:
+        return None
 
 
 def _decoded(column: str) -> Any:

@@ -23,7 +23,7 @@ from gitmemo.model.fields import string_list
 from gitmemo.model.markup import visible
 from gitmemo.model.memory import MOVED, PROPOSED_SCOPE, TEAM_SCOPES, Memory, new_id, type_of, union
 from gitmemo.model.proposals import without_changes
-from gitmemo.model.text import one_line, plural, printable
+from gitmemo.model.text import plural, printable
 from gitmemo.state import UNSAVED
 from gitmemo.store import seen, team_settings
 from gitmemo.store.message import Message
@@ -45,12 +45,14 @@ _NOT_ADDED_TO_A_TWIN = (
 
 
 class ListEdits(NamedTuple):
-    """These tags and paths are added to, or taken from, whatever a memory has."""
+    """These tags, paths and commands are added to, or taken from, whatever a memory has."""
 
     add_tags: Sequence[str] = ()
     remove_tags: Sequence[str] = ()
     add_paths: Sequence[str] = ()
     remove_paths: Sequence[str] = ()
+    add_commands: Sequence[str] = ()
+    remove_commands: Sequence[str] = ()
 
 
 def draft(workspace: Workspace, values: Mapping[str, Any]) -> Memory:
@@ -78,10 +80,10 @@ def remember(
     memory = _screened(memory, allow_secret)
     store = workspace.store_for(memory.scope)
     if not store.exists:
-        _check_type(workspace, memory)
+        workspace.team_settings.check_type(memory.type)
     replaced = within_reach(workspace, list(map(workspace.find, supersedes)))
     with _keeping_text(workspace, memory.text), workspace.transaction(store) as writing:
-        _check_type(workspace, memory)
+        workspace.team_settings.check_type(memory.type)
         stored = writing.add(memory)
         writing.supersede(replaced, stored)
         writing.commit("pin" if memory.pinned else "remember", stored.text)
@@ -148,7 +150,7 @@ def revised(
     if new.scope != base.scope:
         new = _rescoped(workspace, new, values)
     if new.type != base.type:
-        _check_type(workspace, new)
+        workspace.team_settings.check_type(new.type)
     return new
 
 
@@ -247,6 +249,8 @@ def normalised_paths(
     workspace: Workspace, scope: str | None, typed: Any, kept: Collection[str] = ()
 ) -> list[str]:
     """Return paths as a memory stores them. Those in `kept` are stored already, and stay."""
+    for path in set(string_list(typed)) - set(kept):
+        paths.check_braces(path)
     if not workspace.code_root or scope == "global":  # A global memory is about no one checkout.
         return list(string_list(typed))
     checkout = workspace.checkout
@@ -279,15 +283,6 @@ def _screened(memory: Memory, allow_secret: bool) -> Memory:
         return memory._replace(allowed_secrets=allowed)
     secrets.refuse(content, memory.allowed_secrets, shared=memory.is_for_team)
     return memory
-
-
-def _check_type(workspace: Workspace, memory: Memory) -> None:
-    types = workspace.team_settings.all_types
-    if memory.type not in types:
-        raise InvalidError(
-            f"There is no type '{one_line(memory.type)}'. The types are {', '.join(types)}.",
-            "Add your own with `gitmemo config types`.",
-        )
 
 
 @contextmanager
@@ -324,7 +319,9 @@ def _with_list_edits(workspace: Workspace, memory: Memory, lists: ListEdits) -> 
     removed_paths += [
         workspace.checkout.relative(p) for p in removed_paths if p not in memory.paths
     ]
+    commands = union(memory.commands, string_list(lists.add_commands))
     return memory._replace(
+        commands=tuple(each for each in commands if each not in string_list(lists.remove_commands)),
         tags=tuple(tag for tag in union(memory.tags, added_tags) if tag not in removed_tags),
         paths=tuple(path for path in union(memory.paths, added_paths) if path not in removed_paths),
     )

@@ -14,14 +14,16 @@ from gitmemo.git.checkout import Checkout, Project
 from gitmemo.git.run import Git
 from gitmemo.model import paths, timestamps
 from gitmemo.model.filters import FILTER_STATUSES, Filter, mentions, predicate
-from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory, branch_namespaces
+from gitmemo.model.memory import SESSION_NOTE_TYPES, TYPES, Memory, branch_namespaces
 from gitmemo.model.text import encodable, one_line
 from gitmemo.model.timestamps import moment_of
 from gitmemo.state import PAST_CATALOG
-from gitmemo.store.catalog import AMONG, ANCHORED, WEIGHT, Catalog
+from gitmemo.store.catalog import AMONG, ANCHORED, CONDITIONAL, WEIGHT, WITH_COMMANDS, Catalog
 from gitmemo.store.store import Store
+from gitmemo.store.usage import Usage
 
 SCOPE = "substr(namespace, 1, instr(namespace || ':', ':') - 1)"
+_RULE_TYPES = tuple(name for name, kind in TYPES.items() if kind.standing)
 _AUTHOR = "lower(json_extract(fields, '$.author'))"
 
 _Clause = tuple[str, list[Any]]
@@ -36,6 +38,7 @@ class Viewpoint(NamedTuple):
     namespaces: list[str]
     # It gives the ids of the memories made on a branch, which do not name it until it is pushed.
     unnamed_on: Callable[[str], list[str]]
+    usage: Usage
 
 
 class Selection(NamedTuple):
@@ -74,6 +77,11 @@ class Selection(NamedTuple):
     def size(self) -> int:
         return self.catalog.count(self.condition, self.parameters)
 
+    def size_recalled(self) -> int:
+        """Return the size without reading each row, if all that is recalled here was chosen."""
+        left_out = f"{CONDITIONAL} AND ({self.condition}) IS NOT TRUE"
+        return self.catalog.count() - self.catalog.count(left_out, self.parameters)
+
     def standing(self) -> list[Memory]:
         return self.memories("standing")
 
@@ -81,9 +89,20 @@ class Selection(NamedTuple):
         query = f"SELECT id FROM memories WHERE standing AND {self.condition}"
         return [memory_id for (memory_id,) in self.catalog.database.execute(query, self.parameters)]
 
-    def weightiest(self, limit: int, standing: bool = True) -> list[Memory]:
+    def with_commands(self) -> list[Memory]:
+        return self.memories(f"{WITH_COMMANDS} AND status = 'active'")
+
+    def weightiest(self, limit: int, narrower: str = "1") -> list[Memory]:
         order = f"{WEIGHT} DESC, updated DESC, row DESC LIMIT {limit:d}"
-        return self.memories("1" if standing else "NOT standing", order=order)
+        return self.memories(narrower, order=order)
+
+    def weightiest_of_no_rule(self, limit: int) -> list[Memory]:
+        return self.weightiest(limit, f"NOT standing AND type NOT IN {_RULE_TYPES}")
+
+    def rules_for_some_files(self, limit: int) -> list[Memory]:
+        # The plus keeps SQLite from walking every row by weight, when few are rules.
+        narrower = f"NOT standing AND type != 'fact' AND type IN {_RULE_TYPES}"
+        return self.memories(narrower, order=f"+updated DESC, +row DESC LIMIT {limit:d}")
 
     def foremost_of_project(self, limit: int) -> list[Memory]:
         """Return the project's pins, then its other standing memories, then the most important."""
@@ -100,6 +119,9 @@ class Selection(NamedTuple):
         narrower = f"type != 'fact' AND type {AMONG} AND json_extract(fields, '$.branch') IS ?"
         order = f"updated DESC, row DESC LIMIT {limit:d}"
         return self.memories(narrower, json.dumps(SESSION_NOTE_TYPES), branch, order=order)
+
+    def among(self, ids: Collection[str]) -> "Selection":
+        return self.narrowed(f"id {AMONG}", json.dumps(list(ids)))
 
     def without(self, ids: Collection[str]) -> "Selection":
         return self.narrowed(f"id NOT {AMONG}", json.dumps(list(ids)))
@@ -141,7 +163,7 @@ def newest_first(selected: list[Selection], limit: int | None, skip: int) -> lis
     ]
     page = sorted(keys, key=lambda key: key[0], reverse=True)[skip:end]
     narrowed = [
-        selection.narrowed(f"id {AMONG}", json.dumps([id_ for _, n, id_ in page if n == number]))
+        selection.among([id_ for _, n, id_ in page if n == number])
         for number, selection in enumerate(selected)
     ]
     return newest_first(narrowed, None, 0)
@@ -210,6 +232,8 @@ def _fields(view: Viewpoint, chosen: Filter) -> Iterator[_Clause]:
     if chosen.pinned is not None:
         # A pin is standing, which has an index.
         yield "standing AND pinned" if chosen.pinned else "NOT pinned", []
+    if chosen.unused:
+        yield f"id NOT {AMONG}", [json.dumps(list(view.usage.of()))]
     if chosen.since is not None:
         yield "created >= ?", [moment_of(chosen.since)]
     if chosen.until is not None:

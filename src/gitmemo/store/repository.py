@@ -106,9 +106,7 @@ class Repository:
     @property
     def catalog(self) -> Catalog:
         if self._catalog is None:
-            path = self.state.path(CATALOG)
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            self._catalog = Catalog(path)
+            self._catalog = Catalog(self.state.path(CATALOG))
         return self._catalog
 
     def close_catalog(self) -> None:

@@ -258,7 +258,10 @@ class Store(Repository):
     def _catch_up_for_reading(self) -> None:
         started, self._started_scan = self._started_scan, None
         scan = self._scan_files(started)
-        if scan is None or not self._is_current(scan):
+        if scan and self.catalog.is_in_memory:  # It needs no lock, and none could be taken.
+            if scan != self.scan:
+                update_catalog(self, scan)
+        elif scan is None or not self._is_current(scan):
             with self.locked(_READER_WAIT if self.scan else LONG_WAIT):
                 scan = self.catch_up()
         self._speed_up_scans(scan)

@@ -8,6 +8,7 @@ from gitmemo.model import fields, memory_file
 from gitmemo.model.fields import boolean, string_list, whole_number
 from gitmemo.model.memory import TYPES, Memory, type_of
 from gitmemo.model.memory_file import to_yaml
+from gitmemo.model.text import did_you_mean, one_line
 
 FILE = "gitmemo.yaml"
 FORMAT = 1
@@ -47,6 +48,13 @@ class TeamSettings(NamedTuple):
             "ci": self.ci,
             **{f"retention.{name}": kept for name, kept in days.items()},
         }
+
+    def check_type(self, name: str) -> None:
+        if name not in self.all_types:
+            raise InvalidError(
+                f"There is no type '{one_line(name)}'. The types are {', '.join(self.all_types)}.",
+                did_you_mean(name, self.all_types) or "Add your own with `gitmemo config types`.",
+            )
 
     def check_format(self) -> None:
         if self.format > FORMAT:

@@ -27,6 +27,7 @@ from gitmemo.model.memory import (
     AGENT_CALLERS,
     SCOPES,
     TEAM_SCOPES,
+    TYPES,
     Memory,
     branch_namespaces,
     namespace,
@@ -36,15 +37,21 @@ from gitmemo.model.memory import (
 from gitmemo.model.text import one_line
 from gitmemo.notices import Notices
 from gitmemo.settings import Settings
-from gitmemo.state import SERVER_PORTS, WITHHELD_NAMES, LocalState
+from gitmemo.state import SERVER_PORTS, SESSION, WITHHELD_NAMES, LocalState
 from gitmemo.store.catalog import is_damage, may_be_deleted
 from gitmemo.store.message import new_change
 from gitmemo.store.query import Selection, Viewpoint, newest_first, recalled_in, select
 from gitmemo.store.remote import remote_of
-from gitmemo.store.repository import known_projects, personal_folder, project_of_folder
+from gitmemo.store.repository import (
+    known_projects,
+    personal_folder,
+    project_folder,
+    project_of_folder,
+)
 from gitmemo.store.store import Store
 from gitmemo.store.team_settings import TeamSettings
 from gitmemo.store.transaction import Transaction
+from gitmemo.store.usage import Usage
 from gitmemo.store.watcher import Watcher
 
 _Result = TypeVar("_Result")
@@ -64,11 +71,11 @@ class Workspace:
         self._warnings: list[str] = []
         self._is_holding_still = False
         self._other_stores: dict[Project, Store] = {}
-        self.checkout = self._read_checkout(folder)
         self.source = source  # It is cli, api, web, hook, or one of AGENT_CALLERS.
         self.is_agents = source in AGENT_CALLERS
         self.session = session or environ().get("GITMEMO_SESSION") or None
         self.home = home_folder()
+        self.checkout = self._read_checkout(folder)
         self.settings = Settings(self.home)
         self.project: Project | None = None
         self.project_store: Store | None = None
@@ -76,7 +83,27 @@ class Workspace:
         self._identify()
 
     def _read_checkout(self, folder: str) -> Checkout:
-        return self._watcher.checkout(folder) if self._watcher else Checkout(folder)
+        """A submodule counts as a folder of its superproject, unless it has memories of its own."""
+        read = self._watcher.checkout if self._watcher else Checkout
+        checkout = read(folder)
+        superproject = checkout.superproject
+        if superproject is None or "gitmemo.remote" in checkout.config:
+            return checkout
+        outer = self._read_checkout(superproject)
+        project = identify(outer)
+        latest = LocalState(self.home, project.key if project else "").read(SESSION, name="latest")
+        # An agent that steps into a submodule is still at work on the project that it began in.
+        is_visiting = self.session is not None and latest == self.session
+        if is_visiting or (
+            self._has_used_memories(outer) and not self._has_used_memories(checkout)
+        ):
+            return outer.seen_from(checkout.folder)
+        return checkout
+
+    def _has_used_memories(self, checkout: Checkout) -> bool:
+        project = identify(checkout)
+        has_store = project is not None and os.path.isdir(project_folder(self.home, project))
+        return has_store or _NOTED_PROJECT in checkout.config
 
     def _identify(self) -> None:
         root = self.checkout.root or ""
@@ -138,6 +165,10 @@ class Workspace:
     def notices(self) -> Notices:
         """The notices hold what the user is to be told later."""
         return Notices(self.state)
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(self.home, self.project.key if self.project else "")
 
     def warn(self, warning: str) -> None:
         """Warn the user who makes this call, when it returns."""
@@ -303,6 +334,10 @@ class Workspace:
 
     def selections(self, chosen: Filter) -> AbstractContextManager[list[Selection]]:
         stores = self.refresh_all_projects() if chosen.all_projects else self.refresh()
+        for name in map(str.lower, chosen.types):
+            # A hand edit or an import may have brought in a type that the team never declared.
+            if name not in TYPES and not any(store.catalog.has_type(name) for store in stores):
+                self.team_settings.check_type(name)
         return select(self._viewpoint, stores, chosen)
 
     def recalled_in(self, store: Store) -> Selection:
@@ -312,7 +347,7 @@ class Workspace:
     @property
     def _viewpoint(self) -> Viewpoint:
         return Viewpoint(
-            self.checkout, self.project, self.branch, self.namespaces, self._unnamed_on
+            self.checkout, self.project, self.branch, self.namespaces, self._unnamed_on, self.usage
         )
 
     def _unnamed_on(self, branch: str) -> list[str]:

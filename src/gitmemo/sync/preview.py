@@ -12,7 +12,7 @@ from gitmemo.store.workspace import Workspace
 from gitmemo.sync.withholding import sendable
 
 # No file can steer without one of these. A backslash starts an escape, which could spell any word.
-_SIGNS_OF_STEERING = r"rule|pitfall|pinned|paths|\\"
+_SIGNS_OF_STEERING = r"rule|pitfall|pinned|paths|commands|\\"
 
 
 class Preview(NamedTuple):

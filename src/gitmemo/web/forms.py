@@ -14,7 +14,8 @@ _ONE_LINE = (
     *("title", "description", "type", "scope", "key", "category", "branch"),
     *("confidence", "importance", "expires", "reason"),
 )
-_NAMES = (*_ONE_LINE, "text", "tags", "paths", "pinned")
+_ONE_PER_LINE = ("paths", "commands")
+_NAMES = (*_ONE_LINE, *_ONE_PER_LINE, "text", "tags", "pinned")
 
 
 class Clash(NamedTuple):
@@ -31,7 +32,8 @@ def values_of(memory: Memory) -> dict[str, str]:
     values = {name: "" if value is None else str(value) for name, value in values.items()}
     values["tags"] = ", ".join(memory.tags)
     values = {name: value.replace("\n", " ") for name, value in values.items()}
-    values |= {"text": memory.text, "paths": "\n".join(memory.paths)}
+    values |= {name: "\n".join(getattr(memory, name)) for name in _ONE_PER_LINE}
+    values["text"] = memory.text
     values["pinned"] = "on" if memory.pinned else ""
     return {name: clean(printable(value)) for name, value in values.items()}
 
@@ -45,8 +47,8 @@ def submitted(form: Mapping[str, str], shown: Mapping[str, str]) -> dict[str, st
 def changes(values: Mapping[str, str], shown: Mapping[str, str]) -> dict[str, Any]:
     """Return the fields that the user changed, for `remember` or `edit`."""
     changed: dict[str, Any] = {n: value for n, value in values.items() if value != shown.get(n, "")}
-    if "paths" in changed:
-        changed["paths"] = changed["paths"].splitlines()
+    for name in changed.keys() & _ONE_PER_LINE:
+        changed[name] = changed[name].splitlines()
     return changed
 
 
@@ -74,7 +76,7 @@ def rebased(
     mine = fields.build(changed, base)
     merged = merge_memory(base, mine, current)
     old, yours, theirs = values_of(base), values_of(mine), values_of(current)
-    mergeable = ["tags", "paths"]
+    mergeable = ["tags", *_ONE_PER_LINE]
     if set(merged.rivals) <= set(current.rivals):
         mergeable.append("text")
     clashes = [

@@ -135,7 +135,7 @@ class _Capture:
         }
         if old and old.scope in TEAM_SCOPES and not old.pinned:
             record[AMENDS] = [old.id]
-        return record | {"key": old.key} if old and not old.is_standing else record
+        return record | {"key": old.key} if old and not old.steers else record
 
     def _is_known(self, text: str, saved: Sequence[str]) -> bool:
         near = [hit.memory.text for hit in self._recall.similar(text, by_meaning=False)]
@@ -154,7 +154,7 @@ class _Capture:
 
 
 def _is_ours_to_retire(memory: Memory) -> bool:
-    return memory.scope == "personal" and memory.is_active and not memory.is_standing
+    return memory.scope == "personal" and memory.is_active and not memory.steers
 
 
 def _messages(rows: list[Any]) -> list[Utterance]:

@@ -19,6 +19,7 @@ from gitmemo.recall.terms import terms
 from gitmemo.store.workspace import Workspace
 
 _MAX_LESSONS = 5
+_MAX_TITLE = 120
 _MAX_TEXT = 1500
 _MAX_KNOWN = 30
 _MAX_LIST = 8
@@ -113,6 +114,8 @@ def _checked(item: Any, known: dict[str, Memory]) -> Lesson | None:
     if not text or len(text) > _MAX_TEXT:
         return None
     values: dict[str, Any] = {"text": text, "type": _TYPES.get(text_at(item, "type"), "fact")}
+    if title := opening(text_at(item, "title"), _MAX_TITLE):
+        values["title"] = title
     for name in ("tags", "paths"):
         values[name] = [value for value in list_at(item, name) if text_at(value)][:_MAX_LIST]
     # A pattern such as ** would have it recalled with every file.

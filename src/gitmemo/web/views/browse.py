@@ -1,6 +1,7 @@
 """These views show the list, one memory, what an agent is told, and the history with its undo."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
 from gitmemo.web.request import Page, PageRequest
 
-_FILTERS = ("pinned", "stale", "status", "type", "scope", "tag", "author")
+_FILTERS = ("pinned", "stale", "unused", "status", "type", "scope", "tag", "author")
 _MOST_CHOICES = 60
 _STALENESS_SECONDS = 2.0  # What a page could not check in time, the next one goes on with.
 _ANY = "any"
@@ -42,7 +43,9 @@ def listing(request: PageRequest) -> Response:
         stale = {hit.memory.id: hit.stale for hit in hits.items}
     else:
         page = request.paged(lambda limit, skip: memories.list(chosen, limit, skip))
-        total = request.counted(("count", chosen), lambda: memories.count(chosen))
+        count = partial(memories.count, chosen)
+        # Use changes with no commit, so an earlier count of unused ones may be out of date.
+        total = count() if chosen.unused else request.counted(("count", chosen), count)
         stale = _stale(request, page.items)
     stats = request.counted("stats", memories.recall.stats)
     return request.show(
@@ -61,6 +64,7 @@ def memory(request: PageRequest) -> Response:
     return request.show(
         "memory.html",
         memory=shown,
+        use=request.memories.recall.use_of(shown),
         stale=_stale(request, [shown]).get(shown.id),
         page=request.paged(lambda limit, skip: request.memories.log(shown.id, limit, skip)),
     )
@@ -130,6 +134,7 @@ def _filter(request: PageRequest, filters: Mapping[str, str]) -> Filter:
         statuses=() if filters.get("status") == _ANY else listed("status"),
         everything="status" in filters,
         ids=stale,
+        unused="unused" in filters,
     )
 
 
@@ -148,6 +153,7 @@ def _facets(stats: Stats) -> list[tuple[str, list[_Choice]]]:
     shortcuts = [
         _Choice("pinned", "yes", "pinned", stats.pinned),
         _Choice("stale", "yes", "possibly stale", None),
+        _Choice("unused", "yes", "unused here", None),
         *choices("status", retired),
         _Choice("status", _ANY, "any status or branch", sum(stats.by_status.values())),
     ]

@@ -1,0 +1,90 @@
+"""The index gives an agent one line for each memory, so that it can choose which to read."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from gitmemo.model.markup import visible
+from gitmemo.model.memory import Memory
+from gitmemo.model.text import clipped, one_line, plural
+from gitmemo.recall.quoting import quoted, reach_of, size_of
+
+_HEADING = "Index, one line each. Before you rely on one, get it whole with memory_read(ids):"
+_WIDEST = 200
+# Lines get narrower so that all fit, but only so far as they still say what a memory is about.
+_NARROWEST = 60
+_NARROWEST_IF_FEW = 40
+_FEW = 50
+_STEP = 4
+_MARKUP = r"(?m)^\s*(?:#+|[-*>]) +|\*\*"
+
+
+class Index(NamedTuple):
+    lines: list[str]
+    listed: list[Memory]
+
+
+def index_of(memories: Sequence[Memory], more: int, room: int, stale: Mapping[str, str]) -> Index:
+    """List as many memories as fit `room` bytes, from the first on, and count the rest.
+
+    `more` further memories exist, which are only counted.
+    """
+    entries = [_Entry.of(memory, memory.id in stale) for memory in memories]
+    room -= size_of([_HEADING])
+    narrowest = _NARROWEST_IF_FEW if len(entries) + more <= _FEW else _NARROWEST
+    width = _widest_that_fits(entries, room - size_of(_count(more)), narrowest)
+    if width is None:
+        width, room = _NARROWEST, room - size_of(_count(more + len(entries)))
+    groups: dict[str, list[str]] = {}
+    listed = []
+    for memory, entry in zip(memories, entries, strict=True):
+        line = entry.line(width)
+        room -= size_of([line] if entry.group in groups else [entry.group, line])
+        if room < 0:
+            break
+        groups.setdefault(entry.group, []).append(line)
+        listed.append(memory)
+    lines = [line for group, members in groups.items() for line in (group, *members)]
+    rest = _count(more + len(entries) - len(listed))
+    return Index([_HEADING, *lines, *rest] if lines else rest, listed)
+
+
+def summary_of(memory: Memory) -> str:
+    """Return the title, and then the description or the opening of the text, on one line."""
+    title = one_line(visible(memory.title or ""), _WIDEST)
+    said = visible(memory.description or "").strip() or visible(memory.text)
+    said = one_line(re.sub(_MARKUP, "", said[: 4 * _WIDEST]), _WIDEST)
+    return said if said.casefold().startswith(title.casefold()) else f"{title}: {said}"
+
+
+class _Entry(NamedTuple):
+    group: str
+    start: str
+    summary: str
+
+    @classmethod
+    def of(cls, memory: Memory, is_stale: bool) -> "_Entry":
+        labels = [
+            memory.type,
+            "by agents" if memory.is_agents else "",
+            "not yet reviewed" if memory.is_proposal else reach_of(memory),
+            "possibly stale" if is_stale else "",
+        ]
+        start = f"- {memory.citation} "
+        if memory.is_rule and not memory.is_standing:  # It must not be taken for a general rule.
+            start += f"(for {quoted(clipped(one_line(' '.join(memory.paths)), _NARROWEST))}) "
+        return cls(", ".join(filter(None, labels)) + ":", start, quoted(summary_of(memory)))
+
+    def line(self, width: int) -> str:
+        return self.start + clipped(self.summary, width)
+
+
+def _widest_that_fits(entries: list[_Entry], room: int, narrowest: int) -> int | None:
+    room -= size_of([*{entry.group for entry in entries}, *(entry.start for entry in entries)])
+    sizes = [len(entry.summary.encode(errors="replace")) for entry in entries]
+    widths = range(_WIDEST, narrowest - 1, -_STEP)
+    return next((w for w in widths if sum(min(size, w) for size in sizes) <= room), None)
+
+
+def _count(number: int) -> list[str]:
+    return [f"Not listed: {plural(number, 'more memory')}. Use memory_search."] if number else []
