@@ -223,7 +223,8 @@ class History:
             assert [trace for id_ in self.purged for trace in traces(clone, self.words[id_])] == []
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", 3))))
+# Seed 46 shares after a purge that was refused, and 49 leaves a remote that has purged text.
+@pytest.mark.parametrize("seed", sorted({46, 49, *range(int(os.environ.get("HISTORIES", 2)))}))
 def test_purged_text_is_never_active_or_pushed_again(tmp_path, seed):
     history = History(World(tmp_path), random.Random(seed))
     for number in range(20):

@@ -4,6 +4,7 @@ import os
 import re
 import zlib
 from contextlib import suppress
+from glob import glob
 from hashlib import sha1
 from pathlib import Path
 
@@ -33,7 +34,7 @@ class GitFiles:
         """Return the id in each ref, or None if it holds none. Symbolic refs are left out."""
         # Loose refs are read first, as git does, since `git pack-refs` may be moving them.
         loose = {}
-        for path in self._folder.glob("refs/**/*"):
+        for path in self._found("refs/**/*"):
             ref = path.relative_to(self._folder).as_posix()
             with suppress(FileNotFoundError):
                 if path.is_file() and path.suffix != ".lock":
@@ -77,12 +78,18 @@ class GitFiles:
 
     def remove_unreadable_objects(self) -> bool:
         """Return whether there were any. While its file is there, git writes no object again."""
-        paths = self._folder.glob(f"objects/??/{'?' * 38}")
+        paths = self._found(f"objects/??/{'?' * 38}")
         unreadable = [path for path in paths if not _is_readable_object(path)]
         for path in unreadable:
             path.chmod(0o600)  # Windows deletes no read-only file.
             path.unlink()
         return bool(unreadable)
+
+    def _found(self, pattern: str) -> list[Path]:
+        """Path.glob would fail on a folder that a background repack has just removed."""
+        return [
+            self._folder / name for name in glob(pattern, root_dir=self._folder, recursive=True)
+        ]
 
     def _packed_refs(self) -> dict[str, str]:
         return {ref: oid for oid, ref in _PACKED_REF.findall(self._text("packed-refs"))}

@@ -14,9 +14,11 @@ from gitmemo.git.objects import Entry
 from gitmemo.git.run import Deadline
 from gitmemo.git.transport import LostRaceError, Transport
 from gitmemo.model.text import one_line
+from gitmemo.state import CLEANUP_WANTED
 from gitmemo.store.message import Message
 from gitmemo.store.remote import set_refs
 from gitmemo.store.store import Store
+from gitmemo.store.tombstones import Tombstones
 
 FILE = "MOVED.md"
 _OLD_REF = "refs/gitmemo/old"
@@ -75,6 +77,8 @@ def leave_notice(store: Store, old_url: str, new_url: str, deadline: Deadline) -
     finally:
         with store.locked():
             set_refs(store, {_OLD_REF: None})
+            if Tombstones.of(store):  # The old branch may have brought purged text with it.
+                store.state.write(CLEANUP_WANTED, True)
 
 
 def _with_notice(store: Store, transport: Transport, url: str, deadline: Deadline) -> str | None:

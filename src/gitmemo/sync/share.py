@@ -34,7 +34,14 @@ from gitmemo.store.workspace import Workspace
 from gitmemo.sync import relocation
 from gitmemo.sync.incoming import refuse_large_pull
 from gitmemo.sync.preview import Preview, preview, steering_in
-from gitmemo.sync.syncer import Syncer, SyncResult, check_branch, syncing, usual_deadline
+from gitmemo.sync.syncer import (
+    Syncer,
+    SyncResult,
+    check_branch,
+    clean_up_if_wanted,
+    syncing,
+    usual_deadline,
+)
 from gitmemo.sync.withholding import erase_taken_back, withheld_for_good
 
 _PREVIEW_REF = "refs/gitmemo/preview"
@@ -56,6 +63,7 @@ class SharePlan:
             self.memories = store.catalog.count_with_status("active")
         self.remote_commit: str | None = None  # It is set if there is a branch to join.
         with syncing(workspace, store, deadline):
+            clean_up_if_wanted(workspace, store)  # Later, it would drop what is fetched here.
             transport = Transport(store.git, url, store.caller.checkout, deadline, _UNCHANGED)
             if transport.fetch(_PREVIEW_REF):
                 self.remote_commit = objects.resolve(store.git, _PREVIEW_REF)

@@ -64,10 +64,14 @@ def syncing(workspace: Workspace, store: Store, deadline: Deadline) -> Iterator[
         # A fetch fails on any broken ref, and a push on a lost object.
         store.repair(thorough=store.state.read(SYNC_ERROR, name="push") is not None)
         yield
-        if store.state.read(CLEANUP_WANTED):
-            from gitmemo.purge.cleanup import clean_up
+        clean_up_if_wanted(workspace, store)
 
-            clean_up(workspace, store)
+
+def clean_up_if_wanted(workspace: Workspace, store: Store) -> None:
+    if store.state.read(CLEANUP_WANTED):
+        from gitmemo.purge.cleanup import clean_up
+
+        clean_up(workspace, store)
 
 
 class Syncer:
