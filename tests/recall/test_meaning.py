@@ -47,6 +47,16 @@ def test_scripts_that_the_model_cannot_read_are_not_all_alike(model, load):
     assert len(memories.context("где хранятся пароли?").recalled) == 1
 
 
+def test_words_stand_in_for_the_part_of_a_query_that_the_model_cannot_read(model, load):
+    memories = load("Redis 缓存每晚清空")
+    query = "Redis 缓存"
+    (hit,) = memories.search(query)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("gitmemo.recall.scoring._MEANING_FROM_WORDS", 0)
+        (plain,) = memories.search(query)
+    assert 1 < hit.parts["words"] / plain.parts["words"] < 1.6
+
+
 def test_only_new_content_is_embedded(model, a, b, shared, embedded):
     for text in NOTES:
         a.memories.remember(text)

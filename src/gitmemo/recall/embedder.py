@@ -28,7 +28,7 @@ from gitmemo.recall.terms import UNSPACED
 Vectors = NDArray[np.float32]
 
 # Raise it whenever a text's passages or vectors are made differently.
-_VERSION = 1
+_VERSION = 2
 _MAX_TOKENS = 384
 _OTHER_ALPHABETS = "\u0370-\u0dff\u10a0-\u10ff"
 _UNRELATED = (

@@ -15,6 +15,7 @@ _IMPORTANCE, _CONFIDENCE, _AGE = 0.15, 0.15, 0.08
 _LEAST_MEANING = 0.2
 
 _PASSAGE_LENGTH = 340  # This is about 60 English words.
+_LETTERS_IN_A_SYLLABLE = 3  # A Chinese, Japanese or Korean character says about this much.
 _SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？])|\n+"
 
 
@@ -112,14 +113,15 @@ def searchable_text(memory: Memory) -> str:
 
 def passages(text: str) -> list[str]:
     """Split a text into runs of whole sentences, of about equal size."""
-    if len(text) < _PASSAGE_LENGTH * 1.5:
+    length = _passage_length(text)
+    if len(text) < length * 1.5:
         return [text]
     sentences = [
-        piece for sentence in re.split(_SENTENCE_END, text) for piece in _bounded(sentence)
+        piece for sentence in re.split(_SENTENCE_END, text) for piece in _bounded(sentence, length)
     ]
     sizes = [len(sentence) for sentence in sentences]
     total, position = sum(sizes), 0
-    groups: list[list[str]] = [[] for _ in range(max(1, round(total / _PASSAGE_LENGTH)))]
+    groups: list[list[str]] = [[] for _ in range(max(1, round(total / length)))]
     for sentence, size in zip(sentences, sizes, strict=True):
         groups[(position + size // 2) * len(groups) // total].append(sentence)
         position += size
@@ -133,9 +135,16 @@ def _days_between(earlier: str, later: str) -> int:
     return max(0, (date.fromisoformat(later) - date.fromisoformat(earlier)).days)
 
 
-def _bounded(sentence: str) -> Iterator[str]:
+def _passage_length(text: str) -> int:
+    """Return how many of this text's characters say as much as a passage of English."""
+    if text.isascii():
+        return _PASSAGE_LENGTH
+    dense = sum("\u3041" <= character <= "\ud7a3" for character in text)
+    letters = len(text) + dense * (_LETTERS_IN_A_SYLLABLE - 1)
+    return round(_PASSAGE_LENGTH * len(text) / letters)
+
+
+def _bounded(sentence: str, length: int) -> Iterator[str]:
     """Cut a sentence that is too long into pieces, at spaces where it has any."""
-    for piece in re.finditer(
-        rf"\S.{{0,{_PASSAGE_LENGTH}}}(?!\S)|\S{{1,{_PASSAGE_LENGTH}}}", sentence
-    ):
+    for piece in re.finditer(rf"\S.{{0,{length}}}(?!\S)|\S{{1,{length}}}", sentence):
         yield piece[0]

@@ -16,7 +16,7 @@ from gitmemo.store.query import Selection
 
 PASSAGE_BREAK = "|"
 # Raise it whenever terms or passages are made differently.
-_VERSION = 1
+_VERSION = 2
 _HALF_TYPED = r"(?<!\S)[^\W\d_]{3,40}$"  # A shorter start would read much of the index.
 _SHORTEST_STEM = 5
 _SMALL_BACKLOG = 200

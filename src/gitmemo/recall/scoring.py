@@ -10,7 +10,8 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from gitmemo.recall.keywords import PASSAGE_BREAK, Candidate
-from gitmemo.recall.terms import is_minor, terms
+from gitmemo.recall.terms import minor_among, terms
+from gitmemo.recall.unspaced import is_unspaced, word_share
 
 _MAX_TERMS = 64
 # Memories are imagined beside the real ones, so that a word is rare even in a store of one.
@@ -37,6 +38,7 @@ class Similarity(NamedTuple):
 class Score(NamedTuple):
     words: float
     meaning: float | None  # It is None where there is no vector to compare.
+    trust: float  # The model could read this much, and the words stand in for the rest.
     length: float
     relevance: float  # It says how surely the memory is on the subject, whatever its weights.
     likeness: float  # It is the cosine, or without one the share of the query's words.
@@ -45,7 +47,7 @@ class Score(NamedTuple):
 
     def parts(self) -> dict[str, float]:
         """Return the parts that add up, with the memory's own weights, to the score of a hit."""
-        words = self.words * (1 + _MEANING_FROM_WORDS) if self.meaning is None else self.words
+        words = self.words * (1 + (1 - self.trust) * _MEANING_FROM_WORDS)
         return {"words": words, "meaning": self.meaning or 0.0, "length": self.length}
 
 
@@ -55,6 +57,7 @@ class _Term(NamedTuple):
     weight: float
     share: float  # The shares of a query's terms add up to 1.
     is_key: bool  # A key term is enough to make a match.
+    is_piece: bool  # It is a character or two of a script without spaces.
 
 
 class Query:
@@ -65,20 +68,22 @@ class Query:
         self._frequency = frequency
         self._size = size + _IMAGINED_MEMORIES
         sequence = terms(text)
-        distinct = sorted(dict.fromkeys(sequence), key=is_minor)[:_MAX_TERMS]
+        self._minor = minor_among(sequence)
+        distinct = sorted(dict.fromkeys(sequence), key=self._minor.__contains__)[:_MAX_TERMS]
         weights = {term: self.weight(term) for term in distinct}
         demands = {
-            term: weights[term] * (_MINOR_SHARE if is_minor(term) else 1) for term in distinct
+            term: weights[term] * (_MINOR_SHARE if term in self._minor else 1) for term in distinct
         }
         total = sum(demands.values()) or 1.0
-        keys = [term for term in distinct if not is_minor(term)] or distinct
+        keys = [term for term in distinct if term not in self._minor] or distinct
         self._terms = [
-            _Term(t, f" {t} ", weights[t], demands[t] / total, t in keys) for t in distinct
+            _Term(t, f" {t} ", weights[t], demands[t] / total, t in keys, is_unspaced(t))
+            for t in distinct
         ]
         self._phrases = {
             f" {first} {second} ": min(weights[first], weights[second]) / total
             for first, second in itertools.pairwise(sequence)
-            if first in weights and second in weights
+            if first in weights and second in weights and not _is_character(first)
         }
         # A long query is expected to match more than a short one, but not in proportion.
         self._expected: float = total**0.35 * (_TYPICAL_TERMS * math.log(self._size)) ** 0.65
@@ -86,7 +91,9 @@ class Query:
     def weight(self, term: str) -> float:
         frequency = self._frequency(term)
         rarity = math.log((self._size + 1) / (frequency + 0.5))
-        return rarity * _MINOR_WEIGHT if is_minor(term) else rarity
+        if is_unspaced(term):
+            rarity *= word_share(term)
+        return rarity * _MINOR_WEIGHT if term in self._minor else rarity
 
     def word_weight(self, word: str) -> float:
         return max(map(self.weight, terms(word)), default=0.5)
@@ -111,16 +118,24 @@ class Query:
         trusted = trust * (meaning or 0)
         relevance = words + length + trusted + (1 - trust) * _MEANING_FROM_WORDS * words
         likeness = trusted + (1 - trust) * coverage
-        return Score(words, meaning, length, relevance, likeness, passage, matched)
+        return Score(words, meaning, trust, length, relevance, likeness, passage, matched)
 
     def _words(self, text: str, present: list[_Term]) -> float:
         bm25 = phrases = 0.0
+        # Any long text has a piece of a word somewhere, so pieces count only close together.
+        pieces = [term for term in present if term.is_piece]
+        densest = text.split(PASSAGE_BREAK)[_best_passage(text, pieces, None)[0]] if pieces else ""
         for term in present:
-            count = text.count(term.spaced)
+            count = (densest if term.is_piece else text).count(term.spaced)
             bm25 += term.weight * count / (count + _SATURATION)
         if len(present) > 1:
             phrases = sum([share for phrase, share in self._phrases.items() if phrase in text])
         return _BM25 * bm25 / self._expected + _PHRASES * min(1, phrases)
+
+
+def _is_character(term: str) -> bool:
+    """Two characters in a row are a term already, and must not count again as a phrase."""
+    return len(term) == 1 and is_unspaced(term)
 
 
 def _best_passage(

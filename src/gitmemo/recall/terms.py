@@ -3,10 +3,13 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Collection
 
 import Stemmer
 
 from gitmemo.model.words import FUNCTION_WORDS
+from gitmemo.recall.foreign_words import FOREIGN, LANGUAGES, RUSSIAN
+from gitmemo.recall.unspaced import is_minor_unspaced, is_unspaced, unspaced_terms
 
 # Thai, Japanese and Chinese have no spaces between words. Korean glues particles to its nouns.
 UNSPACED = "\u0e01-\u0e4e\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3"
@@ -15,7 +18,9 @@ _LANGUAGE_SUFFIX = r"(?:\+\+|#(?!\w))?"  # C++ and C# are not C.
 # The wide pattern takes milliseconds to compile, which ASCII text need not pay.
 _ASCII_WORD = rf"[A-Za-z0-9]+{_LANGUAGE_SUFFIX}"
 _ANY_WORD = rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+{_LANGUAGE_SUFFIX}|[{_EMOJI}]"
+_ELISION = r"(?i)\b[cjln]['’](?=[aeéêhiouy])"  # The French "c'est" is not about C.
 _IDENTIFIER_PART = r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
+_SIGNS_OF_A_LANGUAGE = 2  # One foreign function word may be a name in an English text.
 _WITHOUT_ACCENTS = dict.fromkeys(range(0x300, 0x370)) | str.maketrans("øłđı", "oldi")
 
 # People say these to an agent, whatever the subject is.
@@ -24,10 +29,8 @@ _SMALL_TALK = """
     earlier exactly figure fine go good great hello help hey hi hmm idea know later let lgtm like
     look maybe need nice nope ok okay perfect please proceed question quick really right sorry
     sounds sure tell thank thanks thing think today tomorrow try want way well wonder work yeah yep
-    yes yesterday да давай спасибо хорошо
+    yes yesterday 👍 👌 🙏
 """
-# These characters mark grammar or small talk in Chinese and Japanese.
-_MINOR_CHARACTERS = frozenset("的了是吗呢吧怎么什哪何请我你好谢继续はがをにのでとかすまい")
 # A stemmer cannot trace these past forms to their verb.
 _IRREGULAR = """
     begin:began:begun break:broke:broken bring:brought build:built buy:bought catch:caught
@@ -44,6 +47,8 @@ _VERB_OF = {form: verb.split(":")[0] for verb in _IRREGULAR.split() for form in 
 
 def terms(text: str) -> list[str]:
     """Return a text's terms in reading order, so that neighbouring words stay neighbours."""
+    if "'" in text or "’" in text:
+        text = re.sub(_ELISION, "", text)
     if text.isascii():
         words = re.findall(_ASCII_WORD, text)
     else:
@@ -53,20 +58,33 @@ def terms(text: str) -> list[str]:
 
 def is_minor(term: str) -> bool:
     """Return whether a term says little about the subject, however rare it is in the store."""
-    return term in _minor_terms() or not _MINOR_CHARACTERS.isdisjoint(term)
+    if is_unspaced(term):
+        return is_minor_unspaced(term)
+    is_shorthand = "\u1100" <= term[0] <= "\u11ff"  # Korean chat nods and laughs in bare letters.
+    return is_shorthand or term in _minor_terms()
+
+
+def minor_among(some_terms: Collection[str]) -> set[str]:
+    """Return the minor terms of one text. "Die" is one of them only in a German text."""
+    minor = set(filter(is_minor, some_terms))
+    if foreign := minor & FOREIGN:
+        for language in LANGUAGES.values():
+            if len(foreign.intersection(language.own.split())) >= _SIGNS_OF_A_LANGUAGE:
+                minor.update(set(terms(language.also_english)).intersection(some_terms))
+    return minor
 
 
 @functools.cache
 def _minor_terms() -> frozenset[str]:
-    words = (FUNCTION_WORDS + _SMALL_TALK).split()
+    words = (FUNCTION_WORDS + _SMALL_TALK + RUSSIAN).split()
     english = Stemmer.Stemmer("english", 0).stemWords([_VERB_OF.get(w, w) for w in words])
-    return frozenset(Stemmer.Stemmer("russian", 0).stemWords(english))
+    return FOREIGN.union(Stemmer.Stemmer("russian", 0).stemWords(english))
 
 
 @functools.lru_cache(maxsize=50_000)
 def _word_terms(word: str) -> tuple[str, ...]:
-    if not word.isascii() and re.match(f"[{UNSPACED}]", word):
-        return (*word, *(word[start : start + 2] for start in range(len(word) - 1)))
+    if is_unspaced(word):
+        return tuple(unspaced_terms(word))
     is_camel_case = word.isascii() and word[1:] != word[1:].lower()
     parts = re.findall(_IDENTIFIER_PART, word) if is_camel_case else []
     return tuple(filter(None, map(_stem, [word, *parts] if len(parts) > 1 else [word])))
@@ -75,6 +93,8 @@ def _word_terms(word: str) -> tuple[str, ...]:
 def _stem(word: str) -> str:
     # A stemmer keeps state, so threads cannot share one. Making one is cheap.
     word = word.casefold()
+    if word in FOREIGN:
+        return word  # It keeps its ending and accents, so that "für" is not the English "fur".
     if "а" <= word[0] <= "ё":
         return str(Stemmer.Stemmer("russian", 0).stemWord(word))
     if not word.isascii():
