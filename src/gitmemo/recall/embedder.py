@@ -10,7 +10,7 @@ from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer, Truncation
+from tokenizers import CompiledTokenizer
 
 from gitmemo.environment import make_home
 from gitmemo.errors import GitmemoError
@@ -24,12 +24,12 @@ from gitmemo.recall.model_files import (
     weights_in,
 )
 from gitmemo.recall.terms import UNSPACED
+from gitmemo.recall.vocabulary import MAX_TOKENS, file_pieces, vocabulary_in
 
 Vectors = NDArray[np.float32]
 
 # Raise it whenever a text's passages or vectors are made differently.
 _VERSION = 2
-_MAX_TOKENS = 384
 _OTHER_ALPHABETS = "\u0370-\u0dff\u10a0-\u10ff"
 _UNRELATED = (
     "The build cache is cleared every night.",
@@ -48,9 +48,7 @@ class Embedder:
     """An Embedder is a loaded model. Threads may share it."""
 
     def __init__(self, folder: str, weights: str) -> None:
-        tokenizer = Tokenizer.from_file(os.path.join(folder, TOKENIZER))
-        tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=_MAX_TOKENS)
-        self._tokenizer = tokenizer.compile()
+        self._vocabulary = vocabulary_in(folder)
         self._session = _open_session(weights)
         self._inputs = [node.name for node in self._session.get_inputs()]
         identity = f"{_VERSION} {os.path.basename(folder)} {os.path.getsize(weights)}"
@@ -69,10 +67,11 @@ class Embedder:
         Texts are never batched: a quantised model's result depends on the rest of the batch.
         """
         text = self.readable(text)
-        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        tokenizer, model_ids = self._vocabulary.tokenizer_for(text)
+        ids = np.array([[model_ids[own] for own in tokenizer.encode(text).ids]], dtype=np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": ids * 0}
         tokens = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
-        weights = self._token_weights(text, weigh) if weigh else []
+        weights = _token_weights(tokenizer, text, weigh) if weigh else []
         if len(weights) != len(tokens):
             weights = [1] * len(tokens)
         pooled: Vectors = np.array(weights, np.float32) @ tokens
@@ -84,19 +83,13 @@ class Embedder:
         cosines = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
         return max(0.0, min(0.9, float(cosines.mean()) - _USUAL_COSINE))
 
-    def _token_weights(self, text: str, weigh: Callable[[str], float]) -> list[float]:
-        weights = []
-        for word in text.split()[:_MAX_TOKENS]:
-            if pieces := len(self._tokenizer.encode(word, add_special_tokens=False)):
-                weights += [weigh(word) / pieces**0.5] * pieces
-        return [0, *weights, 0]  # The tokens that mark the start and the end weigh nothing.
-
     @functools.cached_property
     def _unread_scripts(self) -> str:
         """An English vocabulary lacks most Chinese characters, and spells Russian by the letter."""
         chinese, russian = "数据库", "работа"
-        restored = self._tokenizer.decode(self._tokenizer.encode(chinese)).replace(" ", "")
-        pieces = len(self._tokenizer.encode(russian, add_special_tokens=False))
+        tokenizer, _ = self._vocabulary.tokenizer_for(f"{chinese} {russian}")
+        restored = tokenizer.decode(tokenizer.encode(chinese)).replace(" ", "")
+        pieces = len(tokenizer.encode(russian, add_special_tokens=False))
         unread = "" if restored == chinese else UNSPACED
         if pieces > len(russian) / 2:
             unread += _OTHER_ALPHABETS
@@ -129,7 +122,12 @@ def download(home: str, model: str) -> None:
     with tempfile.TemporaryDirectory(dir=folder) as staging:
         shutil.copyfile(tokenizer, os.path.join(staging, TOKENIZER))
         _optimise(weights, os.path.join(staging, OPTIMISED))
-        for name in (OPTIMISED, TOKENIZER):
+        try:
+            file_pieces(staging)
+        except (ValueError, LookupError, TypeError) as error:
+            raise EmbedderError(f"{tokenizer} is no usable tokenizer: {error}") from None
+        # The tokenizer goes last, since it marks the folder as whole.
+        for name in sorted(os.listdir(staging), key=lambda name: name == TOKENIZER):
             os.replace(os.path.join(staging, name), os.path.join(folder, name))
 
 
@@ -137,6 +135,16 @@ def unit(vectors: Vectors) -> Vectors:
     """Scale each vector, in place, to a length of 1."""
     vectors /= np.maximum(np.sqrt(np.einsum("...i,...i", vectors, vectors)), 1e-9)[..., None]
     return vectors
+
+
+def _token_weights(
+    tokenizer: CompiledTokenizer, text: str, weigh: Callable[[str], float]
+) -> list[float]:
+    weights = []
+    for word in text.split()[:MAX_TOKENS]:
+        if pieces := len(tokenizer.encode(word, add_special_tokens=False)):
+            weights += [weigh(word) / pieces**0.5] * pieces
+    return [0, *weights, 0]  # The tokens that mark the start and the end weigh nothing.
 
 
 def _optimise(weights: str, target: str) -> None:
@@ -168,13 +176,17 @@ def _fetch(model: str, names: tuple[str, ...]) -> str:
     """Download the first of these files that the model has, and return its path."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # noqa: TID251
     from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
-    failures = []
+    failures: list[Exception] = []
     for name in names:
         try:
             return hf_hub_download(model, name)
-        except Exception as error:  # The client lets its transport's own errors through.
+        except (EntryNotFoundError, HfHubHTTPError) as error:
             failures.append(error)
+        except Exception as error:  # The client lets its transport's own errors through.
+            failures = [error]
+            break  # A download that broke off is no reason to start on a larger file.
     raise GitmemoError(
         f"Could not download {names[0]} of {model}: {one_line(str(failures[0]), 200)}",
         "Search runs on keywords. Run `gitmemo index` again, or set search.model to a folder.",

@@ -7,7 +7,16 @@ from gitmemo.state import MODELS
 
 TOKENIZER = "tokenizer.json"
 OPTIMISED = "optimised.onnx"
-PUBLISHED = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+PIECES = "pieces.db"
+# Quantised files come first, being a quarter of the size. The one that is named for AVX2 has only
+# standard operators, so it runs on any processor.
+PUBLISHED = (
+    "onnx/model_quantized.onnx",
+    "onnx/model_quint8_avx2.onnx",
+    "onnx/model.onnx",
+    "model_quantized.onnx",
+    "model.onnx",
+)
 
 
 def folder_of(home: str, model: str) -> str:
