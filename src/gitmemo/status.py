@@ -233,6 +233,8 @@ def _check_history(store: Store, remote: Remote, has_branch: bool) -> None:
 def _recall(workspace: Workspace, deep: bool) -> Iterator[Check]:
     recall = Recall(workspace)
     yield _search(recall.embeddings)
+    if suggestion := recall.embeddings.suggestion():
+        yield Check("language", "pass", suggestion.reason, suggestion.hint)
     cut, standing = overflow(workspace)
     if cut:
         detail = f"overflow: {cut:,} of {plural(standing, 'standing memory')} do not fit whole."

@@ -12,6 +12,7 @@ import click
 from gitmemo import ImportReport, Remark
 from gitmemo.cli.app import App
 from gitmemo.cli.options import SCOPE, command, filter_options
+from gitmemo.cli.upkeep import offer_model
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import TEAM_SCOPES, Memory
 from gitmemo.model.text import one_line, plural, printable
@@ -55,6 +56,8 @@ def import_(app: App, paths: tuple[str, ...], scope: str | None, dry_run: bool) 
     if not report.understood:
         hint = "`gitmemo import --help` lists the formats."
         return app.fail(f"Found no memories in {', '.join(paths)}", hint)
+    if report.added and not dry_run:
+        offer_model(app)
     return 0
 
 

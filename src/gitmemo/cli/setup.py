@@ -15,7 +15,7 @@ from gitmemo.cli.app import App, style
 from gitmemo.cli.exchange import point_out_sources
 from gitmemo.cli.options import SCOPE, command
 from gitmemo.cli.team import agree_to_size, show_arriving, show_going, take_news
-from gitmemo.cli.upkeep import announce_download
+from gitmemo.cli.upkeep import announce_download, offer_model
 from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.model.text import did_you_mean, plural
 
@@ -50,6 +50,7 @@ def init(app: App, hooks: bool) -> None:
     if hooks:
         _install_hooks(app)
     agents = _offer_hosts(app)
+    offer_model(app)
     _fetch_model(app)
     point_out_sources(app)
     remote = memories.team.remote()

@@ -12,7 +12,7 @@ import click
 from gitmemo import pack, shipped_text
 from gitmemo.cli.app import App, acknowledgement, field_value, style
 from gitmemo.cli.options import command, count_given
-from gitmemo.errors import InvalidError
+from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.model.text import one_line, plural
 
 if TYPE_CHECKING:
@@ -126,6 +126,7 @@ def index(app: App, background: bool) -> None:
         recall.index_keywords()
         recall.embeddings.embed_backlog(alone=True)
         return
+    offer_model(app)
     announce_download(app)
     with app.progress() as progress:
         embedded = recall.index(progress)
@@ -161,6 +162,22 @@ def repack(app: App, store: str) -> None:
     if hasattr(os, "nice"):
         os.nice(10)
     pack(store)
+
+
+def offer_model(app: App) -> None:
+    """Offer a model that suits the memories better. Only a person's answer starts its download."""
+    embeddings = app.memories.recall.embeddings
+    if (suggestion := embeddings.suggestion()) is None:
+        return
+    app.say(suggestion.reason)
+    question = f"Download a multilingual one ({suggestion.megabytes} MB), for all your projects?"
+    if app.says_yes or not app.offer(question, default=False):
+        app.say(suggestion.hint)
+        return
+    try:
+        embeddings.switch_to(suggestion.model)
+    except GitmemoError as error:
+        app.warn(f"The model stays as it was. {error.message}")
 
 
 def announce_download(app: App) -> bool:

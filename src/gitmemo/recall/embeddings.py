@@ -5,19 +5,42 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from gitmemo import process
+from gitmemo.environment import environ
 from gitmemo.errors import BusyError
+from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
 from gitmemo.model.progress import Progress, no_progress
 from gitmemo.recall import model_files
+from gitmemo.settings import SETTINGS, variable_of
 from gitmemo.state import EMBEDDING_LOCK, VECTORS
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import PublicPart, Workspace
 
 if TYPE_CHECKING:
     from gitmemo.recall.embedder import Embedder, Vectors
+
+_SAMPLE = 200
+
+
+class Suggestion(NamedTuple):
+    reason: str
+    model: str
+    megabytes: int  # This is the size of the download.
+
+    @property
+    def hint(self) -> str:
+        commands = f"gitmemo config search.model {self.model} && gitmemo index"
+        return f"For a multilingual model ({self.megabytes} MB), run `{commands}`."
+
+
+_MULTILINGUAL = Suggestion(
+    "Most memories here are not in English, and the search model reads only English.",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    127,
+)
 
 
 class Embeddings(PublicPart):
@@ -63,6 +86,23 @@ class Embeddings(PublicPart):
             if not self.is_on or ((folder := self.folder) and load(folder)):
                 return
         download(self._workspace.home, self.model)
+
+    def suggestion(self) -> Suggestion | None:
+        """Return a model that suits the newest memories better, unless the user has chosen one."""
+        from gitmemo.recall.language import are_largely_foreign
+
+        is_default = self.model == SETTINGS["search.model"].default
+        if not self.is_on or not is_default or environ().get(variable_of("search.model")):
+            return None
+        sample = self._workspace.select(Filter(), _SAMPLE)
+        return _MULTILINGUAL if are_largely_foreign([memory.text for memory in sample]) else None
+
+    def switch_to(self, model: str) -> None:
+        """Download a model and then choose it, so that a failed download changes nothing."""
+        from gitmemo.recall.embedder import download
+
+        download(self._workspace.home, model)
+        self._workspace.settings.set("search.model", model)
 
     def embed_backlog(self, progress: Progress = no_progress, alone: bool = False) -> int:
         """Give every memory its vectors, and return how many had none.
