@@ -50,6 +50,10 @@ class Settings:
         value = environ().get(variable_of(name)) or self._saved().get(name)
         return default if value is None else _parsed(name, value)
 
+    def is_chosen(self, name: str) -> bool:
+        """Return whether the user has set it, even if to its default."""
+        return bool(environ().get(variable_of(name))) or name in self._saved()
+
     def set(self, name: str, value: Any) -> None:
         """Save a setting. A value of None puts it back to its default."""
         _declared(name)

@@ -12,10 +12,10 @@ from gitmemo.recall.prompts import Topic
 
 _Key = TypeVar("_Key")
 
-_WHOLE_SHARE = 0.7  # The rest of a blend comes from the part that matches best.
-_RISE = 0.025  # The bar rises by this much with the logarithm of the number of parts.
-_LONE_RISE = 0.05  # It rises faster for a sentence that the rest of the prompt does not bear out.
-_MARGIN = 0.07
+_WHOLE_SHARE = 0.75  # The rest of a blend comes from the part that matches best.
+_RISE = 0.03  # The bar rises by this much with the logarithm of the number of parts.
+_LONE_RISE = 0.07  # It rises faster for a sentence that the rest of the prompt does not bear out.
+_MARGIN = 0.05
 _SHORT_MARGIN = 0.15  # This one is for a prompt of one part.
 
 

@@ -8,13 +8,11 @@ from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitmemo import process
-from gitmemo.environment import environ
 from gitmemo.errors import BusyError
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
 from gitmemo.model.progress import Progress, no_progress
 from gitmemo.recall import model_files
-from gitmemo.settings import SETTINGS, variable_of
 from gitmemo.state import EMBEDDING_LOCK, VECTORS
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import PublicPart, Workspace
@@ -91,8 +89,7 @@ class Embeddings(PublicPart):
         """Return a model that suits the newest memories better, unless the user has chosen one."""
         from gitmemo.recall.language import are_largely_foreign
 
-        is_default = self.model == SETTINGS["search.model"].default
-        if not self.is_on or not is_default or environ().get(variable_of("search.model")):
+        if not self.is_on or self._workspace.settings.is_chosen("search.model"):
             return None
         sample = self._workspace.select(Filter(), _SAMPLE)
         return _MULTILINGUAL if are_largely_foreign([memory.text for memory in sample]) else None

@@ -9,7 +9,10 @@ from gitmemo.model.memory import Memory
 from gitmemo.model.text import clipped, one_line, plural
 from gitmemo.recall.quoting import quoted, reach_of, size_of
 
-_HEADING = "Index, one line each. Before you rely on one, get it whole with memory_read(ids):"
+_HEADING = (
+    "Index of other notes. Get any that may bear on your task whole, "
+    "with memory_read(ids) or `gitmemo show ID`:"
+)
 _WIDEST = 200
 # Lines get narrower so that all fit, but only so far as they still say what a memory is about.
 _NARROWEST = 60

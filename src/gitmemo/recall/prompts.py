@@ -2,10 +2,11 @@
 
 import itertools
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from gitmemo.model.memory import CITATION
-from gitmemo.recall.terms import is_minor, terms
+from gitmemo.recall.terms import is_minor, minor_among, terms
 
 _MAX_PROMPT_LENGTH = 20_000
 _SHORT_PROMPT = 200
@@ -15,6 +16,12 @@ _SHORTEST_SENTENCE = 3
 _PLAIN_SHARE = 0.7
 _PLAIN_WORD = r"[^\W\d_]+(?:['-][^\W\d_]+)*[.,:;?!]?|.*`.*"
 _UNSPACED_SENTENCE = r".*[^\x00-\x7f]{4}.*"
+
+# These words can name a subject, but a clause that has no others only agrees or chooses.
+_ASSENT = """
+    agree approved both correct first got k keep last latter makes one option please second sense
+    third thx understood yea yup
+"""
 
 # A penalty is how much better than usual a part of a prompt must match. Among many parts, one may
 # match a memory by chance, and the more easily the fewer terms it has.
@@ -91,12 +98,13 @@ def _prose_topics(prose: str) -> list[Topic]:
 def _aside(clause: str) -> Topic | None:
     """Make a topic of a clause. A request loses a long opening, such as "OK, what I need is"."""
     words = clause.split()
-    opening = len(list(itertools.takewhile(_says_nothing, words)))
-    if opening == len(words):
+    minor = minor_among(terms(clause))
+    opening = len(list(itertools.takewhile(lambda word: _says_nothing(word, minor), words)))
+    if opening == len(words) or _says_nothing(clause, minor | set(terms(_ASSENT))):
         return None
     is_request = clause.endswith("?") or bool(re.search(_REQUEST, " ".join(words[:opening])))
     text = " ".join(words[opening:] if is_request and opening > _SHORT_OPENING else words)
-    subjects = {term for term in terms(text) if not is_minor(term)}
+    subjects = set(terms(text)) - minor
     evidence = len(subjects) + 1 if is_request else len(subjects)
     return Topic(text, _ASIDE_PENALTIES.get(evidence, _LEAST_PENALTY))
 
@@ -108,8 +116,9 @@ def _with_stop(words: re.Match[str]) -> str:
     return f"{before}\n" if is_start else words[0]
 
 
-def _says_nothing(word: str) -> bool:
-    return all(is_minor(term) or (term.isdigit() and len(term) < 3) for term in terms(word))
+def _says_nothing(word: str, minor: Collection[str] = ()) -> bool:
+    subjects = [term for term in terms(word) if term not in minor and not is_minor(term)]
+    return all(term.isdigit() and len(term) < 3 for term in subjects)
 
 
 def _shortened(clause: str) -> list[str]:
