@@ -22,7 +22,7 @@ def test_a_start_gives_the_standing_memories_in_the_shape_that_hosts_take(sessio
     assert list(answer) == ["hookSpecificOutput"]
     assert answer["hookSpecificOutput"]["hookEventName"] == "SessionStart"
     told = answer["hookSpecificOutput"]["additionalContext"]
-    assert PIN in told and FACT not in told
+    assert PIN in told.partition("Index")[0] and FACT in told.partition("Index")[2]
 
 
 def test_a_prompt_recalls_what_was_not_yet_shown_and_again_once_it_changes(a, session):
@@ -240,7 +240,7 @@ def test_status_reports_a_hooks_error(a):
 def test_only_a_prompt_event_has_a_prompt(a, session):
     a.memories.remember("The invoice export rounds totals.")
     agent, prompt = session("gemini"), "Fix the invoice export."
-    assert "rounds totals" not in agent.told("SessionStart", prompt=prompt)
+    assert "Relevant:" not in agent.told("SessionStart", prompt=prompt)
     assert "rounds totals" in agent.told("BeforeAgent", prompt=prompt)
     agent.send("AfterAgent", prompt=prompt, prompt_response="Fixed.")
     assert f"Asked: {prompt}\nLast answer: Fixed." in a.texts()

@@ -85,7 +85,8 @@ def test_a_deleted_file_is_marked_everywhere(memories, a):
     assert reasons(memories) == [f"{LOGIN} was deleted"]
     a.commit({})
     assert memories.search("sticky")[0].stale == f"{LOGIN} was deleted"
-    assert f"(possibly stale: {LOGIN} was deleted)" in memories.context().text
+    assert f"(possibly stale: {LOGIN} was deleted)" in memories.context(paths=[LOGIN]).text
+    assert f"fact, possibly stale:\n- {memory.citation}" in memories.context().text
     assert "possibly stale" in a.run("search", "sticky").stdout
     assert memories.recall.confirm(memory.id).paths == ()
 

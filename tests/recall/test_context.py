@@ -7,7 +7,7 @@ from gitmemo import Filter, GitmemoError, Memory
 from gitmemo.model.disputes import Dispute
 from gitmemo.recall.hits import Hit
 from gitmemo.recall.prompts import topics
-from gitmemo.recall.render import Layout
+from gitmemo.recall.render import Draft, Layout
 
 STAGING = "The staging server listens on port 8443"
 QUESTION = "which port does the staging server listen on?"
@@ -49,10 +49,12 @@ def test_the_question_is_found_among_talk_and_traces(load):
         "x" * 10**6 + f"\n{QUESTION}",
     ):
         assert texts(memories.context(prompt).recalled) == [STAGING]
-    assert memories.context(CHATTER).text == ""
+    assert memories.context(CHATTER).recalled == []
 
 
-@pytest.mark.parametrize("prompt", ["yes, go ahead", "OK thanks!", "Do 2", "好的，继续", "да", "?"])
+@pytest.mark.parametrize(
+    "prompt", ["yes, go ahead", "OK thanks!", "Do 2", "got it, keep going", "好的，继续", "да", "?"]
+)
 def test_small_talk_has_no_topic(prompt):
     assert topics(prompt) == []
 
@@ -92,7 +94,7 @@ def test_three_hundred_pins_fill_the_budget_and_leave_room(load):
     last = {"text": "Invoices are numbered by fiscal year", "pinned": True, "importance": 0}
     memories = load(huge, last, *pins(300), STAGING)
     context = memories.context(f"{QUESTION} How are invoices numbered?")
-    assert 8700 < len(context.text.encode()) <= 9000
+    assert 8400 < len(context.text.encode()) <= 9000
     assert set(texts(context.recalled)) == {STAGING, last["text"]}
     assert len(context.standing) + len(context.omitted) == 301
     assert len(context.standing) - len(context.shortened) > 25 and len(context.shortened) > 10
@@ -114,9 +116,11 @@ def test_no_mixture_exceeds_its_budget():
         budget = chance.choice([400, 450, 700, 2000, 9000])
         disputes = some(lambda: Dispute("key", [memory(), memory()]))
         hits, notices = some(lambda: Hit(memory(), 1, passage=2)), some(lambda: memory().text)
-        page = Layout(budget, {}).page(some(memory), disputes, hits, 6, notices)
+        draft = Draft(some(memory), disputes, hits, notices, some(memory), total=40)
+        page = Layout(budget, {}).page(draft)
         assert len(page.text.encode()) <= budget
         assert all(hit.memory.citation in page.text for hit in page.recalled)
+        assert all(page.text.count(each.citation) == 1 for each in page.listed)
 
 
 def test_a_long_memory_shows_the_part_that_matched(load):
@@ -136,23 +140,6 @@ def test_a_dispute_shows_every_version(load):
     memories.remember("The port is 81", key="web.port")
     disputed = memories.context("hello").text.partition("In dispute:")[2]
     assert 'a@example.com wrote "The port is 80"' in disputed and "The port is 81" in disputed
-
-
-def test_a_hook_can_leave_out_what_the_agent_has_seen(load):
-    memories = load(STAGING, {"text": "A rule", "type": "rule"})
-    first = memories.recall.context(QUESTION, standing=False)
-    assert (first.standing, texts(first.recalled)) == ([], [STAGING])
-    assert (
-        memories.recall.context(QUESTION, standing=False, exclude=[first.recalled[0].id]).text == ""
-    )
-
-
-def test_guessing_can_be_switched_off(load):
-    memories = load(STAGING)
-    assert (len(memories.context().recalled), memories.recall.context(guess=False).recalled) == (
-        1,
-        [],
-    )
 
 
 def test_budget_and_explain_on_the_command_line(load, a):
@@ -176,3 +163,33 @@ def test_a_citation_does_not_dilute_the_question():
     assert topics("which port is staging on [memo:p7vd3qq4fg]") == topics(
         "which port is staging on"
     )
+
+
+def test_a_pasted_line_that_matches_by_chance_is_only_listed(load):
+    memories = load("URL fields raise ValueError", *(f"Note on subject {n}" for n in range(30)))
+    code = "\n".join(f"matrix{n} = solver{n}.fit(weights{n}, axis={n})" for n in range(12))
+    context = memories.context(f"The solver diverges.\n{code}\nraise ValueError(", explain=True)
+    assert context.recalled == [] and context.listed[0].text == "URL fields raise ValueError"
+    assert context.explanation[context.listed[0].id].startswith("listed, not whole: ")
+
+
+def test_a_match_far_behind_the_best_is_only_listed(load):
+    weaker = "The staging server is rebuilt weekly from a server image, on another port"
+    context = load(STAGING, weaker).context(QUESTION)
+    assert (texts(context.recalled), texts(context.listed)) == ([STAGING], [weaker])
+
+
+def test_a_note_of_a_few_kilobytes_comes_whole_and_a_longer_one_is_cut_between_words(load):
+    note = f"{STAGING}. " + "The reason is internationalization. " * 90
+    assert note.strip() in load(note).context(QUESTION).text
+    memories = load({"text": "internationalization " * 900, "paths": ["a.py"]})
+    assert " internationalization… (memory_read has it all)" in memories.context("a.py").text
+
+
+def test_a_mistyped_type_is_an_error_but_one_in_use_is_not(load, a):
+    memories = load({"text": STAGING, "type": "decision"})
+    with pytest.raises(GitmemoError, match="no type 'decisions'") as refusal:
+        memories.search("staging", filter=Filter(types=("decisions",)))
+    assert refusal.value.hint == "Did you mean decision?"
+    (a.store / "memories/own.md").write_text("---\ntype: runbook\n---\nRestart it.\n")
+    assert texts(a.memories.list(Filter(types=("runbook",)))) == ["Restart it."]

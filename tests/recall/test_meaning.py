@@ -36,7 +36,7 @@ def test_a_store_of_one_gates_well(model, load):
     for prompt in ("which database?", "add a migration to the auth database"):
         assert memories.context(prompt).recalled, prompt
     for prompt in ("yes, go ahead", "use a dictionary here", "write a haiku", "make it blue"):
-        assert memories.context(prompt).text == "", prompt
+        assert memories.context(prompt).recalled == [], prompt
 
 
 def test_scripts_that_the_model_cannot_read_are_not_all_alike(model, load):

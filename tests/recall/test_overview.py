@@ -24,6 +24,7 @@ def test_stats(load, a):
         "by_tag": {"x": 1},
         "by_age": {"under a week": 1, "older": 1},
         "by_status": {"active": 2, "forgotten": 1},
+        "by_use": {"given": 0, "opened": 0, "cited": 0, "unused": 2},
     }
 
 

@@ -12,7 +12,7 @@ from gitmemo.store.workspace import Workspace
 from gitmemo.sync.team import Team
 
 # The opening and the first prompt's matches and candidates aim to stay within this many bytes.
-_START_AND_FIRST_PROMPT = 10_700
+_START_AND_FIRST_PROMPT = 10_500
 _MAX_CITED = 10
 
 

@@ -94,8 +94,8 @@ class Contexts:
                 index = [hit.memory for hit in hits if hit.doubt]
                 if len(index) < _GENEROUS and has_subject(prompt):
                     index = self._unknown(index + self._most_useful(selected))[:_GENEROUS]
-        draft = Draft(standing, disputes, _sure(hits), warnings, index, index_room=first_room)
-        return self._composed(draft, BUDGET)
+        draft = Draft(standing, disputes, _sure(hits), warnings, index, total=None)
+        return self._composed(draft._replace(index_room=first_room), BUDGET)
 
     def for_files(self, paths: Sequence[str]) -> Context:
         with self._recalled() as selected:

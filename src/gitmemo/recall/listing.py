@@ -27,17 +27,27 @@ class Index(NamedTuple):
     listed: list[Memory]
 
 
-def index_of(memories: Sequence[Memory], more: int, room: int, stale: Mapping[str, str]) -> Index:
-    """List as many memories as fit `room` bytes, from the first on, and count the rest.
+def index_of(
+    memories: Sequence[Memory], more: int | None, room: int, stale: Mapping[str, str]
+) -> Index:
+    """List as many memories as fit `room` bytes, from the first on.
 
-    `more` further memories exist, which are only counted.
+    The rest are counted, with `more` further ones, unless that is None.
     """
+
+    def count(listed: int) -> list[str]:
+        number = 0 if more is None else more + len(memories) - listed
+        return (
+            [f"Not listed: {plural(number, 'more memory')}. Use memory_search."] if number else []
+        )
+
     entries = [_Entry.of(memory, memory.id in stale) for memory in memories]
     room -= size_of([_HEADING])
-    narrowest = _NARROWEST_IF_FEW if len(entries) + more <= _FEW else _NARROWEST
-    width = _widest_that_fits(entries, room - size_of(_count(more)), narrowest)
+    is_small = more == 0 and len(entries) <= _FEW
+    narrowest = _NARROWEST_IF_FEW if is_small else _NARROWEST
+    width = _widest_that_fits(entries, room - size_of(count(len(entries))), narrowest)
     if width is None:
-        width, room = _NARROWEST, room - size_of(_count(more + len(entries)))
+        width, room = _NARROWEST, room - size_of(count(0))
     groups: dict[str, list[str]] = {}
     listed = []
     for memory, entry in zip(memories, entries, strict=True):
@@ -48,7 +58,7 @@ def index_of(memories: Sequence[Memory], more: int, room: int, stale: Mapping[st
         groups.setdefault(entry.group, []).append(line)
         listed.append(memory)
     lines = [line for group, members in groups.items() for line in (group, *members)]
-    rest = _count(more + len(entries) - len(listed))
+    rest = count(len(listed))
     return Index([_HEADING, *lines, *rest] if lines else rest, listed)
 
 
@@ -87,7 +97,3 @@ def _widest_that_fits(entries: list[_Entry], room: int, narrowest: int) -> int |
     sizes = [len(entry.summary.encode(errors="replace")) for entry in entries]
     widths = range(_WIDEST, narrowest - 1, -_STEP)
     return next((w for w in widths if sum(min(size, w) for size in sizes) <= room), None)
-
-
-def _count(number: int) -> list[str]:
-    return [f"Not listed: {plural(number, 'more memory')}. Use memory_search."] if number else []

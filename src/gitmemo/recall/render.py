@@ -33,7 +33,7 @@ class Draft(NamedTuple):
     lines: Sequence[Memory] = ()  # The index is to have a line for each of these.
     most_recalled: int = 6  # Rules and pitfalls for the files in play do not count against this.
     index_room: int | None = None  # The sure matches and the index share this many bytes.
-    total: int = 0  # If set, the index says how many of this number of memories are left out.
+    total: int | None = 0  # The index counts what it leaves out of this many, unless it is None.
     known: Sequence[str] = ()  # The agent has a line for these already.
 
 
@@ -100,7 +100,8 @@ class Layout:
         present = shown | {*draft.known}
         waiting = [memory for memory in wanted.values() if memory.id not in present]
         counted = present | wanted.keys() | {memory.id for memory in draft.standing}
-        lines, listed = index_of(waiting, max(draft.total - len(counted), 0), room, self._stale)
+        more = None if draft.total is None else max(draft.total - len(counted), 0)
+        lines, listed = index_of(waiting, more, room, self._stale)
         return (lines, listed) if size_of(lines) <= room else ([], [])
 
     def _standing(

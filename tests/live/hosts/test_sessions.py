@@ -236,3 +236,31 @@ def test_what_an_agent_saves_through_its_shell_waits_for_its_user(agent, host, a
     agent.ask("Note that.", host.shell(f"{agent.bin}/gitmemo remember '{SAVED}'"), "Noted.")
 
     assert [proposal.memory.text for proposal in a.memories.inbox.proposals()] == [SAVED]
+
+
+def test_the_index_reaches_the_model_and_a_line_can_be_opened(agent, host, a, pin):
+    ending = "So hold the tag until Monday."
+    text = f"{'Nobody is around at the weekend. ' * 20}{ending}"
+    note = a.memories.remember(text, title="Before a release", commands=["touch *"])
+    agent.gitmemo("install", host.name)
+
+    run = agent.ask(
+        "cut 8.2.1", host.mcp("memory_read", ids=[note.id]), host.shell("touch tag"), "Not today."
+    )
+
+    assert f"{note.citation} Before a release" in run.requests[0] and ending not in run.requests[0]
+    assert run.requests[-1].count(ending) == 1
+    assert (a.folder / "tag").exists(), "it was declined, although the agent had read the memory"
+    assert a.memories.recall.use_of(note).opened == 1
+
+
+def test_a_command_is_declined_once_with_its_memory_as_the_reason(agent, host, a, pin):
+    reason = f"{'It is a long story. ' * 20}The stamp file must be made by the build."
+    a.memories.remember(reason, commands=["tee -a stamp*"])
+    agent.gitmemo("install", host.name)
+    command = host.shell("echo once | LANG=C tee -a stamp")
+
+    run = agent.ask("Go on.", command, command, "Done.")
+
+    assert [request.count(reason) for request in run.requests] == [0, 1, 1]
+    assert (a.folder / "stamp").read_text() == "once\n"

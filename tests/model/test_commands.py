@@ -1,0 +1,74 @@
+import pytest
+
+from gitmemo.model import commands, memory_file
+
+
+def runs(pattern, script):
+    may_match = commands.may_match(pattern, script)
+    return may_match and commands.matches(pattern, commands.commands_in(script))
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "git push",
+        "git  push origin main 2>&1 | tail",
+        "make check && git push -f",
+        "cd x; git push\n",
+        "a || (b && git push) &",
+        'A=1 B="x y" C=$(date +%s -u) git push',
+        "sudo -u deploy env A=1 timeout 30 git push",
+        "if true; then git push; fi",
+        "for r in a b; do\n  git \\\n push $r\ndone",
+        "bash -lc 'cd x && git push'",
+        "echo $(git push)",
+        '/usr/bin/git "push"',
+        "time git push > log",
+    ],
+)
+def test_a_pattern_sees_through_the_shell(script):
+    assert runs("git push*", script)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "git pull",
+        "echo git push",
+        "echo 'a && git push'",
+        'git commit -m "do not git push"',
+        "ls # && git push",
+        "cat <<'END' > notes\ngit push\nEND",
+        "git commit -m \"$(cat <<'END'\nThen\ngit push\nEND\n)\"",
+        "legit push",
+        "command -v git push",
+        "git stash push",
+        "echo 'git push",
+    ],
+)
+def test_a_mention_is_no_command(script):
+    assert not runs("git push*", script)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "script", "is_match"),
+    [
+        ("make deploy", "make deploy-docs", False),
+        ("FORCE=1 make*", "FORCE=1 make all", True),
+        ("FORCE=1 make*", "make all", False),
+        ("sudo *", "cd / && sudo ls", True),
+        ("./deploy.sh *prod*", "./deploy.sh --env=prod", True),
+        ("deploy.sh*", "scripts/deploy.sh", True),
+        ("rm -[rR]f *", "rm -Rf build", True),
+        ('psql -c "drop *"', "psql -c 'drop table x'", True),
+    ],
+)
+def test_a_pattern_is_of_the_whole_command(pattern, script, is_match):
+    assert runs(pattern, script) == is_match
+
+
+def test_a_stored_field_of_that_name_that_holds_no_patterns_stays_as_it_is():
+    content = b"---\nid: k3f9\ncommands:\n  test: make test\n---\nText\n"
+    memory = memory_file.parse("memories/k/x.md", content)
+    assert (memory.commands, memory.extra) == ((), {"commands": {"test": "make test"}})
+    assert memory_file.parse(memory.file, memory_file.render(memory)) == memory
