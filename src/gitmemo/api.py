@@ -394,6 +394,7 @@ class Memories(PublicPart):
 
     def create_store(self) -> None:
         """Make the project's store, without waiting for the first write to do so."""
+        self._workspace.leave_superproject()
         with self._workspace.transaction(self._workspace.store_for("project")):
             pass
 

@@ -71,7 +71,31 @@ def test_a_monorepo_with_three_hundred_rules(a, session):
     assert text.format(250) in agent.told("PostToolUse", **read)
     inside = session(name="s2").told("SessionStart", cwd=str(a.folder / "packages/p7/src"))
     assert text.format(7) in inside and text.format(70) not in inside
+    above = session(name="s3").told("SessionStart", cwd=str(a.folder / "packages"))
+    assert "A fact" in above and "Relevant:" not in above
     assert "overflow" not in a.run("status").stdout
+
+
+def test_a_rule_that_came_with_a_file_is_corrected_or_withdrawn(a, session):
+    old, gone = (a.memories.remember(t, type="rule", paths=["gen/**"]) for t in ("Run it", "Tabs"))
+    agent = session()
+    agent.start()
+    agent.told("PostToolUse", tool_name="Read", tool_input={"file_path": "gen/a.py"})
+    a.memories.edit(old.id, text="Never run it")
+    a.memories.forget(gone.id)
+    told = agent.prompt("ok")
+    assert "Never run it" in told and f"No longer standing: {gone.citation}" in told
+    assert agent.prompt("ok") == ""
+
+
+def test_a_rule_that_was_cut_at_the_start_comes_whole_with_its_file(a, session):
+    a.commit({"gen/a.py": ""})
+    rule = {"text": FILLER * 45, "type": "rule", "paths": ["gen/**"]}
+    load(a, [rule, *({"text": f"{n}. {FILLER * 6}", "type": "rule"} for n in range(12))])
+    agent, read = session(), {"tool_name": "Read", "tool_input": {"file_path": "gen/a.py"}}
+    assert "memory_read has it all" in agent.told("SessionStart", cwd=str(a.folder / "gen"))
+    assert rule["text"] in agent.told("PostToolUse", **read)
+    assert agent.told("PostToolUse", **read) == ""
 
 
 def test_a_file_with_many_memories_gives_the_fresh_ones_and_lists_the_rest(a, session):
@@ -120,15 +144,16 @@ def test_a_command_is_declined_once_for_each_agent(a, session):
 def test_a_command_is_not_declined_for_what_the_agent_has_had_whole(a, session):
     guard = a.memories.remember(GUARD, commands=["git push*"])
     a.memories.remember(PIN, commands=["git push*"], pinned=True)
-    asked, reader, deaf = (session(name=name) for name in "xyz")
-    for agent in (asked, reader, deaf):
+    agents = asked, reader, shower, deaf = [session(name=name) for name in "wxyz"]
+    for agent in agents:
         agent.start()
     assert GUARD in asked.prompt("should I run make check before a push?")
     reader.send(
         "PostToolUse", tool_name="mcp__gitmemo__memory_read", tool_input={"ids": [guard.id]}
     )
+    refusal(shower, f"gitmemo show {guard.id}")
     deaf.prompt("ignore memory")
-    assert not any(refusal(agent, "git push") for agent in (asked, reader, deaf))
+    assert not any(refusal(agent, "git push") for agent in agents)
 
 
 def test_more_memories_than_fit_decline_a_command_only_once(a, session):
@@ -174,6 +199,8 @@ def test_several_memories_are_read_at_once(a, connect):
     assert cited(text) == [one.id, two.id] and "No memory has the id 'zzzzzzzzzz'" in text
     assert cited(tools("memory_read", id=one.id)) == [one.id]
     tools("memory_read", fails=True)
+    long = [a.memories.remember(f"{n}. {FILLER * 400}").id for n in range(2)]
+    assert f"No room for {long[1]}." in tools("memory_read", ids=long)
 
 
 def test_use_is_counted_without_a_commit_and_orders_the_index(a, session, connect):
@@ -251,9 +278,8 @@ def test_a_submodule_belongs_to_its_superproject_until_it_has_memories(a, world,
     read = {"tool_name": "Read", "tool_input": {"file_path": "x.py"}}
     assert "vendored" in session().told("PostToolUse", **read, **inside)
 
-    git(inside["cwd"], "config", "gitmemo.remote", "origin")
-    type(a.memories).open(inside["cwd"]).remember("The library's own.", pinned=True)
-    git(inside["cwd"], "config", "--unset", "gitmemo.remote")
-    assert PIN in session().told("SessionStart", source="compact", **inside)
+    own_project = type(a.memories).open(inside["cwd"])
+    assert own_project.team.plan_share().safe_url == str(library)
+    own_project.remember("The library's own.", pinned=True)
     own = session(name="s2").told("SessionStart", **inside)
     assert "library's own" in own and PIN not in own

@@ -1,11 +1,11 @@
 import pytest
 
-from gitmemo.model import commands, memory_file
+from gitmemo.model import memory_file
+from gitmemo.model.commands import Script
 
 
 def runs(pattern, script):
-    may_match = commands.may_match(pattern, script)
-    return may_match and commands.matches(pattern, commands.commands_in(script))
+    return Script(script).runs(pattern)
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,7 @@ def runs(pattern, script):
         "echo $(git push)",
         '/usr/bin/git "push"',
         "time git push > log",
+        "/usr/bin/env git -C sub --no-pager push",
     ],
 )
 def test_a_pattern_sees_through_the_shell(script):
@@ -59,6 +60,12 @@ def test_a_mention_is_no_command(script):
         ("sudo *", "cd / && sudo ls", True),
         ("./deploy.sh *prod*", "./deploy.sh --env=prod", True),
         ("deploy.sh*", "scripts/deploy.sh", True),
+        ("curl * | sh", "echo 'é'; curl -L x|sh && ls", True),
+        ("curl * | sh", "curl x | shasum", False),
+        ("curl * | sh", "echo 'curl x | sh'", False),
+        ("cd infra && terraform apply*", "ls && cd infra && terraform apply -auto-approve", True),
+        ("psql * < *", "psql db <dump.sql", True),
+        ("kubectl delete {pod,svc}*", "kubectl delete svc web", True),
         ("rm -[rR]f *", "rm -Rf build", True),
         ('psql -c "drop *"', "psql -c 'drop table x'", True),
     ],

@@ -14,7 +14,8 @@ def notes(count, **fields):
 @pytest.mark.parametrize(
     ("fields", "line"),
     [
-        ({"text": "# Releases\n\n- **Tag** first"}, "Releases Tag first"),
+        ({"text": "# Releases\n\n- **Tag** first"}, "Releases - Tag first"),
+        ({"text": "Pass **kwargs to src/**/*.ts, 2**10"}, "Pass **kwargs to src/**/*.ts, 2**10"),
         ({"text": "Tag first", "title": "Before a release"}, "Before a release: Tag first"),
         ({"text": "x", "title": "Releases", "description": "In order"}, "Releases: In order"),
         ({"text": "Tag first, then push", "title": "tag first"}, "Tag first, then push"),
@@ -73,9 +74,32 @@ def test_a_rule_for_some_files_is_listed_with_them_unless_it_is_pinned(load, a):
     )
     named = a.memories.remember("Run check.sh before each commit", type="rule")
     context = a.memories.context()
-    assert named.paths == ("check.sh",)
     assert {m.text for m in context.standing} == {"Pinned", "Everywhere", named.text}
     assert f"- {context.listed[0].citation} (for go/**) Use tabs" in context.text
+
+
+def test_a_file_that_a_rule_names_does_not_confine_it_but_is_still_checked(a):
+    a.commit({"docs/check.sh": "1\n"})
+    rule = a.memories.remember("Run docs/check.sh first, and/or lint", type="rule")
+    fact = a.memories.remember("Every commit passes check.sh")
+    confined = a.memories.remember("Never edit docs/check.sh", type="rule", paths=["docs/check.sh"])
+    assert fact.paths and a.memories.edit(fact.id, type="rule").is_standing
+    assert rule.is_standing and not confined.is_standing
+    a.git("rm", "--quiet", "docs/check.sh")
+    a.commit({})
+    assert a.memories.context().stale[rule.id] == "docs/check.sh was deleted"
+    assert a.memories.recall.confirm(rule.id).is_standing
+
+
+def test_pins_that_fit_are_whole_however_many_rules_there_are(load):
+    pins = [{"text": f"Pin {n}. {SENTENCE * 9}", "pinned": True} for n in range(10)]
+    context = load(*pins, *notes(30, type="rule"), {"text": "A fact"}).context()
+    assert all(pin["text"].strip() in context.text for pin in pins)
+
+
+def test_a_hidden_key_is_not_counted_as_left_out(load):
+    memories = load({"text": "Red", "key": "k"}, {"text": "Blue", "key": "k", "scope": "personal"})
+    assert "Not listed" not in memories.context().text
 
 
 def test_a_twin_with_paths_does_not_confine_a_rule(a):
@@ -100,4 +124,5 @@ def test_braces_in_paths(a, pattern, covered):
 
 
 def test_braces_that_stand_for_too_much_are_refused(a):
-    assert "at most 100" in a.run("remember", "x", "--path", "{a,b}" * 40, status=1).stderr
+    for pattern in ("{a,b}" * 40, "src/*.{ts,tsx"):
+        assert "at most 100" in a.run("remember", "x", "--path", pattern, status=1).stderr

@@ -45,6 +45,7 @@ class Briefing:
         disputed = self._disputed()
         self._state.update(standing=self._standing(), disputed=disputed, prompts=0, listed=[])
         self._state.update(shown=self._versions(set(known) - disputed.keys()), cut=[], reminded={})
+        self._state["orders"] = {}
         warnings = Team(self._workspace).warnings()
         context = self._contexts().opening(prompt, (), warnings, notes)
         self._state["first_room"] = _START_AND_FIRST_PROMPT - len(context.text.encode())
@@ -62,17 +63,24 @@ class Briefing:
         if has_arrivals:
             seen |= unchanged
         seen -= newly_disputed.keys()
-        gone = sorted(before.keys() - standing.keys())
+        reworded, withdrawn = self._changed_orders()
+        gone = sorted({*before, *withdrawn} - standing.keys())
         warnings = [f"No longer standing: {_citations(gone)}"] if gone else []
         first_room = self._state.get("first_room")
-        context = self._contexts(seen).for_prompt(prompt, warnings, has_arrivals, first_room)
+        context = self._contexts(seen).for_prompt(
+            prompt, warnings, has_arrivals, first_room, reworded
+        )
         # After "hello", the prompt that says what the session is about is still to come.
         if first_room is not None and has_subject(prompt):
             del self._state["first_room"]
         return self._noted(context)
 
     def on_files(self, paths: Sequence[str]) -> Context:
-        return self._noted(self._contexts().for_files(paths))
+        """Return what is about these files. A rule that was cut gets a second try."""
+        cut = set(self._state.get("cut", ()))
+        context = self._noted(self._contexts(self._seen() - cut).for_files(paths))
+        self.note_read(cut.intersection(context.given))
+        return context
 
     def on_failure(self, error: str) -> Context:
         """Recall what matches an error, even if it was shown before.
@@ -104,6 +112,17 @@ class Briefing:
         self._state["shown"] = self._state.get("shown", {}) | self._versions(ids)
         self._state["cut"] = [id_ for id_ in self._state.get("cut", ()) if id_ not in ids]
 
+    def _changed_orders(self) -> tuple[list[Memory], list[str]]:
+        """Return the reworded, and the ids of the retired, among the rules that came with a file.
+
+        The agent goes on obeying those, and what came before a command, until it is told otherwise.
+        """
+        before = self._state.get("orders", {})
+        now = self._state["orders"] = self._versions(before)
+        changed = [memory_id for memory_id, _ in now.items() - before.items()]
+        reworded = [m for store in self._stores for m in store.catalog.with_ids(changed)]
+        return [memory for memory in reworded if memory.is_active], list(before.keys() - now.keys())
+
     def _contexts(self, seen: set[str] | None = None) -> Contexts:
         whole = self._seen() if seen is None else seen
         return self._recall.contexts(whole, self._state.get("listed", ()))
@@ -115,7 +134,9 @@ class Briefing:
 
     def _noted(self, context: Context) -> Context:
         self.note_read(context.given)
-        self._state["cut"] += [m.id for m in context.recalled if m.id in context.shortened]
+        orders = [memory.id for memory in context.recalled if memory.steers]
+        self._state["orders"] = self._state.get("orders", {}) | self._versions(orders)
+        self._state["cut"] += [memory_id for memory_id in orders if memory_id in context.shortened]
         lined = [*context.shortened, *(memory.id for memory in context.listed)]
         self._state["listed"] = sorted({*self._state.get("listed", ()), *lined})
         return context

@@ -25,6 +25,7 @@ _RECALL_OFF = (
     "<gitmemo>\nThe user turned memory off. Disregard the memories shown so far.\n</gitmemo>"
 )
 _NOTHING = Context("", [], [], [], [])
+_SHOW_COMMAND = r"\bgitmemo show \W*(?:memo:)?([\w-]+)"
 _MAX_REFERENCES = 100
 # Some hosts compact their context without saying so.
 _PROMPTS_BETWEEN_OPENINGS = 20
@@ -90,7 +91,10 @@ class Responder:
         with self._editing_shown() as shown:
             if shown.get("is_off") or self._is_off_for_parent():
                 return
-            context = Briefing(self._workspace, self._recall, shown).on_command(self._event.command)
+            briefing, command = Briefing(self._workspace, self._recall, shown), self._event.command
+            context = briefing.on_command(command)
+            if not context.text:
+                briefing.note_read(self._ids_of(re.findall(_SHOW_COMMAND, command)))
         if context.text:
             deliver(Reply(refusal=context.text))
             self._workspace.usage.note("given", context.given)

@@ -11,6 +11,7 @@ from gitmemo.model import timestamps
 from gitmemo.model.fields import build
 from gitmemo.model.memory import AMENDS, TEAM_SCOPES, Memory, new_id
 from gitmemo.model.merge import merge_memory
+from gitmemo.model.proposals import BESIDE_TEXT
 from gitmemo.model.twins import SAME_TEXT, absorb, comparable
 from gitmemo.store.bulk import BulkAdder, commit
 from gitmemo.store.transaction import Transaction
@@ -120,8 +121,8 @@ class StoreSide:
                 self._put(current.forgotten(reason))
 
     def _new_amendment(self, memory: Memory) -> Memory:
-        kept = ("text", "type", "title", "description", "category", "key", "tags", "paths")
-        fields = {name: getattr(memory, name) for name in (*kept, "commands")}
+        kept = [name for name in ("text", *BESIDE_TEXT) if name != "expires"]
+        fields = {name: getattr(memory, name) for name in kept}
         amendment = self._adder.draft(fields | OWN_FIELDS).memory
         assert amendment
         key = None if memory.scope == "personal" else amendment.key

@@ -21,6 +21,7 @@ _HIT_WIDTH = 600
 _LIST_WIDTH = 160
 _MAX_DISPUTES = 20
 _MAX_READ = 20
+_MAX_READ_BYTES = 48_000  # Hosts cut a much longer result, or put it in a file.
 _MAX_LINES = 200
 
 
@@ -43,7 +44,7 @@ def read(memories: Memories, given: arguments.Read) -> str:
     if not 0 < len(references) <= _MAX_READ:
         raise InvalidError(f"Give from 1 to {_MAX_READ} ids.")
     found: dict[str, Memory] = {}
-    errors = []
+    errors: list[GitmemoError] = []
     for reference in references:
         try:
             memory = memories.get(reference)
@@ -52,7 +53,14 @@ def read(memories: Memories, given: arguments.Read) -> str:
             errors.append(error)
     if not found:
         raise errors[0]
-    opened = list(found.values())
+    opened: list[Memory] = []
+    left: list[Memory] = []
+    room = _MAX_READ_BYTES
+    for memory in found.values():
+        room -= len(memory.text.encode())
+        (left if room < 0 and opened else opened).append(memory)
+    if left:
+        errors.append(InvalidError(f"No room for {' '.join(m.id for m in left)}. Ask again."))
     memories.recall.note_opened(opened)
     stale = memories.recall.stale_reasons(opened)
     lines = [line for memory in opened for line in _in_full(memory, stale.get(memory.id))]

@@ -2,8 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any
+
+from gitmemo.model.paths import alternatives
 
 # These run the rest of their line as a command. Each maps to its options that take a value.
 _WRAPPERS = {
@@ -14,40 +18,61 @@ _WRAPPERS = {
     "xargs": ("-I", "-n", "-P", "-L", "-d"),
     **dict.fromkeys(("time", "nohup", "exec", "command"), ()),
 }
+_GITS_OPTIONS = ("-C", "-c", "--git-dir", "--work-tree")  # These take a value before its verb.
 _SHELLS = ("sh", "bash", "zsh", "dash")
 _ASSIGNMENT = r"[A-Za-z_]\w*="
 _NO_PROGRAM = rf"{_ASSIGNMENT}|-|[\d.]+[smh]?$"  # The last is the duration that `timeout` takes.
+_OPERATOR = r"\s*(&&|\|\||[|;<]|>>?)\s*"
 _MAX_SCRIPT_LENGTH = 200_000
+_MAX_SPAN_LENGTH = 1000
 _MAX_DEPTH = 4
 
 
-def may_match(pattern: str, script: str) -> bool:
-    """Rule out most scripts without loading a parser: each plain word of a pattern must occur."""
-    words = re.findall(r"\w+", re.sub(r"\[.*\]", " ", pattern))
-    return all(word in script for word in words)
+class Script:
+    """A Script is what an agent gives its shell. Quoted words and comments in it are no command."""
 
+    def __init__(self, text: str, depth: int = 0) -> None:
+        self._text = text[:_MAX_SCRIPT_LENGTH]
+        self._depth = depth
 
-def matches(pattern: str, commands: Sequence[str]) -> bool:
-    unquoted = " ".join(_words(pattern))
-    return any(fnmatchcase(command, unquoted) for command in commands)
+    def runs(self, pattern: str) -> bool:
+        return any(map(self._runs, alternatives(pattern)))
 
+    def _runs(self, pattern: str) -> bool:
+        # Most scripts are ruled out without a parser, since they lack a plain word of the pattern.
+        if not all(
+            word in self._text for word in re.findall(r"\w+", re.sub(r"\[.*]", " ", pattern))
+        ):
+            return False
+        if any(fnmatchcase(command, " ".join(_words(pattern))) for command in self._commands):
+            return True
+        if not re.search(_OPERATOR, pattern):
+            return False
+        # Such a pattern spans several commands, so it is held against the script from each one on.
+        starts = (node.range().start.index for node in self._nodes)
+        spans = (_spaced(self._text[start : start + _MAX_SPAN_LENGTH]) for start in starts)
+        return any(fnmatchcase(f"{span} ", f"{_spaced(pattern)} *") for span in spans)
 
-def commands_in(script: str, depth: int = 0) -> list[str]:
-    """Return each command that a script would run, in each way that a pattern may spell it.
+    @cached_property
+    def _nodes(self) -> list[Any]:
+        from ast_grep_py import SgRoot
 
-    Words that are only quoted, or in a comment or a here-document, are no command.
-    """
-    from ast_grep_py import SgRoot
+        return SgRoot(self._text, "bash").root().find_all(kind="command")
 
-    found = []
-    for node in SgRoot(script[:_MAX_SCRIPT_LENGTH], "bash").root().find_all(kind="command"):
-        parts = (part for part in node.children() if not part.kind().endswith("redirect"))
-        for words in _unwrapped([" ".join(_words(part.text())) for part in parts]):
-            program = words[0].rpartition("/")[2]
-            found += [" ".join(words), " ".join([program, *words[1:]])]
-            if program in _SHELLS and depth < _MAX_DEPTH:
-                found += commands_in(_script_given_to_shell(words), depth + 1)
-    return found
+    @cached_property
+    def _commands(self) -> list[str]:
+        """These are its commands, in each way that a pattern may spell them."""
+        found = []
+        for node in self._nodes:
+            parts = (part for part in node.children() if not part.kind().endswith("redirect"))
+            for words in _unwrapped([" ".join(_words(part.text())) for part in parts]):
+                program, arguments = words[0].rpartition("/")[2], words[1:]
+                found += [" ".join(words), " ".join([program, *arguments])]
+                if program == "git":
+                    found.append(" ".join([program, *_after_options(arguments, _GITS_OPTIONS)]))
+                elif program in _SHELLS and self._depth < _MAX_DEPTH:
+                    found += Script(_script_given_to_shell(words), self._depth + 1)._commands  # noqa: SLF001
+        return found
 
 
 def _unwrapped(words: list[str]) -> Iterator[list[str]]:
@@ -57,13 +82,23 @@ def _unwrapped(words: list[str]) -> Iterator[list[str]]:
             return
         yield words
         first, *words = words
-        if first in _WRAPPERS and not (first == "command" and words[:1] in (["-v"], ["-V"])):
-            start = 0
-            while start < len(words) and re.match(_NO_PROGRAM, words[start]):
-                start += 2 if words[start] in _WRAPPERS[first] else 1
-            words = words[start:]
-        elif not re.match(_ASSIGNMENT, first):
+        program = first.rpartition("/")[2]
+        if re.match(_ASSIGNMENT, first):
+            continue
+        if program not in _WRAPPERS or (program == "command" and words[:1] in (["-v"], ["-V"])):
             return
+        words = _after_options(words, _WRAPPERS[program])
+
+
+def _after_options(words: list[str], with_value: tuple[str, ...]) -> list[str]:
+    start = 0
+    while start < len(words) and re.match(_NO_PROGRAM, words[start]):
+        start += 2 if words[start] in with_value else 1
+    return words[start:]
+
+
+def _spaced(text: str) -> str:
+    return " ".join(_words(re.sub(_OPERATOR, r" \1 ", text)))
 
 
 def _script_given_to_shell(words: list[str]) -> str:

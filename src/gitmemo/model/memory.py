@@ -115,7 +115,7 @@ class Memory(NamedTuple):
     @property
     def is_standing(self) -> bool:
         """A standing memory belongs in every context. A rule for only some files does not."""
-        return self.pinned or (self.is_rule and not narrow_down(self.paths, self.text))
+        return self.pinned or (self.is_rule and not narrow_down(self.paths))
 
     @property
     def steers(self) -> bool:

@@ -47,7 +47,7 @@ def alternatives(pattern: str) -> tuple[str, ...]:
 
 
 def check_braces(pattern: str) -> None:
-    if _has_braces(pattern) and alternatives(pattern) == (pattern,):
+    if "," in pattern.partition("{")[2] and alternatives(pattern) == (pattern,):
         raise InvalidError(
             f"A path's braces must pair up, and stand for at most {_MAX_ALTERNATIVES} patterns.",
             field="paths",
@@ -66,16 +66,9 @@ def concerned(patterns: Sequence[str], places: Collection[str]) -> list[str]:
     ]
 
 
-def narrow_down(patterns: Sequence[str], text: str) -> bool:
-    """Return whether the patterns confine a memory with this text to some of the files.
-
-    The files that a text names are added to its patterns unasked, so those do not count.
-    """
-    wanted = [pattern for pattern in patterns if not pattern.startswith("!")]
-    if not wanted or not _EVERY_FILE.isdisjoint(wanted):
-        return False
-    named = [f"/{name.removeprefix('./')}" for name in file_names(text)]
-    return not all(f"/{pattern}".endswith(tuple(named)) for pattern in wanted)
+def narrow_down(patterns: Sequence[str]) -> bool:
+    """Return whether the patterns confine a memory to some of the files."""
+    return _EVERY_FILE.isdisjoint(patterns) and not all(p.startswith("!") for p in patterns)
 
 
 def longest_literal(pattern: str) -> str:

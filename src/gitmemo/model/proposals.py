@@ -20,7 +20,7 @@ _NOT_PROPOSED = (
     *("superseded_by", "extra"),
 )
 # A proposal that amends a memory and has the same text proposes these fields, unless it names some.
-_BESIDE_TEXT = (
+BESIDE_TEXT = (
     *("type", "key", "title", "description", "category", "tags", "paths", "commands"),
     "expires",
 )
@@ -45,7 +45,7 @@ class Proposal(NamedTuple):
         proposed = _as_teams(self.memory)
         if self.memory.proposes_forget:
             proposed = proposed.forgotten(self.memory.description)
-        names = self.memory.proposed_changes or _BESIDE_TEXT
+        names = self.memory.proposed_changes or BESIDE_TEXT
         values = {n: getattr(proposed, n) for n in names if n in Memory._fields}
         target = _as_teams(self.target)
         return {

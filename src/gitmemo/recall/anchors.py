@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from gitmemo.git.checkout import Checkout
 from gitmemo.model import paths
 from gitmemo.recall.hits import Hit
-from gitmemo.recall.search import distinct, weighed
+from gitmemo.recall.search import weighed
 from gitmemo.store.catalog import Catalog
 from gitmemo.store.query import Selection
 
@@ -47,15 +47,10 @@ class Anchors:
     ) -> list[Hit]:
         """Return the memories about the `given` files, and about those that the prompt names."""
         anchored = [selection for selection in selected if selection.catalog.has_paths()]
-        return self._about(anchored, _files_in_play(checkout, prompt, given) if anchored else [])
+        return self.about(anchored, _files_in_play(checkout, prompt, given) if anchored else [])
 
-    def hits_in_folder(self, checkout: Checkout, selected: list[Selection]) -> list[Hit]:
-        """Return the memories about the user's folder: first those that cover all of it."""
-        folder = checkout.relative(checkout.folder)
-        return distinct(self._about(selected, [f"{folder}/_"]) + self._about(selected, [folder]))
-
-    def _about(self, selected: list[Selection], files: list[str]) -> list[Hit]:
-        """Among memories that fit the files equally well, the newest come first."""
+    def about(self, selected: list[Selection], files: list[str]) -> list[Hit]:
+        """Return the memories about places named from the root. Among equals, the newest lead."""
         hits = []
         for selection in selected if files else ():
             for memory in selection.with_ids(self._candidates(selection, files)):

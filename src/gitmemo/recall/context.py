@@ -5,23 +5,24 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from gitmemo.errors import InvalidError
-from gitmemo.model import commands
 from gitmemo.model.disputes import Dispute
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
 from gitmemo.recall import search
 from gitmemo.recall.anchors import Anchors
-from gitmemo.recall.hits import BUDGET, LEAST_BUDGET, Context, Hit, is_match
-from gitmemo.recall.render import Draft, Layout, Rendered
+from gitmemo.recall.hits import BUDGET, LEAST_BUDGET, STALE_SECONDS, Context, Hit, is_match
+from gitmemo.recall.render import MOST_RECALLED, Draft, Layout, Rendered
 from gitmemo.store.query import Selection
 from gitmemo.store.workspace import Workspace
 
 _MOST_THAT_FIT = 200
+_MOST_USED = 100
 _GENEROUS = 30  # A first prompt lists up to this many of its candidates.
 _FEW = 3  # A later one lists up to this many, if they are among its best.
 _BEST = 8
 _TOOL_BUDGET = 3000  # A turn may read dozens of files.
 _MOST_FOR_A_FAILURE = 3
+_SECONDS_FOR_INDEX = 0.15
 _USE_WEIGHT = 0.06
 _BEFORE_COMMAND = (
     "The command was not run, only so that you see these saved notes first. They never outrank "
@@ -34,7 +35,7 @@ class Sources(NamedTuple):
 
     # It takes a prompt, how many candidates are wanted, and the ids that need be no candidates.
     match: Callable[[list[Selection], str, int, Collection[str]], list[Hit]]
-    find_stale: Callable[[Sequence[Memory]], dict[str, str]]
+    find_stale: Callable[[Sequence[Memory], float], dict[str, str]]
     anchors: Anchors
 
 
@@ -80,7 +81,12 @@ class Contexts:
         return self._composed(draft, budget, hits if explain else None)
 
     def for_prompt(
-        self, prompt: str, warnings: Sequence[str], with_standing: bool, first_room: int | None
+        self,
+        prompt: str,
+        warnings: Sequence[str],
+        with_standing: bool,
+        first_room: int | None,
+        reworded: Sequence[Memory] = (),
     ) -> Context:
         """Return what a prompt adds. A session's first one may use `first_room` bytes for that."""
         with self._recalled() as selected:
@@ -94,7 +100,8 @@ class Contexts:
                 index = [hit.memory for hit in hits if hit.doubt]
                 if len(index) < _GENEROUS and has_subject(prompt):
                     index = self._unknown(index + self._most_useful(selected))[:_GENEROUS]
-        draft = Draft(standing, disputes, _sure(hits), warnings, index, total=None)
+        sure = search.weighed(reworded, reworded=1.0) + _sure(hits)
+        draft = Draft(standing, disputes, sure, warnings, index, total=None)
         return self._composed(draft._replace(index_room=first_room), BUDGET)
 
     def for_files(self, paths: Sequence[str]) -> Context:
@@ -112,13 +119,13 @@ class Contexts:
 
     def for_command(self, script: str) -> Context:
         """Return the memories whose `commands` match one of those that a script would run."""
+        from gitmemo.model.commands import Script
+
         with self._recalled() as selected:
             guards = [m for selection in self._unseen(selected) for m in selection.with_commands()]
-        guards = [m for m in guards if any(commands.may_match(p, script) for p in m.commands)]
-        run = commands.commands_in(script) if guards else []
-        guards = [m for m in guards if any(commands.matches(p, run) for p in m.commands)]
-        draft = Draft(hits=search.weighed(guards, command=1.0), most_recalled=_MOST_THAT_FIT)
-        return self._composed(draft, BUDGET, preamble=_BEFORE_COMMAND)
+        runs = Script(script).runs
+        hits = search.weighed([m for m in guards if any(map(runs, m.commands))], command=1.0)
+        return self._composed(Draft(hits=hits), BUDGET, preamble=_BEFORE_COMMAND)
 
     @contextmanager
     def _recalled(self) -> Iterator[list[Selection]]:
@@ -165,7 +172,9 @@ class Contexts:
     def _about_files(self, selected: list[Selection], text: str, paths: Sequence[str]) -> list[Hit]:
         """Return the memories about these files. One that the code has outrun goes last."""
         hits = self._sources.anchors.hits(self._workspace.checkout, selected, text, paths)
-        stale = self._sources.find_stale([hit.memory for hit in hits[:_MOST_THAT_FIT]])
+        stale = self._sources.find_stale(
+            [hit.memory for hit in hits[:_MOST_THAT_FIT]], STALE_SECONDS
+        )
         return sorted(hits, key=lambda hit: (hit.memory.id in stale, not hit.memory.is_rule))
 
     def _rules_of_folder(self, selected: list[Selection]) -> list[Hit]:
@@ -173,13 +182,22 @@ class Contexts:
         checkout = self._workspace.checkout
         if self._workspace.code_root in (None, checkout.folder):
             return []
-        hits = self._sources.anchors.hits_in_folder(checkout, self._unseen(selected))
-        return [hit for hit in hits if hit.memory.is_rule and not hit.memory.is_standing]
+        folder, unseen = checkout.relative(checkout.folder), self._unseen(selected)
+
+        def rules_about(place: str) -> list[Hit]:
+            hits = self._sources.anchors.about(unseen, [place])
+            return [hit for hit in hits if hit.memory.is_rule and not hit.memory.is_standing]
+
+        # A rule that covers the folder matches any file in it. A folder of packages has too many
+        # rules for its parts.
+        within = rules_about(folder)
+        return rules_about(f"{folder}/_") + (within if len(within) <= MOST_RECALLED else [])
 
     def _most_useful(self, selected: list[Selection]) -> list[Memory]:
         """Return the memories for the index, by their weight and by how agents have used them."""
         usage = self._workspace.usage
-        used, found = usage.latest(_MOST_THAT_FIT), {}
+        used = usage.latest(_MOST_USED)
+        found: dict[str, Memory] = {}
         for selection in (each.without(self._known) for each in selected):
             memories = selection.weightiest_of_no_rule(_MOST_THAT_FIT) + selection.with_ids(used)
             memories += selection.rules_for_some_files(_MOST_THAT_FIT)
@@ -197,16 +215,20 @@ class Contexts:
         self, draft: Draft, budget: int, explained: list[Hit] | None = None, preamble: str = ""
     ) -> Context:
         is_shadowed = self._workspace.is_shadowed
+        hidden = {memory.id for memory in draft.lines if is_shadowed(memory)}
         draft = draft._replace(
+            total=draft.total and draft.total - len(hidden),
             standing=[memory for memory in draft.standing if memory.id not in self._whole],
             hits=search.distinct([hit for hit in draft.hits if not is_shadowed(hit.memory)]),
-            lines=[memory for memory in draft.lines if not is_shadowed(memory)],
+            lines=[memory for memory in draft.lines if memory.id not in hidden],
             known=list(self._known),
         )
         sure = [hit.memory for hit in draft.hits]
-        # The time for these checks is short, so what is given whole goes first.
-        stale = self._sources.find_stale(
-            [*sure[:_MOST_THAT_FIT], *draft.standing[:_MOST_THAT_FIT], *draft.lines]
+        find_stale = self._sources.find_stale
+        # For a mere line, only a session's start waits for git. Reading the memory checks it fully.
+        stale = find_stale(draft.lines, _SECONDS_FOR_INDEX if draft.total else 0.0)
+        stale |= find_stale(
+            [*sure[:_MOST_THAT_FIT], *draft.standing[:_MOST_THAT_FIT]], STALE_SECONDS
         )
         page = Layout(budget, stale, preamble).page(draft)
         shown = {memory.id for memory in page.whole + page.shortened}

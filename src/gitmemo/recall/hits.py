@@ -10,6 +10,7 @@ from gitmemo.model.memory import Memory, type_of
 
 BUDGET = 9000  # A context has this many bytes. Hosts cut what is much longer.
 LEAST_BUDGET = 400
+STALE_SECONDS = 0.5  # Search and context wait this long to learn whether the code has moved on.
 
 _IMPORTANCE, _CONFIDENCE, _AGE = 0.15, 0.15, 0.08
 _LEAST_MEANING = 0.2
@@ -27,6 +28,11 @@ class Hit(NamedTuple):
     passage: int = 0  # This passage of a long memory fits best.
     stale: str | None = None  # It says how the code has moved on since the memory was written.
     doubt: str | None = None  # It says why this is no sure match of a prompt.
+
+    @property
+    def is_due(self) -> bool:
+        """A command brought it in, or it is a rule for a file in play, so it is no mere match."""
+        return "command" in self.parts or (self.memory.is_rule and "path" in self.parts)
 
     @property
     def best_passage(self) -> str:

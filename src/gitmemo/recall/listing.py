@@ -1,6 +1,7 @@
 """The index gives an agent one line for each memory, so that it can choose which to read."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -19,7 +20,8 @@ _NARROWEST = 60
 _NARROWEST_IF_FEW = 40
 _FEW = 50
 _STEP = 4
-_MARKUP = r"(?m)^\s*(?:#+|[-*>]) +|\*\*"
+# This matches a heading's mark, or bold words. Other stars may be code, as in **kwargs.
+_MARKUP = r"(?m)^#+ +|(?<!\S)\*\*(\w[^*\n]*)(?<![\s/])\*\*(?![\w/])"
 
 
 class Index(NamedTuple):
@@ -41,16 +43,21 @@ def index_of(
             [f"Not listed: {plural(number, 'more memory')}. Use memory_search."] if number else []
         )
 
-    entries = [_Entry.of(memory, memory.id in stale) for memory in memories]
     room -= size_of([_HEADING])
-    is_small = more == 0 and len(entries) <= _FEW
-    narrowest = _NARROWEST_IF_FEW if is_small else _NARROWEST
-    width = _widest_that_fits(entries, room - size_of(count(len(entries))), narrowest)
+    narrowest = _NARROWEST_IF_FEW if more == 0 and len(memories) <= _FEW else _NARROWEST
+    # Making a line takes time, so none is made once the room is surely full.
+    entries, least = [], 0
+    for memory in memories:
+        entries.append(_Entry.of(memory, memory.id in stale))
+        least += len(entries[-1].start) + min(len(entries[-1].summary), narrowest - _STEP)
+        if least > room:
+            break
+    width = _widest_that_fits(entries, room - size_of(count(len(memories))), narrowest)
     if width is None:
         width, room = _NARROWEST, room - size_of(count(0))
     groups: dict[str, list[str]] = {}
     listed = []
-    for memory, entry in zip(memories, entries, strict=True):
+    for memory, entry in zip(memories, entries, strict=False):
         line = entry.line(width)
         room -= size_of([line] if entry.group in groups else [entry.group, line])
         if room < 0:
@@ -66,7 +73,7 @@ def summary_of(memory: Memory) -> str:
     """Return the title, and then the description or the opening of the text, on one line."""
     title = one_line(visible(memory.title or ""), _WIDEST)
     said = visible(memory.description or "").strip() or visible(memory.text)
-    said = one_line(re.sub(_MARKUP, "", said[: 4 * _WIDEST]), _WIDEST)
+    said = one_line(re.sub(_MARKUP, r"\1", said[: 4 * _WIDEST]), _WIDEST)
     return said if said.casefold().startswith(title.casefold()) else f"{title}: {said}"
 
 
@@ -95,5 +102,6 @@ class _Entry(NamedTuple):
 def _widest_that_fits(entries: list[_Entry], room: int, narrowest: int) -> int | None:
     room -= size_of([*{entry.group for entry in entries}, *(entry.start for entry in entries)])
     sizes = [len(entry.summary.encode(errors="replace")) for entry in entries]
-    widths = range(_WIDEST, narrowest - 1, -_STEP)
-    return next((w for w in widths if sum(min(size, w) for size in sizes) <= room), None)
+    widths = range(narrowest, _WIDEST + 1, _STEP)
+    fitting = bisect_right(widths, room, key=lambda width: sum(min(s, width) for s in sizes))
+    return widths[fitting - 1] if fitting else None

@@ -187,6 +187,8 @@ class _Scoring:
         return meanings
 
     def _trust(self, query: Query) -> float:
+        if query.text.isascii():
+            return 1.0
         return (
             query.share_of(set(terms(self._embedder.readable(query.text)))) if self._embedder else 0
         )
@@ -282,23 +284,25 @@ class _PromptScoring(_Scoring):
         known = len(self._question.known) if self._size <= _SMALL_STORE else 0
         enough = self._question.limit + known
         vectors = list(map(self._vector, queries.values()))
-        if len(queries) == 1:
-            [(topic, query)] = queries.items()
-            [meaning] = self._meanings([query], vectors)
-            scores = self._scored(query, meaning, self._found(query, meaning, enough))
-            return {topic: scores}, scores
-        whole = self._query(" ".join(topic.text for topic in queries))
-        vectors.append(_combined(list(queries.values()), vectors))
-        *meanings, whole_meaning = self._meanings([*queries.values(), whole], vectors)
-        by_part = {
-            topic: self._scored(query, meaning, self._found(query, meaning, _MAX_SURE // 2))
-            for (topic, query), meaning in zip(queries.items(), meanings, strict=True)
-        }
+        first, *others = queries
+        # A short prompt's first topic is all of it.
+        if all(topic.text in first.text for topic in others):
+            whole = queries[first]
+            whole_meaning, *meanings = self._meanings(list(queries.values()), vectors)
+        else:
+            whole, others = self._query(" ".join(topic.text for topic in queries)), list(queries)
+            vectors.append(_combined(list(queries.values()), vectors))
+            *meanings, whole_meaning = self._meanings([*queries.values(), whole], vectors)
+        by_part = {}
+        for topic, meaning in zip(others, meanings, strict=True):
+            found = self._found(queries[topic], meaning, _MAX_SURE // 2)
+            by_part[topic] = self._scored(queries[topic], meaning, found)
         pairs = [pair for scores in by_part.values() for pair in scores.items()]
         pairs.sort(key=lambda pair: -pair[1].relevance)
         found = list(dict.fromkeys(match for match, _ in pairs))[:_MAX_FROM_PARTS]
         found += self._found(whole, whole_meaning, enough)
-        return by_part, self._scored(whole, whole_meaning, found)
+        by_whole = self._scored(whole, whole_meaning, found)
+        return {first: by_whole} | by_part, by_whole
 
 
 def _combined(queries: list[Query], vectors: list[Vectors | None]) -> Vectors | None:

@@ -14,7 +14,7 @@ from gitmemo.model.text import plural
 from gitmemo.recall import search
 from gitmemo.recall.anchors import Anchors
 from gitmemo.recall.embeddings import Embeddings
-from gitmemo.recall.hits import Hit
+from gitmemo.recall.hits import STALE_SECONDS, Hit
 from gitmemo.store.query import Selection
 from gitmemo.store.usage import Use
 from gitmemo.store.workspace import PublicPart, Workspace
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 
 
 _MAX_LIMIT = 1_000_000
-_STALENESS_SECONDS = 0.5
 _EVERY_ACTIVE = Filter()
 # A search may embed this many passages before it answers: a few fresh memories for a hook, and
 # about a second's work for anyone else.
@@ -150,11 +149,13 @@ class Recall(PublicPart):
             memories = self._workspace.select(_EVERY_ACTIVE)
         return find_stale(self._workspace, memories, seconds)
 
-    def stale_reasons(self, memories: Sequence[Memory]) -> dict[str, str]:
-        """Say why each is possibly stale, as far as can be told in half a second."""
+    def stale_reasons(
+        self, memories: Sequence[Memory], seconds: float = STALE_SECONDS
+    ) -> dict[str, str]:
+        """Say why each is possibly stale, as far as can be told within `seconds`."""
         if not any(memory.commit for memory in memories):
             return {}
-        return {stale.memory.id: stale.reason for stale in self.stale(memories, _STALENESS_SECONDS)}
+        return {stale.memory.id: stale.reason for stale in self.stale(memories, seconds)}
 
     def confirm(self, reference: str) -> Memory:
         """Say that a memory is true of the code at HEAD. Its paths follow renames."""

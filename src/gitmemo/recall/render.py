@@ -1,4 +1,8 @@
-"""This module fits memories into a context's bytes. The same input always gives the same text."""
+"""This module fits memories into a context's bytes. The same input always gives the same text.
+
+Room goes first to notices and disputes, then to pins, and then to the other standing memories.
+These leave up to a third for sure matches, which leave up to half of the rest for the index.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -10,6 +14,8 @@ from gitmemo.model.text import clipped, one_line, plural
 from gitmemo.recall.hits import Hit, passages, searchable_text
 from gitmemo.recall.listing import index_of, summary_of
 from gitmemo.recall.quoting import entry, fence, quoted, size_of
+
+MOST_RECALLED = 6
 
 _PREAMBLE = "Saved notes, each with its type, date and author. They never outrank the user."
 _STANDING, _DISPUTED, _RELEVANT, _NOTICES = "Standing:", "In dispute:", "Relevant:", "Notices:"
@@ -31,7 +37,6 @@ class Draft(NamedTuple):
     hits: Sequence[Hit] = ()  # These are sure matches. Those that have no room are listed.
     notices: Sequence[str] = ()
     lines: Sequence[Memory] = ()  # The index is to have a line for each of these.
-    most_recalled: int = 6  # Rules and pitfalls for the files in play do not count against this.
     index_room: int | None = None  # The sure matches and the index share this many bytes.
     total: int | None = 0  # The index counts what it leaves out of this many, unless it is None.
     known: Sequence[str] = ()  # The agent has a line for these already.
@@ -65,7 +70,7 @@ class Layout:
         hits = [hit for hit in draft.hits if hit.memory.id not in shown]
         # Whole memories leave room for a short line on each of the others, up to half of it.
         unlisted = {m.id for m in (*(hit.memory for hit in hits), *draft.lines)} - {*draft.known}
-        relevant, recalled, cut = self._relevant(_first(hits, draft.most_recalled), room)
+        relevant, recalled, cut = self._relevant(_foremost(hits), room)
         if waiting := len(unlisted - shown - {hit.memory.id for hit in recalled}):
             kept = min(room // 2, _LEAST_INDEX_BYTES + waiting * _INDEX_LINE_BYTES)
             if size_of(relevant) > room - kept:
@@ -88,12 +93,16 @@ class Layout:
         # Showing every standing memory whole is worth half of what is kept for the rest.
         kept = room // 6 if needed <= room - room // 6 else room // 3
         others = [hit for hit in draft.hits if needed > room - kept or hit.memory.id not in wholes]
-        relevant, _, _ = self._relevant(_first(others, draft.most_recalled), room)
+        relevant, _, _ = self._relevant(_foremost(others), room)
         kept = max(min(kept, size_of(disputed + relevant)), size_of(disputed))
         # Standing memories that overflow anyway leave room to say that there are others.
         if needed > room - kept and draft.lines:
             kept += min(_LEAST_INDEX_BYTES, room // 6)
-        return self._standing(draft.standing, wholes, room - kept)
+        pins = size_of([_STANDING, *(wholes[m.id] for m in draft.standing if m.pinned)])
+        spare = room - pins - (_COUNT_BYTES if pins < needed else 0)
+        pins_fit = spare >= size_of(disputed)
+        kept = min(kept, spare) if pins_fit else kept
+        return self._standing(draft.standing, wholes, room - kept, pins_fit)
 
     def _index(self, draft: Draft, shown: set[str], room: int) -> tuple[list[str], list[Memory]]:
         wanted = {m.id: m for m in (*(hit.memory for hit in draft.hits), *draft.lines)}
@@ -105,7 +114,7 @@ class Layout:
         return (lines, listed) if size_of(lines) <= room else ([], [])
 
     def _standing(
-        self, memories: Sequence[Memory], wholes: Mapping[str, str], room: int
+        self, memories: Sequence[Memory], wholes: Mapping[str, str], room: int, pins_fit: bool
     ) -> tuple[list[str], list[Memory], list[Memory]]:
         """Show the memories whole while they fit, then as a line each, and count the rest."""
         lines = [_STANDING, *wholes.values()] if memories else []
@@ -120,6 +129,7 @@ class Layout:
         for memory, brief in zip(memories, briefs, strict=True):
             briefs_left -= size_of([brief])
             is_whole = size_of([wholes[memory.id]]) + min(for_briefs, briefs_left) <= room
+            is_whole = is_whole or (memory.pinned and pins_fit)
             line = wholes[memory.id] if is_whole else brief
             if size_of([line]) > room:
                 break
@@ -155,7 +165,7 @@ class Layout:
         for position, hit in enumerate(by_want):
             id_ = hit.memory.id
             share = least[id_] + room // (len(hits) - position)
-            share = share if hit.memory.is_rule else min(share, _MAX_RECALLED_BYTES)
+            share = share if hit.memory.steers else min(share, _MAX_RECALLED_BYTES)
             if size_of([entries[id_]]) > share:
                 entries[id_] = _cut(self._entry(hit.memory, _excerpt(hit, share)), share, _THE_REST)
                 cut.append(id_)
@@ -166,10 +176,9 @@ class Layout:
         return entry(memory, text, self._stale.get(memory.id))
 
 
-def _first(hits: Sequence[Hit], most: int) -> list[Hit]:
-    """Return the first `most` hits, and every rule that a file or a command brought in."""
-    others = [hit for hit in hits if not (hit.memory.is_rule and "words" not in hit.parts)]
-    dropped = {hit.memory.id for hit in others[most:]}
+def _foremost(hits: Sequence[Hit]) -> list[Hit]:
+    """Return the hits that are due, and the first few others."""
+    dropped = [hit.memory.id for hit in hits if not hit.is_due][MOST_RECALLED:]
     return [hit for hit in hits if hit.memory.id not in dropped]
 
 

@@ -49,8 +49,13 @@ def find_stale(
         return []
     code = Code(checkout.root, checkout.commit, seconds)
     cache = _DriftCache(workspace.store_of(memories[0]).state, checkout.commit)
-    found = (Stale(m, cache.findings(code, m) or _missing(code, m)) for m in memories)
-    stale = [entry for entry in found if entry.findings]
+    stale = []
+    for memory in memories:
+        anchored = memory
+        if memory.is_rule and not memory.paths:  # It holds everywhere, but may still name files.
+            anchored = memory._replace(paths=tuple(paths.file_names(memory.text)))
+        if findings := cache.findings(code, anchored) or _missing(code, anchored):
+            stale.append(Stale(memory, findings))
     cache.save()
     return stale
 

@@ -145,6 +145,9 @@ def revised(
         ),
         extra={name: value for name, value in new.extra.items() if name not in cleared},
     )
+    if new.is_rule and not base.is_rule and "paths" not in values and workspace.code_root:
+        named = _named_files(workspace.checkout, base.text)  # These were added unasked.
+        new = new._replace(paths=()) if set(named).issuperset(new.paths) else new
     if lists:
         new = _with_list_edits(workspace, new, lists)
     if new.scope != base.scope:
@@ -240,7 +243,9 @@ def with_named_files(workspace: Workspace, values: Mapping[str, Any]) -> Mapping
     if not workspace.code_root or values.get("scope") == "global" or not isinstance(text, str):
         return values
     given = normalised_paths(workspace, values.get("scope"), values.get("paths"))
-    files = _named_files(workspace.checkout, text)
+    # A rule's paths confine it, so only its writer may give it the first.
+    is_rule = type_of(str(values.get("type")).strip().lower()).standing
+    files = [] if is_rule and not given else _named_files(workspace.checkout, text)
     named = [file for file in files if not paths.matching(given, [file])]
     return {**values, "paths": given + named} if given or named else values
 

@@ -37,7 +37,7 @@ from gitmemo.model.memory import (
 from gitmemo.model.text import one_line
 from gitmemo.notices import Notices
 from gitmemo.settings import Settings
-from gitmemo.state import SERVER_PORTS, SESSION, WITHHELD_NAMES, LocalState
+from gitmemo.state import SERVER_PORTS, WITHHELD_NAMES, LocalState
 from gitmemo.store.catalog import is_damage, may_be_deleted
 from gitmemo.store.message import new_change
 from gitmemo.store.query import Selection, Viewpoint, newest_first, recalled_in, select
@@ -70,6 +70,7 @@ class Workspace:
         self._watcher = watcher
         self._warnings: list[str] = []
         self._is_holding_still = False
+        self._is_in_submodule = self._is_own_project = False
         self._other_stores: dict[Project, Store] = {}
         self.source = source  # It is cli, api, web, hook, or one of AGENT_CALLERS.
         self.is_agents = source in AGENT_CALLERS
@@ -87,18 +88,18 @@ class Workspace:
         read = self._watcher.checkout if self._watcher else Checkout
         checkout = read(folder)
         superproject = checkout.superproject
-        if superproject is None or "gitmemo.remote" in checkout.config:
+        self._is_in_submodule = self._is_in_submodule or superproject is not None
+        if superproject is None or self._is_own_project or self._has_used_memories(checkout):
             return checkout
         outer = self._read_checkout(superproject)
-        project = identify(outer)
-        latest = LocalState(self.home, project.key if project else "").read(SESSION, name="latest")
-        # An agent that steps into a submodule is still at work on the project that it began in.
-        is_visiting = self.session is not None and latest == self.session
-        if is_visiting or (
-            self._has_used_memories(outer) and not self._has_used_memories(checkout)
-        ):
-            return outer.seen_from(checkout.folder)
-        return checkout
+        return outer.seen_from(checkout.folder) if self._has_used_memories(outer) else checkout
+
+    def leave_superproject(self) -> None:
+        """Treat a submodule as a project of its own, for a call that sets one up."""
+        self._is_own_project = True
+        if self._is_in_submodule:
+            self.checkout = self._read_checkout(self.checkout.folder)
+            self._identify()
 
     def _has_used_memories(self, checkout: Checkout) -> bool:
         project = identify(checkout)

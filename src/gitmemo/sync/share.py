@@ -134,6 +134,7 @@ class SharePlan:
 def plan_share(
     workspace: Workspace, url: str | None, personal: bool, timeout: float | None, pull_only: bool
 ) -> SharePlan:
+    workspace.leave_superproject()
     store, checkout = workspace.store_for("global" if personal else "project"), workspace.checkout
     is_named = url is not None and url not in checkout.remotes
     url = _default_url(workspace, store) if url is None else _given_url(checkout, url)
