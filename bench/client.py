@@ -2,7 +2,8 @@
 
     python bench/client.py NOTES.jsonl 100 10000 100000
 
-NOTES has a `text` in each row. One memory in twenty gets a path, and ten are pinned.
+NOTES has a `text` in each row. One memory in twenty gets a path, ten are pinned, and one has a
+command.
 """
 
 import itertools
@@ -33,6 +34,7 @@ def prepare(project, notes):
     project.run("index")
     for number in range(10):
         project.run("pin", "--new", f"Standing decision number {number}")
+    project.run("remember", "Deploy only from a clean checkout", "--command", "make deploy*")
 
 
 @contextmanager
@@ -66,6 +68,9 @@ def actions(project, notes):
         "session start": lambda _: hook("SessionStart", f"s{next(serial)}", source="startup"),
         "prompt hook": lambda _: hook("UserPromptSubmit", prompt=next(queries)),
         "hook after a file read": read_file,
+        "hook before a command": lambda _: hook(
+            "PreToolUse", tool_name="Bash", tool_input={"command": "make && git push"}
+        ),
         # In a session of its own, it leaves the next start no note to commit.
         "end of a turn": lambda _: hook("Stop", "two", last_assistant_message="Done."),
         "`search --limit 5`": lambda _: project.run("search", "--limit", 5, "--", next(queries)),

@@ -28,6 +28,14 @@ def test_each_filter_narrows_the_list_and_the_search(visitor, a):
     assert (len(visitor.listed()), len(visitor.listed(status="any"))) == (7, 8)
 
 
+def test_the_page_shows_use_and_the_index(visitor, a):
+    used, unused = map(a.memories.remember, ("A read note", "An idle note"))
+    a.memories.recall.note_opened([used])
+    assert visitor.listed(unused="yes") == [unused.id]
+    assert "given 0, opened 1, cited 0" in visitor.get(f"/memories/{used.id}")
+    assert "Listed, one line each" in visitor.get("/agent")
+
+
 @pytest.mark.parametrize("words", ["", "note"])
 def test_pages_show_each_memory_once(visitor, a, tmp_path, words):
     notes = [{"text": f"note {n}", "scope": ("project", "personal")[n % 2]} for n in range(60)]

@@ -203,7 +203,7 @@ class Contexts:
             memories += selection.rules_for_some_files(_MOST_THAT_FIT)
             found.update({memory.id: memory for memory in memories if not memory.is_standing})
         weights = {memory_id: use.weight for memory_id, use in usage.of(found).items()}
-        newest_first = sorted(found.values(), key=lambda m: m.updated or "", reverse=True)
+        newest_first = sorted(found.values(), key=lambda m: (m.updated or "", m.id), reverse=True)
         hits = search.weighed(newest_first)
         hits.sort(key=lambda hit: -hit.score - _USE_WEIGHT * weights.get(hit.memory.id, 0))
         # A rule comes by itself with its files, so hundreds of them must not fill the index.

@@ -56,7 +56,7 @@ CREATE INDEX IF NOT EXISTS with_rivals ON memories (has_rivals) WHERE has_rivals
 CREATE INDEX IF NOT EXISTS by_created ON memories (created);
 CREATE INDEX IF NOT EXISTS by_type ON memories (type) WHERE type != 'fact';
 CREATE INDEX IF NOT EXISTS off_project ON memories (namespace) WHERE namespace != 'project';
-CREATE INDEX IF NOT EXISTS by_weight ON memories ({WEIGHT}, updated);
+CREATE INDEX IF NOT EXISTS by_weight ON memories ({WEIGHT}, updated, id);
 CREATE INDEX IF NOT EXISTS anchored ON memories (row) WHERE {ANCHORED};
 CREATE INDEX IF NOT EXISTS with_commands ON memories (status) WHERE {WITH_COMMANDS};
 CREATE INDEX IF NOT EXISTS conditional ON memories (namespace) WHERE {CONDITIONAL};

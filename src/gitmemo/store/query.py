@@ -93,7 +93,7 @@ class Selection(NamedTuple):
         return self.memories(f"{WITH_COMMANDS} AND status = 'active'")
 
     def weightiest(self, limit: int, narrower: str = "1") -> list[Memory]:
-        order = f"{WEIGHT} DESC, updated DESC, row DESC LIMIT {limit:d}"
+        order = f"{WEIGHT} DESC, updated DESC, id DESC LIMIT {limit:d}"
         return self.memories(narrower, order=order)
 
     def weightiest_of_no_rule(self, limit: int) -> list[Memory]:
@@ -102,7 +102,7 @@ class Selection(NamedTuple):
     def rules_for_some_files(self, limit: int) -> list[Memory]:
         # The plus keeps SQLite from walking every row by weight, when few are rules.
         narrower = f"NOT standing AND type != 'fact' AND type IN {_RULE_TYPES}"
-        return self.memories(narrower, order=f"+updated DESC, +row DESC LIMIT {limit:d}")
+        return self.memories(narrower, order=f"+updated DESC, +id DESC LIMIT {limit:d}")
 
     def foremost_of_project(self, limit: int) -> list[Memory]:
         """Return the project's pins, then its other standing memories, then the most important."""
