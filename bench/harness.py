@@ -15,6 +15,7 @@ from pathlib import Path
 from gitmemo import Memories
 
 GITMEMO = str(Path(sys.executable).with_name("gitmemo"))
+MODEL_CACHE = os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
 BARE_PYTHON = [sys.executable, "-c", "pass"]
 
 
@@ -36,18 +37,22 @@ def write_notes(path, notes):
 
 
 class Project:
-    """A checkout with its own gitmemo home, and no background work."""
+    """A checkout with its own user folder and gitmemo home, and no background work."""
 
     def __init__(self, root):
         self.root = Path(root)
         self.folder = self.root / "app"
+        self.home = self.root / "user"
         self.settings = {
+            "HOME": str(self.home),
+            "HF_HOME": MODEL_CACHE,
             "GITMEMO_HOME": str(self.root / "home"),
             "GITMEMO_SYNC_AUTO": "0",
             "GITMEMO_DREAM_AUTO": "0",
             "PYTHONDONTWRITEBYTECODE": "",  # An installed copy has its bytecode.
         }
         self.folder.mkdir(parents=True)
+        self.home.mkdir()
         self.git("init", "--quiet", "--initial-branch=main")
         self.git("config", "user.name", "Bench")
         self.git("config", "user.email", "bench@example.com")

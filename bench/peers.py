@@ -16,9 +16,6 @@ class Tool(Project):
     def __init__(self, root, programs):
         super().__init__(root)
         self.programs = Path(programs)
-        self.home = self.root / "user"
-        self.home.mkdir()
-        self.settings |= {"HOME": str(self.home)}
         self.git("config", "--global", "user.name", "Bench")
         self.git("config", "--global", "user.email", "bench@example.com")
 
