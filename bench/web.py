@@ -60,7 +60,7 @@ class TemplateClock:
         self.last = 0
 
     def __call__(self, template, context):
-        _ = context["visit"].frame  # The sidebar reads the store, which is not rendering.
+        _ = context["request"].sidebar  # The sidebar reads the store, which is not rendering.
         start = cpu_milliseconds()
         page = self.render(template, context)
         self.last = cpu_milliseconds() - start
