@@ -27,6 +27,11 @@ def captured(clone):
     return [memory for memory in clone.memories.list() if memory.source == "capture"]
 
 
+def times_whole(run, text):
+    """A whole entry has its author before the text, and a line of the index has not."""
+    return [request.count(f"a@example.com: {text}") for request in run.requests]
+
+
 def test_memory_reaches_the_model_when_it_matters_and_only_once(agent, host, a, pin):
     a.commit({"auth.py": "def login(): ...\n"})
     a.git("push", "--quiet")
@@ -35,9 +40,6 @@ def test_memory_reaches_the_model_when_it_matters_and_only_once(agent, host, a, 
     memories.remember(UNRELATED)
     memories.remember(ANCHORED, paths=["auth.py"])
     memories.remember(TRAP, type="pitfall")
-    # A session opens with the weightiest few, and those above must not be among them.
-    for number in range(10):
-        memories.remember(f"Queue {number} has its own worker.", importance=1)
     agent.gitmemo("install", host.name)
 
     run = agent.ask(
@@ -48,12 +50,11 @@ def test_memory_reaches_the_model_when_it_matters_and_only_once(agent, host, a, 
         "Fixed.",
     )
 
-    first, after_read, after_failure, last = run.requests
-    assert [request.count(PIN) for request in run.requests] == [1, 1, 1, 1]
-    assert [request.count(RELEVANT) for request in run.requests] == [1, 1, 1, 1]
-    assert ANCHORED not in first and ANCHORED in after_read
-    assert (after_read.count(TRAP), after_failure.count(TRAP)) == (1, 2)
-    assert UNRELATED not in last
+    first, *_, last = run.requests
+    assert times_whole(run, PIN) == times_whole(run, RELEVANT) == [1, 1, 1, 1]
+    assert times_whole(run, ANCHORED) == [0, 1, 1, 1]
+    assert times_whole(run, TRAP) == [1, 1, 2, 2]
+    assert times_whole(run, UNRELATED) == [0, 0, 0, 0] and last.count(UNRELATED) == 1
     assert "gitmemo-remember" in first
     assert ("branch is main" in last) == (host not in (CODEX, GEMINI))
     # With no model to call, capture keeps the plain request and nothing that we injected.
