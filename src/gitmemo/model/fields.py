@@ -41,6 +41,7 @@ class Fields(TypedDict, total=False):
     session: str | None
     branch: str | None
     commit: str | None
+    anchors: Sequence[str] | None
     created: str | None
     updated: str | None
     expires: str | None

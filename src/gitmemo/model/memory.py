@@ -91,6 +91,7 @@ class Memory(NamedTuple):
     session: str | None = None
     branch: str | None = None
     commit: str | None = None
+    anchors: tuple[str, ...] = ()
     created: str | None = None
     updated: str | None = None
     expires: str | None = None
@@ -242,7 +243,10 @@ class Memory(NamedTuple):
         return fields | {name: value for name, value in extra.items() if name not in fields}
 
 
-LIST_FIELDS = ("tags", "paths", "commands", "resolved", "distinct_from", "allowed_secrets")
+LIST_FIELDS = (
+    *("tags", "paths", "commands", "anchors"),
+    *("resolved", "distinct_from", "allowed_secrets"),
+)
 COMMON_FIELDS = Memory._fields[3:-1]  # These are all but id, text, file and extra.
 HEADER_FIELDS = ("id", *COMMON_FIELDS)
 

@@ -72,8 +72,9 @@ def parse(path: str, content: bytes, scope: str = "project", was: Memory | None 
     values = header.load(source) if source else {}
     # These two names come from the file itself, so in a header they are unknown keys.
     shadowed = {name: values.pop(name) for name in list(values) if name.lower() in ("text", "file")}
-    if _is_nested(values.get("commands")):  # It is someone's own field, and holds no patterns.
-        shadowed["commands"] = values.pop("commands")
+    for name in ("commands", "anchors"):
+        if _is_nested(values.get(name)):  # It is someone's own field of the same name.
+            shadowed[name] = values.pop(name)
     if source is not None or was is None:
         was = Memory("" if values.get("id") else _id_from(path), "", path, scope=scope)
     try:

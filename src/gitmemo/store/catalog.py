@@ -31,7 +31,7 @@ _NO_DAMAGE = (
 _META = "CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID"
 
 # Raise the version whenever a table, or the meaning of what is in one, changes.
-_VERSION = 6
+_VERSION = 7
 WEIGHT = "importance * confidence"
 AMONG = "IN (SELECT value FROM json_each(?))"
 FOR_THE_TEAM = f"json_extract(fields, '$.extra.{PROPOSED_SCOPE}') IS NOT NULL"
