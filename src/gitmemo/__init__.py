@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from gitmemo.recall.quoting import entry as entry
     from gitmemo.recall.quoting import fence as fence
     from gitmemo.recall.quoting import quoted as quoted
+    from gitmemo.recall.staleness import Stale as Stale
     from gitmemo.settings import SETTINGS as SETTINGS
     from gitmemo.settings import variable_of as variable_of
     from gitmemo.status import Check as Check
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from gitmemo.store.packing import pack as pack
     from gitmemo.store.team_settings import TEAM_SETTINGS as TEAM_SETTINGS
     from gitmemo.store.verify import Finding as Finding
+    from gitmemo.store.verify import Verdict as Verdict
     from gitmemo.store.verify import verify_folder as verify_folder
     from gitmemo.sync.preview import Preview as Preview
     from gitmemo.sync.projects import ProjectSummary as ProjectSummary
@@ -108,7 +110,8 @@ _NAMES_BY_MODULE = {
     "store.merge": ("merged_file",),
     "store.packing": ("pack",),
     "store.team_settings": ("TEAM_SETTINGS",),
-    "store.verify": ("Finding", "verify_folder"),
+    "recall.staleness": ("Stale",),
+    "store.verify": ("Finding", "Verdict", "verify_folder"),
     "sync.preview": ("Preview",),
     "sync.projects": ("ProjectSummary",),
     "sync.share": ("SharePlan",),

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from gitmemo.exchange import Exchange
     from gitmemo.recall.hits import Context, Hit
     from gitmemo.recall.recall import Recall
+    from gitmemo.recall.staleness import Stale
     from gitmemo.status import Check, Status
     from gitmemo.store.history import LogEntry
     from gitmemo.store.inbox import Inbox
@@ -282,16 +283,16 @@ class Memories(PublicPart):
         self, filter: Filter = _EVERY_ACTIVE, limit: int | None = None, skip: int = 0
     ) -> builtins.list[Memory]:
         """Return the chosen memories, the newest first."""
-        return self._workspace.select(filter, limit, skip)
+        return self._workspace.select(self._following_moves(filter), limit, skip)
 
     def count(self, filter: Filter = _EVERY_ACTIVE) -> int:
-        return self._workspace.count(filter)
+        return self._workspace.count(self._following_moves(filter))
 
     def search(
         self, query: str, limit: int = 10, filter: Filter = _EVERY_ACTIVE
     ) -> builtins.list[Hit]:
         with self._workspace.holding_still():
-            return self.recall.search(query, limit, filter)
+            return self.recall.search(query, limit, self._following_moves(filter))
 
     def context(
         self,
@@ -375,8 +376,25 @@ class Memories(PublicPart):
 
         if is_memory_checkout(self.root) and not self._workspace.is_inside_store:
             return verify_folder(self.root)
-        stale = [(found.memory, found.reason) for found in self.recall.stale()]
-        return verify_stores(self._workspace, stale)
+        results = self.recall.check()
+        reasons = {r.memory.id: (r.memory, r.stale.reason) for r in results if r.stale}
+        reasons |= {m.id: (m, reason) for m, reason in self.exchange.changed_sources()}
+        doubts = [("stale", memory, reason) for memory, reason in reasons.values()]
+        lacking = "it has no anchors, and this clone lacks its commit"
+        doubts += [("unsure", r.memory, lacking) for r in results if r.anchors is None]
+        checked = {result.memory.id for result in results if result.is_checked} | reasons.keys()
+        verdict = verify_stores(self._workspace, doubts)
+        return verdict._replace(unchecked=self.count() - len(checked))
+
+    def touched_by(self, base: str, folder: str | None = None) -> builtins.list[Stale]:
+        """Return the memories that the changes to the code since the commit `base` touch.
+
+        They come from `folder`, which is a checkout of a memory branch, or from the stores. With
+        neither, they come from the code's remote.
+        """
+        from gitmemo.sync.change_review import review_change
+
+        return review_change(self._workspace, base, folder)
 
     def take_notices(self) -> builtins.list[str]:
         """Return the warnings that arose since the last call, such as one about a broken file."""
@@ -413,6 +431,15 @@ class Memories(PublicPart):
         store.repair()
         store.configure_git()
         return store.git.run_for_user(arguments, capture)
+
+    def _following_moves(self, chosen: Filter) -> Filter:
+        if not chosen.paths or not self._workspace.refresh():
+            return chosen
+        former = self.recall.former_paths(
+            list(map(self._workspace.checkout.relative, chosen.paths))
+        )
+        rooted = (os.path.join(self.root, path.lstrip("/")) for path in former)
+        return chosen._replace(paths=(*chosen.paths, *rooted))
 
     def _finish_purge(self) -> None:
         if self._cache or self._workspace.source == "hook":  # Neither may wait for the network.

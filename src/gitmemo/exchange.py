@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from gitmemo import process
 from gitmemo.model.filters import Filter
+from gitmemo.model.memory import Memory
 from gitmemo.model.progress import Progress, no_progress
 from gitmemo.store.workspace import PublicPart, Workspace
 
@@ -40,6 +41,12 @@ class Exchange(PublicPart):
 
         names = [os.fspath(path) for path in paths]
         return import_paths(self._workspace, names, scope, dry_run, progress)
+
+    def changed_sources(self) -> list[tuple[Memory, str]]:
+        """Return each memory that the file it was imported from no longer has, and the reason."""
+        from gitmemo.formats.origins import changed_sources
+
+        return list(changed_sources(self._workspace))
 
     def sources(self) -> list[str]:
         """Return the paths of other tools' memory and instruction files for this checkout."""

@@ -58,7 +58,6 @@ def _declare(
 CATALOG = _declare("{git}/gitmemo/index.db", "The catalog and its keyword index", holds_text=True)
 PAST_CATALOG = _declare("{git}/gitmemo/tmp*", "A catalog for `--as-of`", holds_text=True)
 VECTORS = _declare("{git}/gitmemo/vectors", "Vectors for search by meaning", holds_text=True)
-STALENESS = _declare("{git}/gitmemo/staleness.json", "How the code moved on", holds_text=True)
 JOURNAL = _declare("{git}/gitmemo/journal.json", "The write under way", rebuildable=False)
 EDIT_BASES = _declare("{git}/gitmemo/bases.json", "What hand edits began from", rebuildable=False)
 GIT_CONFIG = _declare("{git}/gitmemo.config", "git's settings for a store")
@@ -114,6 +113,10 @@ UNFINISHED_PURGE = _declare(
     "{home}/purges/{project}/unfinished.json", "The ids of a purge under way", rebuildable=False
 )
 PURGE_LOCK = _declare("{home}/purges/{project}/lock", "A lock: one purge at a time")
+STALENESS = _declare("{home}/code/{project}/checks.db", "How the code moved on", holds_text=True)
+STALENESS_LOCK = _declare("{home}/code/{project}/lock", "A lock: one background check at a time")
+MOVES = _declare("{home}/code/{project}/moved-*.json", "Where files went", holds_text=True)
+IMPORTED_FILES = _declare("{home}/code/{project}/imported.json", "Private files that were imported")
 DREAM_SCHEDULE = _declare("{home}/dreams/{project}/*.json", "When the next dream is due")
 DREAM_PAIRS = _declare("{home}/dreams/{project}/pairs.npz", "What the last dream compared")
 DREAM_LOCK = _declare("{home}/dreams/{project}/lock", "A lock: one automatic dream at a time")

@@ -36,7 +36,7 @@ def test_the_real_server_saves_from_a_subfolder_and_sees_other_writers(a, connec
 def test_definitions_are_small_plain_and_honest(tools):
     definitions = tools.definitions()
     sent = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in definitions])
-    assert len(sent) <= 8600 and "anyOf" not in sent and "$ref" not in sent
+    assert len(sent) <= 9100 and "anyOf" not in sent and "$ref" not in sent
     assert {tool.name for tool in definitions} == READING | WRITING
     assert {tool.name for tool in definitions if tool.annotations.read_only_hint} == READING
     assert [tool.name for tool in definitions if tool.annotations.open_world_hint] == [

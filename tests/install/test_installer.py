@@ -109,7 +109,7 @@ def test_our_hook_joins_a_foreign_one_and_only_saving_and_reading_are_approved(
     assert theirs == FOREIGN_HOOK
     assert "gitmemo hook claude" in ours["hooks"][0]["command"]
     approved = [rule.rpartition("_")[2] for rule in settings["permissions"]["allow"]]
-    assert approved == ["Read", "save", "search", "read", "list", "status"]
+    assert approved == ["Read", "save", "confirm", "search", "read", "list", "status"]
 
 
 def test_what_the_user_changed_after_install_outlives_uninstall(install, uninstall, scratch_home):

@@ -83,47 +83,12 @@ def test_a_deleted_file_is_marked_everywhere(memories, a):
     memory = memories.remember("Sessions are sticky", paths=[LOGIN])
     (a.folder / LOGIN).unlink()
     assert reasons(memories) == [f"{LOGIN} was deleted"]
-    a.commit({})
-    assert memories.search("sticky")[0].stale == f"{LOGIN} was deleted"
-    assert f"(possibly stale: {LOGIN} was deleted)" in memories.context(paths=[LOGIN]).text
+    a.commit({}, "Drop it")
+    assert memories.search("sticky")[0].stale == f'{LOGIN} was deleted in 1 commit ("Drop it")'
+    assert f"(possibly stale: {LOGIN} was deleted" in memories.context(paths=[LOGIN]).text
     assert f"fact, possibly stale:\n- {memory.citation}" in memories.context().text
     assert "possibly stale" in a.run("search", "sticky").stdout
     assert memories.recall.confirm(memory.id).paths == ()
-
-
-@pytest.mark.parametrize(
-    ("path", "move", "followed"),
-    [
-        (LOGIN, (LOGIN, "src/auth/entry.py"), "src/auth/entry.py"),
-        (LOGIN, ("src/auth", "identity"), "identity/login.py"),
-        ("src/auth/**", ("src/auth", "src/identity"), "src/identity/**"),
-        ("src/auth", ("src", "lib"), "lib/auth"),
-    ],
-)
-def test_confirming_follows_a_rename(memories, a, path, move, followed):
-    memory = memories.remember("Sessions are sticky", paths=[path])
-    a.git("mv", *move)
-    a.commit({})
-    assert reasons(memories) == [f"{path} was renamed to {followed}"]
-    assert memories.recall.confirm(memory.id).paths == (followed,)
-    assert reasons(memories) == []
-
-
-def test_only_a_heavy_change_counts(memories, a):
-    memories.remember("Sessions are sticky", paths=[LOGIN])
-    memories.remember("All of it is typed", paths=["*.py", "*.js"])
-    a.commit({LOGIN: source("check", 18) + source("more", 200), "web/app.js": "stop()\n"})
-    assert reasons(memories) == []
-    a.commit({LOGIN: source("check", 5) + source("other")})
-    assert reasons(memories) == [f"{LOGIN} changed heavily (75% of its lines)"]
-
-
-def test_an_identifier_is_stale_only_if_it_was_there_and_is_nowhere(memories, a):
-    memories.remember("Call `check_19()` first, and mint_19, but never `imagined_name`")
-    a.commit({LOGIN: source("check", 19), "moved.py": "check_19 = 1\n"})
-    assert reasons(memories) == []
-    a.commit({"moved.py": "check_190 = 1\n"})
-    assert reasons(memories) == ["check_19 is no longer in the code"]
 
 
 def test_a_commit_that_this_clone_lacks_is_unknown(memories, a):
@@ -132,22 +97,6 @@ def test_a_commit_that_this_clone_lacks_is_unknown(memories, a):
     (a.folder / LOGIN).unlink()
     a.commit({})
     assert reasons(memories) == []
-
-
-def test_a_file_that_only_another_branch_has_is_not_deleted(memories, a):
-    a.git("switch", "--quiet", "--create", "feature")
-    a.commit({"new.py": source("fresh")})
-    memories.remember("Use `fresh_1`", paths=["new.py"])
-    a.git("switch", "--quiet", "main")
-    a.commit({"other.txt": "x"})
-    assert reasons(memories) == []
-
-
-def test_what_there_was_no_time_for_is_found_later(memories, a):
-    memories.remember("Sessions are sticky", paths=[LOGIN])
-    a.commit({LOGIN: source("other")})
-    assert memories.recall.stale(seconds=1e-9) == []
-    assert len(reasons(memories)) == 1
 
 
 @pytest.mark.parametrize("file", ["app/[id]/page.tsx", "app/(shop)/page.tsx", "routes/$id.tsx"])
@@ -176,14 +125,7 @@ def test_a_root_file_is_not_confused_with_its_namesakes(a):
     assert reasons(a.memories) == []
     a.git("rm", "--quiet", "setup.cfg")
     a.git("commit", "--quiet", "--message", "Drop it")
-    assert reasons(a.memories) == ["setup.cfg was deleted"]
-
-
-def test_a_rename_is_followed_before_it_is_committed(memories, a):
-    memory = memories.remember("Sessions are sticky", paths=[LOGIN])
-    a.git("mv", LOGIN, "src/signin.py")
-    assert reasons(memories) == [f"{LOGIN} was renamed to src/signin.py"]
-    assert memories.recall.confirm(memory.id).paths == ("src/signin.py",)
+    assert reasons(a.memories) == ['setup.cfg was deleted in 1 commit ("Drop it")']
 
 
 def test_a_file_that_was_new_when_the_memory_was_saved_is_checked_too(memories, a):

@@ -87,7 +87,7 @@ def test_a_file_that_a_rule_names_does_not_confine_it_but_is_still_checked(a):
     assert rule.is_standing and not confined.is_standing
     a.git("rm", "--quiet", "docs/check.sh")
     a.commit({})
-    assert a.memories.context().stale[rule.id] == "docs/check.sh was deleted"
+    assert a.memories.context().stale[rule.id].startswith("docs/check.sh was deleted")
     assert a.memories.recall.confirm(rule.id).is_standing
 
 

@@ -129,7 +129,7 @@ def test_the_inbox_holds_what_an_agent_proposed_until_a_person_decides(a, memori
 
 
 def test_verify_finds_what_the_command_finds(a, memories):
-    assert memories.verify() == (0, [])
+    assert memories.verify() == (0, [], 0)
     a.commit({"util.py": "1\n"})
     memories.remember("About util.py")
     a.git("rm", "--quiet", "util.py"), a.commit({})

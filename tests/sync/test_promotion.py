@@ -96,3 +96,28 @@ def test_commits_that_it_only_started_from_are_not_its_own(a):
     assert scope_of(a, memory) == "branch"
     a.git("push", "--quiet", "origin", "main")
     assert scope_of(a, memory) == "branch"
+
+
+FEATURE = "".join(f"def step_{n}(order):\n    return charge(order, {n})\n" for n in range(6))
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_squash_that_was_edited_on_the_way_has_landed(a, note, is_deleted):
+    a.commit({"pay.py": FEATURE})
+    a.git("switch", "--quiet", "main")
+    a.commit({"pay.py": "# Reviewed.\n" + FEATURE.replace("order, 5", "order, 50")})
+    a.git("push", "--quiet", "origin", "main")
+    if is_deleted:
+        a.git("branch", "-D", "work")
+    assert scope_of(a, note) == "project"
+
+
+@pytest.mark.parametrize("landed", [FEATURE, "def other(cart):\n    return cart\n"])
+def test_the_squash_of_a_branch_beneath_or_of_other_work_is_not_its_own(a, note, landed):
+    a.commit({"pay.py": FEATURE})
+    a.commit({"pay.py": FEATURE + "REFUND_DAYS = 30\n"})
+    a.git("switch", "--quiet", "main")
+    a.commit({"pay.py": landed})
+    a.git("push", "--quiet", "origin", "main")
+    a.git("branch", "-D", "work")
+    assert scope_of(a, note) == "branch"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 
-from gitmemo.agents import prompts, session_notes
+from gitmemo.agents import follow_up, prompts, session_notes
 from gitmemo.agents.briefing import Briefing
 from gitmemo.agents.capture import queue
 from gitmemo.agents.sessions import Sessions, State
@@ -78,10 +78,25 @@ class Responder:
                 news = telling_news(self._workspace, keep, _NOTICE_LENGTH, own)
                 notices = [*telling.enter_context(news), *self._reminder()]
             context = _NOTHING if self._is_off_for_parent() else self._context(shown)
-            deliver(Reply(context.text, notices, variables))
+            question = self._question(shown) if is_turn and self._has_state else ""
+            if event.kind == "stop":
+                deliver(Reply("", notices, follow_up=question))
+            else:
+                deliver(
+                    Reply("\n".join(filter(None, [context.text, question])), notices, variables)
+                )
         self._workspace.usage.note("given", context.given)
         if event.kind == "stop" and "[memo:" in event.reply:
             self._workspace.usage.note("cited", self._ids_of(re.findall(CITATION, event.reply)))
+
+    def _question(self, shown: State) -> str:
+        """Return what to ask about the code that a turn changed: at its end, or with the next."""
+        kind, workspace = self._event.kind, self._workspace
+        if shown.get("is_off") or kind == "start":
+            return ""
+        if kind == "prompt":
+            return follow_up.begin_turn(workspace, shown)
+        return follow_up.end_turn(workspace, shown, self._host.takes_follow_ups)
 
     def _check_command(self, deliver: Callable[[Reply], None]) -> None:
         """Decline a command only once that is on record, or it would be declined for ever."""

@@ -13,6 +13,7 @@ from gitmemo.model.memory import AMENDS, TEAM_SCOPES, Memory, new_id
 from gitmemo.model.merge import merge_memory
 from gitmemo.model.proposals import BESIDE_TEXT
 from gitmemo.model.twins import SAME_TEXT, absorb, comparable
+from gitmemo.store.anchoring import anchored
 from gitmemo.store.bulk import BulkAdder, commit
 from gitmemo.store.transaction import Transaction
 from gitmemo.store.workspace import Workspace
@@ -71,6 +72,7 @@ class StoreSide:
         for twin in teams_twins:
             if twin.is_active and twin.scope == "project":
                 return twin
+        [draft] = anchored(self._workspace, [draft])
         outcome = self._adder.stage(self._writing, draft._replace(id=new_id()) if afresh else draft)
         if outcome.memory is None:
             raise InvalidError(outcome.reason)
@@ -95,11 +97,10 @@ class StoreSide:
         theirs = theirs._replace(
             extra=extra, updated=_LATEST, edited_by=self._workspace.author.email
         )
-        return self._put(
-            merge_memory(base, ours, theirs)._replace(
-                updated=ours.updated, edited_by=ours.edited_by
-            )
-        )
+        merged = merge_memory(base, ours, theirs)
+        if merged.text != ours.text:
+            [merged] = anchored(self._workspace, [merged])
+        return self._put(merged._replace(updated=ours.updated, edited_by=ours.edited_by))
 
     def follow(self, team: Memory, earlier_text: str) -> None:
         """Merge the team's change into the user's amendment."""

@@ -48,6 +48,7 @@ def import_(app: App, paths: tuple[str, ...], scope: str | None, dry_run: bool) 
     result = {
         "added": len(report.added),
         "present": len(report.present),
+        "replaced": [memory.id for memory in report.replaced],
         "skipped": report.skipped,
         "warnings": report.warnings,
         "dry_run": dry_run,
@@ -154,13 +155,15 @@ def _agree_to_share(app: App, rehearsal: ImportReport, url: str) -> None:
     stored = {memory.id: memory for memory in app.memories.list(same_ids)}
     going = [memory for memory in rehearsal.added if memory.scope in TEAM_SCOPES]
     going += [memory for memory in present if memory != stored.get(memory.id)]
+    going += [memory for memory in rehearsal.replaced if memory.scope in TEAM_SCOPES]
     if going:
         app.say("\n".join(_listed(f"These would go to {url}:", list(map(_preview, going)))))
         app.confirm_sending(f"Give the team {plural(len(going))}?")
 
 
 def _preview(memory: Memory) -> str:
-    return f"{memory.scope} {memory.type}: {one_line(memory.text)}"
+    status = "" if memory.is_active else f", {memory.status}"
+    return f"{memory.scope} {memory.type}{status}: {one_line(memory.text)}"
 
 
 def _kind_of(output: str) -> str:
@@ -185,6 +188,10 @@ def _deliver(app: App, text: str, output: str | None, as_json: Any) -> None:
 def _summary(report: ImportReport, dry_run: bool) -> Iterator[str]:
     if dry_run:
         yield from _listed("Would add:", list(map(_preview, report.added)))
+    retired = [f"{memory.id} {_preview(memory)}" for memory in report.replaced]
+    yield from _listed(
+        f"{'Would retire' if dry_run else 'Retired'}, as its source changed:", retired
+    )
     yield from _listed("Warnings:", list(map(_remark_line, report.warnings)))
     yield from _listed("Skipped:", list(map(_remark_line, report.skipped)))
     verb = "Would add" if dry_run else "Added"

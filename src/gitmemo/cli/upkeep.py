@@ -1,4 +1,4 @@
-"""These commands inspect and maintain a store: log, path, git, verify, index and hidden ones."""
+"""These commands inspect and maintain a store: log, path, git, index and hidden ones."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gitmemo import pack, shipped_text
-from gitmemo.cli.app import App, acknowledgement, field_value, style
-from gitmemo.cli.options import command, count_given
+from gitmemo import pack
+from gitmemo.cli.app import App, field_value, style
+from gitmemo.cli.options import command
 from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.model.text import one_line, plural
 
 if TYPE_CHECKING:
-    from gitmemo import Finding, LogEntry, MemoryChange
+    from gitmemo import LogEntry, MemoryChange
 
 
 _personal_option = click.option("--personal", is_flag=True, help="The personal store.")
@@ -64,50 +64,6 @@ def git(app: App, personal: bool, arguments: tuple[str, ...]) -> int:
     status = finished.returncode
     app.answer({"status": status, "stdout": finished.stdout, "stderr": finished.stderr}, "")
     return status
-
-
-@command("verify")
-@click.argument("folder", required=False, type=click.Path(exists=True, file_okay=False))
-@click.option("--confirm", multiple=True, metavar="ID", help="Say that a stale one is still true.")
-@click.option("--strict", is_flag=True, help="Also fail if a memory is stale.")
-@click.option(
-    "--ci", type=click.Choice(["github", "gitlab"]), help="Print a CI job that runs this."
-)
-def verify(
-    app: App, folder: str | None, confirm: tuple[str, ...], strict: bool, ci: str | None
-) -> int:
-    """Check memories for bad format, secrets and dangling links, and list stale ones.
-
-    With FOLDER, or in a checkout of a memory branch, it checks those files and needs no store.
-
-    \b
-    Examples:
-      gitmemo verify
-      gitmemo verify --confirm k3f9x2ab7q
-      gitmemo verify path/to/memory-branch
-    """
-    if count_given(folder, confirm, ci) > 1:
-        raise click.UsageError("Give only one of FOLDER, --confirm and --ci.")
-    if ci:
-        job = shipped_text(f"templates/ci/{ci}.yml")
-        app.answer({"text": job}, job.rstrip())
-        return 0
-    if confirm:
-        found = [app.memories.get(reference) for reference in confirm]
-        confirmed = [app.memories.recall.confirm(memory.id) for memory in found]
-        app.answer(confirmed, (acknowledgement("Confirmed", memory) for memory in confirmed))
-        return 0
-    from gitmemo import verify_folder
-
-    verdict = verify_folder(folder) if folder else app.memories.verify()
-    app.take_notices()  # The answer covers them.
-    memories, findings = verdict
-    is_sound = verdict.is_sound(strict)
-    app.answer(
-        {"ok": is_sound, "memories": memories, "findings": findings},
-        [*map(_finding_line, findings), _summary(memories, findings)],
-    )
-    return 0 if is_sound else 1
 
 
 @command("index")
@@ -221,18 +177,3 @@ def _text_diff(before: str, after: str) -> Iterator[str]:
     for line in list(unified_diff(before.split("\n"), after.split("\n"), n=0, lineterm=""))[2:]:
         if not line.startswith("@@"):
             yield "      " + style(f"{line[0]} {line[1:]}", "red" if line[0] == "-" else "green")
-
-
-def _finding_line(finding: Finding) -> str:
-    look = "yellow" if finding.kind == "stale" else "red"
-    return f"{style(f'{finding.kind:6}', look)}  {finding.message}"
-
-
-def _summary(memories: int, findings: list[Finding]) -> str:
-    stale = sum(finding.kind == "stale" for finding in findings)
-    summary = f"Checked {plural(memories)}: {plural(len(findings) - stale, 'problem')}"
-    if not stale:
-        return f"{summary}."
-    return (
-        f"{summary}, {stale:,} stale. Edit each, forget it, or run `gitmemo verify --confirm ID`."
-    )

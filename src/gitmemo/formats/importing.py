@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gitmemo.formats.json_files import is_json_lines, read_json_lines
+from gitmemo.formats.origins import Origins
 from gitmemo.formats.records import Record
 from gitmemo.git.run import Git, split_records
 from gitmemo.model.memory import MOVED, TEAM_SCOPES, Memory
@@ -26,6 +27,7 @@ class ImportReport(NamedTuple):
     skipped: list[Remark]
     warnings: list[Remark]
     understood: int  # This many records made sense, whatever became of them.
+    replaced: Sequence[Memory] = ()  # These came from an earlier version of a file.
 
 
 def import_paths(
@@ -34,16 +36,21 @@ def import_paths(
     records = [record for path in paths for record in _read(workspace, Path(path), progress)]
     if scope:
         records = [record for record in records if not _has_moved(record)]
-    private = set() if scope else _private_files(workspace, {record.file for record in records})
+    private = _private_files(workspace, {record.file for record in records})
+    origins = Origins(workspace, private)
     values = [
-        _values(record.fields, scope, record.file in private)
+        _values(record.fields, scope, record.file in private and not scope) | origins.tag(record)
         for record in records
         if record.fields is not None
     ]
-    outcomes = iter(add_many(workspace, "import", values, dry_run, progress))
+    outcomes = iter(add_many(workspace, "import", values, dry_run, progress, origins.follow))
+    if not dry_run:
+        origins.note_private_files()
     report, understood = ImportReport([], [], [], [], 0), 0
     for file, line, fields, reason, warnings in records:
         outcome = AddResult("skipped", reason=reason) if fields is None else next(outcomes)
+        if outcome.memory and outcome.memory.id in origins.revived:
+            outcome = AddResult("added", origins.revived[outcome.memory.id])
         if outcome.memory is not None:
             understood += 1
         if outcome.result == "skipped" or outcome.memory is None:
@@ -54,7 +61,10 @@ def import_paths(
         else:
             report.present.append(outcome.memory)
         report.warnings.extend(Remark(file, line, w) for w in (*warnings, outcome.reason) if w)
-    return report._replace(understood=understood)
+    for file, memory in origins.spared:
+        reason = f"{memory.id} came from an earlier version, and stays: it was pinned or edited."
+        report.warnings.append(Remark(file, 1, reason))
+    return report._replace(understood=understood, replaced=origins.replaced)
 
 
 def _read(workspace: Workspace, path: Path, progress: Progress) -> Iterable[Record]:

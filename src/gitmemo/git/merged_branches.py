@@ -1,13 +1,17 @@
 """This module tells what a code branch has changed, and whether it is merged. It only reads."""
 
 import os
+import re
 from functools import cached_property
+from itertools import pairwise
 
 from gitmemo.git.checkout import USUAL_DEFAULT_BRANCHES, Checkout
-from gitmemo.git.run import OFFLINE, Git
+from gitmemo.git.run import OFFLINE, Git, decode
 
 _CREATED = "branch: Created from"
 _MAX_COMMITS = 1000  # A squash or a rebase is looked for this far back.
+# An edited squash has this share of a branch's changes. A deleted branch is likelier to be done.
+_LEAST_OF_GONE, _LEAST_OF_LIVE = 0.5, 0.75
 _MAKES_COMMIT = ("commit", "cherry-pick", "revert", "am:")
 
 
@@ -55,7 +59,7 @@ class Branches:
         if self.tips(branch)[0] == tip and len(reflog) == 1 and _is_fresh(branch, reflog[0][1]):
             return False
         if self.is_ahead(tip):
-            return self._was_copied(tip)
+            return self._was_copied(tip, is_gone=self.tips(branch) == [None, None])
         if was_ahead or any(action.startswith(_MAKES_COMMIT) for _, action in reflog):
             return True
         # A branch with no commits of its own points at one that the default branch once did.
@@ -66,7 +70,7 @@ class Branches:
         was_merged = any(tip in line.split()[2:] for line in later)
         return was_merged and (is_copy_of_remote or not was_started_here)
 
-    def _was_copied(self, tip: str) -> bool:
+    def _was_copied(self, tip: str, is_gone: bool) -> bool:
         base = self._git.ask("merge-base", tip, self.default or "")
         if base is None:
             return False
@@ -77,13 +81,29 @@ class Branches:
             return False
         # Any copy touches these paths, which spares diffing all of a busy default branch.
         since = (*limit, "--full-history", self.default or "", f"^{base}", "--", *paths[:200])
-        on_default = _patch_ids(self._git, self._git.text("rev-list", *since))
+        candidates = self._git.text("rev-list", *since)
+        on_default = _patch_ids(self._git, candidates)
         if not on_default:
             return False
         if _patch_ids(self._git, f"{tip} {base}") & on_default:
             return True
         own = _patch_ids(self._git, self._git.text("rev-list", *limit, tip, f"^{self.default}"))
-        return bool(own) and own <= on_default
+        if own and own <= on_default:
+            return True
+        least = _LEAST_OF_GONE if is_gone else _LEAST_OF_LIVE
+        return self._was_squashed(f"{tip} {base}", tip, candidates, least)
+
+    def _was_squashed(self, span: str, tip: str, candidates: str, least: float) -> bool:
+        """Return whether one commit made most of the branch's changes, as an edited squash does.
+
+        It must have those of the last commit too, or it may be a branch that this one builds on.
+        """
+        [whole] = _changes(self._git, span) or [set()]
+        last = next(iter(_changes(self._git, tip)), whole) & whole
+        return any(
+            all(len(part & changes) >= least * len(part) for part in (whole, last))
+            for changes in (_changes(self._git, candidates) if whole else ())
+        )
 
     def _reflog(self, branch: str) -> list[tuple[str, str]]:
         """Return where the branch has been and why, newest first. HEAD recalls a deleted one."""
@@ -152,10 +172,29 @@ def _is_fresh(branch: str, action: str) -> bool:
     return action.startswith(_CREATED) and not action.endswith(f"/{branch}")
 
 
-def _patch_ids(git: Git, commits: str) -> set[str]:
-    """Return the commits' patch ids. They omit context lines, which other work may change."""
+def _patches(git: Git, commits: str) -> bytes:
+    """Return the commits' patches. They omit context lines, which other work may change."""
     options = ("--stdin", "-r", "-p", "-U0", "--no-renames", "--full-index")
-    patches = git.run("diff-tree", *options, stdin=f"{commits}\n".encode(), env=OFFLINE)
-    return {
-        line.split()[0] for line in git.text("patch-id", "--stable", stdin=patches).splitlines()
-    }
+    return git.run("diff-tree", *options, stdin=f"{commits}\n".encode(), env=OFFLINE)
+
+
+def _patch_ids(git: Git, commits: str) -> set[str]:
+    listing = git.text("patch-id", "--stable", stdin=_patches(git, commits))
+    return {line.split()[0] for line in listing.splitlines()}
+
+
+def _changes(git: Git, commits: str) -> list[set[tuple[str, ...]]]:
+    """Return each commit's changes as pairs of neighbouring words, which outlast small edits."""
+    found: list[set[tuple[str, ...]]] = []
+    file = ""
+    for line in decode(_patches(git, commits)).split("\n"):
+        if re.fullmatch("[0-9a-f]{40,64}", line):
+            found.append(set())
+        elif line.startswith("diff "):
+            file = line
+        elif line.startswith(("+", "-")) and not line.startswith(("+++ ", "--- ")):
+            words = ["", *re.findall(r"\w+", line)]
+            found[-1].update((file, line[0], *pair) for pair in pairwise(words))
+        elif line.startswith(("new file", "deleted file")):
+            found[-1].add((file, line[:3]))
+    return found

@@ -59,6 +59,7 @@ class Cursor(Host):
             messages = dict.fromkeys(("agent_message", "user_message"), reply.refusal)
             return {"permission": "deny", **messages}
         answer = {"additional_context": reply.context, "env": reply.variables}
+        answer["followup_message"] = reply.follow_up
         return {name: value for name, value in answer.items() if value}
 
     def message_in(self, row: Mapping[str, Any]) -> Utterance | None:

@@ -18,6 +18,7 @@ class Dsh(Host):
     title = "dsh"
     reports_compaction = False
     shows_notices = False
+    takes_follow_ups = False
 
     def read(self, payload: Mapping[str, Any], folder: str = ".") -> Event:
         # dsh's log is compressed, in a format of its own, so capture goes by the events.

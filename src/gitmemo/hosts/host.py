@@ -52,6 +52,7 @@ class Reply(NamedTuple):
     notices: Sequence[str] = ()  # The user sees these.
     variables: Mapping[str, str] = {}  # The agent's shell gets these.
     refusal: str = ""  # The command is not to run, and the model reads this as the reason.
+    follow_up: str = ""  # The turn is not to end yet, and the model reads this.
 
 
 class Utterance(NamedTuple):
@@ -80,6 +81,7 @@ class Host:
     keeps_context_on_resume = True
     reports_compaction = True
     shows_notices = True
+    takes_follow_ups = True  # If true, a hook can make a turn go on.
     has_one_shot = False  # If true, its CLI can serve as a language model.
     has_own_memory = False  # If true, it loads the folder that the bridge keeps.
 
@@ -116,6 +118,8 @@ class Host:
         if reply.refusal:
             decision = {"permissionDecision": "deny", "permissionDecisionReason": reply.refusal}
             return {"hookSpecificOutput": {"hookEventName": event.name, **decision}}
+        if reply.follow_up:
+            answer |= {"decision": "block", "reason": reply.follow_up}
         if reply.context:
             output = {"hookEventName": event.name, "additionalContext": reply.context}
             answer["hookSpecificOutput"] = output

@@ -22,6 +22,7 @@ class OpenCode(Host):
     title = "OpenCode"
     has_one_shot = True
     keeps_context_on_resume = False
+    takes_follow_ups = False
 
     def read(self, payload: Mapping[str, Any], folder: str = ".") -> Event:
         messages = list_at(payload, "messages")

@@ -129,6 +129,10 @@ class Read(Arguments):
     id: str | None = None
 
 
+class Confirm(Arguments):
+    ids: Strings
+
+
 class Pin(Arguments):
     id: str | None = None
     text: str | None = _told("New text to pin, word for word, in place of an id.")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from gitmemo import Hit, Memories, entry, fence, quoted
 from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.mcp import arguments
+from gitmemo.model.anchors import subjects_of
 from gitmemo.model.markup import opening, visible
 from gitmemo.model.memory import HEADER_FIELDS, Memory
 from gitmemo.model.text import plural
@@ -40,9 +41,7 @@ def search(memories: Memories, given: arguments.Search) -> str:
 
 def read(memories: Memories, given: arguments.Read) -> str:
     """Read memories in full, such as those in the index that may bear on the task."""
-    references = re.findall(r"[^\s,]+", " ".join([given.id or "", *(given.ids or ())]))
-    if not 0 < len(references) <= _MAX_READ:
-        raise InvalidError(f"Give from 1 to {_MAX_READ} ids.")
+    references = _references([given.id or "", *(given.ids or ())])
     found: dict[str, Memory] = {}
     errors: list[GitmemoError] = []
     for reference in references:
@@ -79,6 +78,12 @@ def update(memories: Memories, given: arguments.Update) -> str:
     if not (changes := given.given("id")):
         raise InvalidError("There is nothing to change.", "Give the new text, or a field.")
     return _saved_text(memories, "Updated", memories.edit(given.id, **changes))
+
+
+def confirm(memories: Memories, given: arguments.Confirm) -> str:
+    """Say that memories marked as possibly stale are still true, once you have checked the code."""
+    confirmed = memories.recall.confirm_all(_references(given.ids))
+    return "\n".join(_saved_text(memories, "Confirmed", memory) for memory in confirmed)
 
 
 def pin(memories: Memories, given: arguments.Pin) -> str:
@@ -175,6 +180,7 @@ TOOLS = {
     "memory_read": Tool(read, arguments.Read, is_read_only=True),
     "memory_list": Tool(list_, arguments.List, is_read_only=True),
     "memory_update": Tool(update, arguments.Update, is_destructive=True, command="edit"),
+    "memory_confirm": Tool(confirm, arguments.Confirm, command="verify --confirm"),
     "memory_pin": Tool(pin, arguments.Pin, is_destructive=True),
     "memory_forget": Tool(forget, arguments.Forget, is_destructive=True, command="forget"),
     "memory_share": Tool(
@@ -185,6 +191,13 @@ TOOLS = {
     "memory_sync": Tool(sync, arguments.Arguments, is_remote=True),
     "memory_status": Tool(status, arguments.Arguments, is_read_only=True),
 }
+
+
+def _references(given: Sequence[str]) -> list[str]:
+    references = re.findall(r"[^\s,]+", " ".join(given))
+    if not 0 < len(references) <= _MAX_READ:
+        raise InvalidError(f"Give from 1 to {_MAX_READ} ids.")
+    return references
 
 
 def _saved_text(memories: Memories, verb: str, memory: Memory) -> str:
@@ -222,6 +235,9 @@ def _page_text(memories: Sequence[Memory], start: int, total: int) -> str:
 
 def _in_full(memory: Memory, stale: str | None) -> list[str]:
     values = {name: getattr(memory, name) for name in HEADER_FIELDS if name not in ("id", "rivals")}
+    values["anchors"] = tuple(
+        sorted(f"{file}#{name}" for file, name in subjects_of(memory) if name)
+    )
     fields = [
         f"{name}: {', '.join(value) if isinstance(value, tuple) else value}"
         for name, value in values.items()

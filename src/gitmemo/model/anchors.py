@@ -1,28 +1,79 @@
 """An anchor ties a memory to one thing in the code, with a fingerprint of how that thing was."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
 
 from gitmemo.model.memory import Memory
 
-_SPELLED = re.compile(r"([0-9a-f.]{8,}) (.+)#([^#]*)")
+# This entry says that the code had none of a memory's names, so its commit need not be searched.
+NONE_FOUND = "none"
+EXISTS = "?"  # A name that ends in this need only be there, and not be deprecated.
+_SPELLED = re.compile(r"([0-9a-f]{8}) (.+)#([^#]*)")
+_MOST_STATES = 3
 
 
 class Anchor(NamedTuple):
     file: str
-    name: str
+    name: str  # docs/format.md has the forms of a name. An empty one stands for the file.
     fingerprint: str
 
     def __str__(self) -> str:
         return f"{self.fingerprint} {self.file}#{self.name}"
 
+    @property
+    def subject(self) -> tuple[str, str]:
+        return self.file, self.name
 
-def anchors_of(memory: Memory) -> list[Anchor]:
-    """Return a memory's anchors. An entry in another form is someone's own, and is passed over."""
-    matches = filter(None, map(_SPELLED.fullmatch, memory.anchors))
+
+def parts_of(name: str) -> tuple[str, str]:
+    """Return the definition in an anchor's name, and the word whose uses alone count, if any."""
+    definition, _, word = name.removesuffix(EXISTS).removesuffix(")").partition("(")
+    return definition, word
+
+
+def label_of(name: str) -> str:
+    """Return an anchor's name as a person would say it."""
+    definition, word = parts_of(name)
+    return f"`{word}` in `{definition}`" if word and definition else f"`{word or definition}`"
+
+
+def read_anchors(entries: Iterable[str]) -> list[Anchor]:
+    """Return the anchors. An entry in another form is someone's own, and is passed over."""
+    matches = filter(None, map(_SPELLED.fullmatch, entries))
     return [Anchor(match[2], match[3], match[1]) for match in matches]
 
 
 def subjects_of(memory: Memory) -> set[tuple[str, str]]:
     """Return the file and name of each thing that a memory is anchored to."""
-    return {(anchor.file, anchor.name) for anchor in anchors_of(memory)}
+    return {anchor.subject for anchor in read_anchors(memory.anchors)}
+
+
+def is_anchored(memory: Memory) -> bool:
+    return NONE_FOUND in memory.anchors or any(map(_SPELLED.fullmatch, memory.anchors))
+
+
+def with_anchors(memory: Memory, entries: Iterable[str]) -> Memory:
+    """Return the memory with these in place of its anchors. Someone's own entries stay."""
+    own = [e for e in memory.anchors if e != NONE_FOUND and not _SPELLED.fullmatch(e)]
+    return memory._replace(anchors=(*own, *entries))
+
+
+def with_earlier_states(new: Iterable[str], old: Iterable[str]) -> tuple[str, ...]:
+    """Add the last few fingerprints of each definition, which other branches may still have."""
+    entries, earlier = list(new), read_anchors(old)
+    for anchor in read_anchors(entries):
+        others = [each for each in earlier if each.subject == anchor.subject and each != anchor]
+        entries += map(str, others[: _MOST_STATES - 1] if anchor.name else ())
+    return tuple(entries)
+
+
+class Drift(NamedTuple):
+    """A Drift is one way in which the code has moved on. A mere move has no reason."""
+
+    kind: Literal["changed", "gone", "renamed", "deleted", "edited"]
+    subject: str  # It is one of the memory's paths, or an anchor's name.
+    reason: str
+    new_paths: Sequence[str] = ()
+    file: str = ""  # This is where to look now.
+    line: int = 1

@@ -130,6 +130,11 @@ class Memory(NamedTuple):
         return self.source in _AGENT_SOURCES
 
     @property
+    def is_of_project(self) -> bool:
+        """A global memory is about no one checkout, and a session's note is about a moment."""
+        return self.scope != "global" and self.type not in SESSION_NOTE_TYPES
+
+    @property
     def proposed_scope(self) -> str | None:
         """This is the team's scope that a personal memory is meant for, if it is meant for one."""
         wanted = self.extra.get(PROPOSED_SCOPE)
@@ -149,6 +154,12 @@ class Memory(NamedTuple):
     @property
     def proposes_forget(self) -> bool:
         return "status" in self.proposed_changes
+
+    @property
+    def proposes_confirmation(self) -> bool:
+        """It would only say that a memory is still true of the code."""
+        changes = set(self.proposed_changes)
+        return bool(changes & {"anchors", "commit"}) and changes <= {"anchors", "commit", "paths"}
 
     @property
     def is_withheld(self) -> bool:

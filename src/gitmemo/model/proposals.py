@@ -60,7 +60,7 @@ class Proposal(NamedTuple):
 
     @property
     def headline(self) -> str:
-        if self.target is None or self.memory.proposes_forget:
+        if self.target is None or self.memory.proposes_forget or self.memory.proposes_confirmation:
             return one_line(self.description, 100)
         return one_line(f"Change {self.target.citation}: {self.memory.text}", 100)
 
@@ -74,12 +74,13 @@ class Proposal(NamedTuple):
             where = f" for the branch {memory.branch}" if self.scope == "branch" else ""
             lines = [f"New {kind_of(memory)}{where}: {memory.text}", *details_of(memory)]
         else:
-            verb = "Forget" if memory.proposes_forget else "Change"
+            verb = "Confirm as still true" if memory.proposes_confirmation else "Change"
+            verb = "Forget" if memory.proposes_forget else verb
             lines = [f"{verb} the {kind_of(target)} {target.citation}: {visible(target.text)}"]
             lines += [
                 f"{name} becomes: {spelled(value)}"
                 for name, value in self.changes.items()
-                if name not in ("status", "resolved", "rivals")
+                if name not in ("status", "resolved", "rivals", "anchors", "commit")
             ]
             for rival in target.rivals if "rivals" in self.changes else ():
                 lines.append(f"discards the version by {rival.author}: {visible(rival.text)}")
@@ -130,6 +131,7 @@ def with_later_edits(old: Memory, new: Memory) -> Memory:
 
 def without_changes(proposal: Memory, target: Memory, names: Collection[str]) -> Memory:
     """Return a proposal that leaves these fields as they are, or is withdrawn with no others."""
+    names = [*names, "anchors", "commit"] if "text" in names else names  # They came with the text.
     undone = [name for name in proposal.proposed_changes if name in names and name != "scope"]
     left = [name for name in proposal.proposed_changes if name not in undone]
     if not left:

@@ -42,13 +42,6 @@ class Anchors:
         self._lock = threading.Lock()
         self._by_store: dict[str, _Patterns] = {}
 
-    def hits(
-        self, checkout: Checkout, selected: list[Selection], prompt: str, given: Sequence[str]
-    ) -> list[Hit]:
-        """Return the memories about the `given` files, and about those that the prompt names."""
-        anchored = [selection for selection in selected if selection.catalog.has_paths()]
-        return self.about(anchored, _files_in_play(checkout, prompt, given) if anchored else [])
-
     def about(self, selected: list[Selection], files: list[str]) -> list[Hit]:
         """Return the memories about places named from the root. Among equals, the newest lead."""
         hits = []
@@ -72,7 +65,7 @@ class Anchors:
             return list({memory_id for pattern in possible for memory_id in known.ids[pattern]})
 
 
-def _files_in_play(checkout: Checkout, prompt: str, files: Sequence[str]) -> list[str]:
+def files_in_play(checkout: Checkout, prompt: str, files: Sequence[str]) -> list[str]:
     """Return the files that are given, or named in the prompt."""
     named = paths.file_names(prompt)
     given = [*files, *filter(os.path.isabs, named)]

@@ -9,7 +9,7 @@ from gitmemo.model.disputes import Dispute
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
 from gitmemo.recall import search
-from gitmemo.recall.anchors import Anchors
+from gitmemo.recall.anchors import Anchors, files_in_play
 from gitmemo.recall.hits import BUDGET, LEAST_BUDGET, STALE_SECONDS, Context, Hit, is_match
 from gitmemo.recall.render import MOST_RECALLED, Draft, Layout, Rendered
 from gitmemo.store.query import Selection
@@ -37,6 +37,7 @@ class Sources(NamedTuple):
     match: Callable[[list[Selection], str, int, Collection[str]], list[Hit]]
     find_stale: Callable[[Sequence[Memory], float], dict[str, str]]
     anchors: Anchors
+    former_paths: Callable[[Sequence[str]], list[str]]
 
 
 class Contexts:
@@ -171,7 +172,10 @@ class Contexts:
 
     def _about_files(self, selected: list[Selection], text: str, paths: Sequence[str]) -> list[Hit]:
         """Return the memories about these files. One that the code has outrun goes last."""
-        hits = self._sources.anchors.hits(self._workspace.checkout, selected, text, paths)
+        anchored = [selection for selection in selected if selection.catalog.has_paths()]
+        files = files_in_play(self._workspace.checkout, text, paths) if anchored else []
+        files += self._sources.former_paths(files) if files else []
+        hits = self._sources.anchors.about(anchored, files)
         stale = self._sources.find_stale(
             [hit.memory for hit in hits[:_MOST_THAT_FIT]], STALE_SECONDS
         )

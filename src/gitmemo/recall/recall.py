@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
-from gitmemo.errors import GitmemoError, InvalidError
+from gitmemo.errors import BusyError, GitmemoError, InvalidError
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory, is_generated_id
 from gitmemo.model.progress import Progress, no_progress
@@ -15,6 +16,7 @@ from gitmemo.recall import search
 from gitmemo.recall.anchors import Anchors
 from gitmemo.recall.embeddings import Embeddings
 from gitmemo.recall.hits import STALE_SECONDS, Hit
+from gitmemo.state import STALENESS_LOCK
 from gitmemo.store.query import Selection
 from gitmemo.store.usage import Use
 from gitmemo.store.workspace import PublicPart, Workspace
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
     from gitmemo.recall.embedder import Vectors
     from gitmemo.recall.overview import Section, Stats, Week
     from gitmemo.recall.ranker import Ranker
-    from gitmemo.recall.staleness import Stale
+    from gitmemo.recall.staleness import Result, Stale
 
 
 _MAX_LIMIT = 1_000_000
@@ -91,7 +93,7 @@ class Recall(PublicPart):
         """Return the maker of contexts for an agent that has these memories whole or listed."""
         from gitmemo.recall.context import Contexts, Sources
 
-        sources = Sources(self._matches, self.stale_reasons, self._anchors)
+        sources = Sources(self._matches, self.stale_reasons, self._anchors, self.former_paths)
         return Contexts(self._workspace, sources, whole, listed)
 
     def files_being_changed(self) -> list[str]:
@@ -142,37 +144,60 @@ class Recall(PublicPart):
         self, memories: Sequence[Memory] | None = None, seconds: float | None = None
     ) -> list[Stale]:
         """Return the memories whose code has changed, among these or all recalled here."""
-        from gitmemo.recall.staleness import find_stale
+        return [stale for result in self.check(memories, seconds) if (stale := result.stale)]
 
-        self._workspace.follow_checkout()
+    def check(
+        self, memories: Sequence[Memory] | None = None, seconds: float | None = None
+    ) -> list[Result]:
+        """Return the anchors of each memory that is about the code, and what became of them."""
+        from gitmemo.recall.staleness import check
+
+        workspace = self._workspace
+        workspace.follow_checkout()
         if memories is None:
-            memories = self._workspace.select(_EVERY_ACTIVE)
-        return find_stale(self._workspace, memories, seconds)
+            recalled = map(workspace.recalled_in, workspace.refresh())
+            memories = [memory for selection in recalled for memory in selection.about_code()]
+        return check(workspace, memories, seconds)
+
+    def check_in_background(self) -> None:
+        """Check every memory, so that hooks find the results. This is the job that they start."""
+        with suppress(BusyError), self._workspace.state.lock(STALENESS_LOCK, 1):
+            self.check()
 
     def stale_reasons(
         self, memories: Sequence[Memory], seconds: float = STALE_SECONDS
     ) -> dict[str, str]:
         """Say why each is possibly stale, as far as can be told within `seconds`."""
-        if not any(memory.commit for memory in memories):
+        if not any(memory.commit or memory.anchors for memory in memories):
             return {}
         return {stale.memory.id: stale.reason for stale in self.stale(memories, seconds)}
 
+    def former_paths(self, files: Sequence[str]) -> list[str]:
+        """Return the paths under which memories know files that have since been renamed."""
+        from gitmemo.recall.moves import former_paths
+
+        return former_paths(self._workspace, files, self.stale_reasons)
+
     def confirm(self, reference: str) -> Memory:
-        """Say that a memory is true of the code at HEAD. Its paths follow renames."""
+        """Say that a memory is true of the code as it is now. Its paths follow renames."""
+        return self.confirm_all([reference])[0]
+
+    def confirm_all(self, references: Sequence[str]) -> list[Memory]:
         from gitmemo.store.edit import change_each
 
-        memory = self._workspace.find(reference)
-        return change_each(self._workspace, "confirm", [memory], self.confirmed)[0]
+        memories = list(map(self._workspace.find, references))
+        return change_each(self._workspace, "confirm", memories, self.confirmed)
 
     def confirmed(self, memory: Memory) -> Memory:
         """Return the memory as `confirm` would store it."""
-        from gitmemo.recall.staleness import followed
+        from gitmemo.model.anchors import with_earlier_states
+        from gitmemo.store.anchoring import anchored
 
-        commit = self._workspace.code_commit
-        if commit is None:
-            raise GitmemoError("There is no commit here to anchor it to.", "Run this in the code.")
-        paths = next(map(followed, self.stale([memory])), memory.paths)
-        return memory._replace(commit=commit, paths=paths)
+        if self._workspace.code_root is None:
+            raise GitmemoError("There is no code here to anchor it to.", "Run this in the code.")
+        paths = next((result.followed_paths for result in self.check([memory])), memory.paths)
+        [new] = anchored(self._workspace, [memory._replace(paths=paths)])
+        return new._replace(anchors=with_earlier_states(new.anchors, memory.anchors))
 
     def tour(self, by: str = "type", chosen: Filter = _EVERY_ACTIVE) -> list[Section]:
         """Group the project's knowledge by "type" or by "category", the most important first."""

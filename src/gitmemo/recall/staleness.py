@@ -1,30 +1,38 @@
-"""This module tells, without a model, whether the code has moved on from what a memory says."""
+"""This module tells which memories the code has moved on from. It keeps what it finds.
 
-import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from typing import Any, NamedTuple
+A result holds until the memory or one of its files changes, so a hook mostly just looks it up.
+"""
 
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+from zlib import crc32
+
+from gitmemo import process
+from gitmemo.code.history import History, OutOfTimeError, UnknownError
+from gitmemo.errors import BusyError
 from gitmemo.model import paths
+from gitmemo.model.anchors import Anchor, Drift, is_anchored, read_anchors
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import one_line
-from gitmemo.recall.code_changes import Code, OutOfTimeError, Since, UnknownError
-from gitmemo.state import STALENESS, LocalState
+from gitmemo.model.text import clipped, one_line
+from gitmemo.recall.moves import note_moves
+from gitmemo.state import STALENESS, STALENESS_LOCK
+from gitmemo.store.catalog import AMONG, DisposableDatabase, tolerating_failure
 from gitmemo.store.workspace import Workspace
 
-_HEAVY_SHARE = 0.5
-_HEAVY_LINES = 3
-_MAX_IDENTIFIERS = 20
-_MAX_REMEMBERED = 500
-_NAME = r"(?<![\w/-])[A-Za-z_]\w{2,}(?![\w/-])"
-_CODE_SHAPE = r"[a-z0-9]_[a-z]|[A-Z0-9]_[A-Z]|^[a-z]{2,}[A-Z]"
+if TYPE_CHECKING:
+    from gitmemo.code.drift import Comparison
 
-
-class Drift(NamedTuple):
-    kind: str  # It is "deleted", "renamed", "changed" or "gone".
-    subject: str  # It is one of the memory's paths, or an identifier.
-    reason: str
-    new_paths: tuple[str, ...] = ()
+_VERSION = 1  # Raise it whenever a result would come out differently.
+_REASON_BYTES = 300
+# A file could change again within the same tick of its clock, and look unchanged.
+_SETTLED_NS = 50_000_000
 
 
 class Stale(NamedTuple):
@@ -33,184 +41,204 @@ class Stale(NamedTuple):
 
     @property
     def reason(self) -> str:
-        return one_line("; ".join(finding.reason for finding in self.findings), 200)
+        reasons = "; ".join(dict.fromkeys(finding.reason for finding in self.findings))
+        return clipped(one_line(reasons, 2 * _REASON_BYTES), _REASON_BYTES)
 
     def to_json(self) -> dict[str, Any]:
         return self.memory.to_json() | {"stale": self.reason}
 
 
-def find_stale(
+class Result(NamedTuple):
+    """A Result is what the check of one memory found."""
+
+    memory: Memory
+    anchors: list[Anchor] | None  # It is None if they are to come from a commit that is not here.
+    drifts: list[Drift]
+
+    @property
+    def stale(self) -> Stale | None:
+        findings = [drift for drift in self.drifts if drift.reason]
+        return Stale(self.memory, findings) if findings else None
+
+    @property
+    def is_checked(self) -> bool:
+        return self.anchors is not None and bool(self.anchors or self.memory.paths)
+
+    @property
+    def followed_paths(self) -> tuple[str, ...]:
+        """These are the memory's paths, with renames followed and deleted files left out."""
+        moved = {d.subject: d.new_paths for d in self.drifts if d.new_paths or d.kind == "deleted"}
+        now = (new for path in self.memory.paths for new in moved.get(path, [path]))
+        return tuple(dict.fromkeys(now))
+
+
+def check(
     workspace: Workspace, memories: Iterable[Memory], seconds: float | None = None
-) -> list[Stale]:
-    """Return the stale memories. One that cannot be checked within `seconds` is not stale."""
-    checkout = workspace.checkout
-    memories = [memory for memory in memories if _is_checkable(workspace, memory)]
-    if not memories or not checkout.root or not checkout.commit:
+) -> list[Result]:
+    """Check memories against the code. A background job does what `seconds` leave undone."""
+    memories = [memory for memory in memories if is_about_code(workspace, memory)]
+    if not memories:
         return []
-    code = Code(checkout.root, checkout.commit, seconds)
-    cache = _DriftCache(workspace.store_of(memories[0]).state, checkout.commit)
-    stale = []
-    for memory in memories:
-        anchored = memory
-        if memory.is_rule and not memory.paths:  # It holds everywhere, but may still name files.
-            anchored = memory._replace(paths=tuple(paths.file_names(memory.text)))
-        if findings := cache.findings(code, anchored) or _missing(code, anchored):
-            stale.append(Stale(memory, findings))
-    cache.save()
-    return stale
+    checker = _Checker(workspace, seconds)
+    with _kept(workspace, memories) as kept:
+        results = checker.results(memories, kept)
+    if checker.is_unfinished and seconds:
+        with suppress(BusyError, OSError), workspace.state.lock(STALENESS_LOCK, 0):
+            process.start_job(workspace.checkout.folder, "verify", "--background")
+    note_moves(workspace, [drift for result in results for drift in result.drifts])
+    return results
 
 
-def followed(stale: Stale) -> tuple[str, ...]:
-    """Return the memory's paths, with renames followed and deleted files left out."""
-    moved = {f.subject: f.new_paths for f in stale.findings if f.kind in ("renamed", "deleted")}
-    return tuple(
-        dict.fromkeys(new for path in stale.memory.paths for new in moved.get(path, [path]))
-    )
-
-
-def identifiers(text: str) -> list[str]:
-    """Return the names that are in backticks or shaped like code, apart from file names."""
-    quoted = " ".join(re.findall(r"(?<!`)`([^`\s]{3,80}(?:\([^`\n]{0,80}\))?)`(?!`)", text))
-    quoted_names = re.findall(_NAME, re.sub(r"\S*\.[a-z]{1,4}(?!\S)", "", quoted))
-    shaped = (
-        name
-        for name in re.findall(rf"{_NAME}(?!\.[a-z]{{1,4}}\b)", text)
-        if re.search(_CODE_SHAPE, name)
-    )
-    return list(dict.fromkeys([*quoted_names, *shaped]))[:_MAX_IDENTIFIERS]
-
-
-class _DriftCache:
-    """Findings stay true until HEAD or the memory changes, so they are worked out once."""
-
-    def __init__(self, state: LocalState, head: str) -> None:
-        self._state = state
-        self._head = head
-        self._known: dict[str, Any] | None = None
-        self._is_changed = False
-
-    def findings(self, code: Code, memory: Memory) -> list[Drift]:
-        if self._head.startswith(memory.commit or ""):
-            return []
-        names = identifiers(memory.text)
-        if not memory.paths and not names:
-            return []
-        if self._known is None:
-            self._known = self._state.read(STALENESS, {})
-        key = repr((self._head, memory.commit, memory.paths, names))
-        # None stands for unknown, which a fetch or more time may change.
-        if key not in self._known or (self._known[key] is None and code.seconds is None):
-            try:
-                self._known[key] = _findings(code.since(memory.commit or ""), memory, names)
-            except UnknownError:
-                self._known[key] = None
-            except OutOfTimeError:
-                return []
-            self._is_changed = True
-        return [Drift(*finding) for finding in self._known[key] or ()]
-
-    def save(self) -> None:
-        if self._known and self._is_changed:
-            with suppress(OSError):  # A full or read-only home only makes the next check slower.
-                self._state.write(STALENESS, dict(list(self._known.items())[-_MAX_REMEMBERED:]))
-
-
-def _is_checkable(workspace: Workspace, memory: Memory) -> bool:
+def is_about_code(workspace: Workspace, memory: Memory) -> bool:
+    """Return whether a memory was written about this checkout's code."""
     here = workspace.project.key if workspace.project else None
-    is_of_code = memory.project in (None, here) and not workspace.is_inside_store
-    return is_of_code and bool(re.fullmatch("[0-9a-f]{7,64}", memory.commit or ""))
+    is_here = workspace.code_root is not None and memory.project in (None, here)
+    return is_here and memory.is_of_project and bool(memory.commit or memory.anchors)
 
 
-def _findings(since: Since, memory: Memory, names: list[str]) -> list[Drift]:
-    found = [*_file_findings(since, memory), *_gone(since, names)]
-    if found and not since.base.startswith(since.commit):
-        # It was written on another line of history. What this line never had, it has not lost.
-        earlier = since.code.since(since.base)
-        also = {f.subject for f in (*_file_findings(earlier, memory), *_gone(earlier, names))}
-        return [finding for finding in found if finding.subject in also]
-    return found
-
-
-def _file_findings(since: Since, memory: Memory) -> Iterator[Drift]:
-    for path in memory.paths:
-        start = since
-        if not paths.matching([path], since.changes) and since.code.lacks(path):
-            start = since.arrival(path)  # It may have been new, and committed only later.
-        if paths.matching([path], start.changes) and (finding := _file_finding(start, path)):
-            yield finding
-
-
-def _file_finding(since: Since, path: str) -> Drift | None:
-    # README.md means the one at the root, if there was one, and not every file of that name.
-    pattern = [f"/{path}"]
-    if paths.is_pattern(path) or not paths.matching(pattern, since.files):
-        pattern = [path]
-    files = paths.matching(pattern, since.files)
-    touched = [file for file in files if file in since.changes]
-    new_paths = {old: new for old in touched if (new := since.changes[old].new_path)}
-    if len(touched) == len(files) and not new_paths:
-        if not paths.matching(pattern, since.code.since(since.code.head).files):
-            return _lost(path, {})
-    elif len(touched) == len(files) and not paths.matching(pattern, list(new_paths.values())):
-        return _lost(path, new_paths)
-    if 2 * len(touched) >= len(files) and (share := _share_rewritten(since, files)) >= _HEAVY_SHARE:
-        return Drift("changed", path, f"{path} changed heavily ({share:.0%} of its lines)")
-    return None
-
-
-def _lost(path: str, new_paths: dict[str, str]) -> Drift:
-    """Describe a path at which no file is left. `new_paths` has the files that moved elsewhere."""
-    if not new_paths:
-        return Drift("deleted", path, f"{path} was deleted")
-    moved = _moved(path, new_paths)
-    return Drift("renamed", path, f"{path} was renamed to {', '.join(moved)}", moved)
-
-
-def _share_rewritten(since: Since, files: list[str]) -> float:
-    lines = since.code.count_lines(since.commit, files)
-    removed = sum(since.changes[file].lines_removed for file in lines if file in since.changes)
-    return removed / sum(lines.values()) if removed >= _HEAVY_LINES else 0
-
-
-def _moved(path: str, new_paths: dict[str, str]) -> tuple[str, ...]:
-    """Return the new paths, or the pattern in its new folder if the files moved together."""
-    old, new = next(iter(new_paths.items()))
-    for kept in range(old.count("/"), 0, -1):
-        before, after = ("/".join(name.split("/")[:-kept]) for name in (old, new))
-        if before and f"{path.lstrip('/')}/".startswith(f"{before}/"):
-            renamed = (after + path.lstrip("/").removeprefix(before)).lstrip("/")
-            covered = paths.matching([renamed], list(new_paths.values())) if renamed else []
-            if len(covered) == len(new_paths):
-                return (renamed,)
-    return tuple(new_paths.values())
-
-
-def _gone(since: Since, names: list[str]) -> Iterator[Drift]:
-    """Yield a finding for each name that the code had at the commit and has nowhere at HEAD."""
-    shrunk = {old: change.new_path for old, change in since.changes.items() if change.lines_removed}
-    if not names or not shrunk:
-        return
-    code = since.code
-    missing = code.words_in(since.commit, names, shrunk)
-    if successors := list(filter(None, shrunk.values())):
-        missing -= code.words_in(code.head, missing, successors)  # They are quicker to search.
-    missing -= code.words_in(code.head, missing)
-    for name in sorted(missing):
-        yield Drift("gone", name, f"{name} is no longer in the code")
-
-
-def _missing(code: Code, memory: Memory) -> list[Drift]:
-    """Return findings for files whose deletion or rename is not yet committed."""
-    absent = list(filter(code.lacks, memory.paths))
-    try:
-        if not absent or not code.since(memory.commit or "").base:
-            return []
-        deleted = code.deleted_uncommitted([path.lstrip("/") for path in absent])
-        renamed = code.staged_renames if deleted else {}
-    except (UnknownError, OutOfTimeError):
-        return []
+def as_confirmed(workspace: Workspace, memories: Sequence[Memory]) -> list[Memory]:
+    """Give memories the anchors of confirmations that wait, which serve their own user at once."""
+    waiting = {
+        (proposal.amends[0], proposal.text): proposal
+        for proposal in workspace.for_the_team()
+        if proposal.is_proposal and proposal.proposes_confirmation
+    }
+    confirmations = [waiting.get((memory.id, memory.text), memory) for memory in memories]
     return [
-        _lost(path, {old: renamed[old] for old in files if old in renamed})
-        for path in absent
-        if (files := paths.matching([path], deleted))
+        memory._replace(anchors=new.anchors, commit=new.commit, paths=new.paths)
+        for memory, new in zip(memories, confirmations, strict=True)
     ]
+
+
+class _Checker:
+    def __init__(self, workspace: Workspace, seconds: float | None) -> None:
+        self._workspace = workspace
+        self._root = workspace.code_root or ""
+        self._history = History(self._root, seconds)
+        self._is_thorough = seconds is None
+        self._stamps: dict[str, object] = {}
+        self.is_unfinished = False
+
+    @cached_property
+    def _comparison(self) -> Comparison:
+        from gitmemo.code.drift import Comparison
+
+        return Comparison(self._history, self._workspace.branch)
+
+    def results(self, memories: Sequence[Memory], kept: dict[str, Any]) -> list[Result]:
+        checked = as_confirmed(self._workspace, memories)
+        anchors = self._anchors(checked, kept)
+        drifts = {}
+        # Memories of one file come together, so that its versions are parsed once.
+        for memory in sorted(checked, key=lambda m: (anchors[m.id] or [])[:1]):
+            drifts[memory.id] = self._drifts(memory, anchors[memory.id] or [], kept)
+        return [Result(memory, anchors[memory.id], drifts[memory.id]) for memory in memories]
+
+    def _anchors(
+        self, memories: Sequence[Memory], kept: dict[str, Any]
+    ) -> dict[str, list[Anchor] | None]:
+        """Return each memory's anchors. One that has none gets them from its commit."""
+        found: dict[str, list[Anchor] | None] = {}
+        waiting: dict[str, list[Memory]] = {}
+        for memory in memories:
+            mark, entries = kept.get(f"anchors {memory.id}", (None, None))
+            if is_anchored(memory) or mark == _mark_of_wording(memory):
+                found[memory.id] = read_anchors(memory.anchors if is_anchored(memory) else entries)
+            else:
+                found[memory.id] = None
+                waiting.setdefault(memory.commit or "", []).append(memory)
+        for commit, group in waiting.items():
+            with self._in_time(), suppress(UnknownError):
+                for memory, entries in zip(group, self._derived(commit, group), strict=True):
+                    if entries is not None:
+                        kept[f"anchors {memory.id}"] = _mark_of_wording(memory), entries
+                        found[memory.id] = read_anchors(entries)
+        return found
+
+    def _derived(self, commit: str, memories: list[Memory]) -> Sequence[list[str] | None]:
+        from gitmemo.code.mentions import may_name_code
+
+        naming = [memory for memory in memories if may_name_code(memory)]
+        entries: dict[str, list[str] | None] = dict.fromkeys(memory.id for memory in naming)
+        if naming and self._history.has(commit):
+            from gitmemo.code.anchoring import anchor_entries
+
+            derived = anchor_entries(self._comparison.at(commit), naming)
+            entries = dict(zip(entries, derived, strict=True))
+        return [entries.get(memory.id, []) for memory in memories]
+
+    def _drifts(self, memory: Memory, anchors: list[Anchor], kept: dict[str, Any]) -> list[Drift]:
+        if not anchors and not memory.paths:
+            return []
+        key = f"drifts {self._root} {memory.id}"
+        mark, earlier = kept.get(key, (None, []))
+        drifts = [Drift(*drift) for drift in earlier]
+        # A fetch or an untracked file may change a result that nothing else has.
+        if mark == self._mark(memory, anchors, drifts) and not (self._is_thorough and drifts):
+            return drifts
+        with self._in_time(), suppress(UnknownError):
+            self._history.time_left()
+            drifts = self._comparison.drifts(memory, anchors)
+            self.is_unfinished |= self._comparison.lacks_evidence
+            if not self._comparison.lacks_evidence:
+                kept[key] = self._mark(memory, anchors, drifts), drifts
+        return drifts
+
+    def _mark(self, memory: Memory, anchors: list[Anchor], drifts: list[Drift]) -> int:
+        """Return a number that changes whenever the result may have."""
+        files = [*(anchor.file for anchor in anchors), *(drift.file for drift in drifts)]
+        places = [path.partition("*")[0] for path in memory.paths]
+        are_there = [os.path.lexists(f"{self._root}/{place}") for place in places]
+        needs_git = drifts or not all(are_there) or any(map(paths.is_pattern, memory.paths))
+        head = (self._workspace.checkout.commit, self._workspace.branch) if needs_git else None
+        stamps = list(map(self._stamp, files))
+        return crc32(repr((_mark_of_wording(memory), anchors, stamps, are_there, head)).encode())
+
+    def _stamp(self, file: str) -> object:
+        if file not in self._stamps:
+            try:
+                status = os.stat(f"{self._root}/{file}")
+                stamp: object = status.st_mtime_ns, status.st_ctime_ns, status.st_size
+                is_settled = abs(time.time_ns() - status.st_mtime_ns) > _SETTLED_NS
+                self._stamps[file] = stamp if is_settled else time.time_ns()
+            except (OSError, ValueError):
+                self._stamps[file] = None
+        return self._stamps[file]
+
+    @contextmanager
+    def _in_time(self) -> Iterator[None]:
+        try:
+            yield
+        except OutOfTimeError:
+            self.is_unfinished = True
+
+
+def _mark_of_wording(memory: Memory) -> int:
+    wording = memory.commit, memory.title, memory.description, memory.text, memory.paths
+    return crc32(ascii(wording).encode())
+
+
+@contextmanager
+def _kept(workspace: Workspace, memories: Sequence[Memory]) -> Iterator[dict[str, Any]]:
+    """Yield the earlier results, and save the new. Without them a check is only slower."""
+    path, database, before = workspace.state.path(STALENESS), None, {}
+    kinds = ("anchors", f"drifts {workspace.code_root}")
+    keys = json.dumps([f"{kind} {memory.id}" for memory in memories for kind in kinds])
+    with tolerating_failure(path):
+        if workspace.existing_stores:
+            database = DisposableDatabase(path, "", _VERSION).database
+            rows = database.execute(f"SELECT name, value FROM meta WHERE name {AMONG}", [keys])
+            before = {name: json.loads(value) for name, value in rows}
+    kept = dict(before)
+    try:
+        yield kept
+    finally:
+        new = [
+            (key, json.dumps(value)) for key, value in kept.items() if value is not before.get(key)
+        ]
+        if database:
+            with tolerating_failure(path), database:
+                if new:
+                    database.execute("BEGIN IMMEDIATE")
+                    database.executemany("REPLACE INTO meta VALUES (?, ?)", new)
+            database.close()

@@ -3,15 +3,17 @@
 A secret in one is redacted, where an explicit write is refused. No forgotten text is brought back.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from gitmemo.errors import GitmemoError
 from gitmemo.model import fields, memory_file, secrets
-from gitmemo.model.memory import MOVED, Memory, derived_id, is_generated_id, namespace
+from gitmemo.model.anchors import subjects_of
+from gitmemo.model.memory import MOVED, Memory, derived_id, is_generated_id, namespace, store_kind
 from gitmemo.model.progress import Progress, no_progress, tracked
 from gitmemo.model.twins import comparable
+from gitmemo.store.anchoring import anchored
 from gitmemo.store.edit import draft, summary_of
 from gitmemo.store.store import Store
 from gitmemo.store.tombstones import Tombstones
@@ -19,6 +21,8 @@ from gitmemo.store.transaction import UNDONE, Transaction
 from gitmemo.store.workspace import Workspace
 
 _FIELDS = frozenset(Memory._fields)
+_OWN_ORIGIN = {"id", "commit", "anchors"}
+_MOST_ANCHORED = 2000  # Looking for more memories in the code would take minutes.
 _PLACING = ("type", "scope", "project", "branch", "session")
 
 
@@ -36,15 +40,17 @@ def add_many(
     records: Iterable[Mapping[str, Any]],
     dry_run: bool = False,
     progress: Progress = no_progress,
+    finish: Callable[[Transaction, list[tuple[Memory, AddResult]]], None] | None = None,
 ) -> list[AddResult]:
     """Add the records in one commit for each store, and return their outcomes in order.
 
     A bad record does not stop the others. Another tool's supersessions come as `original_id` and
-    `original_superseded_by`.
+    `original_superseded_by`. `finish` may add to each commit, given its drafts and their outcomes.
     """
     adder, records = BulkAdder(workspace), list(records)
     outcomes = [adder.draft(record) for record in tracked(records, "Checking", progress)]
     drafts = [(n, outcome.memory) for n, outcome in enumerate(outcomes) if outcome.memory]
+    drafts = _with_anchors(workspace, drafts, records)
     # Another tool's retired copy of a text must not stand in the way of its active one.
     drafts.sort(key=lambda pair: not pair[1].is_active and not records[pair[0]].get("id"))
     ids = {_original(memory, "original_id"): memory.id for _, memory in drafts}
@@ -62,10 +68,24 @@ def add_many(
             if outcome.result == "added" and outcomes[position].reason:
                 outcome = outcome._replace(reason=outcomes[position].reason)
             outcomes[position] = outcome
-        if not dry_run:
-            for writing in open_stores.values():
+        for store, writing in open_stores.items():
+            if finish:
+                own = [(m, outcomes[n]) for n, m in drafts if store_kind(m.scope) == store.kind]
+                finish(writing, own)
+            if not dry_run:
                 commit(writing, operation)
     return outcomes
+
+
+def _with_anchors(
+    workspace: Workspace, drafts: list[tuple[int, Memory]], records: list[Mapping[str, Any]]
+) -> list[tuple[int, Memory]]:
+    """Anchor the new memories that name code. An exported one says for itself when it was true."""
+    if len(drafts) > _MOST_ANCHORED:
+        return drafts
+    new = {n: m for n, m in drafts if m.is_active and not records[n].keys() & _OWN_ORIGIN}
+    found = dict(zip(new, anchored(workspace, list(new.values())), strict=True))
+    return [(n, found[n] if n in found and subjects_of(found[n]) else m) for n, m in drafts]
 
 
 def commit(writing: Transaction, operation: str, trailers: Mapping[str, str] = {}) -> None:

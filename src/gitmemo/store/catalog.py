@@ -36,6 +36,8 @@ WEIGHT = "importance * confidence"
 AMONG = "IN (SELECT value FROM json_each(?))"
 FOR_THE_TEAM = f"json_extract(fields, '$.extra.{PROPOSED_SCOPE}') IS NOT NULL"
 ANCHORED = "json_extract(fields, '$.paths') IS NOT NULL"
+ABOUT_CODE = """(json_extract(fields, '$.commit') IS NOT NULL
+    OR json_extract(fields, '$.anchors') IS NOT NULL)"""
 WITH_COMMANDS = "json_extract(fields, '$.commands') IS NOT NULL"
 # Every other memory is recalled wherever its store is. In a large project these are few.
 CONDITIONAL = """(status != 'active' OR expires IS NOT NULL OR namespace != 'project'
@@ -58,6 +60,7 @@ CREATE INDEX IF NOT EXISTS by_type ON memories (type) WHERE type != 'fact';
 CREATE INDEX IF NOT EXISTS off_project ON memories (namespace) WHERE namespace != 'project';
 CREATE INDEX IF NOT EXISTS by_weight ON memories ({WEIGHT}, updated, id);
 CREATE INDEX IF NOT EXISTS anchored ON memories (row) WHERE {ANCHORED};
+CREATE INDEX IF NOT EXISTS about_code ON memories (status) WHERE {ABOUT_CODE};
 CREATE INDEX IF NOT EXISTS with_commands ON memories (status) WHERE {WITH_COMMANDS};
 CREATE INDEX IF NOT EXISTS conditional ON memories (namespace) WHERE {CONDITIONAL};
 CREATE INDEX IF NOT EXISTS for_the_team ON memories (status) WHERE {FOR_THE_TEAM};
@@ -196,6 +199,9 @@ class Catalog(DisposableDatabase):
     def has_paths(self) -> bool:
         return bool(self.select(f"{ANCHORED} LIMIT 1"))
 
+    def has_any_about_code(self) -> bool:
+        return bool(self.select(f"{ABOUT_CODE} AND status = 'active' LIMIT 1"))
+
     def has_commands(self) -> bool:
         return bool(self.select(f"{WITH_COMMANDS} AND status = 'active' LIMIT 1"))
 
@@ -266,6 +272,17 @@ class Catalog(DisposableDatabase):
     def files_of(self, ids: Iterable[str]) -> set[str]:
         query = f"SELECT file FROM memories WHERE id {AMONG}"
         return {path for (path,) in self.database.execute(query, (_encode(list(ids)),))}
+
+
+@contextmanager
+def tolerating_failure(path: str) -> Iterator[None]:
+    """Go on without a database that is not worth an error. A damaged one starts anew."""
+    try:
+        yield
+    except (sqlite3.DatabaseError, OSError) as error:
+        if is_damage(error):
+            with suppress(OSError):
+                discard(path)
 
 
 def discard(path: str) -> None:

@@ -19,6 +19,7 @@ from gitmemo.errors import (
 )
 from gitmemo.git.checkout import Checkout
 from gitmemo.model import fields, memory_file, paths, secrets, timestamps
+from gitmemo.model.anchors import is_anchored
 from gitmemo.model.fields import string_list
 from gitmemo.model.markup import visible
 from gitmemo.model.memory import MOVED, PROPOSED_SCOPE, TEAM_SCOPES, Memory, new_id, type_of, union
@@ -26,6 +27,7 @@ from gitmemo.model.proposals import without_changes
 from gitmemo.model.text import plural, printable
 from gitmemo.state import UNSAVED
 from gitmemo.store import seen, team_settings
+from gitmemo.store.anchoring import anchored
 from gitmemo.store.message import Message
 from gitmemo.store.remote import remote_of
 from gitmemo.store.store import Store
@@ -75,8 +77,9 @@ def remember(
     allow_secret: bool = False,
 ) -> Memory:
     workspace.follow_checkout()
-    origin = {"branch": workspace.branch, "commit": workspace.code_commit}
-    memory = draft(workspace, {**origin, **with_named_files(workspace, values)})
+    memory = draft(workspace, {"branch": workspace.branch, **with_named_files(workspace, values)})
+    if not memory.commit and not is_anchored(memory):
+        [memory] = anchored(workspace, [memory])
     memory = _screened(memory, allow_secret)
     store = workspace.store_for(memory.scope)
     if not store.exists:
@@ -114,6 +117,8 @@ def edit(
         new = revised(workspace, base, values, lists)
         if base != current:
             new = _merged(workspace, base, new, current)
+        if new.text != current.text and not {"commit", "anchors"} & values.keys():
+            [new] = anchored(workspace, [new]) if workspace.belongs_here(new) else [new]
         if allow_secret:
             new = _screened(new, allow_secret=True)
         if current.is_proposal and values.get("scope"):

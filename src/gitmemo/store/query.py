@@ -18,7 +18,15 @@ from gitmemo.model.memory import SESSION_NOTE_TYPES, TYPES, Memory, branch_names
 from gitmemo.model.text import encodable, one_line
 from gitmemo.model.timestamps import moment_of
 from gitmemo.state import PAST_CATALOG
-from gitmemo.store.catalog import AMONG, ANCHORED, CONDITIONAL, WEIGHT, WITH_COMMANDS, Catalog
+from gitmemo.store.catalog import (
+    ABOUT_CODE,
+    AMONG,
+    ANCHORED,
+    CONDITIONAL,
+    WEIGHT,
+    WITH_COMMANDS,
+    Catalog,
+)
 from gitmemo.store.store import Store
 from gitmemo.store.usage import Usage
 
@@ -88,6 +96,9 @@ class Selection(NamedTuple):
     def standing_ids(self) -> list[str]:
         query = f"SELECT id FROM memories WHERE standing AND {self.condition}"
         return [memory_id for (memory_id,) in self.catalog.database.execute(query, self.parameters)]
+
+    def about_code(self) -> list[Memory]:
+        return self.memories(f"{ABOUT_CODE} AND status = 'active'")
 
     def with_commands(self) -> list[Memory]:
         return self.memories(f"{WITH_COMMANDS} AND status = 'active'")

@@ -5,13 +5,13 @@ import math
 import os
 import sqlite3
 import time
-from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Collection
+from contextlib import closing
 from typing import Any, Literal, NamedTuple
 
 from gitmemo.model import timestamps
 from gitmemo.state import USAGE, LocalState
-from gitmemo.store.catalog import AMONG, DisposableDatabase, discard, is_damage
+from gitmemo.store.catalog import AMONG, DisposableDatabase, tolerating_failure
 
 Kind = Literal["given", "opened", "cited"]
 
@@ -63,7 +63,7 @@ class Usage:
             ON CONFLICT DO UPDATE SET {kind} = {kind} + 1, last = excluded.last
         """
         rows = [(self._project, memory_id, timestamps.now()) for memory_id in set(ids)]
-        with self._tolerating_failure(), closing(self._open()) as database, database:
+        with tolerating_failure(self._path), closing(self._open()) as database, database:
             database.execute("BEGIN IMMEDIATE")
             database.executemany(upsert, rows)
 
@@ -82,7 +82,7 @@ class Usage:
 
     def _read(self, query: str, parameters: list[Any]) -> list[Any]:
         if os.path.exists(self._path):
-            with self._tolerating_failure(), closing(self._open()) as database:
+            with tolerating_failure(self._path), closing(self._open()) as database:
                 return database.execute(query, parameters).fetchall()
         return []
 
@@ -90,12 +90,3 @@ class Usage:
         database = DisposableDatabase(self._path, _SCHEMA, version=1).database
         database.execute(f"PRAGMA busy_timeout = {_WAIT_MILLISECONDS}")
         return database
-
-    @contextmanager
-    def _tolerating_failure(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.DatabaseError, OSError) as error:
-            if is_damage(error):
-                with suppress(OSError):
-                    discard(self._path)

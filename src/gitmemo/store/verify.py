@@ -21,7 +21,7 @@ from gitmemo.store.worktree import Worktree
 
 
 class Finding(NamedTuple):
-    kind: str  # It is format, secret, link or stale.
+    kind: str  # It is format, secret, link, stale or unsure.
     file: str
     message: str  # It starts with the file and line, and never repeats a secret.
 
@@ -29,35 +29,47 @@ class Finding(NamedTuple):
 class Verdict(NamedTuple):
     memories: int
     findings: list[Finding]
+    unchecked: int = 0  # This many active memories could not be checked against the code.
+
+    @property
+    def problems(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.kind not in ("stale", "unsure")]
 
     def is_sound(self, strict: bool = False) -> bool:
         """Return whether nothing was found. A stale memory counts only if `strict` is set."""
-        return not any(strict or finding.kind != "stale" for finding in self.findings)
+        is_stale = any(finding.kind == "stale" for finding in self.findings)
+        return not self.problems and not (strict and is_stale)
 
 
 def verify_folder(folder: str) -> Verdict:
     """Check a checkout of a memory branch, which need not be a store of this machine."""
+    # A personal memory may cite one of a project's, which is not here.
+    files = read_folder(folder)
+    is_personal = files.settings is not None and files.settings.kind == "personal"
+    return _verdict(files, lambda memory, cited: is_personal)
+
+
+def read_folder(folder: str) -> Snapshot:
     worktree = Worktree(Git(folder))
     settings = Snapshot("project", worktree.read_all([team_settings.FILE])).settings
     kind = "personal" if settings and settings.kind == "personal" else "project"
     files = Snapshot(kind, worktree.read_all(_files_in(folder)))
     if team_settings.FILE not in files.entries and not files.memories:
         raise InvalidError(f"{folder} holds no memories.", "Give a checkout of a memory branch.")
-    # A personal memory may cite one of a project's, which is not here.
-    return _verdict(files, lambda memory, cited: kind == "personal")
+    return files
 
 
 def is_memory_checkout(folder: str) -> bool:
     return os.path.lexists(os.path.join(folder, team_settings.FILE))
 
 
-def verify_stores(workspace: Workspace, stale: Iterable[tuple[Memory, str]]) -> Verdict:
-    """Check both stores. `stale` has each memory whose code has moved on, and how."""
+def verify_stores(workspace: Workspace, doubts: Iterable[tuple[str, Memory, str]]) -> Verdict:
+    """Check both stores. Each of `doubts` is a kind of finding, a memory, and the reason."""
     verdicts = [verify_store(workspace, store) for store in workspace.refresh()]
     findings = [finding for verdict in verdicts for finding in verdict.findings]
-    for memory, reason in stale:
-        message = f"{memory.id} {one_line(memory.text, 60)} ({reason})"
-        findings.append(Finding("stale", memory.file, message))
+    for kind, memory, reason in doubts:
+        message = f"{memory.id} {one_line(memory.text, 60)} ({one_line(reason, 400)})"
+        findings.append(Finding(kind, memory.file, message))
     return Verdict(sum(verdict.memories for verdict in verdicts), findings)
 
 

@@ -131,7 +131,6 @@ class _Capture:
             PROPOSED_SCOPE: "project",
             "session": self._session,
             "branch": self._unread["branch"],
-            "commit": self._workspace.code_commit,
         }
         if old and old.scope in TEAM_SCOPES and not old.pinned:
             record[AMENDS] = [old.id]

@@ -33,7 +33,10 @@ _PROGRAM = rf"""(?:'[^']*{NAME}(?:\.exe)?'|\S*{NAME}(?:\.exe)?)"""
 MARK = "Written by `gitmemo install`. Delete this line to keep your edits."
 
 # The other tools change or retire memories, or send them to the team, so the host asks first.
-PRE_APPROVED = ("memory_save", "memory_search", "memory_read", "memory_list", "memory_status")
+PRE_APPROVED = (
+    *("memory_save", "memory_confirm"),
+    *("memory_search", "memory_read", "memory_list", "memory_status"),
+)
 HOOK_SECONDS = 10
 TURN_EVENTS = dict.fromkeys(("SessionStart", "SubagentStart", "UserPromptSubmit", "Stop"), "")
 

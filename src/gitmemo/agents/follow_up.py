@@ -1,0 +1,103 @@
+"""A turn that changes what a memory is about ends with a question, while the agent still knows."""
+
+import os
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+from zlib import crc32
+
+from gitmemo.agents.sessions import State
+from gitmemo.code.history import History, OutOfTimeError, UnknownError
+from gitmemo.model.markup import opening
+from gitmemo.model.memory import Memory
+from gitmemo.recall.quoting import entry, fence
+from gitmemo.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from gitmemo.recall.staleness import Stale
+
+_SECONDS = 3.0
+_MOST_ASKED = 8
+_TEXT_WIDTH = 500
+_CLOCK_TICK = 0.02  # A file's time may lag this far behind the clock.
+_QUESTION = (
+    "This turn changed code that these memories are about. For each: if it is still true, call "
+    "memory_confirm (one call takes several ids). If not, correct it with memory_update or retire "
+    "it with memory_forget. If it is pinned, tell the user. You will not be asked again."
+)
+
+
+def begin_turn(workspace: Workspace, state: State) -> str:
+    """Note that a turn begins, and return the question that the last could not be asked."""
+    # A turn that was interrupted had no end, so it counts as a part of this one.
+    state.setdefault("turn", [time.time() - _CLOCK_TICK, workspace.checkout.commit])
+    return _question(state, _touched(workspace, state, *state.pop("due"))) if "due" in state else ""
+
+
+def end_turn(workspace: Workspace, state: State, can_ask: bool) -> str:
+    """Return what to ask about the turn that has ended. Each memory is asked about once."""
+    turn = state.pop("turn", None)
+    found = _touched(workspace, state, *turn) if turn else []
+    if found and not can_ask:
+        state["due"] = turn
+    return _question(state, found) if can_ask else ""
+
+
+def _question(state: State, found: "list[Stale]") -> str:
+    if not found:
+        return ""
+    asked = found[:_MOST_ASKED]
+    state["asked"] = state.get("asked", {}) | {s.memory.id: _mark(s.memory) for s in asked}
+    lines = [entry(s.memory, opening(s.memory.text, _TEXT_WIDTH), s.reason) for s in asked]
+    if rest := len(found) - len(asked):
+        lines.append(f"`gitmemo verify` lists {rest} more.")
+    return fence([_QUESTION, *lines])
+
+
+def _touched(
+    workspace: Workspace, state: State, started: float, commit: str | None
+) -> "list[Stale]":
+    root, stores = workspace.code_root, workspace.existing_stores
+    if not (commit and root and any(store.catalog.has_any_about_code() for store in stores)):
+        return []
+    history = History(root, _SECONDS)
+    with suppress(OutOfTimeError, UnknownError):
+        base = commit if commit == workspace.checkout.commit else _base(history, started, commit)
+        changed = {f for f in history.changed_since(base) if _changed_at(root, f) >= started}
+        if changed:
+            from gitmemo.recall.touched import touched
+
+            asked = state.get("asked", {})
+            memories = [m for m in _open_to_question(workspace) if asked.get(m.id) != _mark(m)]
+            found = touched(history, base, changed, memories, "in this turn")
+            return [stale for stale in found if stale.findings[0].kind != "edited"]
+    return []
+
+
+def _base(history: History, started: float, commit: str) -> str:
+    """Return where the agent's own work began. What a pull or a switch brought is older."""
+    before = f"--before=@{int(started) - 1} +0000"
+    older = history.ask("rev-list", "-1", before, "HEAD", "--").strip()
+    if not history.reaches("HEAD", commit):
+        return older or "HEAD"
+    return older if older and not history.reaches(commit, older) else commit
+
+
+def _open_to_question(workspace: Workspace) -> list[Memory]:
+    """A proposal stands in for the memory that it would change."""
+    amended = {id_ for proposal in workspace.for_the_team() for id_ in proposal.amends}
+    recalled = map(workspace.recalled_in, workspace.existing_stores)
+    memories = [memory for selection in recalled for memory in selection.about_code()]
+    return [m for m in memories if m.id not in amended and m.is_of_project]
+
+
+def _changed_at(root: str, file: str) -> float:
+    """Return when a file last changed. The folder of a deleted one changed with it."""
+    path = os.path.join(root, file)
+    while not os.path.lexists(path):
+        path = os.path.dirname(path)
+    return os.lstat(path).st_ctime
+
+
+def _mark(memory: Memory) -> int:
+    return crc32(ascii((memory.text, memory.anchors)).encode())

@@ -1,0 +1,1 @@
+"""This package reads the code that memories are about."""

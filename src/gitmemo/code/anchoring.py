@@ -1,0 +1,246 @@
+"""This module decides which things in the code a memory is about, and anchors it to those."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from gitmemo.code.files import Files, is_code
+from gitmemo.code.mentions import Mention, mentions, spelled_out, wording_of
+from gitmemo.code.outline import Definition, Outline
+from gitmemo.model import paths, secrets
+from gitmemo.model.anchors import EXISTS, NONE_FOUND, Anchor
+from gitmemo.model.memory import Memory
+
+_MOST_ANCHORS = 16
+_MOST_FILES_PARSED = 5  # This many files are tried for each name.
+_MOST_NAMESAKES = 3
+_MOST_GIVEN_FILES = 3
+_MOST_GUESSABLE_LINES = 5
+_SHORTEST_PLAIN_WORD = 4
+# A name that is used more widely than this says nothing about one place.
+_MOST_USING_FILES, _MOST_USING_LINES = 6, 12
+_SIDE_FILE = re.compile(
+    r"(?:^|/)(?:(?:\w+[-_])?tests?|testing|testdata|__tests__|spec|docs?|examples?|bench\w*)/"
+    r"|(?:^|/)test_|[._](?:test|spec)\."
+)
+_KEYWORDS = "def|class|func|fn|function|const|let|var|type|struct|enum|trait|interface|static"
+
+
+class _Found(NamedTuple):
+    file: str
+    outline: Outline
+    definition: Definition
+
+
+def anchor_entries(files: Files, memories: Sequence[Memory]) -> list[list[str]]:
+    """Return what each memory's `anchors` would be, in this state of the code."""
+    subjects = [_Subject(files, memory) for memory in memories]
+    files.search({mention.name for subject in subjects for mention in subject.mentions})
+    return [
+        list(map(str, subject.anchors())) or ([NONE_FOUND] if subject.mentions else [])
+        for subject in subjects
+    ]
+
+
+def is_side_file(file: str) -> bool:
+    """Return whether a file is a test or an example, which repeat the names of the real code."""
+    return bool(_SIDE_FILE.search(file))
+
+
+def files_at(path: str, names: Collection[str]) -> list[str]:
+    """Return the files of a path. README.md is the one at the root, if there is one."""
+    rooted = [] if paths.is_pattern(path) else paths.matching([f"/{path.lstrip('/')}"], names)
+    return rooted or paths.matching([path], names)
+
+
+def defining_files(files: Files, name: str) -> list[str]:
+    """Return the files that may define a name, the likeliest first, without parsing any."""
+    word = re.escape(name)
+    is_declared = re.compile(rf"\b(?:{_KEYWORDS}) +(?:\(.*?\) *|\* *)?{word}\b").search
+    is_possible = re.compile(
+        rf"""[\s\[]*(?!return |await |new )(?:[\w<>\[\],.?@-]+[ .])*["'#]?{word}["']?"""
+        r"(?: *[(:=<?\],;{]| +[\w*\[]|\s*$)"
+    ).match
+    found = files.lines_with(name)
+    declaring = [file for file, lines in found.items() if any(map(is_declared, lines))]
+    possible = [file for file, lines in found.items() if any(map(is_possible, lines))]
+    return list(dict.fromkeys(declaring + possible))
+
+
+class _Subject:
+    """A _Subject works out one memory's anchors."""
+
+    def __init__(self, files: Files, memory: Memory) -> None:
+        self._files = files
+        self._text = wording_of(memory)
+        self._paths = memory.paths
+        self.mentions = mentions(self._text)
+        self._words = set(re.findall(r"[\w$-]+", self._text))
+        self._given: list[str] = []
+        self._nearness: dict[str, float] = defaultdict(float)  # It grows with the names in a file.
+
+    def anchors(self) -> list[Anchor]:
+        self._given = self._given_files()
+        for name in {mention.name for mention in self.mentions}:
+            having = self._files.lines_with(name)
+            for file in having:
+                self._nearness[file] += len(having) ** -0.5
+        defined = {mention: self._definitions(mention) for mention in self.mentions}
+        found = [each for definitions in defined.values() for each in definitions]
+        subjects = [*self._in_definitions(found), *self._in_given_files(found)]
+        for mention in (mention for mention, definitions in defined.items() if not definitions):
+            subjects += self._uses(mention, found)
+        subjects = [*dict.fromkeys(subjects)][:_MOST_ANCHORS] + [(f, "") for f in self._given]
+        return [
+            Anchor(file, name, fingerprint)
+            for file, name in subjects
+            if (fingerprint := self._files.fingerprint(file, name))
+            and not self._holds_secret(file, name)
+        ]
+
+    def _given_files(self) -> list[str]:
+        """Return the single files that the memory's paths or its text name."""
+        found: list[str] = []
+        for path in (*self._paths, *paths.file_names(self._text)):
+            if path.startswith("!") or path.endswith("/"):
+                continue
+            names = self._files.names
+            named = files_at(path, names) or [n for n in names if n.endswith(f"/{path}")]
+            if len(named) == 1 and f"/{named[0]}".endswith(f"/{path.lstrip('./')}"):
+                found += filter(self._files.has, named)
+        return list(dict.fromkeys(found))[:_MOST_ANCHORS]
+
+    def _definitions(self, mention: Mention) -> list[_Found]:
+        """Return the definition that a name stands for, or the few that fit it equally well."""
+        files = defining_files(self._files, mention.name)
+        files.sort(key=lambda file: (not self._is_main(file), not self._is_given(file)))
+        nearest = sorted(files, key=lambda file: -self._nearness[file])[:2]
+        found = [
+            _Found(file, outline, definition)
+            for file in dict.fromkeys(files[:_MOST_FILES_PARSED] + nearest)
+            if (outline := self._files.outline(file))
+            for definition in outline.definitions
+            if definition.own_name == mention.name
+        ]
+        fits = {(f.file, f.definition.name): (self._fit(mention, f), f) for f in found}
+        best = max((fit for fit, _ in fits.values()), default=None)
+        chosen = [each for fit, each in fits.values() if fit == best]
+        if not chosen or len(chosen) > _MOST_NAMESAKES:
+            return []
+        return [each for each in chosen if self._is_meant(mention, each, len(fits))]
+
+    def _fit(self, mention: Mention, found: _Found) -> tuple[float, ...]:
+        """Return how well a definition fits a name. The weightiest reason comes first."""
+        owners = found.definition.name.split(".")[:-1]
+        qualifiers = _bare(mention.qualifiers)
+        return (
+            self._is_main(found.file),
+            len(qualifiers & _bare(owners)),
+            self._is_given(found.file),
+            not self._words.isdisjoint(owners[-1:]),
+            not qualifiers.isdisjoint(_bare(re.split(r"[/.]", found.file))),
+            bool(qualifiers) or not owners,
+            found.outline.is_parsed,
+            self._nearness[found.file],
+        )
+
+    def _is_meant(self, mention: Mention, found: _Found, namesakes: int) -> bool:
+        """A plain word, such as `run`, is defined somewhere by chance. It needs more to go on."""
+        is_main, *ties, is_placed_alike, is_parsed, _ = self._fit(mention, found)
+        if not mention.is_plain:
+            return bool(is_main) or (namesakes == 1 and bool(is_parsed))
+        is_root_key = "/" not in found.file and not is_parsed
+        if mention.is_in_command:
+            return is_root_key and namesakes == 1
+        is_sole = namesakes <= _MOST_NAMESAKES and (is_root_key or (is_parsed and is_placed_alike))
+        if mention.qualifiers and not any(ties):
+            is_sole = namesakes == 1 and found.definition.kind == "function"
+        return bool(is_main and (any(ties) or is_sole))
+
+    def _in_definitions(self, found: list[_Found]) -> Iterator[tuple[str, str]]:
+        """Most changes to a class concern no one memory, so only the part that is meant counts."""
+        for file, outline, definition in found:
+            name, members = definition.name, outline.members(definition.name)
+            if definition.kind != "type":
+                yield file, name
+            elif definition.own_name != found[0].definition.own_name:  # It is named in passing.
+                yield file, f"{name}{EXISTS}"
+            elif all(member.kind == "value" for member in members):
+                yield file, name
+            elif any(other.definition in members for other in found):
+                yield file, f"{name}()"
+            else:
+                parts = self._parts_spelled_out(definition, members)
+                yield from ((file, part) for part in ([f"{name}()", *parts] if parts else [name]))
+
+    def _parts_spelled_out(self, owner: Definition, members: list[Definition]) -> list[str]:
+        """Return the methods and attributes of a class that the text has as ordinary words."""
+        code = "\n".join(statement.text for statement in owner.statements)
+        attributes = dict.fromkeys(re.findall(r"\b(?:self|this) \. #?(\w+) =", code))
+        parts = {name: f"{owner.name}({name})" for name in attributes}
+        parts |= {member.own_name: member.name for member in members}
+        return [parts[name] for name in spelled_out(parts, self._text)]
+
+    def _in_given_files(self, found: list[_Found]) -> Iterator[tuple[str, str]]:
+        """A memory that names only a file may have a key or a function of it as ordinary words."""
+        for file in filter(is_code, self._given[:_MOST_GIVEN_FILES]):
+            outline = self._files.outline(file)
+            if outline and all(each.file != file for each in found):
+                leaves = [d for d in outline.definitions if d.kind != "type"]
+                meant = spelled_out({d.own_name for d in leaves}, self._text)
+                yield from ((file, d.name) for d in leaves if d.own_name in meant)
+
+    def _uses(self, mention: Mention, found: list[_Found]) -> list[tuple[str, str]]:
+        """Return where a name is used that has no definition, such as an option or a variable."""
+        word, having = mention.name, self._files.lines_with(mention.name)
+        for file, outline, definition in found:
+            name = f"{definition.name}({word})"
+            if file in having and outline.statements(name):
+                return [(file, name)] if definition.kind == "type" else []
+        # Beside a definition, which is what the memory is about, it need only be there.
+        name = f"({word}){EXISTS if found else ''}"
+        for file in self._files_using(mention):
+            if len(having[file]) <= _MOST_USING_LINES and self._files.fingerprint(file, name):
+                return [(file, name)]
+        return []
+
+    def _files_using(self, mention: Mention) -> list[str]:
+        """Return the files whose use of a name may be meant, the likeliest first."""
+        having = self._files.lines_with(mention.name)
+        files = [file for file in having if self._is_main(file)]
+        if mention.is_plain and len(mention.name) < _SHORTEST_PLAIN_WORD:
+            return []
+        if mention.is_plain and mention.qualifiers:
+            owners = (mention.qualifiers[-1], "self", "this")
+            files = [
+                file
+                for file in files
+                if any(f"{owner}.{mention.name}" in "".join(having[file]) for owner in owners)
+            ]
+        elif mention.is_plain:
+            files = [file for file in files if file in self._given]
+        if given := [file for file in files if file in self._given]:
+            return given
+        is_particular = len(files) <= _MOST_USING_FILES
+        return sorted(files, key=lambda file: -self._nearness[file]) if is_particular else []
+
+    def _holds_secret(self, file: str, name: str) -> bool:
+        """A fingerprint would let anyone confirm a guess at a password that was never committed."""
+        outline = self._files.outline(file) if name and not name.endswith(EXISTS) else None
+        if outline is None:
+            return False
+        statements = outline.statements(name)
+        lines = [outline.lines[statement.line - 1] for statement in statements]
+        return len(lines) <= _MOST_GUESSABLE_LINES and bool(secrets.find("\n".join(lines)))
+
+    def _is_given(self, file: str) -> bool:
+        return file in self._given or bool(paths.matching(self._paths, [file]))
+
+    def _is_main(self, file: str) -> bool:
+        return not is_side_file(file) or self._is_given(file)
+
+
+def _bare(names: Sequence[str]) -> set[str]:
+    """A variable is often named after its class, as `fixture_manager` is."""
+    return {name.lower().replace("_", "") for name in names}

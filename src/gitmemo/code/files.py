@@ -1,0 +1,128 @@
+"""Files gives the code as it is on disk, or as it was in a commit."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from hashlib import sha1
+
+from gitmemo.code import lines, syntax
+from gitmemo.code.history import MAX_BYTES, History
+from gitmemo.code.outline import Outline
+from gitmemo.git.run import encode
+
+_GREP = ("-c", "grep.lineNumber=0", "-c", "grep.column=0", "grep", "-I", "-z", "--no-color")
+# git's time grows with the number of words. Beyond this many, reading every line is quicker.
+_MOST_PATTERNS = 150
+_LONGEST_LINE = 500
+# Prose, lock files and generated files repeat names, and define none.
+_NOT_CODE = re.compile(
+    r"\.(?:mdx?|mdc|rst|adoc|txt|lock|sum|svg|snap|map|po|csv|jsonl|ipynb|min\.js|d\.ts)$"
+    r"|-lock\.\w+$|(?:^|/)(?:node_modules|vendor|third_party)/"
+)
+
+
+class Files:
+    """Files lists, reads and searches one state of the code. What git ignores is not listed."""
+
+    def __init__(self, history: History, commit: str | None = None) -> None:
+        self.history = history
+        self.commit = commit
+        self._texts: dict[str, str | None] = {}
+        self._found: dict[str, dict[str, list[str]]] = {}
+
+    @cached_property
+    def names(self) -> list[str]:
+        if self.commit:
+            return list(self._blobs)
+        options = ("-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
+        return self.history.ask("ls-files", *options).split("\0")[:-1]
+
+    @cached_property
+    def head(self) -> "Files":
+        return Files(self.history, "HEAD")
+
+    def has(self, file: str) -> bool:
+        if self.commit:
+            return file in self._blobs
+        return os.path.lexists(f"{self.history.root}/{file}")
+
+    def text(self, file: str) -> str | None:
+        if file not in self._texts:
+            self._texts[file] = self._in_commit(file) if self.commit else self._on_disk(file)
+        return self._texts[file]
+
+    def outline(self, file: str) -> Outline | None:
+        """Return None for a file that is absent, too large, or no regular file of the checkout."""
+        self.history.time_left()
+        text = self.text(file)
+        return None if text is None else outline_of(file, text)
+
+    def fingerprint(self, file: str, name: str) -> str | None:
+        """Return the fingerprint of a thing in a file. A file's own starts its id in git."""
+        if name:
+            outline = self.outline(file)
+            return outline.fingerprint(name) if outline else None
+        content = encode(self.text(file) or "")
+        return sha1(b"blob %d\0%s" % (len(content), content)).hexdigest()[:8]
+
+    def with_fingerprint(self, fingerprint: str) -> list[str]:
+        """Return the files of this commit whose content has this fingerprint."""
+        return [file for file, blob in self._blobs.items() if blob.startswith(fingerprint)]
+
+    def search(self, words: Collection[str]) -> None:
+        """Look for these words in one pass, so that `lines_with` need not ask git for each."""
+        wanted = set(words) - self._found.keys()
+        if not wanted:
+            return
+        patterns = [argument for word in sorted(wanted) for argument in ("-e", word)]
+        patterns = ["-Fw", *patterns] if len(wanted) <= _MOST_PATTERNS else ["-e", ""]
+        output = self.history.ask(*_GREP, *patterns, self.commit or "--untracked", "--")
+        found: dict[str, dict[str, list[str]]] = {word: defaultdict(list) for word in wanted}
+        for record in output.split("\n"):
+            file, _, line = record.partition("\0")
+            if len(line) <= _LONGEST_LINE:
+                for word in wanted.intersection(re.findall(r"[\w$-]+", line)):
+                    found[word][file.removeprefix(f"{self.commit}:")].append(line)
+        for word, by_file in found.items():
+            self._found[word] = {f: lines for f, lines in by_file.items() if is_code(f)}
+
+    def lines_with(self, word: str) -> dict[str, list[str]]:
+        """Return the lines of code that have this word, by file."""
+        self.search([word])
+        return self._found[word]
+
+    @cached_property
+    def _blobs(self) -> dict[str, str]:
+        listing = self.history.ask("ls-tree", "-r", "-z", self.commit or "").split("\0")[:-1]
+        entries = (record.split("\t", 1) for record in listing)
+        return {file: details.split()[2] for details, file in entries}
+
+    def _in_commit(self, file: str) -> str | None:
+        blob = self._blobs.get(file, "")
+        return self.history.texts([blob]).get(blob)
+
+    def _on_disk(self, file: str) -> str | None:
+        # Anchors come from a remote, so one may name a device, or a link out of the checkout.
+        with suppress(OSError, ValueError):
+            root = os.path.realpath(self.history.root)
+            path = os.path.realpath(os.path.join(root, file))
+            is_inside = path.startswith(os.path.join(root, ""))
+            if is_inside and os.path.isfile(path) and os.path.getsize(path) <= MAX_BYTES:
+                with open(path, encoding="utf-8", errors="surrogateescape") as opened:
+                    return opened.read()
+        return None
+
+
+def is_code(file: str) -> bool:
+    return not _NOT_CODE.search(file) or file.endswith(("requirements.txt", "CMakeLists.txt"))
+
+
+@lru_cache(maxsize=32)
+def outline_of(file: str, text: str) -> Outline:
+    text = encode(text).decode("utf-8-sig", "replace")
+    is_parsed = syntax.can_parse(file)
+    read = syntax.definitions_in if is_parsed else lines.definitions_in
+    return Outline(text, read(file, text), is_parsed)

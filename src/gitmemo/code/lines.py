@@ -1,0 +1,57 @@
+"""This module outlines any text file by its lines and their indentation. Keys are definitions."""
+
+import os
+import re
+from functools import partial
+
+from gitmemo.code.outline import Definition, Kind, Statement
+
+_SECTION = re.compile(r"\[\[?([^\[\]]+)\]\]?")
+_KEY = re.compile(
+    r"""(?:- +|export +)?["']?([\w@][\w@./-]*)["']? *(?:[:?+]?=|:(?!\S)|(?<=["']):)"""
+)
+_COMMENT = re.compile(r"(?:^|\s)(?:#(?![a-z]+\b *[<\"A-Z_])|//|/\*).*|^\s*(?:\* |\*/|;|-- ).*")
+_TOKEN = re.compile(r"[\w.-]+|[^\s\w\"',;\[\]{}]")
+_WITH_SECTIONS = (".toml", ".ini", ".cfg", ".conf", "")
+
+
+def definitions_in(path: str, text: str) -> list[Definition]:
+    """Return a file's keys, named as in tool.ruff.select. The first is the whole file."""
+    has_sections = os.path.splitext(path)[1] in _WITH_SECTIONS
+    statements: list[Statement] = []
+    keys: list[str] = []
+    for number, line in enumerate(text.expandtabs().split("\n"), 1):
+        code = _COMMENT.sub("", line).rstrip()
+        content = code.lstrip()
+        if not content.strip("[]{}(),;"):
+            continue
+        # What is in a section, and the items of a YAML list, need not be indented.
+        depth = len(code) - len(content.removeprefix("- "))
+        if section := has_sections and depth == 0 and _SECTION.fullmatch(content):
+            depth, key = -1, section[1].replace('"', "").strip()
+        else:
+            key = match[1] if (match := _KEY.match(content)) else ""
+        statements.append(Statement(depth, " ".join(_TOKEN.findall(content)), number))
+        keys.append(key)
+    whole = Definition("", "type", range(1, text.count("\n") + 2), lambda word: statements)
+    return [whole, *_keyed(statements, keys)]
+
+
+def _keyed(statements: list[Statement], keys: list[str]) -> list[Definition]:
+    found = []
+    enclosing: list[int] = []  # These are the places of the keys that are still open.
+    for place in range(len(statements) + 1):
+        is_end = place == len(statements)
+        while enclosing and (is_end or statements[place].depth <= statements[enclosing[-1]].depth):
+            name, start = ".".join(keys[each] for each in enclosing), enclosing.pop()
+            lines = range(statements[start].line, statements[place - 1].line + 1)
+            read = partial(_joined, statements, start, place)
+            kind: Kind = "type" if any(keys[start + 1 : place]) else "value"
+            found.append(Definition(name, kind, lines, read))
+        if not is_end and keys[place]:
+            enclosing.append(place)
+    return sorted(found, key=lambda definition: definition.lines.start)
+
+
+def _joined(statements: list[Statement], start: int, end: int, word: str) -> list[Statement]:
+    return statements[start:end]
