@@ -90,7 +90,7 @@ class _Subject:
         found = [each for definitions in defined.values() for each in definitions]
         subjects = [*self._in_definitions(found), *self._in_given_files(found)]
         for mention in (mention for mention, definitions in defined.items() if not definitions):
-            subjects += self._uses(mention, found)
+            subjects += self._uses(mention, found, is_topic=not subjects)
         subjects = [*dict.fromkeys(subjects)][:_MOST_ANCHORS] + [(f, "") for f in self._given]
         return [
             Anchor(file, name, fingerprint)
@@ -172,7 +172,9 @@ class _Subject:
                 yield file, f"{name}()"
             else:
                 parts = self._parts_spelled_out(definition, members)
-                yield from ((file, part) for part in ([f"{name}()", *parts] if parts else [name]))
+                is_alone = all(other.definition.own_name == definition.own_name for other in found)
+                yield file, name if is_alone and not parts else f"{name}()"
+                yield from ((file, part) for part in parts)
 
     def _parts_spelled_out(self, owner: Definition, members: list[Definition]) -> list[str]:
         """Return the methods and attributes of a class that the text has as ordinary words."""
@@ -191,15 +193,14 @@ class _Subject:
                 meant = spelled_out({d.own_name for d in leaves}, self._text)
                 yield from ((file, d.name) for d in leaves if d.own_name in meant)
 
-    def _uses(self, mention: Mention, found: list[_Found]) -> list[tuple[str, str]]:
+    def _uses(self, mention: Mention, found: list[_Found], is_topic: bool) -> list[tuple[str, str]]:
         """Return where a name is used that has no definition, such as an option or a variable."""
         word, having = mention.name, self._files.lines_with(mention.name)
         for file, outline, definition in found:
             name = f"{definition.name}({word})"
             if file in having and outline.statements(name):
                 return [(file, name)] if definition.kind == "type" else []
-        # Beside a definition, which is what the memory is about, it need only be there.
-        name = f"({word}){EXISTS if found else ''}"
+        name = f"({word})" if is_topic else f"({word}){EXISTS}"
         for file in self._files_using(mention):
             if len(having[file]) <= _MOST_USING_LINES and self._files.fingerprint(file, name):
                 return [(file, name)]

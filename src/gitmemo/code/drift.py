@@ -46,7 +46,7 @@ class Comparison:
             return None
         label = label_of(name)
         if fingerprint:
-            how = self._how(memory, file, name, known)
+            how = self._how(memory, [file], name, known)
             reason = f"{label} changed {how}" if how else f"{label} differs{self._origin(memory)}"
             return self._drift("changed", name, reason, file, name)
         places = self._places(file, name)
@@ -59,10 +59,10 @@ class Comparison:
             reason = f"{label} was renamed to {label_of(renamed)}"
             return self._drift("renamed", name, reason, file, renamed)
         if moved := [place for place in places if place[0] != file and place[1] == name]:
-            how = self._how(memory, *moved[0], known)
+            how = self._how(memory, [moved[0][0], file], name, known)
             reason = f"{label} moved to {moved[0][0]} and changed {how}".rstrip()
             return self._drift("changed", name, reason, *moved[0])
-        how = self._how(memory, file, name, known)
+        how = self._how(memory, [file], name, known)
         absence = f"was removed {how}" if how else f"is not in this checkout{self._origin(memory)}"
         return Drift("gone", name, f"{label} {absence}", file=file)
 
@@ -88,9 +88,9 @@ class Comparison:
         alike = {other for other in names if outline.fingerprint(other) in known}
         return alike.pop() if len(alike) == 1 else None
 
-    def _how(self, memory: Memory, file: str, name: str, known: Collection[str]) -> str:
+    def _how(self, memory: Memory, files: Sequence[str], name: str, known: Collection[str]) -> str:
         try:
-            return self._when or evidence(self.disk, memory, file, name, known)
+            return self._when or evidence(self.disk, memory, files, name, known)
         except OutOfTimeError:
             self.lacks_evidence = True
             return "since it was saved"

@@ -1,6 +1,7 @@
 """This module finds the commits that changed what an anchor stands for."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from gitmemo.code.files import Files, outline_of
 from gitmemo.code.history import History, UnknownError
@@ -10,6 +11,14 @@ from gitmemo.model.text import one_line, plural
 _SUBJECT_WIDTH = 60
 
 
+class _Step(NamedTuple):
+    """A _Step is a commit's subject, with the fingerprints before and after it."""
+
+    subject: str
+    old: str | None
+    new: str | None
+
+
 def span_since(history: History, memory: Memory) -> list[str]:
     """Return the commits since a memory was saved. After a squash, only its date is left."""
     if history.has(memory.commit):
@@ -17,29 +26,42 @@ def span_since(history: History, memory: Memory) -> list[str]:
     return ["HEAD", f"--since={memory.updated}"] if memory.updated else ["HEAD"]
 
 
-def evidence(disk: Files, memory: Memory, file: str, name: str, known: Collection[str]) -> str:
-    """Say how a thing came to differ from the `known` fingerprints, or "" if git cannot tell."""
-    history = disk.history
+def evidence(
+    disk: Files, memory: Memory, files: Sequence[str], name: str, known: Collection[str]
+) -> str:
+    """Say how a thing came to differ from the `known` fingerprints, or "" if git cannot tell.
+
+    It has been in these `files`, the latest first.
+    """
+    now = disk.fingerprint(files[0], name)
     try:
-        subjects = _subjects(history, span_since(history, memory), file, name, known)
-        is_committed = disk.head.fingerprint(file, name) == disk.fingerprint(file, name)
+        span = span_since(disk.history, memory)
+        steps = [step for file in files for step in _steps(disk.history, span, file, name, known)]
+        is_committed = disk.head.fingerprint(files[0], name) == now
     except UnknownError:
         return ""
-    parts = [in_commits(subjects)] if subjects else []
+    if now is None:
+        steps = [step for step in steps if step.new is None][:1]
+    elif len(files) > 1:  # The move itself is no change.
+        steps = [step for step in steps if step.old and step.new]
+    parts = [in_commits([step.subject for step in steps])] if steps else []
     return " and ".join(parts if is_committed else [*parts, "in uncommitted work"])
 
 
 def in_commits(subjects: Sequence[str]) -> str:
-    latest = one_line(subjects[0], _SUBJECT_WIDTH)
-    return f'in {plural(len(subjects), "commit")} ({"latest: " * (len(subjects) > 1)}"{latest}")'
+    latest = f'"{one_line(subjects[0], _SUBJECT_WIDTH)}"'
+    if len(subjects) > 1:
+        latest = f"latest: {latest}"
+    return f"in {plural(len(subjects), 'commit')} ({latest})"
 
 
-def _subjects(
+def _steps(
     history: History, span: Sequence[str], file: str, name: str, known: Collection[str]
-) -> list[str]:
+) -> Iterator[_Step]:
+    """Yield the commits that changed a thing, the latest first, back to a known state."""
     edits = history.edits(file, span)
     texts = history.texts({blob for edit in edits for blob in (edit.old_blob, edit.new_blob)})
-    subjects, written = [], ""
+    written = ""
     for edit in edits:
         before, after = texts.get(edit.old_blob, ""), texts.get(edit.new_blob, "")
         # Most commits leave it as it is written, and then neither version need be parsed.
@@ -47,13 +69,12 @@ def _subjects(
             continue
         new = outline_of(file, after)
         if new.fingerprint(name) in known:
-            break
+            return
         if (written := new.source(name)) and written in before:
             continue
         old = outline_of(file, before)
         if old.fingerprint(name) != new.fingerprint(name):
-            subjects.append(edit.subject)
+            yield _Step(edit.subject, old.fingerprint(name), new.fingerprint(name))
         if old.fingerprint(name) in known:
-            break
+            return
         written = old.source(name)
-    return subjects

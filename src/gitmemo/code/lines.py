@@ -8,7 +8,7 @@ from gitmemo.code.outline import Definition, Kind, Statement
 
 _SECTION = re.compile(r"\[\[?([^\[\]]+)\]\]?")
 _KEY = re.compile(
-    r"""(?:- +|export +)?["']?([\w@][\w@./-]*)["']? *(?:[:?+]?=|:(?!\S)|(?<=["']):)"""
+    r"""(?:- +|export +)?["']?([\w@.][\w@./-]*)["']? *(?:[:?+]?=|:(?!\S)|(?<=["']):)"""
 )
 _COMMENT = re.compile(r"(?:^|\s)(?:#(?![a-z]+\b *[<\"A-Z_])|//|/\*).*|^\s*(?:\* |\*/|;|-- ).*")
 _TOKEN = re.compile(r"[\w.-]+|[^\s\w\"',;\[\]{}]")

@@ -68,6 +68,8 @@ def mentions(text: str) -> list[Mention]:
 
 def spelled_out(names: Iterable[str], text: str) -> list[str]:
     """Return the few names whose words the text has, as "the retry limit" has `retry_limit`."""
+    for file in paths.file_names(text):
+        text = text.replace(file, " ")
     words = {word.removesuffix("s") for word in _words_in(text)}
     found = [
         name

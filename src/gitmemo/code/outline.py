@@ -12,6 +12,7 @@ from gitmemo.model.anchors import EXISTS, parts_of
 Kind = Literal["function", "type", "value"]
 DEPRECATED = "deprecated"  # This token stands for a comment or an annotation that says so.
 _CONSTRUCTORS = ("__init__", "__new__", "constructor")
+_SENTENCE_SPACES = 3
 _IMPORT = re.compile(r"(?:import|from|use) ")
 
 
@@ -61,7 +62,8 @@ class Outline:
     def statements(self, name: str) -> list[Statement]:
         definition, word = parts_of(name)
         if word:
-            return _having([s for each in self.named(definition) for s in each.read(word)], word)
+            read = [statement for each in self.named(definition) for statement in each.read(word)]
+            return _having(list(map(_without_sentences, read)) if self.is_parsed else read, word)
         found = [statement for each in self.named(definition) for statement in each.statements]
         return self._heading(definition) if name.endswith("()") and found else found
 
@@ -106,6 +108,13 @@ class Outline:
             if member.own_name in (*_CONSTRUCTORS, name.rpartition(".")[2])
         ]
         return [first for each in self.named(name) + constructors for first in each.statements[:1]]
+
+
+def _without_sentences(statement: Statement) -> Statement:
+    """A help text or a message may have a name in it, but says nothing of how that works."""
+    pieces = statement.text.split('"')  # A string has no double quotes but its own two.
+    pieces[1::2] = [text if text.count(" ") < _SENTENCE_SPACES else "" for text in pieces[1::2]]
+    return statement._replace(text='"'.join(pieces))
 
 
 def _having(statements: Sequence[Statement], word: str) -> list[Statement]:

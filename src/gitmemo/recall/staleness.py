@@ -173,8 +173,9 @@ class _Checker:
         key = f"drifts {self._root} {memory.id}"
         mark, earlier = kept.get(key, (None, []))
         drifts = [Drift(*drift) for drift in earlier]
-        # A fetch or an untracked file may change a result that nothing else has.
-        if mark == self._mark(memory, anchors, drifts) and not (self._is_thorough and drifts):
+        # What was missing may have turned up in a file that the mark does not cover.
+        is_missing = any(drift.kind in ("gone", "deleted") for drift in drifts)
+        if mark == self._mark(memory, anchors, drifts) and not (is_missing and self._is_thorough):
             return drifts
         with self._in_time(), suppress(UnknownError):
             self._history.time_left()
