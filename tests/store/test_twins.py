@@ -93,7 +93,7 @@ def test_the_survivor_has_what_either_twin_had(a, b, meet, is_swapped):
 
 @pytest.mark.parametrize("meet", [by_remember, by_sync, by_promotion])
 def test_a_pinned_twin_gains_what_the_other_had(a, b, meet):
-    meet(a, b, {"Apples": ({"pinned": True, "expires": SOON}, {"type": "rule", "tags": ["a"]})})
+    meet(a, b, {"Apples": ({"pinned": True}, {"type": "rule", "tags": ["a"], "expires": SOON})})
     survivor = survivors(a)["Apples"]
     assert survivor.pinned
     assert (survivor.type, survivor.tags, survivor.expires) == ("rule", ("a",), None)

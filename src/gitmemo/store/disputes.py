@@ -78,7 +78,9 @@ def _settle_text(writing: Transaction, memory: Memory, chosen: list[Rival]) -> l
     kept = [writing.put(settled, writer=body.author)]
     for other in others:
         sibling = successor(settled, other, timestamps.now())
-        kept.append(writing.add(sibling._replace(key=None, pinned=settled.pinned)))
+        if settled.pinned:
+            sibling = sibling._replace(pinned=True, expires=None)
+        kept.append(writing.add(sibling._replace(key=None)))
     return kept
 
 

@@ -84,6 +84,8 @@ class Caller(Protocol):
 
     def warn(self, warning: str) -> None: ...
 
+    def is_stored(self, memory_id: str) -> bool: ...
+
 
 class Repository:
     """A Repository holds a project's store or, if it has no project, the personal one."""

@@ -63,7 +63,8 @@ class Transaction:
             memory = with_later_edits(old, memory) if old.extra else memory
             if self._is_agents and _is_reworded(old, memory) and writer is None:
                 memory = memory._replace(source=self.store.caller.source)
-        self.check_pin(old, memory)
+        self._check_protection(old, memory)
+        memory = self._without_silent_expiry(old, memory)
         self._check_place(memory)
         self._check_chain(memory)
         self._stage(old, memory)
@@ -84,6 +85,8 @@ class Transaction:
             merged = absorb(twin, memory)
             importance = twin.importance if merged.type == twin.type else memory.importance
             memory = merged._replace(**kept, importance=importance)
+        elif _is_expiring_pin(memory) and not self.store.caller.is_stored(memory.id):
+            raise _pins_never_expire()
         return self.claim_key(self.put(memory))
 
     def change(self, memory: Memory) -> Memory:
@@ -93,6 +96,7 @@ class Transaction:
         may_repeat = memory.is_active and (is_new_here or old.text != memory.text)
         if may_repeat and (twin := self.active_twin(memory)):
             raise InvalidError(f"{twin.id} already says that.", "Use that one, or forget it first.")
+        self.check_pin(old, memory)
         stored = self.put(memory)
         if stored.is_active and stored.expires and stored.has_expired(self._now):
             self.store.caller.warn(
@@ -134,6 +138,9 @@ class Transaction:
                 self.put(self.get(old.id).superseded(successor.id))
             elif self.needs_review:  # The successor will be in that store, as a proposal.
                 self._own_replaced.setdefault(successor.id, []).append(old)
+            elif successor.is_proposal:  # It will supersede the team's memory once it is accepted.
+                self.check_pin(old, old.superseded(successor.id))
+                self.put(self.get(successor.id).amending([old.id]))
             else:
                 raise InvalidError(
                     f"{old.id} is in the other store, so this cannot supersede it.",
@@ -171,8 +178,13 @@ class Transaction:
         """Return a memory that was put and committed, or the proposal that waits in its place."""
         return self._proposals.get(memory.id, memory)
 
-    def check_pin(self, old: Memory | None, new: Memory) -> None:
+    def check_pin(self, old: Memory, new: Memory) -> None:
         """Raise if a pin keeps this caller from turning `old` into `new`."""
+        self._check_protection(old, new)
+        if _is_expiring_pin(new) and new.expires != old.expires:
+            raise _pins_never_expire()
+
+    def _check_protection(self, old: Memory | None, new: Memory) -> None:
         if old and old.pinned:
             unpin = f"Run `gitmemo unpin {old.id}` first."
             if not new.is_active:
@@ -182,6 +194,18 @@ class Transaction:
         elif new.pinned and not new.is_active:
             hint = f"Run `gitmemo restore {new.id}` first."
             raise GitmemoError(f"{new.id} is {new.status}, so it cannot be pinned.", hint)
+
+    def _without_silent_expiry(self, old: Memory | None, new: Memory) -> Memory:
+        """Pinning lifts an expiry. An import or an undo brings back a pin as it was, and warns."""
+        if not _is_expiring_pin(new):
+            return new
+        date = (new.expires or "")[:10]
+        if old and not old.pinned:
+            self.store.caller.warn(f"A pin never expires, so {new.id} loses its expiry of {date}.")
+            return new._replace(expires=None)
+        if old is None or old.expires != new.expires:
+            self.store.caller.warn(f"{new.id} is pinned, so its expiry of {date} is ignored.")
+        return new
 
     def _begin(self) -> None:
         catalog = self.store.catalog if self.store.exists else None
@@ -276,6 +300,15 @@ def _add_proposal(inbox: Transaction, proposal: Memory) -> Memory:
         return inbox.put_copy(proposal)
     stored = inbox.add(proposal)
     return inbox.put(stored.amending(proposal.amends)) if proposal.amends else stored
+
+
+def _is_expiring_pin(memory: Memory) -> bool:
+    return memory.pinned and memory.expires is not None
+
+
+def _pins_never_expire() -> InvalidError:
+    hint = "Leave out the expiry. Or, for a memory that ends, use the type rule and no pin."
+    return InvalidError("A pin never expires, so it cannot be given an expiry.", hint)
 
 
 def _is_reworded(old: Memory, new: Memory) -> bool:

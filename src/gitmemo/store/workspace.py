@@ -309,6 +309,9 @@ class Workspace:
         is_team = store_kind(scope) == "project"
         return self.project_store if is_team and self.project_store else self.personal_store
 
+    def is_stored(self, memory_id: str) -> bool:
+        return any(store.catalog.get(memory_id) for store in self.existing_stores)
+
     def store_of(self, memory: Memory) -> Store:
         """Return a memory's store. One chosen with `all_projects` may be another project's."""
         if memory.scope in TEAM_SCOPES and memory.project:
