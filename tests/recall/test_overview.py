@@ -6,9 +6,9 @@ def test_a_tour_by_type_puts_rules_first_and_leaves_out_session_notes(load, a):
 
 
 def test_a_tour_by_category_works_without_the_model(load, a):
-    load("Mock the clock in each unit test", "Zebra")
+    load("Mock the clock in each unit test", "Zebras keep to their queue")
     lines = a.run("tour", "--by", "category").stdout.split("\n")
-    assert (lines[0], lines[3]) == ("testing_strategy (1)", "project_meta (1)")
+    assert (lines[0], lines[3]) == ("testing_strategy (1)", "other (1)")
 
 
 def test_stats(load, a):

@@ -27,7 +27,7 @@ _AGES = {
 _WEEK = 7 * 86400
 
 _CATEGORIES = {
-    "onboarding": "onboarding, newcomer, getting started, first steps, request access, whom to ask",
+    "onboarding": "onboarding, newcomer, new hire, joining, orientation, mentor",
     "architecture_decisions": "architecture, system design, service, monolith, queue, layer",
     "api_design": "API, endpoint, REST, GraphQL, request, response, route, pagination, versioning",
     "data_models": "database, schema, table, column, data model, SQL, migration, foreign key",
@@ -46,8 +46,10 @@ _CATEGORIES = {
     "project_meta": "project, team, roadmap, deadline, owner, meeting, process, licence",
 }
 _WORD_WEIGHT = 0.1
-_LEAST_FIT = 0.12
-_FALLBACK = "project_meta"
+_OPENING = 300  # A long note has some word of every category, so only its opening counts.
+_LEAST_FIT = 0.35
+_LEAST_LEAD = 0.11  # One word more than the next category has is not enough by itself.
+_UNSURE = "other"
 
 
 class Section(NamedTuple):
@@ -91,7 +93,8 @@ def tour(memories: list[Memory], by: str, embeddings: Embeddings) -> list[Sectio
     for memory in lasting:
         name = memory.type if by == "type" else (memory.category or next(guesses))
         sections[name].append(memory)
-    return [Section(name, members) for name, members in sections.items() if members]
+    names = sorted(sections, key=lambda name: name == _UNSURE)
+    return [Section(name, sections[name]) for name in names if sections[name]]
 
 
 def stats(workspace: Workspace) -> Stats:
@@ -163,7 +166,7 @@ def _counted(names: Iterable[str]) -> dict[str, int]:
 
 
 def _nearest_categories(memories: Sequence[Memory], embeddings: Embeddings) -> list[str]:
-    """Guess each memory's category by meaning and shared words, or without a model by words."""
+    """Guess each memory's category by meaning and shared words, if one is well ahead."""
     if not memories:
         return []
     described = [set(terms(description)) for description in _CATEGORIES.values()]
@@ -173,8 +176,9 @@ def _nearest_categories(memories: Sequence[Memory], embeddings: Embeddings) -> l
         cosines = [(vectors @ embedder.embed(text)).tolist() for text in _CATEGORIES.values()]
     nearest = []
     for memory, *likeness in zip(memories, *cosines, strict=True):
-        words = set(terms(" ".join([searchable_text(memory), *memory.tags])))
+        words = set(terms(" ".join([searchable_text(memory)[:_OPENING], *memory.tags])))
         fits = [c + _WORD_WEIGHT * len(words & d) for c, d in zip(likeness, described, strict=True)]
-        is_clear = max(fits) >= (_LEAST_FIT if embedder else _WORD_WEIGHT)
-        nearest.append(list(_CATEGORIES)[fits.index(max(fits))] if is_clear else _FALLBACK)
+        second, best = sorted(fits)[-2:]
+        is_clear = best - second >= _LEAST_LEAD and (best >= _LEAST_FIT or not embedder)
+        nearest.append(list(_CATEGORIES)[fits.index(best)] if is_clear else _UNSURE)
     return nearest
