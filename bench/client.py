@@ -8,6 +8,7 @@ command.
 
 import itertools
 import json
+import os
 import subprocess
 import sys
 import time
@@ -85,17 +86,24 @@ def in_starts(timed):
     return {name: f"{taken / python:.1f} ({taken:.0f} ms)" for name, taken in times.items()}
 
 
+def made_up_text():
+    return " ".join(os.urandom(3).hex() for _ in range(6))
+
+
 def measure(path, size):
     notes = read_notes(path, size)
     with scratch_project() as project:
         project.settings["GITMEMO_CAPTURE_AUTO"] = "0"
         prepare(project, notes)
         timed = actions(project, notes)
+        # Words find what the first is close to. The second has new words, so it takes the model.
+        timed["`remember`, much like another"] = lambda _: project.run(
+            "remember", f"The staging cluster restarts nightly, says {os.urandom(4).hex()}"
+        )
+        timed["`remember`, like no other"] = lambda _: project.run("remember", made_up_text())
+        timed["`remember --json`"] = lambda _: project.run("remember", made_up_text(), "--json")
         with server(project):
             served = in_starts(timed)
-        timed["`remember --tag x`"] = lambda run: project.run(
-            "remember", f"The staging cluster number {run} restarts nightly", "--tag", "x"
-        )
         return {f"{size:,}, server": served, f"{size:,}, none": in_starts(timed)}
 
 

@@ -1,10 +1,11 @@
 """How often dream is right, and what planning costs.
 
-python bench/dream.py DATA pairs     PAWS, SICK and the model-labelled developer sentences
-python bench/dream.py DATA top       the first 50 reviews of 10,000 notes, to be labelled
+python bench/dream.py DATA stores    dream's reviews and the reply to a save, on labelled stores
+python bench/dream.py DATA pairs     PAWS and the model-labelled developer sentences
 python bench/dream.py DATA speed     time and memory, at --notes notes
 
-DATA holds pairs/paws.jsonl, pairs/sick.jsonl and scale/notes.jsonl.gz.
+DATA holds stores/*.jsonl, pairs/paws.jsonl and scale/notes.jsonl.gz. A store has a memory in each
+row, whose `repeats_or_corrects` lists the rows, from 0, that it repeats or contradicts.
 With GITMEMO_SEARCH_MEANING=0 it measures dream on words alone.
 """
 
@@ -20,7 +21,7 @@ from harness import milliseconds, print_table, read_notes, scratch_project
 from gitmemo.model.filters import Filter
 
 DEVELOPER_PAIRS = Path(__file__).parent.parent / "tests/dream/developer_pairs.jsonl"
-OUTCOMES = ("merged", "contradiction", "similar", "not raised")
+OUTCOMES = ("merged", "contradiction", "similar", "related", "not raised")
 
 
 def indexed(project, notes):
@@ -52,7 +53,7 @@ def judge_pairs(pairs, apart):
 
 def pairs(data, _):
     rows = []
-    for path in (data / "pairs/paws.jsonl", data / "pairs/sick.jsonl", DEVELOPER_PAIRS):
+    for path in (data / "pairs/paws.jsonl", DEVELOPER_PAIRS):
         labelled = read_notes(path)
         counts = defaultdict(Counter)
         outcomes = judge_pairs(labelled, apart=path == DEVELOPER_PAIRS)
@@ -64,12 +65,36 @@ def pairs(data, _):
     print_table(("set", "label", "pairs", *OUTCOMES), rows)
 
 
-def top(data, count):
+def measure_store(rows):
+    """Count the labelled pairs that each way of asking finds, and all else that it shows."""
+    labelled = [
+        (str(number), str(other))
+        for number, row in enumerate(rows)
+        for other in row.pop("repeats_or_corrects", ())
+    ]
+    counts = Counter(memories=len(rows), pairs=len(labelled))
     with scratch_project() as project:
-        plan = indexed(project, read_notes(data / "scale/notes.jsonl.gz", count)).dreams.plan()
-    for number, review in enumerate(plan.reviews[:50], 1):
-        print(number, "\n".join(plan.review_lines(review, 300)))
-    print(plan.totals(plan))
+        memories = indexed(project, [row | {"tags": [str(at)]} for at, row in enumerate(rows)])
+        stored = {tag: memory for memory in memories.list() for tag in memory.tags}
+        reviews = memories.dreams.plan().reviews
+        counts.update(review.kind for review in reviews)
+        for later, earlier in labelled:
+            ids = {stored[later].id, stored[earlier].id}
+            kinds = {review.kind for review in reviews if ids <= set(review.ids)}
+            counts["in a review"] += bool(kinds)
+            counts["in a likely one"] += bool(kinds - {"related"})
+            for source in ("mcp", "cli"):
+                shown = project.open(source=source).recall.related(stored[later])
+                counts[f"shown by {source}"] += stored[earlier] in [each.memory for each in shown]
+    return counts
+
+
+def stores(data, _):
+    found = ("in a review", "in a likely one", "shown by mcp", "shown by cli")
+    columns = ("memories", "pairs", *found, "contradiction", "similar", "related")
+    counts = {path.stem: measure_store(read_notes(path)) for path in sorted(data.glob("stores/*"))}
+    rows = [(name, *(each[column] for column in columns)) for name, each in counts.items()]
+    print_table(("store", *columns), rows)
 
 
 def speed(data, count):
@@ -96,7 +121,8 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path)
-    parser.add_argument("measure", choices=("pairs", "top", "speed"))
+    measures = {"stores": stores, "pairs": pairs, "speed": speed}
+    parser.add_argument("measure", choices=measures)
     parser.add_argument("--notes", type=int, default=10_000)
     options = parser.parse_args()
-    {"pairs": pairs, "top": top, "speed": speed}[options.measure](options.data, options.notes)
+    measures[options.measure](options.data, options.notes)

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from gitmemo.api import Cache as Cache
     from gitmemo.api import Memories as Memories
     from gitmemo.api import Revision as Revision
-    from gitmemo.dream.compare import Related as Related
     from gitmemo.dream.plan import Decision as Decision
     from gitmemo.dream.plan import Merge as Merge
     from gitmemo.dream.plan import Plan as Plan
@@ -50,6 +49,7 @@ if TYPE_CHECKING:
     from gitmemo.recall.quoting import entry as entry
     from gitmemo.recall.quoting import fence as fence
     from gitmemo.recall.quoting import quoted as quoted
+    from gitmemo.recall.related import Related as Related
     from gitmemo.recall.staleness import Stale as Stale
     from gitmemo.settings import SETTINGS as SETTINGS
     from gitmemo.settings import variable_of as variable_of
@@ -72,7 +72,6 @@ if TYPE_CHECKING:
 _NAMES_BY_MODULE = {
     "agents.installer": ("FileEdit",),
     "api": ("Cache", "Memories", "Revision"),
-    "dream.compare": ("Related",),
     "dream.plan": (
         "Decision",
         "Merge",
@@ -104,6 +103,7 @@ _NAMES_BY_MODULE = {
     "recall.hits": ("BUDGET", "LEAST_BUDGET", "Hit"),
     "recall.overview": ("Stats", "Week"),
     "recall.quoting": ("entry", "fence", "quoted"),
+    "recall.related": ("Related",),
     "settings": ("SETTINGS", "variable_of"),
     "status": ("Check",),
     "store.history": ("LogEntry", "MemoryChange"),

@@ -119,6 +119,9 @@ MOVES = _declare("{home}/code/{project}/moved-*.json", "Where files went", holds
 IMPORTED_FILES = _declare("{home}/code/{project}/imported.json", "Private files that were imported")
 DREAM_SCHEDULE = _declare("{home}/dreams/{project}/*.json", "When the next dream is due")
 DREAM_PAIRS = _declare("{home}/dreams/{project}/pairs.npz", "What the last dream compared")
+DREAM_SKIPS = _declare(
+    "{home}/dreams/{project}/skipped/reviews.json", "The reviews you skipped", rebuildable=False
+)
 DREAM_LOCK = _declare("{home}/dreams/{project}/lock", "A lock: one automatic dream at a time")
 
 # These belong to the machine.

@@ -474,3 +474,15 @@ def test_each_public_name_is_the_one_that_type_checkers_see():
     assert sorted(modules) == gitmemo.__all__
     for name, module in modules.items():
         assert getattr(gitmemo, name) is getattr(import_module(module), name)
+
+
+def test_remember_has_the_server_look_for_the_closest_memories(a, listener):
+    with running(
+        a,
+        "remember",
+        "The staging database is large.",
+        is_patient=True,
+        env={"PYTHONPROFILEIMPORTTIME": "1"},
+    ) as process:
+        _, err = process.communicate(timeout=60)
+    assert TEXTS[0] in err and "gitmemo.recall.related" not in err

@@ -231,3 +231,13 @@ def test_a_proposal_says_when_it_would_join_a_memory_of_the_team(a, b, tools):
     waiting = proposed(tools("memory_save", text=NEW, paths=["docs/"]))
     b.memories.remember(NEW, type="rule"), b.memories.sync(), a.memories.sync()
     assert "joins the rule" in tools("memory_share", fails=True, **waiting)
+
+
+def test_a_proposal_is_made_to_supersede_in_one_more_call(a, fact, tools):
+    reply = tools("memory_save", text=NEW)
+    saved = proposed(reply)["id"]
+    assert fact.citation in reply and f'memory_update with id "{saved}"' in reply
+    assert "in place of" in tools("memory_update", id=saved, supersedes=[fact.id])
+    assert a.memories.get(fact.id).is_active
+    a.run("review", "promote", "--all", "--yes")
+    assert a.texts() == [NEW]

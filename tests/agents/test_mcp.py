@@ -5,7 +5,7 @@ import pytest
 from world import FAKE_TOKEN
 
 READING = {"memory_search", "memory_read", "memory_list", "memory_status"}
-VERBS = ("save", "update", "pin", "forget", "share", "resolve", "dream", "sync")
+VERBS = ("save", "update", "confirm", "pin", "forget", "share", "resolve", "dream", "sync")
 WRITING = {f"memory_{verb}" for verb in VERBS}
 
 
@@ -36,7 +36,7 @@ def test_the_real_server_saves_from_a_subfolder_and_sees_other_writers(a, connec
 def test_definitions_are_small_plain_and_honest(tools):
     definitions = tools.definitions()
     sent = json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in definitions])
-    assert len(sent) <= 9100 and "anyOf" not in sent and "$ref" not in sent
+    assert len(sent) <= 9350 and "anyOf" not in sent and "$ref" not in sent
     assert {tool.name for tool in definitions} == READING | WRITING
     assert {tool.name for tool in definitions if tool.annotations.read_only_hint} == READING
     assert [tool.name for tool in definitions if tool.annotations.open_world_hint] == [
@@ -136,6 +136,30 @@ def test_dream_changes_nothing_until_it_is_applied(a, tools):
     assert old.id in tools("memory_dream") and a.texts() == ["Stale."]
     tools("memory_dream", apply=True)
     assert a.texts() == []
+
+
+def test_a_save_shows_the_closest_memory_and_one_call_supersedes_it(a, tools):
+    old = a.memories.remember("The proxy listens on port 80")
+    reply = tools("memory_save", text="The proxy listens on port 8080")
+    new = a.memories.list()[0]
+    assert old.citation in reply and f'memory_update with id "{new.id}"' in reply
+    tools("memory_update", id=new.id, supersedes=[old.id])
+    assert a.memories.get(old.id).superseded_by == new.id
+    assert "closest" not in tools("memory_save", text="Releases ship on Tuesday")
+
+
+def test_a_review_shows_titles_dates_and_stale_marks_until_it_is_skipped(a, tools):
+    a.commit({"app/rates.py": "def convert_rate():\n    return 1\n"})
+    fields = {"title": "Rounding", "paths": ["app/rates.py"], "created": "2020-01-02"}
+    old = a.memories.remember("`convert_rate` rounds each amount down", **fields)
+    a.commit({"app/rates.py": "def exchange():\n    return 2\n"})
+    new = a.memories.remember("`exchange` rounds each amount down")
+    lines = [line.strip() for line in tools("memory_dream").splitlines()]
+    at = lines.index(next(line for line in lines if line.startswith(f"B {old.id}")))
+    assert "[Rounding]" in lines[at] and "2020-01-02" in lines[at]
+    assert lines[at + 1].startswith("Possibly stale: ")
+    tools("memory_dream", skip=[f"{old.id} {new.id}", old.id])
+    assert old.id not in tools("memory_dream") and old.id in tools("memory_dream", skipped=True)
 
 
 def test_a_nested_agent_gets_no_tools(a, connect, monkeypatch):

@@ -176,4 +176,4 @@ def test_remember_does_not_warn_of_the_value_that_it_replaces_or_repeats(a):
     a.run("remember", "The proxy listens on port 80", "--key", "proxy.port")
     assert a.run("remember", "The proxy listens on port 81", "--key", "proxy.port").stderr == ""
     assert a.run("remember", "The proxy listens on port 81").stderr == ""
-    assert "May contradict" in a.run("remember", "The proxy listens on port 82").stderr
+    assert "port 81" in a.run("remember", "The proxy listens on port 82").stderr

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from world import FAKE_TOKEN, git
 
@@ -120,7 +118,7 @@ def test_the_newer_and_more_confident_memory_is_suggested(a):
 
 
 def test_memories_that_contradict_a_third_are_not_grouped_with_each_other(a):
-    for text in ("Never mock the clock", "Mock the clock in tests", "Mock the clock in all tests"):
+    for text in ("Never mock the clock", "Mock the clock", "Always mock the clock"):
         a.memories.remember(text)
     reviews = a.memories.dreams.plan().reviews
     assert [len(r.ids) for r in reviews if r.kind == "contradiction"] == [2, 2]
@@ -198,7 +196,7 @@ def test_a_stale_memory_is_reviewed_until_it_is_confirmed(a):
 def test_a_long_series_is_not_a_flood_of_contradictions(a):
     records = [{"text": f"Ticket {number} was closed as a duplicate"} for number in range(200)]
     add_many(a.memories._workspace, "import", records)
-    assert 0 < len(a.memories.dreams.plan().reviews) < 20
+    assert a.memories.dreams.plan().reviews == []
 
 
 def test_a_purge_leaves_no_word_in_a_dreams_commit(a):
@@ -222,14 +220,6 @@ def test_a_later_plan_follows_edits_and_survives_a_damaged_cache(a):
     [cache] = a.home.glob("dreams/**/pairs.npz")
     cache.write_bytes(cache.read_bytes()[:100])
     assert memories.dreams.plan().reviews == [review]
-
-
-def test_remember_names_what_it_contradicts(a):
-    old = a.memories.remember(PORT_80)
-    a.memories.remember("The proxy is written in Go")
-    done = a.run("remember", PORT_8080, "--json")
-    assert done.stderr == f'May contradict "{PORT_80}" {old.citation}\n'
-    assert json.loads(done.stdout)["text"] == PORT_8080
 
 
 def test_a_dream_with_no_memories_writes_nothing(a):

@@ -32,3 +32,13 @@ def test_answers(a, monkeypatch, typed, left):
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed) + "\n"))
     assert run_command(App(Terminal()), ["dream"]) == ("n" in typed)
     assert a.texts() == left
+
+
+@pytest.mark.parametrize(("typed", "reviews_left"), [("skip", 0), ("quit", 1)])
+def test_a_skip_is_remembered_and_quitting_is_not(a, monkeypatch, typed, reviews_left):
+    a.memories.remember(OLD), a.memories.remember(NEW)
+    monkeypatch.chdir(a.folder)
+    monkeypatch.setattr(App, "is_interactive", True)
+    monkeypatch.setattr("sys.stdin", io.StringIO(f"{typed}\n"))
+    run_command(App(Terminal()), ["dream"])
+    assert len(a.memories.dreams.plan().reviews) == reviews_left

@@ -6,29 +6,48 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gitmemo.dream.claims import read_claim
-from gitmemo.dream.compare import compare
-from gitmemo.dream.duplicates import fingerprint, same_statement
+from gitmemo.dream.compare import contradiction, skeleton
+from gitmemo.dream.duplicates import same_statement, words_of
+from gitmemo.model.memory import Memory
 
 # Model-written and model-labelled.
 LINES = Path(__file__).with_name("developer_pairs.jsonl").read_text("utf-8").splitlines()
 PAIRS = [json.loads(line) for line in LINES]
 
 
-def kind(first, second):
-    finding = compare(read_claim(first), read_claim(second))
-    return finding and finding.kind
+def contradict(first, second):
+    return contradiction(Memory("a", first), Memory("b", second)) is not None
 
 
 def test_only_certain_duplicates_are_the_same_statement():
     assert [p for p in PAIRS if same_statement(p["a"], p["b"]) != (p["label"] == "duplicate")] == []
 
 
-def test_contradictions_are_flagged_and_little_else():
-    totals = Counter(pair["label"] for pair in PAIRS)
-    flagged = Counter(p["label"] for p in PAIRS if kind(p["a"], p["b"]) == "contradiction")
-    assert flagged["contradiction"] >= 0.9 * totals["contradiction"]
-    assert flagged["same"] + flagged["different"] + flagged["duplicate"] <= 1
+def test_only_contradictions_are_called_so():
+    called = Counter(pair["label"] for pair in PAIRS if contradict(pair["a"], pair["b"]))
+    assert list(called) == ["contradiction"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_certain"),
+    [
+        ("The timeout is 30s", "The timeout is 60s", True),
+        ("Set `strict` to true", "Set `strict` to false", True),
+        ("Run it with WORKERS=2", "Run it with WORKERS=4", True),
+        ("Mock the database", "Don't mock the database", True),
+        ("Always squash", "Never squash", True),
+        ("Never squash", "Do not squash", False),
+        ("It is not on port 80", "It is not on port 81", False),
+        ("We run PostgreSQL 16", "We run PostgreSQL 16.2", False),
+        ("Worker 1 is slow", "Worker 2 is slow", False),
+        ("Caching came in phase 1", "Caching came in phase 2", False),
+        ("It was down on 2027-01-02", "It was down on 2027-01-03", False),
+        ("The rest is in `billing.md`", "The rest is in `mailer.md`", False),
+    ],
+)
+def test_a_contradiction_is_one_value_or_one_negation(first, second, is_certain):
+    assert contradict(first, second) == is_certain
+    assert not is_certain or skeleton(words_of(first)) == skeleton(words_of(second))
 
 
 @pytest.mark.parametrize(
@@ -61,6 +80,10 @@ def test_contradictions_are_flagged_and_little_else():
         ("Press g to jump", "Press G to jump"),
         ("No, cache it", "No cache it"),
         ("- [x] Migrate", "- [ ] Migrate"),
+        ("Pass strict True", "pass strict true"),
+        ("It gives None on a miss", "It gives none on a miss"),
+        ("Set the level to DEBUG", "set the level to debug"),
+        ("The profile is Release", "The profile is release"),
         ("🚀", "🎯"),
     ],
 )
@@ -84,7 +107,7 @@ def test_a_small_difference_can_matter(first, second):
 )
 def test_presentation_does_not_matter(first, second):
     assert same_statement(first, second)
-    assert fingerprint(first) == fingerprint(second)
+    assert words_of(first) == words_of(second)
 
 
 TEXTS = st.lists(
@@ -97,5 +120,5 @@ TEXTS = st.lists(
 def test_any_two_texts_compare_alike_in_either_order(first, second):
     assert same_statement(first, first)
     assert same_statement(first, second) == same_statement(second, first)
-    assert kind(first, second) == kind(second, first)
-    assert kind(first, first) != "contradiction"
+    assert contradict(first, second) == contradict(second, first)
+    assert not contradict(first, first)

@@ -43,3 +43,14 @@ def test_a_long_plan_is_accepted_at_once(visitor, a):
     whole = visitor.value(visitor.get("/inbox/dream"), "whole")
     assert "nothing was applied" in visitor.post("/inbox/dream", {"whole": "another"})
     assert "Applied 26 prunes" in visitor.post("/inbox/dream", {"whole": whole})
+
+
+def test_a_review_that_is_skipped_stays_away_until_it_is_asked_for(visitor, a):
+    a.memories.remember("The proxy listens on port 80", title="Ingress")
+    a.memories.remember("The proxy listens on port 8080")
+    page = visitor.get("/inbox/dream")
+    line = re.search(r'name="(line-Review-\w+)"', page)[1]
+    assert "Ingress" in page and line in visitor.post("/inbox/dream", {line: "later"})
+    page = visitor.post("/inbox/dream", {line: "skip"})
+    assert line not in page and "Show 1 skipped review" in page
+    assert line in visitor.get("/inbox/dream?skipped=1")

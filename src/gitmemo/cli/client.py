@@ -37,6 +37,10 @@ def ask_server(arguments: list[str]) -> int | None:
     """Return the exit status, or None if no server answered and nothing was printed."""
     if not arguments or arguments[0] not in ("hook", *READING_COMMANDS):
         return None
+    return run_on_server(arguments)
+
+
+def run_on_server(arguments: list[str]) -> int | None:
     output: list[tuple[str, str]] = []
     try:
         status = _exchange(arguments, output)

@@ -22,8 +22,21 @@ _WHOLE_TEXT = 4_000
 @click.option(
     "--limit", type=click.IntRange(0), default=20, show_default=True, help="Reviews to print."
 )
+@click.option(
+    "--related", is_flag=True, help="Also review the pairs that are only loosely related."
+)
+@click.option("--skipped", is_flag=True, help="Also bring back the reviews that you skipped.")
 @click.option("--if-due", is_flag=True, hidden=True)
-def dream(app: App, dry_run: bool, auto: bool, model: bool, limit: int, if_due: bool) -> None:
+def dream(
+    app: App,
+    dry_run: bool,
+    auto: bool,
+    model: bool,
+    limit: int,
+    related: bool,
+    skipped: bool,
+    if_due: bool,
+) -> None:
     """Merge duplicates, review contradictions, and prune what has run out.
 
     It shows its plan and asks. --yes makes the merges and prunes, and leaves the reviews for
@@ -41,7 +54,14 @@ def dream(app: App, dry_run: bool, auto: bool, model: bool, limit: int, if_due: 
         dreams.dream_if_due()
         return
     with app.progress() as progress:
-        plan = dreams.plan(progress)
+        plan = dreams.plan(progress, skipped)
+    # A program or a model can afford to go through every pair.
+    if not (related or model or app.wants_json):
+        if left_out := len(plan.reviews) - len(plan.likely_reviews):
+            app.say(f"--related adds {plural(left_out, 'loosely related pair')}.")
+        plan = plan._replace(reviews=plan.likely_reviews)
+    if plan.skipped and not app.wants_json:
+        app.say(f"--skipped brings back {plural(plan.skipped, 'skipped review')}.")
     if model:
         plan = dreams.advise(plan)
     if dry_run:
@@ -88,6 +108,8 @@ def _walk(app: App, reviews: Sequence[Review]) -> Iterator[Decision]:
         if isinstance(answer, Decision):
             retired.update(memory.id for memory in answer.retired)
             yield answer
+        else:
+            app.memories.dreams.skip([review])
 
 
 def _ask(app: App, review: Review) -> Decision | str:

@@ -12,12 +12,13 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from gitmemo import Cache, home_folder, use_variables
-from gitmemo.cli import client, read
+from gitmemo.cli import client, read, write
 from gitmemo.cli.app import App
 from gitmemo.cli.hook import run_hook
 from gitmemo.cli.terminal import Terminal
 
-_COMMANDS = {each.name: each for each in (read.search, read.context, read.list_, read.show)}
+_READING = (read.search, read.context, read.list_, read.show, write.related)
+_COMMANDS = {each.name: each for each in _READING}
 _MAX_CLIENTS = 8
 _RETRY_SECONDS = 0.5
 

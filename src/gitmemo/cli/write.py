@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from gitmemo.cli import client
 from gitmemo.cli.app import App, acknowledgement, summary
 from gitmemo.cli.options import command, count_given, field_options, filter_options, given
 from gitmemo.errors import GitmemoError, InvalidError, NotFoundError
@@ -15,13 +16,16 @@ from gitmemo.model.text import one_line, plural
 
 _CANDIDATES = 5
 _SHOWN = 10
+_SUPERSEDES = click.option(
+    "--supersedes", multiple=True, metavar="ID", help="A memory that it replaces."
+)
 
 
 @command("remember", for_agents=True)
 @click.argument("text", nargs=-1, required=True)
 @field_options
 @click.option("--pin", "pinned", is_flag=True, help="Put it in every context, and protect it.")
-@click.option("--supersedes", multiple=True, metavar="ID", help="A memory that it replaces.")
+@_SUPERSEDES
 def remember(app: App, text: tuple[str, ...], **fields: Any) -> None:
     """Save a memory. With - as the text, it is read from standard input.
 
@@ -33,8 +37,16 @@ def remember(app: App, text: tuple[str, ...], **fields: Any) -> None:
     """
     memory = app.memories.remember(app.text_from(" ".join(text)), **given(fields))
     app.answer(memory, acknowledgement("Pinned" if fields["pinned"] else "Remembered", memory))
-    for related in app.memories.dreams.related(memory):
-        app.say(str(related))
+    # A running server has the model loaded, and JSON is for programs, which read no remarks.
+    if not app.wants_json and client.run_on_server([related.name or "", memory.id]) is None:
+        _show_related(app, memory)
+
+
+@command("related")
+@click.argument("reference")
+def related(app: App, reference: str) -> None:
+    """`remember` asks this of a server. It is no command of its own."""
+    _show_related(app, app.memories.get(reference))
 
 
 @command("edit", for_agents=True)
@@ -44,6 +56,7 @@ def remember(app: App, text: tuple[str, ...], **fields: Any) -> None:
 @click.option("--untag", multiple=True, metavar="TAG", help="Remove a tag.")
 @click.option("--unpath", multiple=True, metavar="PATH", help="Remove a path.")
 @click.option("--uncommand", multiple=True, metavar="PATTERN", help="Remove a command.")
+@_SUPERSEDES
 def edit(
     app: App,
     reference: str,
@@ -219,6 +232,27 @@ def purge(app: App, reference: str | None, only_secrets: bool) -> None:
     app.memories.purge(plan)
     done = "Redacted the secret in" if plan.only_secrets else "Purged"
     app.answer(plan, f"{done} {', '.join(plan.ids)}")
+
+
+def _show_related(app: App, memory: Memory) -> None:
+    found = app.memories.recall.related(memory)
+    if not found:
+        return
+    app.say("Closest memories:")
+    for each in found:
+        pin = "pinned, " if each.memory.pinned else ""
+        app.say(f"  {each.memory.id}  {each.excerpt}  ({pin}{_origin(each.memory)})")
+    if any(each.is_replaceable for each in found):
+        app.say(f"If it replaces one: gitmemo edit {memory.id} --supersedes ID")
+    for each in found:
+        if not each.is_replaceable:
+            first = "unpin" if each.memory.pinned else "forget"
+            app.say(f"If {each.memory.id} is out of date: gitmemo {first} {each.memory.id}")
+
+
+def _origin(memory: Memory) -> str:
+    date = (memory.updated or memory.created or "undated")[:10]
+    return date if memory.scope == "project" else f"{memory.scope}, {date}"
 
 
 def _has_unmarked_secret(memory: Memory) -> bool:

@@ -1,22 +1,24 @@
 """A language model can advise on reviews. It only suggests: nothing here changes a memory."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from gitmemo.dream.apply import check_decision
-from gitmemo.dream.claims import read_claim
 from gitmemo.dream.plan import Advice, Decision, Review
 from gitmemo.environment import shipped_text
 from gitmemo.errors import GitmemoError, ModelError
 from gitmemo.llm import LanguageModel
 from gitmemo.model import secrets
 from gitmemo.model.text import one_line
+from gitmemo.recall.terms import is_minor, terms
 from gitmemo.store.workspace import Workspace
 
 _MOST_REVIEWS = 40
 _REVIEWS_A_CALL = 10
 _LONGEST_TEXT = 2_000
+_PARTICULAR = r"(?i)`[^`]*`|\w*\d\w*|\b(?:true|false)\b"
 
 
 def advise(workspace: Workspace, model: LanguageModel, reviews: Sequence[Review]) -> list[Review]:
@@ -45,11 +47,14 @@ def _is_askable(review: Review) -> bool:
 
 
 def _ask(model: LanguageModel, reviews: dict[int, Review]) -> dict[str, dict[str, Any]]:
-    shown = ("id", "text", "pinned", "confidence", "created")
+    shown = ("id", "title", "text", "pinned", "confidence", "created", "updated")
     material = [
         {
             "review": number,
-            "memories": [{name: getattr(m, name) for name in shown} for m in review.memories],
+            "memories": [
+                {name: getattr(m, name) for name in shown} | {"stale": review.stale.get(m.id)}
+                for m in review.memories
+            ],
         }
         for number, review in reviews.items()
     ]
@@ -84,7 +89,7 @@ def _checked(workspace: Workspace, review: Review, answer: dict[str, Any]) -> Ad
 
 def _invents_particulars(text: str, review: Review) -> bool:
     """Return whether a rewrite has a value or code that no memory has, or mostly other words."""
-    claim = read_claim(text)
-    known = frozenset().union(*(read_claim(memory.text).terms for memory in review.memories))
-    has_new_particulars = bool((claim.values | claim.code) - known)
-    return has_new_particulars or 2 * len(claim.terms & known) <= len(claim.terms)
+    known = {term for memory in review.memories for term in terms(memory.text)}
+    particulars = terms(" ".join(re.findall(_PARTICULAR, text)))
+    said = {term for term in terms(text) if not is_minor(term)}
+    return not known.issuperset(particulars) or 2 * len(said & known) <= len(said)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gitmemo.dream.plan import Decision, Line, Merge, Plan, Prune, ids_of, summarise
-from gitmemo.dream.planning import brought_back, is_orphan, live_branches
+from gitmemo.dream.planning import brought_back, has_idle_expiry, is_orphan, live_branches
 from gitmemo.errors import GitmemoError, InvalidError, PinnedError
 from gitmemo.model import fields, secrets
 from gitmemo.model.disputes import keep_all, keep_one
@@ -42,6 +42,7 @@ class Outcome(NamedTuple):
             [line for line in self.done if isinstance(line, Merge)],
             [review for review in plan.reviews if review.ids not in decided],
             [line for line in self.done if isinstance(line, Prune)],
+            plan.skipped,
         )
 
 
@@ -198,10 +199,17 @@ def _winner(
 ) -> Memory:
     if decision.text is not None:
         return new_wording(workspace, losers, decision.text)
-    return combined(kept[0], losers) if decision.review.kind == "similar" else kept[0]
+    winner = kept[0]
+    if decision.review.kind == "contradiction":
+        return winner
+    # The losers may be out of date, so the winner takes none of their words or dates.
+    own = {name: getattr(winner, name) for name in ("title", "description", "expires")}
+    return combined(winner, losers)._replace(**own)
 
 
 def _reaffirmed(workspace: Workspace, memory: Memory) -> _Step:
+    if has_idle_expiry(memory):
+        return memory._replace(expires=None), "kept as a pin, without its expiry"
     if is_orphan(memory, live_branches(workspace)):
         return memory._replace(scope="project"), "kept for the whole project, as its branch is gone"
     return Recall(workspace).confirmed(memory), "confirmed as still true"

@@ -8,23 +8,20 @@ from typing import TYPE_CHECKING
 
 from gitmemo import process
 from gitmemo.errors import BusyError, GitmemoError, InvalidError
-from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
 from gitmemo.model.progress import Progress, no_progress
 from gitmemo.model.text import one_line, plural
 from gitmemo.notices import Notice
 from gitmemo.store.workspace import PublicPart, Workspace
 
-# A session start and `remember` come through here, so the rest is imported when it is used.
+# A session start comes through here, so the rest is imported when it is used.
 if TYPE_CHECKING:
     from gitmemo.dream.apply import Outcome
-    from gitmemo.dream.compare import Related
-    from gitmemo.dream.plan import Decision, Plan
+    from gitmemo.dream.plan import Decision, Plan, Review
     from gitmemo.dream.schedule import Schedule
     from gitmemo.recall.recall import Recall
 
 # This many prunes are always allowed, so that `--auto` is of use in a small store.
 _FEW_PRUNES = 5
-_HINT_CANDIDATES = 8
 
 
 class Dreams(PublicPart):
@@ -34,11 +31,15 @@ class Dreams(PublicPart):
         self._workspace = workspace
         self._recall = recall
 
-    def plan(self, progress: Progress = no_progress) -> Plan:
-        """Return what a dream would do, on every branch. It changes no memory."""
+    def plan(self, progress: Progress = no_progress, skipped: bool = False) -> Plan:
+        """Return what a dream would do, on every branch. It changes no memory.
+
+        With `skipped`, it also has the reviews that were skipped before.
+        """
         from gitmemo.dream.planning import gather_plan
 
-        return gather_plan(self._workspace, self._recall, progress)
+        plan = gather_plan(self._workspace, self._recall, progress)
+        return plan if skipped else self.without_skipped(plan)
 
     def advise(self, plan: Plan) -> Plan:
         """Return the plan with the configured language model's advice on its first reviews."""
@@ -85,12 +86,7 @@ class Dreams(PublicPart):
         choices = [choice for choice in (keep, both or None, text) if choice is not None]
         if len(choices) != 1:
             raise InvalidError("Choose one of: a memory to keep, both, or new text.")
-        wanted = {self._workspace.find(reference).id for reference in ids}
-        review = next((r for r in self.plan().reviews if wanted == set(r.ids)), None)
-        if review is None:
-            raise InvalidError(
-                "No open review has exactly those ids.", "`gitmemo dream` plans it again."
-            )
+        [review] = self.reviews_of([ids])
         kept = review.ids if both else ()
         if keep is not None:
             kept = (self._workspace.find(keep).id,)
@@ -102,18 +98,29 @@ class Dreams(PublicPart):
 
         check_decision(self._workspace, decision)
 
-    def related(self, memory: Memory) -> list[Related]:
-        """Return the few recalled memories that a new one resembles or contradicts."""
-        candidates = [
-            other
-            for other in self._recall.sharing_words(memory, _HINT_CANDIDATES)
-            if other.type not in SESSION_NOTE_TYPES
-        ]
-        if not candidates:
-            return []
-        from gitmemo.dream.compare import find_related
+    def skip(self, reviews: Sequence[Review]) -> None:
+        """Leave these reviews out of this machine's plans, until one of their memories changes."""
+        from gitmemo.dream.skips import note_skipped
 
-        return find_related(memory, candidates)
+        note_skipped(self._workspace.state, reviews)
+
+    def without_skipped(self, plan: Plan) -> Plan:
+        """Return the plan without the reviews that have been skipped by now."""
+        from gitmemo.dream.skips import without_skipped
+
+        return without_skipped(self._workspace.state, plan)
+
+    def reviews_of(self, id_lists: Sequence[Sequence[str]]) -> list[Review]:
+        """Return the open review of each list of memories, even if it was skipped."""
+        reviews = {frozenset(review.ids): review for review in self.plan(skipped=True).reviews}
+        found = []
+        for ids in id_lists:
+            wanted = frozenset(self._workspace.find(reference).id for reference in ids)
+            if wanted not in reviews:
+                message = f"No open review has exactly the ids {', '.join(sorted(wanted))}."
+                raise InvalidError(message, "`gitmemo dream` plans it again.")
+            found.append(reviews[wanted])
+        return found
 
     def session_started(self) -> None:
         """Count the session, and start a dream if one is due."""
@@ -151,6 +158,6 @@ def _notice(plan: Plan, outcome: Outcome) -> str:
     sentences = list(outcome.skipped[:1])
     if outcome.done:
         sentences.insert(0, f"A dream made {outcome.summary}; `gitmemo log` lists them.")
-    if plan.reviews:
-        sentences.append(f"`gitmemo dream` has {plural(len(plan.reviews), 'review')} to decide.")
+    if reviews := plan.likely_reviews:
+        sentences.append(f"`gitmemo dream` has {plural(len(reviews), 'review')} to decide.")
     return " ".join(sentences)

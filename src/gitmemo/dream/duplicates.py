@@ -1,7 +1,7 @@
 """These rules find certain duplicates, which a dream merges without a review.
 
 Only presentation is ignored: case and spacing in prose, Markdown, articles, contractions and the
-closing full stop. Code, quotations, numbers, identifiers and word order must match exactly.
+closing full stop. Code, quotations, values, identifiers and word order must match exactly.
 """
 
 import re
@@ -64,9 +64,15 @@ def are_kept_apart(first: Memory, second: Memory) -> bool:
     return first.id in second.distinct_from or second.id in first.distinct_from
 
 
-def fingerprint(text: str) -> str:
-    """Texts with different fingerprints are never certain duplicates."""
-    return " ".join([token.folded for token in _tokens(text)])
+def words_of(text: str) -> list[str]:
+    """Texts with different words are never certain duplicates."""
+    return [token.folded for token in _tokens(text)]
+
+
+def same_headings(first: Memory, second: Memory) -> bool:
+    """One body under the titles "Staging" and "Production" is two facts."""
+    headings = ((first.title, second.title), (first.description, second.description))
+    return all(same_statement(one, other) for one, other in headings if one and other)
 
 
 def same_statement(first: str, second: str) -> bool:
@@ -74,10 +80,13 @@ def same_statement(first: str, second: str) -> bool:
     if [token.folded for token in ours] != [token.folded for token in theirs]:
         return False
     cased = not any(text.islower() or text.isupper() for text in (first, second))
+    is_shouted = first.isupper() or second.isupper()
     previous = ""
     for one, other in zip(ours, theirs, strict=True):
-        if one.written != other.written and _case_matters(one, other, previous, cased):
-            return False
+        if one.written != other.written:
+            may_be_value = previous.lower() in english.BEFORE_VALUES and not is_shouted
+            if may_be_value or _case_matters(one, other, previous, cased):
+                return False
         previous = one.written
     return bool(ours) or first == second
 
@@ -89,15 +98,13 @@ class _Token(NamedTuple):
 
 
 def _are_duplicates(first: Memory, second: Memory, rules: PruneRules) -> bool:
-    # One body under the titles "Staging" and "Production" is two facts.
-    headings = ((first.title, second.title), (first.description, second.description))
     return (
         are_twins(first, second)
         and not are_kept_apart(first, second)
         and not _would_be_pruned_sooner(first, second, rules)
         and not _paths_would_cancel(first, second)
         and same_statement(first.text, second.text)
-        and all(same_statement(one, other) for one, other in headings if one and other)
+        and same_headings(first, second)
     )
 
 
@@ -121,7 +128,7 @@ def _reason(group: list[Memory]) -> str:
 
 
 def _case_matters(one: _Token, other: _Token, previous: str, cased: bool) -> bool:
-    if one.exact or other.exact:
+    if one.exact or other.exact or one.folded in english.LITERALS:
         return True
     if one.folded in english.FUNCTION_WORDS or one.folded in english.NEGATIONS:
         return False

@@ -1,79 +1,36 @@
-"""This module lists the closed word classes on which comparing two claims relies."""
+"""This module lists the closed word classes on which comparing two texts relies."""
 
 from gitmemo.model.text import word_set
 from gitmemo.recall.terms import terms
 
 ARTICLES = word_set("a an the")
-COPULAS = word_set("am is are was were be been being")
-_AUXILIARIES = COPULAS | word_set(
+_COPULAS = word_set("am is are was were be been being")
+_AUXILIARIES = _COPULAS | word_set(
     "do does did has have had can could will would shall should may might must"
 )
-CONJUNCTIONS = word_set("and or but so because while whereas though although")
+_CONJUNCTIONS = word_set("and or but so because while whereas though although")
 _PREPOSITIONS = word_set(
     "= of to in on at by for from with into onto as via through per about than"
 )
-PRONOUNS = word_set(
+_PRONOUNS = word_set(
     "i we you he she it they me us him her them my our your his its their this that these those "
     "there which who what some any someone somebody something one person people"
 )
-EMPHASIS = word_set("always please also just very really ever now currently still longer anymore")
+_EMPHASIS = word_set("always please also just very really ever now currently still longer anymore")
 FUNCTION_WORDS = (
-    ARTICLES | _AUXILIARIES | CONJUNCTIONS | _PREPOSITIONS | PRONOUNS | EMPHASIS
+    ARTICLES | _AUXILIARIES | _CONJUNCTIONS | _PREPOSITIONS | _PRONOUNS | _EMPHASIS
 ) | word_set("的 了 要 是")
 
-NEGATIONS = word_set(
-    "no not never nobody none nothing neither nor avoid forbidden prohibited banned disallowed "
-    "不 没 别 勿 禁"
+DENIALS = word_set("not never")
+NEGATIONS = DENIALS | word_set("no nobody none nothing neither nor avoid 不 没 别 勿 禁")
+# In code, each of these is another value, or none at all, once its case changes.
+LITERALS = word_set("true false none null nil nan undefined")
+# What follows one of these may be a value, as in "set the level to DEBUG".
+BEFORE_VALUES = word_set("= == : to is are be as equals return returns")
+NUMBERED_THINGS = word_set(
+    "phase step stage part chapter section item option round sprint session day week "
+    "issue ticket bug pr task case number"
 )
-# What follows one of these is the option that was turned down.
-CONTRASTS = word_set("without instead rather")
-PREFERENCES = word_set("prefer prefers preferred favor favors favour favours choose chose")
-# What follows one of these is the option that was taken.
-CHOICES = PREFERENCES | word_set("use uses using with via on in =")
-# These verbs tie a subject to its value and say little else.
-LIGHT_VERBS = word_set("use run listen set require need get keep live")
-
-# "One" is left out, since it is more often a pronoun.
-_COUNTING = "two three four five six seven eight nine ten eleven twelve"
-NUMBERS = {word: str(number) for number, word in enumerate(_COUNTING.split(), 2)}
-NUMBERS |= {"zero": "0", "twice": "2"}
-UNITS = {
-    spelling: spellings.split()[0]
-    for spellings in (
-        "ms millisecond milliseconds",
-        "s sec secs second seconds",
-        "min m mins minute minutes",
-        "h hr hrs hour hours",
-        "d day days",
-        "week weeks",
-        "month months",
-        "year years",
-        "kb kib",
-        "mb mib",
-        "gb gib",
-        "tb tib",
-    )
-    for spelling in spellings.split()
-}
-NAMED_VALUES = word_set(
-    "true false monday tuesday wednesday thursday friday saturday sunday "
-    "mondays tuesdays wednesdays thursdays fridays saturdays sundays "
-    "january february april june july august september october november december "
-    "hourly daily nightly weekly monthly yearly"
-)
-
-OPPOSITES = (
-    "enable/disable on/off allow/deny allow/block allow/forbid allow/reject accept/reject "
-    "include/exclude add/remove keep/delete keep/remove keep/drop open/close start/stop show/hide "
-    "before/after above/below first/last inside/outside up/down into/out more/less more/fewer "
-    "least/most min/max minimum/maximum increase/decrease ascending/descending high/low "
-    "required/optional mandatory/optional public/private internal/external sync/async "
-    "synchronous/asynchronous local/remote manual/automatic manually/automatically "
-    "uppercase/lowercase single/double absolute/relative pass/fail succeed/fail fast/slow "
-    "faster/slower big/small large/small long/short old/new full/empty near/far like/dislike "
-    "supported/deprecated"
-)
-NEGATIVE_PREFIXES = ("un", "non", "non-", "dis", "in", "im")
 
 _CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not", "let's": "let us"}
 _CLITICS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "'m": "am"}
@@ -85,7 +42,7 @@ def expand(word: str) -> list[str]:
         return _CONTRACTIONS[word].split()
     if "'" not in word:
         return [word]
-    if word.endswith("'s") and word[:-2] in PRONOUNS:
+    if word.endswith("'s") and word[:-2] in _PRONOUNS:
         return [word[:-2], "is"]
     for clitic, full in _CLITICS.items():
         if word.endswith(clitic) and word != clitic:

@@ -1,201 +1,265 @@
-"""The pair search finds related memories in bounded space, then looks only at what changed."""
+"""The pair search finds close memories in bounded space, then looks only at what changed."""
 
 import io
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import chain, groupby
-from operator import itemgetter
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gitmemo.dream.claims import Claim, read_claim
-from gitmemo.dream.compare import Relation, compare, is_variant
-from gitmemo.dream.duplicates import fingerprint
-from gitmemo.dream.plan import Candidates, Pair
+from gitmemo.dream.compare import contradiction, skeleton
+from gitmemo.dream.duplicates import words_of
+from gitmemo.dream.plan import Candidates, Pair, Relation
 from gitmemo.model.memory import Memory
 from gitmemo.model.progress import Progress
+from gitmemo.recall.closeness import CLOSE, Meaning, Profile, Profiler, closeness, named_subjects
+from gitmemo.recall.embedder import Embedder, unit
 from gitmemo.state import replace_file
 
 Matrix = NDArray[np.float32]
+_Table = NDArray[np.void]
 
-# This lists rows, each with its nearness to some other row.
-_Near = list[tuple[int, float]]
-
-_WORD_DIMENSIONS = 256
+_WORD_DIMENSIONS = 384
 # Raise it whenever a rule for reading or comparing texts changes.
-_VERSION = 1
-_ROW = np.dtype([("digest", "u8"), ("fingerprint", "u8"), ("words", "i1", _WORD_DIMENSIONS)])
-_LINK = np.dtype([("later", "i4"), ("earlier", "i4"), ("nearness", "f4")])
-# This many variants of one sentence are a series, such as a line for each ticket, not a dispute.
-_SERIES = 8
-# A claim takes some twenty times the memory of its text.
+_VERSION = 2
+_ROW = np.dtype(
+    [("digest", "u8"), ("fingerprint", "u8"), ("skeleton", "u8"), ("words", "i1", _WORD_DIMENSIONS)]
+)
+_LINK = np.dtype([("later", "i4"), ("earlier", "i4"), ("closeness", "f4")])
+# Each new memory shifts the weights of a small store's words, and comparing it anew takes little.
+_SMALL_STORE = 500
+# A profile takes some twenty times the memory of its text.
 _CHARACTERS_HELD = 3_000_000
 
-_NEIGHBOURS = 16
-_MIN_NEARNESS = 0.48
+_NEIGHBOURS = 10
+_LEAST_ESTIMATE = 0.15
 _BLOCK_CELLS = 10_000_000
 _BLOCK_ROWS = 512
+
+# Long notes on one project are all close, so a pair counts by its lead over this next neighbour.
+_USUAL_NEIGHBOUR = 6
+_LEAST_LEAD = 0.04
+_CLEAR_LEAD = 0.2
+# This many variants of one sentence are a series, such as a line for each ticket, not a dispute.
+_SERIES = 5
+
+
+class Model(NamedTuple):
+    embedder: Embedder
+    vectors_of: Callable[[Sequence[Memory]], Matrix | None]
 
 
 class SavedPairs(NamedTuple):
     """One search leaves this for the next. It holds no text, so a purge need not know of it."""
 
-    rows: NDArray[np.void] = np.empty(0, _ROW)
-    links: NDArray[np.void] = np.empty(0, _LINK)
-    used_meaning: bool = False
+    rows: _Table = np.empty(0, _ROW)
+    links: _Table = np.empty(0, _LINK)
 
     @classmethod
     def load(cls, path: str) -> "SavedPairs":
         try:
             with np.load(path) as saved:
-                return cls(saved["rows"], saved["links"], bool(saved["used_meaning"]))
+                rows, links = saved["rows"], saved["links"]
         except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
             return cls()
+        return cls(rows, links) if (rows.dtype, links.dtype) == (_ROW, _LINK) else cls()
 
     def save(self, path: str) -> None:
         content = io.BytesIO()
-        np.savez(content, rows=self.rows, links=self.links, used_meaning=self.used_meaning)
+        np.savez(content, rows=self.rows, links=self.links)
         replace_file(path, content.getvalue())
 
 
 def find_pairs(
     memories: Sequence[Memory],
-    meanings_of: Callable[[Sequence[Memory]], Matrix | None],
+    profiler: Profiler,
+    model: Model | None,
     earlier: SavedPairs,
     progress: Progress,
 ) -> tuple[Candidates, SavedPairs]:
-    characters = sum(len(memory.text) for memory in memories)
-    claim_of = lru_cache(len(memories) * _CHARACTERS_HELD // characters)(read_claim)
-    ordered, rows, links, known = _carry_over(memories, earlier, claim_of)
-    meanings = meanings_of(ordered)
-    used_meaning = meanings is not None
-    if used_meaning != earlier.used_meaning:
-        links, known = links[:0], 0
-    vectors = _blend(rows["words"], meanings)
-    del meanings
+    if len(memories) <= _SMALL_STORE:
+        earlier = SavedPairs()
+    ordered, saved, known = _carry_over(memories, earlier, model.embedder.name if model else "")
 
-    pairs, kept = [], []
-    for row, near in chain(_by_row(links), _search(ordered, vectors, known, progress)):
-        for other, nearness, relation in _judge(ordered, claim_of, row, near):
-            pairs.append(Pair(ordered[other], ordered[row], relation))
-            kept.append((row, other, nearness))
-    saved_pairs = SavedPairs(rows, np.array(kept, _LINK), used_meaning)
-    return Candidates(_lookalikes(ordered, rows), pairs), saved_pairs
+    @lru_cache(len(memories) * _CHARACTERS_HELD // sum(len(memory.text) for memory in memories))
+    def profile_of(row: int) -> Profile:
+        return profiler.profile(ordered[row])
 
+    for row in range(known, len(ordered)):
+        saved.rows[row] = _described(saved.rows[row]["digest"], ordered[row], profile_of(row))
+    if known < len(ordered):
+        found = _new_links(ordered, saved.rows, known, profile_of, model, progress)
+        saved = saved._replace(links=np.concatenate([saved.links, np.fromiter(found, _LINK)]))
 
-def _by_row(links: NDArray[np.void]) -> Iterator[tuple[int, _Near]]:
-    for row, found in groupby(links.tolist(), itemgetter(0)):
-        yield row, [link[1:] for link in found]
-
-
-def _search(
-    memories: Sequence[Memory], vectors: Matrix, known: int, progress: Progress
-) -> Iterator[tuple[int, _Near]]:
-    namespaces = np.unique([memory.namespace for memory in memories], return_inverse=True)[1]
-    pinned = np.array([memory.pinned for memory in memories])
-    for row, near in _nearest_earlier(vectors, namespaces, pinned, known):
-        yield row, near
-        progress("Comparing", row + 1 - known, len(memories) - known)
-
-
-def _judge(
-    memories: Sequence[Memory], claim_of: Callable[[str], Claim], row: int, near: _Near
-) -> list[tuple[int, float, Relation]]:
-    """Return the near memories to which the one at `row` relates."""
-    if not near:
-        return []
-    claim = claim_of(memories[row].text)
-    others = [(other, nearness, claim_of(memories[other].text)) for other, nearness in near]
-    if sum(is_variant(claim, theirs) for _, _, theirs in others) >= _SERIES:
-        others = [
-            (other, nearness, theirs)
-            for other, nearness, theirs in others
-            if memories[other].pinned or not is_variant(claim, theirs)
-        ]
-    return [
-        (other, nearness, relation)
-        for other, nearness, theirs in others
-        if (relation := compare(theirs, claim, nearness))
-    ]
+    certain, in_series = _variants(ordered, saved.rows)
+    pairs = [*_close_pairs(ordered, saved, in_series), *certain]
+    lookalikes = [[ordered[row] for row in rows] for rows in _alike(saved.rows["fingerprint"])]
+    return Candidates(lookalikes, pairs), saved
 
 
 def _carry_over(
-    memories: Sequence[Memory], earlier: SavedPairs, claim_of: Callable[[str], Claim]
-) -> tuple[list[Memory], NDArray[np.void], NDArray[np.void], int]:
+    memories: Sequence[Memory], earlier: SavedPairs, model_name: str
+) -> tuple[list[Memory], SavedPairs, int]:
     """Reuse what an earlier search found about the memories that have not changed.
 
-    Return the memories with the unchanged ones first, their rows, the links that still hold, and
-    the number of unchanged memories.
+    Return the memories with the unchanged ones first, their rows with the links that still hold,
+    and the number of unchanged memories. The row of any other has only its digest.
     """
-    by_digest = {
-        _digest(f"{_VERSION} {m.id} {m.namespace} {m.pinned} {m.text}"): m for m in memories
-    }
+    by_digest = {}
+    for m in memories:
+        compared = (m.id, m.namespace, m.pinned, m.title, m.description, m.anchors, m.text)
+        by_digest[_digest(f"{_VERSION} {model_name} {compared}")] = m
     is_unchanged = np.isin(earlier.rows["digest"], np.fromiter(by_digest, np.uint64))
     unchanged = [by_digest.pop(digest) for digest in earlier.rows["digest"][is_unchanged].tolist()]
-    rows = np.empty(len(unchanged) + len(by_digest), _ROW)
+    rows = np.zeros(len(memories), _ROW)
     rows[: len(unchanged)] = earlier.rows[is_unchanged]
-    for row, (digest, memory) in enumerate(by_digest.items(), len(unchanged)):
-        words = np.frombuffer(_count_words(claim_of(memory.text).terms), np.int8)
-        rows[row] = digest, _digest(f"{memory.namespace} {fingerprint(memory.text)}"), words
+    rows["digest"][len(unchanged) :] = np.fromiter(by_digest, np.uint64)
     links = earlier.links[
         is_unchanged[earlier.links["later"]] & is_unchanged[earlier.links["earlier"]]
     ]
     new_row = np.cumsum(is_unchanged) - 1
     for end in ("later", "earlier"):
         links[end] = new_row[links[end]]
-    return [*unchanged, *by_digest.values()], rows, links, len(unchanged)
+    return [*unchanged, *by_digest.values()], SavedPairs(rows, links), len(unchanged)
 
 
-def _lookalikes(memories: Sequence[Memory], rows: NDArray[np.void]) -> list[list[Memory]]:
-    alike = defaultdict(list)
-    for memory, digest in zip(memories, rows["fingerprint"].tolist(), strict=True):
-        alike[digest].append(memory)
-    return [group for group in alike.values() if len(group) > 1]
+def _described(digest: int, memory: Memory, profile: Profile) -> tuple[int, int, int, list[int]]:
+    """Return a memory's row. Terms are hashed with signs, so that a product estimates a cosine."""
+    hashed = [0] * _WORD_DIMENSIONS
+    for term, weight in profile.weights.items():
+        code = zlib.crc32(term.encode())
+        slot = code % _WORD_DIMENSIONS
+        total = hashed[slot] + round(weight * (127 if code >> 31 else -127))
+        hashed[slot] = max(-127, min(127, total))
+    words = words_of(memory.text)
+    fingerprint = _digest(f"{memory.namespace} {' '.join(words)}")
+    return digest, fingerprint, _digest(skeleton(words)), hashed
 
 
 def _digest(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest())
 
 
-def _count_words(terms: Iterable[str]) -> bytes:
-    """Hash the terms with signs, so that a product of two hashes estimates the shared terms."""
-    counts = bytearray(_WORD_DIMENSIONS)
-    for term in terms:
-        digest = zlib.crc32(term.encode())
-        slot = digest % _WORD_DIMENSIONS
-        counts[slot] = (counts[slot] + (1 if digest >> 31 else -1)) % 256
-    return bytes(counts)
+def _new_links(
+    memories: Sequence[Memory],
+    rows: _Table,
+    known: int,
+    profile_of: Callable[[int], Profile],
+    model: Model | None,
+    progress: Progress,
+) -> Iterator[tuple[int, int, float]]:
+    """Compare each memory from `known` on with its likeliest earlier neighbours."""
+    vectors = _blend(rows["words"], model.vectors_of(memories) if model else None)
+    meanings = vectors[:, _WORD_DIMENSIONS:]
+    baseline = model.embedder.baseline() if model else 0
+    for row, near in _nearest_earlier(memories, vectors, known):
+        cosines = (meanings[near] @ meanings[row]).tolist()
+        for other, cosine in zip(near, cosines, strict=True):
+            meaning = Meaning(cosine, baseline, model.embedder) if model else None
+            ours, theirs = profile_of(row), profile_of(other)
+            score = closeness(ours, theirs, meaning)
+            if score >= CLOSE:
+                yield row, other, score
+        progress("Comparing", row + 1 - known, len(memories) - known)
 
 
-def _blend(word_counts: NDArray[np.int8], meanings: Matrix | None) -> Matrix:
-    """Return unit vectors in which words and meaning weigh the same, or words alone count."""
-    parts: list[NDArray[np.generic]] = (
-        [word_counts] if meanings is None else [word_counts, meanings]
-    )
+def _blend(words: NDArray[np.int8], meanings: Matrix | None) -> Matrix:
+    """Return each memory's unit vector of words, followed by that of its meaning if it has one."""
+    parts: list[NDArray[np.generic]] = [words] if meanings is None else [words, meanings]
     vectors = np.concatenate(parts, axis=1, dtype=np.float32)
-    for part in (*np.hsplit(vectors, [_WORD_DIMENSIONS]), vectors):
-        lengths = np.sqrt(np.einsum("ij,ij->i", part, part))
-        part /= np.maximum(lengths, 1e-6)[:, None]
+    unit(vectors[:, :_WORD_DIMENSIONS])
     return vectors
 
 
 def _nearest_earlier(
-    vectors: Matrix, namespaces: NDArray[np.intp], pinned: NDArray[np.bool_], start: int
-) -> Iterator[tuple[int, _Near]]:
+    memories: Sequence[Memory], vectors: Matrix, start: int
+) -> Iterator[tuple[int, list[int]]]:
     """Yield each row from `start` on, with the nearest earlier ones of its namespace or pinned."""
-    step = max(1, min(_BLOCK_ROWS, _BLOCK_CELLS // max(1, len(vectors))))
+    namespaces = np.unique([memory.namespace for memory in memories], return_inverse=True)[1]
+    pinned = np.array([memory.pinned for memory in memories])
+    anchored = defaultdict(list)
+    for row, memory in enumerate(memories):
+        for subject in named_subjects(memory):
+            anchored[subject].append(row)
+    least = _LEAST_ESTIMATE * vectors.shape[1] / _WORD_DIMENSIONS
+    step = max(1, min(_BLOCK_ROWS, _BLOCK_CELLS // len(vectors)))
     for top in range(start, len(vectors), step):
         block = vectors[top : top + step] @ vectors[: top + step].T
-        for row, nearness in enumerate(block, top):
-            near = (nearness[:row] >= _MIN_NEARNESS).nonzero()[0]
+        for row, estimates in enumerate(block, top):
+            for subject in named_subjects(memories[row]):
+                estimates[[other for other in anchored[subject] if other < row]] += least
+            near = (estimates[:row] >= (least if row > _SMALL_STORE else 0)).nonzero()[0]
             if len(near) and not pinned[row]:
                 near = near[(namespaces[near] == namespaces[row]) | pinned[near]]
             if len(near) > _NEIGHBOURS:
-                near = near[np.argpartition(nearness[near], -_NEIGHBOURS)[-_NEIGHBOURS:]]
-            yield row, list(zip(near.tolist(), nearness[near].tolist(), strict=True))
+                near = near[np.argpartition(estimates[near], -_NEIGHBOURS)[-_NEIGHBOURS:]]
+            yield row, near.tolist()
+
+
+def _close_pairs(
+    memories: Sequence[Memory], saved: SavedPairs, in_series: NDArray[np.bool_]
+) -> Iterator[Pair]:
+    """Yield the pairs that are closer to each other than either is to most of its neighbours."""
+    later, earlier, scores = (saved.links[name] for name in ("later", "earlier", "closeness"))
+    usual = _usual_closeness(saved.links, len(memories))
+    leads = scores - (usual[later] + usual[earlier]) / 2
+    skeletons = saved.rows["skeleton"]
+    is_one_series = in_series[later] & (skeletons[later] == skeletons[earlier])
+    for at in np.flatnonzero((leads >= _LEAST_LEAD) & ~is_one_series).tolist():
+        first, second, lead = memories[earlier[at]], memories[later[at]], float(leads[at])
+        reason = "they may repeat or contradict each other"
+        if lead < _CLEAR_LEAD:
+            reason = "they may be about one subject"
+        if shared := named_subjects(first) & named_subjects(second):
+            reason = f"both are about {', '.join(sorted(name for _, name in shared)[:3])}"
+        if lead >= _CLEAR_LEAD:
+            yield Pair(first, second, Relation("similar", reason, float(scores[at])))
+        else:
+            yield Pair(first, second, Relation("related", reason, lead))
+
+
+def _usual_closeness(links: _Table, size: int) -> NDArray[np.float64]:
+    """Return how close each row's usual neighbour is."""
+    ends = np.concatenate([links["later"], links["earlier"]])
+    scores = np.tile(links["closeness"], 2)
+    scores = scores[np.lexsort((-scores, ends))]
+    counts = np.bincount(ends, minlength=size)
+    starts, has_enough = np.cumsum(counts) - counts, counts >= _USUAL_NEIGHBOUR
+    usual = np.full(size, CLOSE - _LEAST_LEAD)
+    usual[has_enough] = scores[starts[has_enough] + _USUAL_NEIGHBOUR - 1]
+    return usual
+
+
+def _variants(memories: Sequence[Memory], rows: _Table) -> tuple[list[Pair], NDArray[np.bool_]]:
+    """Return the certain contradictions among variants of a sentence, and the rows of a series."""
+    pairs, in_series = [], np.zeros(len(memories), np.bool_)
+    for family in _alike(rows["skeleton"]):
+        pins = {row for row in family if memories[row].pinned}
+        by_namespace = defaultdict(set)
+        for row in family:
+            by_namespace[memories[row].namespace].add(row)
+        for members in by_namespace.values():
+            if len(set(rows["fingerprint"][list(members)].tolist())) >= _SERIES:
+                in_series[list(members)] = True
+                continue
+            for one, other in combinations(sorted(members | pins), 2):
+                first, second = memories[one], memories[other]
+                if rows["fingerprint"][one] == rows["fingerprint"][other]:
+                    continue
+                if reason := contradiction(first, second):
+                    pairs.append(Pair(first, second, Relation("contradiction", reason, 1)))
+    return pairs, in_series
+
+
+def _alike(digests: NDArray[np.uint64]) -> list[list[int]]:
+    """Return each set of rows that have one digest."""
+    rows = defaultdict(list)
+    for row, digest in enumerate(digests.tolist()):
+        rows[digest].append(row)
+    return [group for group in rows.values() if len(group) > 1]

@@ -1,16 +1,23 @@
 """A plan is what a dream would do. Each line holds its memories as they were when it was made."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from string import ascii_uppercase
 from typing import Any, Literal, NamedTuple
 
-from gitmemo.dream.compare import Relation
-from gitmemo.model.markup import opening
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line, plural
+from gitmemo.model.wording import headed
 
 _WIDTH = 160
+
+
+class Relation(NamedTuple):
+    """A Relation says why a pair is raised. `score` orders pairs from likely to doubtful."""
+
+    kind: Literal["contradiction", "similar", "related"]
+    reason: str
+    score: float
 
 
 class Pair(NamedTuple):
@@ -65,9 +72,10 @@ class Review(NamedTuple):
     """A Review is a question for a person or an agent. Its first memory is the suggested one."""
 
     memories: tuple[Memory, ...]
-    kind: Literal["similar", "contradiction", "stale"]
+    kind: Literal["contradiction", "similar", "related", "stale"]
     reason: str
     advice: Advice | None = None
+    stale: Mapping[str, str] = {}  # By id, it says how the code has moved on from a memory.
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -77,6 +85,8 @@ class Review(NamedTuple):
         fields: dict[str, Any] = {"ids": self.ids, "kind": self.kind, "reason": self.reason}
         if len(self.memories) > 1:
             fields["suggested"] = self.memories[0].id
+        if self.stale:
+            fields["stale"] = dict(self.stale)
         if self.advice:
             fields["advice"] = self.advice._asdict()
         return fields
@@ -104,9 +114,19 @@ class Plan(NamedTuple):
     merges: Sequence[Merge] = ()
     reviews: Sequence[Review] = ()
     prunes: Sequence[Prune] = ()
+    skipped: int = 0  # This many reviews are left out, because they were skipped before.
+
+    @property
+    def likely_reviews(self) -> list[Review]:
+        """These are worth a person's time. Most pairs that are only related need no change."""
+        return [review for review in self.reviews if review.kind != "related"]
+
+    @property
+    def parts(self) -> dict[str, Sequence[Merge | Review | Prune]]:
+        return {"merges": self.merges, "reviews": self.reviews, "prunes": self.prunes}
 
     def to_json(self) -> dict[str, Any]:
-        return {name: [line.to_json() for line in lines] for name, lines in self._asdict().items()}
+        return {name: [line.to_json() for line in lines] for name, lines in self.parts.items()}
 
 
 Line = Merge | Prune | Decision
@@ -116,7 +136,7 @@ def ids_of(memories: Sequence[Memory]) -> tuple[str, ...]:
     return tuple(memory.id for memory in memories)
 
 
-def plan_lines(plan: Plan, limit: int = 20) -> Iterator[str]:
+def plan_lines(plan: Plan, limit: int = 20, width: int = _WIDTH) -> Iterator[str]:
     """Yield the lines that show every merge and prune, and the first `limit` reviews."""
     for merge in plan.merges:
         yield f"Merge: {merge.reason}"
@@ -126,14 +146,14 @@ def plan_lines(plan: Plan, limit: int = 20) -> Iterator[str]:
         yield f"Prune: {prune.reason}"
         yield _entry("-", prune.memory)
     for review in plan.reviews[:limit]:
-        yield from review_lines(review)
+        yield from review_lines(review, width)
     if len(plan.reviews) > limit:
         yield f"… and {len(plan.reviews) - limit:,} less likely reviews."
     yield totals(plan)
 
 
 def totals(plan: Plan) -> str:
-    parts = [plural(len(found), name[:-1]) for name, found in plan._asdict().items() if found]
+    parts = [plural(len(found), name[:-1]) for name, found in plan.parts.items() if found]
     return f"{', '.join(parts)}." if parts else "Nothing to merge, review or prune."
 
 
@@ -146,10 +166,12 @@ def review_lines(review: Review, width: int = _WIDTH) -> Iterator[str]:
             memory.scope if memory.scope != "project" else "",
             f"confidence {memory.confidence:g}" if memory.confidence < 1 else "",
             one_line(memory.writer or ""),
-            (memory.created or "")[:10],
+            _dates(memory),
         ]
         mark = letter if len(review.memories) > 1 else "?"
         yield f"{_entry(mark, memory, width)}  ({', '.join(filter(None, notes))})"
+        if reason := review.stale.get(memory.id):
+            yield f"  Possibly stale: {one_line(reason, 200)}"
     if advice := review.advice:
         suggestion = "replace them with" if advice.text else f"keep {', '.join(advice.keep)}"
         yield f"  The model says {advice.verdict}: {suggestion}. {advice.reason}".rstrip()
@@ -163,4 +185,9 @@ def summarise(lines: Sequence[Line]) -> str:
 
 
 def _entry(mark: str, memory: Memory, width: int = _WIDTH) -> str:
-    return f"{mark} {memory.id}  {opening(memory.text, width)}"
+    return f"{mark} {memory.id}  {headed(memory, width)}"
+
+
+def _dates(memory: Memory) -> str:
+    created, updated = (memory.created or "")[:10], (memory.updated or "")[:10]
+    return f"{created}, changed {updated}" if created and updated > created else created or updated

@@ -1,22 +1,21 @@
 """Planning reads the stores and the checkout, and works out what a dream would do."""
 
 import time
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import combinations
 
-from gitmemo.dream.compare import Relation
 from gitmemo.dream.duplicates import are_kept_apart, find_merges
-from gitmemo.dream.pairs import SavedPairs, find_pairs
-from gitmemo.dream.plan import Candidates, Pair, Plan, Prune, Review
+from gitmemo.dream.pairs import Model, SavedPairs, find_pairs
+from gitmemo.dream.plan import Candidates, Pair, Plan, Prune, Relation, Review
 from gitmemo.dream.prunes import PruneRules, names_in, terms_in
 from gitmemo.git.run import Git
 from gitmemo.model import timestamps
 from gitmemo.model.disputes import Dispute, key_disputes, most_trusted_first
 from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
 from gitmemo.model.progress import Progress
+from gitmemo.recall.closeness import Profiler
 from gitmemo.recall.recall import Recall
 from gitmemo.state import DREAM_PAIRS
 from gitmemo.store.store import Store
@@ -26,9 +25,9 @@ from gitmemo.store.workspace import Workspace
 _TEAMMATES_GRACE_SECONDS = 14 * 86_400
 
 _LARGEST_GROUP = 6
-_ABOUT_AS_LIKELY = 0.08
-_LIKELY = 0.85
-_STALE_SCORE = 0.8
+# One answer settles a whole group, so only memories that are much the same may share a review.
+_GROUPED_SCORE = 0.85
+_STALE_SCORE = 0.6
 
 _Links = dict[str, dict[str, Relation]]
 
@@ -60,8 +59,15 @@ def gather_plan(workspace: Workspace, recall: Recall, progress: Progress) -> Pla
         for found in recall.stale(here)
     }
     stale |= {review.ids[0]: review for review in _orphan_reviews(workspace, memories)}
+    marks = {id_: review.reason for id_, review in stale.items()}
+    stale |= {memory.id: _expiry_review(memory) for memory in memories if has_idle_expiry(memory)}
     candidates = _candidates(workspace, recall, list(filter(_is_comparable, memories)), progress)
-    return _make_plan(memories, candidates, rules, list(stale.values()))
+    plan = _make_plan(memories, candidates, rules, list(stale.values()))
+    return plan._replace(reviews=[_marked(review, marks) for review in plan.reviews])
+
+
+def has_idle_expiry(memory: Memory) -> bool:
+    return memory.pinned and memory.expires is not None
 
 
 def live_branches(workspace: Workspace) -> set[str] | None:
@@ -85,6 +91,23 @@ def brought_back(store: Store) -> set[str]:
         "log", *wanted, "--format=%(trailers:key=Memory,valueonly)", store.head, "--"
     )
     return set((ids or "").split())
+
+
+def _expiry_review(pin: Memory) -> Review:
+    reason = (
+        f"it is pinned, so its expiry of {(pin.expires or '')[:10]} is ignored; "
+        f"keeping it lifts the expiry, and `gitmemo unpin {pin.id}` lets it expire"
+    )
+    return Review((pin,), "stale", reason)
+
+
+def _marked(review: Review, marks: Mapping[str, str]) -> Review:
+    """Say which of a review's memories are stale, and suggest one that is not."""
+    stale = {id_: marks[id_] for id_ in review.ids if id_ in marks}
+    if not stale or review.kind == "stale":
+        return review
+    memories = sorted(review.memories, key=lambda m: (not m.pinned, m.id in stale))
+    return review._replace(memories=tuple(memories), stale=stale)
 
 
 def _is_comparable(memory: Memory) -> bool:
@@ -120,9 +143,10 @@ def _candidates(
     if len(memories) < 2:
         return Candidates([], [])
     path = workspace.state.path(DREAM_PAIRS)
-    candidates, saved_pairs = find_pairs(
-        memories, lambda some: recall.vectors(some, progress), SavedPairs.load(path), progress
-    )
+    profiler = Profiler([store.catalog for store in workspace.existing_stores])
+    embedder = recall.embeddings.embedder()
+    model = Model(embedder, lambda some: recall.vectors(some, progress)) if embedder else None
+    candidates, saved_pairs = find_pairs(memories, profiler, model, SavedPairs.load(path), progress)
     saved_pairs.save(path)
     return candidates
 
@@ -158,7 +182,8 @@ def _find_reviews(
         return tuple(most_trusted_first(latest_first))
 
     scored = [(_STALE_SCORE, review) for review in stale if review.ids[0] in survivors]
-    for score, ids, relation in _groups(_links(survivor_of, pairs)):
+    for ids, relation in _groups(_links(survivor_of, pairs)):
+        score = relation.score
         memories = suggested_first(survivors[id_] for id_ in ids)
         review = Review(memories, relation.kind, relation.reason)
         if relation.kind == "contradiction" and memories[0].pinned:
@@ -172,16 +197,14 @@ def _find_reviews(
     return [*disputed, *(review for _, review in scored)]
 
 
-def _is_worth_raising(first: Memory, second: Memory, relation: Relation) -> bool:
+def _is_worth_raising(first: Memory, second: Memory) -> bool:
     """Namespaces may differ from each other on purpose, though not from a pin."""
     if first.id == second.id or are_kept_apart(first, second):
         return False
     if first.namespace == second.namespace:
         return True
     recalled_together = first.scope != second.scope
-    return (
-        relation.kind == "contradiction" and (first.pinned or second.pinned) and recalled_together
-    )
+    return (first.pinned or second.pinned) and recalled_together
 
 
 def _key_reason(dispute: Dispute) -> str:
@@ -192,37 +215,34 @@ def _links(survivor_of: Mapping[str, Memory], pairs: Iterable[Pair]) -> _Links:
     links: _Links = defaultdict(dict)
     for one, other, relation in pairs:
         first, second = survivor_of.get(one.id), survivor_of.get(other.id)
-        if not (first and second and _is_worth_raising(first, second, relation)):
+        if not (first and second and _is_worth_raising(first, second)):
             continue
         if first.key and first.key_slot == second.key_slot:
             continue  # The pair is raised as a disputed key.
-        # What was found between the survivors themselves outranks what their duplicates showed.
-        if second.id not in links[first.id] or (first.id, second.id) == (one.id, other.id):
+        # Two memories are linked more than once if they are close and contradict, or have twins.
+        if second.id not in links[first.id] or relation.score > links[first.id][second.id].score:
             links[first.id][second.id] = links[second.id][first.id] = relation
     return links
 
 
-def _groups(links: _Links) -> Iterator[tuple[float, list[str], Relation]]:
+def _groups(links: _Links) -> Iterator[tuple[list[str], Relation]]:
     """Cover the links with small groups in which every two members are linked in the same way.
 
     A chain would not do: two memories that contradict a third may well agree with each other.
     """
-    scores = {id_: sorted(f.score for f in found.values()) for id_, found in links.items()}
     edges = [
         (-f.score, one, other) for one in links for other, f in links[one].items() if one < other
     ]
     for _, one, other in sorted(edges):
         if (relation := links[one].get(other)) is None:
             continue
-        floor, group = min(relation.score - _ABOUT_AS_LIKELY, _LIKELY), [one, other]
+        group = [one, other]
         for candidate in sorted(links[one].keys() & links[other].keys()):
             found = [links[member].get(candidate) for member in group]
             if len(group) < _LARGEST_GROUP and all(
-                f and f.kind == relation.kind and f.score >= floor for f in found
+                f and f.kind == relation.kind and f.score >= _GROUPED_SCORE for f in found
             ):
                 group.append(candidate)
         for first, second in combinations(group, 2):
             del links[first][second], links[second][first]
-        # A memory that resembles many others as closely is likelier one of a series.
-        crowd = max(len(scores[id_]) - bisect_left(scores[id_], floor) for id_ in group)
-        yield relation.score / crowd**0.05, group, relation
+        yield group, relation

@@ -86,6 +86,7 @@ class Save(Fields):
 class Update(Fields):
     id: str
     text: str | None = None
+    supersedes: Strings | None = None
 
 
 class Filters(Arguments):
@@ -163,6 +164,8 @@ class Dream(Arguments):
     keep: str | None = _told("The id that stays.")
     both: bool | None = None
     text: str | None = None
+    skip: Strings | None = _told('Reviews to set aside, each as "id id".')
+    skipped: bool | None = _told("Show those too.")
 
 
 class _PlainSchema(GenerateJsonSchema):

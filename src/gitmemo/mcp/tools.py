@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 _HIT_WIDTH = 600
 _LIST_WIDTH = 160
+_REVIEW_WIDTH = 300
+_REFERENCE = r"[^\s,]+"
 _MAX_DISPUTES = 20
 _MAX_READ = 20
 _MAX_READ_BYTES = 48_000  # Hosts cut a much longer result, or put it in a file.
@@ -29,8 +31,8 @@ _MAX_LINES = 200
 def save(memories: Memories, given: arguments.Save) -> str:
     """Save one durable memory, and get its id. The same text twice is one memory."""
     memory = memories.remember(**given.given())
-    related = memories.dreams.related(memory)
-    return _saved_text(memories, "Saved", memory) + _related_text(related)
+    related = memories.recall.related(memory)
+    return _saved_text(memories, "Saved", memory) + _related_text(memory, related)
 
 
 def search(memories: Memories, given: arguments.Search) -> str:
@@ -126,10 +128,15 @@ def resolve(memories: Memories, given: arguments.Resolve) -> str:
 
 def dream(memories: Memories, given: arguments.Dream) -> str:
     """Tidy memory. By itself it only shows the plan: duplicates to merge, old notes to prune, and
-    reviews of likely contradictions."""
+    reviews of close or stale memories, for you to judge."""
     from gitmemo import plan_lines
 
     dreams = memories.dreams
+    if given.skip:
+        if given.ids or given.apply:
+            raise InvalidError("skip takes a call of its own.")
+        dreams.skip(dreams.reviews_of([re.findall(_REFERENCE, ids) for ids in given.skip]))
+        return f"Set {plural(len(given.skip), 'review')} aside, on this machine."
     if given.ids:
         outcome = dreams.decide(given.ids, given.keep, bool(given.both), given.text)
     elif given.keep or given.both or given.text:
@@ -137,7 +144,8 @@ def dream(memories: Memories, given: arguments.Dream) -> str:
     elif given.apply:
         outcome = dreams.apply_unasked(dreams.plan())
     else:
-        return _fenced(plan_lines(dreams.plan())) + "\nNothing was changed."
+        plan = dreams.plan(skipped=bool(given.skipped))
+        return _fenced(plan_lines(plan, width=_REVIEW_WIDTH)) + "\nNothing was changed."
     done = f"Made {outcome.summary}." if outcome.done else "Nothing was changed."
     return "\n".join([done, *outcome.skipped])
 
@@ -213,9 +221,20 @@ def _saved_text(memories: Memories, verb: str, memory: Memory) -> str:
     return f"{line}\n{memories.team.whereabouts(memory)}"
 
 
-def _related_text(found: "Sequence[Related]") -> str:
-    advice = "If one of these is now out of date, use memory_forget on it."
-    return f"\n{_fenced(map(str, found))}\n{advice}" if found else ""
+def _related_text(saved: Memory, found: "Sequence[Related]") -> str:
+    if not found:
+        return ""
+    lines = ["\nThe closest memories:", fence([entry(each.memory, each.excerpt) for each in found])]
+    if any(each.is_replaceable for each in found):
+        lines.append(
+            f'If yours replaces or repeats one, call memory_update with id "{saved.id}" and '
+            "supersedes [its id]. Otherwise do nothing."
+        )
+    for each in found:
+        if not each.is_replaceable:
+            remedy = "tell the user, as it is pinned" if each.memory.pinned else "use memory_forget"
+            lines.append(f"If {each.memory.id} is out of date, {remedy}.")
+    return "\n".join(lines)
 
 
 def _hits_text(found: Sequence[Hit]) -> str:

@@ -22,6 +22,12 @@ def credit_of(memory: Memory) -> str:
     return f"an agent of {writer or 'someone'}" if memory.is_agents else writer
 
 
+def headed(memory: Memory, width: int) -> str:
+    """Return the title, if there is one, and the start of the text, on one line."""
+    text = opening(memory.text, width)
+    return f"[{opening(memory.title)}] {text}" if memory.title else text
+
+
 def origin_of(memory: Memory) -> str:
     """Return a remark in brackets on who wrote it and whom it is for, if there is one to make."""
     remarks = ["written by an agent"] if memory.is_agents else []

@@ -10,16 +10,14 @@ from typing import Any, NamedTuple
 
 from gitmemo.model.memory import Memory
 from gitmemo.recall.hits import passages, searchable_text
-from gitmemo.recall.terms import is_minor, terms
+from gitmemo.recall.terms import terms
 from gitmemo.store.catalog import Catalog, to_memory
-from gitmemo.store.query import Selection
 
 PASSAGE_BREAK = "|"
 # Raise it whenever terms or passages are made differently.
 _VERSION = 2
 _HALF_TYPED = r"(?<!\S)[^\W\d_]{3,40}$"  # A shorter start would read much of the index.
 _SHORTEST_STEM = 5
-_SMALL_BACKLOG = 200
 _ENOUGH_MATCHES = 400
 _TABLES = """
     DROP TABLE IF EXISTS vocabulary;
@@ -131,19 +129,6 @@ def follow(catalog: Catalog) -> int:
         size = catalog.count()
         catalog.set_meta("keywords", (_VERSION, catalog.last_row, size))
     return size
-
-
-def sharing_words(selection: Selection, memory: Memory, limit: int) -> list[Memory]:
-    catalog, others = selection.catalog, selection.without([memory.id])
-    if catalog.last_row - catalog.meta("keywords", (0, 0, 0))[1] > _SMALL_BACKLOG:
-        return []
-    keywords = Keywords(catalog, others.condition, others.parameters)
-    said = [term for term in dict.fromkeys(terms(memory.text[:1000])) if not is_minor(term)]
-    counts = {term: keywords.frequency(term) for term in said}
-    own_count = 0 if catalog.get(memory.id) is None else 1
-    shared = sorted((term for term in said if counts[term] > own_count), key=counts.__getitem__)
-    found = keywords.all_matching(rarest(shared, counts.__getitem__), limit)
-    return [other for candidate in found if (other := catalog.get(candidate.id))]
 
 
 def completed(catalogs: Sequence[Catalog], query: str) -> str:

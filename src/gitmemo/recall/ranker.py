@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from gitmemo.model import timestamps
 from gitmemo.model.memory import Memory
 from gitmemo.recall.certainty import Evidence, doubts
-from gitmemo.recall.hits import Hit, is_match, weights_of
-from gitmemo.recall.keywords import Candidate, Keywords, rarest
+from gitmemo.recall.closeness import Meaning, Meanings
+from gitmemo.recall.hits import Hit, is_match, searchable_text, weights_of
+from gitmemo.recall.keywords import Candidate, Keywords, content_of, rarest
 from gitmemo.recall.prompts import Topic, topics
 from gitmemo.recall.scoring import Query, Score
 from gitmemo.recall.terms import is_minor, terms
@@ -31,6 +32,7 @@ _LEAST_CANDIDATES = 16  # Each store gives this many by words, and as many by me
 _FEW_ENOUGH_TO_SCORE = 60
 _REMEMBERED_TERMS = 20_000
 _SMALL_STORE = 1000
+_PASSAGES_AT_A_SAVE = 128  # This is up to half a second's work, when vectors are missing.
 
 
 class Question(NamedTuple):
@@ -76,6 +78,36 @@ class Ranker:
             if (memory := memories[ranked.source].get(ranked.id))
         ]
         return Ranking(hits, backlog)
+
+    def nearest(
+        self, selected: list[Selection], memory: Memory, others: list[Memory], embedder: Embedder
+    ) -> tuple[Meanings, int]:
+        """Compare a memory's meaning with that of `others`, and of the nearest selected memories.
+
+        Those that have no vectors yet are left out. Their number in the stores is returned too.
+        """
+        with self.lock:
+            caches = [self._vectors(selection.store, embedder) for selection in selected]
+            backlog = sum(
+                cache.catch_up(selection.catalog, _PASSAGES_AT_A_SAVE)
+                for selection, cache in zip(selected, caches, strict=True)
+            )
+            own = _whole(caches, memory)
+            if own is None:
+                own = embedder.embed(searchable_text(memory))
+            found = list(others)
+            for selection, cache in zip(selected, caches, strict=True):
+                if cache.matrix.contents:
+                    contents = cache.compare([own])[0].nearest(_LEAST_CANDIDATES)
+                    keywords = Keywords(selection.catalog)
+                    found += selection.with_ids([c.id for c in keywords.with_contents(contents)])
+            vectors = [(other, _whole(caches, other)) for other in found]
+        meanings = [
+            (other, Meaning(float(vector @ own), caches[0].baseline, embedder))
+            for other, vector in vectors
+            if vector is not None
+        ]
+        return meanings, backlog
 
     def _index(self, selection: Selection, embedder: Embedder | None) -> _Index:
         keywords = Keywords(selection.catalog, selection.condition, selection.parameters)
@@ -303,6 +335,16 @@ class _PromptScoring(_Scoring):
         found += self._found(whole, whole_meaning, enough)
         by_whole = self._scored(whole, whole_meaning, found)
         return {first: by_whole} | by_part, by_whole
+
+
+def _whole(caches: list[VectorCache], memory: Memory) -> Vectors | None:
+    """Return a memory's vector, if any of the stores has it."""
+    content = content_of(memory)
+    for cache in caches:
+        if content in cache.matrix.positions:
+            vector: Vectors = cache.matrix.wholes([content])[0]
+            return vector
+    return None
 
 
 def _combined(queries: list[Query], vectors: list[Vectors | None]) -> Vectors | None:

@@ -23,10 +23,12 @@ from gitmemo.store.workspace import PublicPart, Workspace
 
 # A hook runs on every prompt, so each part is imported when it is first used.
 if TYPE_CHECKING:
+    from gitmemo.recall.closeness import Meanings
     from gitmemo.recall.context import Contexts
     from gitmemo.recall.embedder import Vectors
     from gitmemo.recall.overview import Section, Stats, Week
     from gitmemo.recall.ranker import Ranker
+    from gitmemo.recall.related import Related
     from gitmemo.recall.staleness import Result, Stale
 
 
@@ -39,6 +41,7 @@ _ALLOWANCE = 256
 _SPARE = 2  # Some of the ranked memories may turn out to be shadowed.
 # The page searches at each key, and a program may search in a loop. Neither should spend calls.
 _RERANKED_SOURCES = ("cli", "hook", "mcp")
+_COMMAND_SOURCES = ("cli", "shell")
 
 
 class Recall(PublicPart):
@@ -82,12 +85,13 @@ class Recall(PublicPart):
         with self._workspace.selections(chosen) as selected:
             return self._ranked(selected, "similar", text, limit, by_meaning)[:limit]
 
-    def sharing_words(self, memory: Memory, limit: int) -> list[Memory]:
-        """Return others that have a memory's rarest words, or none if the index is far behind."""
-        from gitmemo.recall.keywords import sharing_words
+    def related(self, memory: Memory) -> list[Related]:
+        """Return the few recalled memories that are closest to one that was just saved."""
+        from gitmemo.recall.related import find_related
 
-        recalled = map(self._workspace.recalled_in, self._workspace.existing_stores)
-        return [other for each in recalled for other in sharing_words(each, memory, limit)]
+        # Loading the model would take a command longer than all its other work.
+        spares_model = self._ranker is None and self._workspace.source in _COMMAND_SOURCES
+        return find_related(self._workspace, memory, self._nearest, spares_model)
 
     def contexts(self, whole: Collection[str] = (), listed: Collection[str] = ()) -> Contexts:
         """Return the maker of contexts for an agent that has these memories whole or listed."""
@@ -247,6 +251,17 @@ class Recall(PublicPart):
 
             return reranked(workspace, text, sure) + hits[len(sure) :]
         return hits
+
+    def _nearest(self, selected: list[Selection], memory: Memory, others: list[Memory]) -> Meanings:
+        if (embedder := self.embeddings.embedder()) is None:
+            return []
+        from gitmemo.recall.ranker import Ranker
+
+        self._ranker = self._ranker or Ranker()
+        meanings, backlog = self._ranker.nearest(selected, memory, others, embedder)
+        if backlog and not selected[0].catalog.is_in_memory:
+            self.embeddings.embed_in_background()
+        return meanings
 
     def _found(self, selected: list[Selection], query: str, limit: int) -> list[Hit]:
         if not query.strip():

@@ -11,11 +11,13 @@ from gitmemo.web.forms import fingerprint
 from gitmemo.web.request import PageRequest
 
 _PLAN_SECONDS = 600
-_SKIP = "skip"
+_SKIP, _LATER = "skip", "later"
 
 
 def plan(request: PageRequest) -> Response:
     found = _plan(request)
+    if "skipped" not in request.query:
+        found = request.memories.dreams.without_skipped(found)
     lines: list[Merge | Prune | Review] = [*found.merges, *found.prunes, *found.reviews]
     page = request.page_of(lines)
     return request.show("dream.html", plan=found, page=page, name_of=_name, whole=_whole(found))
@@ -23,6 +25,8 @@ def plan(request: PageRequest) -> Response:
 
 def apply(request: PageRequest) -> Response:
     found = _plan(request)
+    skipped = [review for review in found.reviews if request.form.get(_name(review)) == _SKIP]
+    request.memories.dreams.skip(skipped)
     if "whole" not in request.form:
         found, decisions = _chosen(request, found)
     elif request.form["whole"] == _whole(found):
@@ -34,17 +38,22 @@ def apply(request: PageRequest) -> Response:
         request.say(f"Applied {outcome.summary}.")
         for sentence in outcome.skipped:
             request.say(sentence, "warning")
-    else:
+    elif not skipped:
         request.say("Nothing was changed.")
+    if skipped:
+        request.say(f"Skipped {plural(len(skipped), 'review')}.")
     return request.go("/inbox/dream")
 
 
 def _plan(request: PageRequest) -> Plan:
-    return request.until_changed("plan", request.memories.dreams.plan, _PLAN_SECONDS)
+    """A skip changes no memory, so the plan that is kept has the skipped reviews too."""
+    dreams = request.memories.dreams
+    return request.until_changed("plan", lambda: dreams.plan(skipped=True), _PLAN_SECONDS)
 
 
 def _chosen(request: PageRequest, found: Plan) -> tuple[Plan, list[Decision]]:
-    answers = {n: v for n, v in request.form.items() if n.startswith("line-") and v != _SKIP}
+    lines = {name: value for name, value in request.form.items() if name.startswith("line-")}
+    answers = {name: value for name, value in lines.items() if value not in (_SKIP, _LATER)}
     merges = [merge for merge in found.merges if answers.pop(_name(merge), None)]
     prunes = [prune for prune in found.prunes if answers.pop(_name(prune), None)]
     decisions = [

@@ -1,0 +1,104 @@
+"""Closeness says how likely two memories are to be about one thing, from 0 to 1.
+
+The reply to a save and dream's candidates both go by it. It cannot tell agreement from
+contradiction, which is left to whoever reads the two.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from gitmemo.model.anchors import subjects_of
+from gitmemo.model.memory import Memory
+from gitmemo.recall.hits import searchable_text
+from gitmemo.recall.keywords import Keywords
+from gitmemo.recall.scoring import Query
+from gitmemo.recall.terms import minor_among, terms
+from gitmemo.store.catalog import Catalog
+
+if TYPE_CHECKING:
+    from gitmemo.recall.embedder import Embedder
+
+CLOSE = 0.22  # Memories that are less close are seldom about one thing.
+
+_LONGEST_TEXT = 6_000
+# Memories with just the same anchors come this share of the remaining way towards 1.
+_ANCHORS = 0.2
+
+
+class Profile(NamedTuple):
+    """A Profile holds what a memory is compared by, apart from its vector."""
+
+    text: str
+    weights: dict[str, float]  # Each term weighs by its rarity. Their squares add up to 1.
+    subjects: frozenset[tuple[str, str]]
+
+
+class Meaning(NamedTuple):
+    """A Meaning is the cosine of two memories' vectors. One of `baseline` counts as 0."""
+
+    cosine: float
+    baseline: float
+    embedder: Embedder
+
+
+Meanings = list[tuple[Memory, Meaning]]
+
+
+class Profiler:
+    """A Profiler weighs words by how few memories of these catalogs have them."""
+
+    def __init__(self, catalogs: Sequence[Catalog]) -> None:
+        indexes = [Keywords(catalog) for catalog in catalogs]
+        self.frequency = functools.cache(lambda term: sum(i.frequency(term) for i in indexes))
+        size = sum(index.size for index in indexes)
+        self._rarity = functools.cache(Query("", self.frequency, size).weight)
+
+    def profile(self, memory: Memory) -> Profile:
+        text = searchable_text(memory)[:_LONGEST_TEXT]
+        counts = Counter(terms(text))
+        minor = minor_among(counts)
+        weights = {
+            term: (1 + math.log(count)) * self._rarity(term)
+            for term, count in counts.items()
+            if term not in minor
+        }
+        length = math.hypot(*weights.values()) or 1
+        weights = {term: weight / length for term, weight in weights.items()}
+        return Profile(text, weights, named_subjects(memory))
+
+
+def named_subjects(memory: Memory) -> frozenset[tuple[str, str]]:
+    """Return what a memory is anchored to. A whole file is too wide to be a subject."""
+    if not memory.anchors:
+        return frozenset()
+    return frozenset((file, name) for file, name in subjects_of(memory) if name)
+
+
+def closeness(first: Profile, second: Profile, meaning: Meaning | None = None) -> float:
+    """Average how alike two memories are in words and in meaning, and add for shared anchors."""
+    shared_terms = first.weights.keys() & second.weights.keys()
+    words = math.fsum([first.weights[term] * second.weights[term] for term in shared_terms])
+    # Cosines tend to be near this root, so it stands in for whatever the model cannot read.
+    sense = math.sqrt(words)
+    if meaning:
+        trust = min(_readable(first.text, meaning), _readable(second.text, meaning))
+        cosine = (meaning.cosine - meaning.baseline) / (1 - meaning.baseline)
+        sense = trust * cosine + (1 - trust) * sense
+    alike = (words + sense) / 2
+    if shared := first.subjects & second.subjects:
+        overlap = len(shared) / math.sqrt(len(first.subjects) * len(second.subjects))
+        alike += (1 - alike) * _ANCHORS * overlap
+    return alike
+
+
+def _readable(text: str, meaning: Meaning) -> float:
+    """Return the share that the model can read, in bytes, since a dense script says more."""
+    if text.isascii():
+        return 1
+    readable = meaning.embedder.readable(text)
+    return min(1, len(readable.encode()) / len(text.encode(errors="replace")))

@@ -1,0 +1,97 @@
+"""This module finds the memories closest to one that was just saved, for its writer to judge."""
+
+import json
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory, store_kind
+from gitmemo.model.wording import headed
+from gitmemo.recall.closeness import CLOSE, Meanings, Profile, Profiler, closeness
+from gitmemo.recall.keywords import Keywords, rarest
+from gitmemo.store.query import Selection
+from gitmemo.store.workspace import Workspace
+
+_MOST_SHOWN = 3
+_EXCERPT = 240
+_SHARE_OF_THE_CLOSEST = 0.6  # What is much further off than the closest would only distract.
+_SETTLED = 0.42  # Once words and anchors find a memory this close, meaning seldom finds a better.
+_CANDIDATES = 8
+_MOST_TERMS = 48
+# An anchor is spelled as a fingerprint, a space and its subject. Most rows fail the first test.
+_SHARES_AN_ANCHOR = """
+    instr(fields, '"anchors"') AND EXISTS (
+        SELECT 1 FROM json_each(fields, '$.anchors') AS anchor
+        WHERE substr(anchor.value, instr(anchor.value, ' ') + 1) IN (SELECT value FROM json_each(?))
+    )
+"""
+
+
+class Related(NamedTuple):
+    memory: Memory
+    closeness: float
+    shared: list[str]  # Both memories are anchored to the code of these names.
+    is_replaceable: bool  # The saved memory may supersede it, which takes one store and no pin.
+
+    @property
+    def excerpt(self) -> str:
+        """This is its title and the start of its text, on one line."""
+        line = headed(self.memory, _EXCERPT)
+        return f"{line} (also about {', '.join(self.shared[:3])})" if self.shared else line
+
+
+def find_related(
+    workspace: Workspace,
+    memory: Memory,
+    nearest: Callable[[list[Selection], Memory, list[Memory]], Meanings],
+    spares_model: bool,
+) -> list[Related]:
+    """`nearest` compares by meaning. With `spares_model`, that is only asked for when in doubt."""
+    stores = workspace.existing_stores
+    left_out = [memory.id, *memory.amends, *memory.distinct_from]
+    selected = [workspace.recalled_in(s).without_session_notes().without(left_out) for s in stores]
+    has_others = any(selection.memories(order="row LIMIT 1") for selection in selected)
+    if memory.type in SESSION_NOTE_TYPES or not memory.is_active or not has_others:
+        return []
+    profiler = Profiler([store.catalog for store in stores])
+    own = profiler.profile(memory)
+    others = {
+        other.id: other
+        for selection in selected
+        for other in (*_sharing_words(selection, own, profiler), *_sharing_anchors(selection, own))
+    }
+    profiles = {id_: profiler.profile(other) for id_, other in others.items()}
+    scores = {id_: closeness(own, profile) for id_, profile in profiles.items()}
+    if not spares_model or max(scores.values(), default=0) < _SETTLED:
+        for other, meaning in nearest(selected, memory, list(others.values())):
+            if other.id not in others:
+                others[other.id], profiles[other.id] = other, profiler.profile(other)
+            scores[other.id] = closeness(own, profiles[other.id], meaning)
+
+    floor = max(CLOSE, _SHARE_OF_THE_CLOSEST * max(scores.values(), default=0))
+    found = []
+    for id_ in sorted(scores, key=lambda id_: (-scores[id_], id_)):
+        shared = sorted({name for _, name in own.subjects & profiles[id_].subjects})
+        if shared or scores[id_] >= floor:
+            other = others[id_]
+            found.append(Related(other, scores[id_], shared, _may_supersede(memory, other)))
+    return found[:_MOST_SHOWN]
+
+
+def _sharing_words(selection: Selection, own: Profile, profiler: Profiler) -> list[Memory]:
+    # The saved memory is itself one of those that have each of its terms.
+    shared = [term for term in own.weights if profiler.frequency(term) > 1]
+    wanted = rarest(sorted(shared, key=profiler.frequency)[:_MOST_TERMS], profiler.frequency)
+    keywords = Keywords(selection.catalog, selection.condition, selection.parameters)
+    return selection.with_ids([found.id for found in keywords.all_matching(wanted, _CANDIDATES)])
+
+
+def _sharing_anchors(selection: Selection, own: Profile) -> list[Memory]:
+    if not own.subjects:
+        return []
+    subjects = json.dumps([f"{file}#{name}" for file, name in own.subjects])
+    return selection.memories(_SHARES_AN_ANCHOR, subjects, order=f"row DESC LIMIT {_CANDIDATES}")
+
+
+def _may_supersede(memory: Memory, other: Memory) -> bool:
+    is_within_reach = memory.is_proposal or store_kind(memory.scope) == store_kind(other.scope)
+    return is_within_reach and not other.pinned
