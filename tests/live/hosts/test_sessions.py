@@ -265,3 +265,30 @@ def test_a_command_is_declined_once_with_its_memory_as_the_reason(agent, host, a
 
     assert [request.count(reason) for request in run.requests] == [0, 1, 1]
     assert (a.folder / "stamp").read_text() == "once\n"
+
+
+@only(CLAUDE, CODEX, GEMINI)
+def test_an_agent_that_changes_the_code_is_asked_and_confirms_in_one_call(agent, host, a):
+    a.commit({"net.py": "def send():\n    return 1\n"})
+    memory = a.memories.remember("send() never blocks")
+    agent.gitmemo("install", host.name)
+    edit = host.shell("sed -i s/1/5/ net.py")
+    confirm = host.mcp("memory_confirm", ids=[memory.id])
+    may_write = ["--sandbox=workspace-write"] if host is CODEX else []
+
+    run = agent.ask("Return five.", edit, "Done.", confirm, "It holds.", arguments=may_write)
+
+    assert "`send` changed in this turn" in run.requests[2]
+    assert len(run.requests) == 4 and a.memories.recall.stale() == []
+
+
+@only(OPENCODE_1, OPENCODE_2)
+def test_opencode_is_asked_about_a_change_with_the_next_prompt(agent, host, a):
+    a.commit({"net.py": "def send():\n    return 1\n"})
+    a.memories.remember("send() never blocks")
+    agent.gitmemo("install", host.name)
+
+    agent.ask("Return five.", host.shell("sed -i s/1/5/ net.py"), "Done.")
+    [request] = agent.ask("Thanks.", arguments=["--continue"]).requests
+
+    assert "`send` changed in this turn" in request
