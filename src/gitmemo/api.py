@@ -16,7 +16,7 @@ from gitmemo.git.checkout import Project
 from gitmemo.model import fields
 from gitmemo.model.fields import EditedFields, Fields
 from gitmemo.model.filters import Filter
-from gitmemo.model.memory import Memory
+from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
 from gitmemo.recall.hits import BUDGET
 from gitmemo.settings import SETTINGS, variable_of
 from gitmemo.state import UNFINISHED_PURGE
@@ -54,12 +54,12 @@ class Cache:
     """
 
     def __init__(self) -> None:
-        from gitmemo.recall.anchors import Anchors
+        from gitmemo.recall.by_path import PathIndex
         from gitmemo.recall.ranker import Ranker
 
         self.watcher = Watcher()
         self.ranker = Ranker()
-        self.anchors = Anchors()
+        self.by_path = PathIndex()
 
     def wait_until_idle(self) -> None:
         """Return once no other thread is ranking."""
@@ -121,7 +121,7 @@ class Memories(PublicPart):
 
         if self._cache is None:
             return Recall(self._workspace)
-        return Recall(self._workspace, self._cache.ranker, self._cache.anchors)
+        return Recall(self._workspace, self._cache.ranker, self._cache.by_path)
 
     @cached_property
     def dreams(self) -> Dreams:
@@ -380,11 +380,11 @@ class Memories(PublicPart):
         reasons = {r.memory.id: (r.memory, r.stale.reason) for r in results if r.stale}
         reasons |= {m.id: (m, reason) for m, reason in self.exchange.changed_sources()}
         doubts = [("stale", memory, reason) for memory, reason in reasons.values()]
-        lacking = "it has no anchors, and this clone lacks its commit"
-        doubts += [("unsure", r.memory, lacking) for r in results if r.anchors is None]
+        doubts += [("unsure", r.memory, r.doubt) for r in results if r.doubt and not r.stale]
         checked = {result.memory.id for result in results if result.is_checked} | reasons.keys()
         verdict = verify_stores(self._workspace, doubts)
-        return verdict._replace(unchecked=self.count() - len(checked))
+        session_notes = self.count(Filter(types=tuple(SESSION_NOTE_TYPES)))
+        return verdict._replace(unchecked=self.count() - session_notes - len(checked))
 
     def touched_by(self, base: str, folder: str | None = None) -> builtins.list[Stale]:
         """Return the memories that the changes to the code since the commit `base` touch.

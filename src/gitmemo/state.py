@@ -58,6 +58,8 @@ def _declare(
 CATALOG = _declare("{git}/gitmemo/index.db", "The catalog and its keyword index", holds_text=True)
 PAST_CATALOG = _declare("{git}/gitmemo/tmp*", "A catalog for `--as-of`", holds_text=True)
 VECTORS = _declare("{git}/gitmemo/vectors", "Vectors for search by meaning", holds_text=True)
+# Only version 0.1.0 wrote this, but a purge must still clear it.
+_declare("{git}/gitmemo/staleness.json", "How the code had moved on", holds_text=True)
 JOURNAL = _declare("{git}/gitmemo/journal.json", "The write under way", rebuildable=False)
 EDIT_BASES = _declare("{git}/gitmemo/bases.json", "What hand edits began from", rebuildable=False)
 GIT_CONFIG = _declare("{git}/gitmemo.config", "git's settings for a store")

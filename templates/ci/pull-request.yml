@@ -20,4 +20,4 @@ jobs:
           GITMEMO_SOURCE: ${{ vars.GITMEMO_SOURCE }}
       - run: gitmemo verify --diff "$BASE" --format github
         env:
-          BASE: ${{ github.event.pull_request.base.sha }}
+          BASE: origin/${{ github.base_ref }}

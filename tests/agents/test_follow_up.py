@@ -25,7 +25,10 @@ def test_it_is_asked_once_at_the_end_of_the_turn(a, session, memory, commits):
     a.commit({"net.py": CHANGED}) if commits else write(a, CHANGED)
     answer = agent.stop()
     assert answer["decision"] == "block" and "memory_confirm" in answer["reason"]
-    assert memory.citation in answer["reason"] and "`send` changed in this turn" in answer["reason"]
+    assert (
+        memory.citation in answer["reason"]
+        and "`send` changed in the current work" in answer["reason"]
+    )
     assert "close()" not in answer["reason"]
     assert agent.stop() == {}
     agent.prompt("Return six")
@@ -89,6 +92,8 @@ def test_a_confirmation_serves_its_user_while_it_waits_for_review(a, connect, me
     write(a, CHANGED)
     assert "Confirm as still true" in connect(a)("memory_confirm", ids=[memory.id])
     assert a.memories.get(memory.id) == memory and a.memories.recall.stale() == []
+    assert [hit.memory for hit in a.memories.search("blocks")] == [memory]
+    assert a.memories.context().text.count("never blocks") == 1
     a.run("review", "promote", "--all", "--yes")
     assert a.memories.get(memory.id).anchors != memory.anchors
     assert a.memories.recall.stale() == [] and len(a.texts()) == 2
@@ -101,3 +106,29 @@ def test_a_correction_that_waits_is_anchored_when_it_is_accepted(a, connect, mem
     a.run("review", "promote", "--all", "--yes")
     assert a.memories.get(memory.id).text == "send() gives five"
     assert a.memories.recall.stale() == []
+
+
+def test_it_is_asked_about_a_file_that_is_new_or_has_moved(a, session, memory):
+    a.git("mv", "net.py", "wire.py")
+    a.commit({})
+    (a.folder / "new.py").write_text("def warm_up():\n    return 1\n")
+    new = a.memories.remember("warm_up() is quick")
+    agent = session()
+    agent.prompt("Return five")
+    (a.folder / "wire.py").write_text(CHANGED)
+    (a.folder / "new.py").write_text("def warm_up():\n    return 5\n")
+    question = agent.stop()["reason"]
+    assert memory.citation in question and new.citation in question
+
+
+def test_it_is_not_asked_about_older_work_that_it_merges(a, session, memory, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+        a.git("switch", "--quiet", "--create", "older")
+        a.commit({"net.py": CHANGED})
+        a.git("switch", "--quiet", "main")
+        a.commit({"other.py": "x = 1\n"})
+    agent = session()
+    agent.prompt("Merge")
+    a.git("merge", "--quiet", "--no-edit", "older")
+    assert agent.stop() == {}

@@ -235,3 +235,36 @@ def test_other_files_go_by_matching_lines(file, name, plain, restyled):
 def test_very_deep_or_broken_code_is_no_error():
     assert outline_of("a.py", "X = " + " + ".join(["1"] * 5000)).fingerprint("X")
     assert outline_of("a.py", "def f(:\n  )\n\nY = 1\n").fingerprint("Z") is None
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "first", "second"),
+    [
+        ("a.py", "A", "class A():\n  x = 1.50", "@final\nclass A:\n  x = 1.5"),
+        ("a.py", "X", "X = f'{a+1}'", 'X = f"{a + 1}"'),
+        ("a.js", "o", "const o = {'a': 1}", "const o = { a: 1 };"),
+        ("a.ts", "T", "type T = 'a' | 'b'", "type T =\n  | 'a'\n  | 'b';"),
+        ("a.go", "N", "package p\nconst N = 1\n", "package p\nconst (\nN = 1\nM = 2\n)\n"),
+        ("a.rs", "f", "fn f(){let a=m(|x| x);}", "fn f(){#[allow(x)] let a: u8=m(|x| { x });}"),
+        ("a.java", "A.f", "class A{void f(){}}", 'class A{@SuppressWarnings("x") void f(){}}'),
+    ],
+)
+def test_what_formatters_and_checkers_add_is_no_change(file, name, first, second):
+    old, new = (outline_of(file, text).fingerprint(name) for text in (first, second))
+    assert old == new is not None
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "first", "second"),
+    [
+        ("a.py", "X", "X = f'{a}'", "X = '{a}'"),
+        ("a.py", "X", "X = b'a'", "X = 'a'"),
+        ("a.py", "X", "X = r'\\n'", "X = '\\n'"),
+        ("a.js", "x", "const x = `${a}`", "const x = '${a}'"),
+        ("a.ts", "C.m", "class C {\n@Guard(Admin)\nm() {}\n}", "class C {\nm() {}\n}"),
+        ("a.rs", "f", "#[cfg(unix)]\nfn f() {}", "#[cfg(windows)]\nfn f() {}"),
+        ("a.toml", "run", 'run = "lint /*.py"', 'run = "lint /*.js"'),
+    ],
+)
+def test_prefixes_decorators_and_quoted_text_count(file, name, first, second):
+    assert outline_of(file, first).fingerprint(name) != outline_of(file, second).fingerprint(name)

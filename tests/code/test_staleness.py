@@ -53,11 +53,11 @@ def write(clone, text, file=FILE):
         ("RETRY_LIMIT is low, so net.fetch_page() may fail", {"RETRY_LIMIT", "fetch_page"}),
         ("Client.send() blocks", {"Client.send"}),
         ("A `Client` is not thread-safe", {"Client"}),
-        ("A `Client` has a cache size of 64", {"Client()", "Client(cache_size)"}),
         ("fetch_page takes verify_tls, and needs no `Client`", {"fetch_page", "Client?"}),
         ("Set CLIENT_PROXY behind the firewall", {"(CLIENT_PROXY)"}),
         ("Keep `max-body` small", {"server.max-body"}),
-        ("The port is set in app.toml", {"server.port", ""}),
+        ("The port is set in app.toml", {""}),
+        ("In src/net.py, a page is fetched from its url with a timeout", {"fetch_page", ""}),
         ("Send the client a close message, and run `make send`", set()),
         ("Never call `imagined_name`", set()),
     ],
@@ -277,9 +277,75 @@ def test_an_anchor_leads_to_nothing_outside_the_checkout(memories, a, tmp_path):
     (a.folder / "link.py").symlink_to(tmp_path / "outside.py")
     os.mkfifo(a.folder / "pipe.py")
     files = ["link.py", "pipe.py", str(tmp_path / "outside.py"), "../outside.py", "--output=x"]
-    anchors = [f"00000000 {file}#Ghost.send" for file in files]
+    anchors = [f"0000000a {file}#Ghost.send" for file in files]
     memories.remember("From elsewhere", anchors=[*anchors, "00000000 src#((", "my own entry"])
-    [stale] = a.memories.recall.stale()
-    assert {finding.kind for finding in stale.findings} == {"gone"}
-    assert "my own entry" in a.memories.recall.confirm(stale.memory.id).anchors
+    [result] = a.memories.recall.check()
+    assert {drift.kind for drift in result.drifts} <= {"gone", "unreadable"}
+    assert "my own entry" in a.memories.recall.confirm(result.memory.id).anchors
     assert git(a.folder, "status", "--porcelain") == "?? link.py"
+
+
+def test_an_untracked_file_tells_neither_its_name_nor_its_hash(memories, a):
+    write(a, "def retry_policy():\n    return 1\n", "layoffs.py")
+    write(a, "LOGIN=hunter2\n", "creds.env")
+    assert "layoffs" not in str(memories.remember("We need a retry_policy").anchors)
+    assert memories.remember("Sign in with creds.env").anchors == ("00000000 creds.env#",)
+    write(a, "def retry_policy():\n    return 2\n", "layoffs.py")
+    assert reasons(a) == ["`retry_policy` changed in uncommitted work"]
+
+
+@pytest.mark.parametrize("edits", [False, True])
+def test_a_memory_that_is_renewed_without_its_code_stays_anchored_to_it(memories, a, edits):
+    a.git("switch", "--quiet", "--create", "feature")
+    a.commit({"new.py": "def warm_up():\n    return 1\n"})
+    memory = memories.remember("Call warm_up frist")
+    a.git("switch", "--quiet", "main")
+    if edits:
+        a.memories.edit(memory.id, text="Call warm_up first")
+    else:
+        a.memories.recall.confirm(memory.id)
+    assert reasons(a) == []
+    a.git("merge", "--quiet", "feature")
+    assert reasons(a) == []
+    a.commit({"new.py": "def warm_up():\n    return 2\n"}, "Warm more")
+    assert reasons(a) == ['`warm_up` changed in 1 commit ("Warm more")']
+
+
+def test_two_confirmations_at_once_both_hold(memories, a, world):
+    memory = memories.remember("fetch_page follows redirects")
+    a.share()
+    b = world.clone("b")
+    b.share()
+    for clone, seconds in ((a, "20"), (b, "30")):
+        clone.commit({FILE: CODE.replace("10", seconds)})
+        clone.memories.recall.confirm(memory.id)
+    for clone in (a, b, a):
+        clone.memories.sync()
+    assert reasons(a) == reasons(b) == []
+
+
+@pytest.mark.parametrize("way", ["broken", "large", "sparse"])
+def test_code_that_cannot_be_read_is_not_called_removed(memories, a, way):
+    memories.remember(FETCH, paths=[FILE])
+    if way == "sparse":
+        a.git("sparse-checkout", "set", "tests")
+    else:
+        write(a, "def fetch_page(url:\n  ]" if way == "broken" else CODE + "#" * 2**20)
+    [finding] = a.memories.verify().findings
+    assert finding.kind == "unsure" and "src/net.py cannot be read" in finding.message
+
+
+def test_odd_settings_lines_and_file_names_stop_no_check(memories, a):
+    a.git("config", "submodule.recurse", "true")
+    a.commit({"notes.py": f'"""\nfetch_page {"." * 80} 3\n"""\n'})
+    (a.folder / os.fsdecode(b"caf\xe9.py")).write_text("def brew_up(): ...\n")
+    a.commit({})
+    memories.remember(f"{FETCH}, unlike brew_up")
+    write(a, CODE.replace("10", "20"))
+    assert len(reasons(a)) == 1
+
+
+def test_a_folder_that_moves_makes_the_paths_within_it_wrong(memories, a):
+    memories.remember("Templates go in src/templates", paths=["src"])
+    a.git("mv", "src", "lib")
+    assert reasons(a) == ["src was renamed to lib"]

@@ -121,3 +121,15 @@ def test_the_squash_of_a_branch_beneath_or_of_other_work_is_not_its_own(a, note,
     a.git("push", "--quiet", "origin", "main")
     a.git("branch", "-D", "work")
     assert scope_of(a, note) == "branch"
+
+
+def test_a_rival_edit_of_the_same_line_is_no_squash(a):
+    line = 'timeout_seconds = int(os.environ.get("HTTP_TIMEOUT", 10))\n'
+    a.commit({"settings.py": line})
+    a.git("switch", "--quiet", "--create", "work")
+    a.commit({"settings.py": line.replace("10", "60")})
+    memory = a.memories.remember("The timeout is a minute", scope="branch")
+    a.git("switch", "--quiet", "main")
+    a.commit({"settings.py": line.replace("10", "5")})
+    a.git("push", "--quiet", "origin", "main")
+    assert scope_of(a, memory) == "branch"

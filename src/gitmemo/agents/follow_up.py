@@ -49,8 +49,8 @@ def _question(state: State, found: "list[Stale]") -> str:
     asked = found[:_MOST_ASKED]
     state["asked"] = state.get("asked", {}) | {s.memory.id: _mark(s.memory) for s in asked}
     lines = [entry(s.memory, opening(s.memory.text, _TEXT_WIDTH), s.reason) for s in asked]
-    if rest := len(found) - len(asked):
-        lines.append(f"`gitmemo verify` lists {rest} more.")
+    if len(found) > len(asked):
+        lines.append("There are more, which `gitmemo verify` lists.")
     return fence([_QUESTION, *lines])
 
 
@@ -61,17 +61,23 @@ def _touched(
     if not (commit and root and any(store.catalog.has_any_about_code() for store in stores)):
         return []
     history = History(root, _SECONDS)
+    found: list[Stale] = []
+    # If time runs out after a very wide turn, what has been found is still worth asking.
     with suppress(OutOfTimeError, UnknownError):
-        base = commit if commit == workspace.checkout.commit else _base(history, started, commit)
-        changed = {f for f in history.changed_since(base) if _changed_at(root, f) >= started}
-        if changed:
+        base, files = commit, history.changed_since("HEAD")
+        if commit != workspace.checkout.commit:
+            base = _base(history, started, commit)
+            files += history.committed_since(base, started)
+        if changed := {file for file in files if _changed_at(root, file) >= started}:
             from gitmemo.recall.touched import touched
 
             asked = state.get("asked", {})
             memories = [m for m in _open_to_question(workspace) if asked.get(m.id) != _mark(m)]
-            found = touched(history, base, changed, memories, "in this turn")
-            return [stale for stale in found if stale.findings[0].kind != "edited"]
-    return []
+            for stale in touched(history, base, changed, memories, "in the current work"):
+                found += [stale] if stale.findings[0].kind != "edited" else []
+                if len(found) > _MOST_ASKED:
+                    break
+    return found
 
 
 def _base(history: History, started: float, commit: str) -> str:

@@ -5,17 +5,20 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from gitmemo.code.described import described_function
 from gitmemo.code.files import Files, is_code
-from gitmemo.code.mentions import Mention, mentions, spelled_out, wording_of
+from gitmemo.code.gist import stems_of
+from gitmemo.code.mentions import Mention, mentions, wording_of
 from gitmemo.code.outline import Definition, Outline
 from gitmemo.model import paths, secrets
-from gitmemo.model.anchors import EXISTS, NONE_FOUND, Anchor
+from gitmemo.model.anchors import EXISTS, NO_FINGERPRINT, NONE_FOUND, UNTOLD_FILE, Anchor
 from gitmemo.model.memory import Memory
 
 _MOST_ANCHORS = 16
 _MOST_FILES_PARSED = 5  # This many files are tried for each name.
 _MOST_NAMESAKES = 3
 _MOST_GIVEN_FILES = 3
+_MOST_SHORT_STATEMENTS = 4
 _MOST_GUESSABLE_LINES = 5
 _SHORTEST_PLAIN_WORD = 4
 # A name that is used more widely than this says nothing about one place.
@@ -59,7 +62,7 @@ def defining_files(files: Files, name: str) -> list[str]:
     word = re.escape(name)
     is_declared = re.compile(rf"\b(?:{_KEYWORDS}) +(?:\(.*?\) *|\* *)?{word}\b").search
     is_possible = re.compile(
-        rf"""[\s\[]*(?!return |await |new )(?:[\w<>\[\],.?@-]+[ .])*["'#]?{word}["']?"""
+        rf"""[\s\[]*+(?!return |await |new )(?:[\w<>\[\],?@-]++[ .])*["'#]?{word}["']?"""
         r"(?: *[(:=<?\],;{]| +[\w*\[]|\s*$)"
     ).match
     found = files.lines_with(name)
@@ -77,6 +80,7 @@ class _Subject:
         self._paths = memory.paths
         self.mentions = mentions(self._text)
         self._words = set(re.findall(r"[\w$-]+", self._text))
+        self._stems = stems_of(memory.text)
         self._given: list[str] = []
         self._nearness: dict[str, float] = defaultdict(float)  # It grows with the names in a file.
 
@@ -88,16 +92,56 @@ class _Subject:
                 self._nearness[file] += len(having) ** -0.5
         defined = {mention: self._definitions(mention) for mention in self.mentions}
         found = [each for definitions in defined.values() for each in definitions]
-        subjects = [*self._in_definitions(found), *self._in_given_files(found)]
+        subjects = list(self._in_definitions(found))
         for mention in (mention for mention, definitions in defined.items() if not definitions):
             subjects += self._uses(mention, found, is_topic=not subjects)
-        subjects = [*dict.fromkeys(subjects)][:_MOST_ANCHORS] + [(f, "") for f in self._given]
-        return [
-            Anchor(file, name, fingerprint)
-            for file, name in subjects
-            if (fingerprint := self._files.fingerprint(file, name))
-            and not self._holds_secret(file, name)
+        anchors = [
+            self._anchor(file, name, has_gist=not self._counts_whole(file, name))
+            for file, name in [*dict.fromkeys(subjects)][:_MOST_ANCHORS]
         ]
+        if all(each.definition.kind == "type" for each in found):
+            described = described_function(self._files, self._files_in_paths(), self._stems)
+            anchors += [self._anchor(*described, has_gist=True)] if described else []
+        # A file has too many of any memory's words to be worth a gist beside something finer.
+        wide = [] if subjects else self._given[:_MOST_GIVEN_FILES]
+        anchors += [self._anchor(file, "", file in wide and is_code(file)) for file in self._given]
+        return [
+            self._discreet(anchor)
+            for anchor in anchors
+            if anchor.fingerprint and anchor.file.isprintable()
+            if not self._holds_secret(*anchor.subject)
+        ]
+
+    def _anchor(self, file: str, name: str, has_gist: bool) -> Anchor:
+        gist = self._files.gist(file, name, self._stems) if has_gist else None
+        return Anchor(file, name, self._files.fingerprint(file, name) or "", gist or "")
+
+    def _counts_whole(self, file: str, name: str) -> bool:
+        """Any change counts in a value, in a short definition, and if nothing shows what is meant."""
+        outline = self._files.outline(file)
+        if outline is None or name.endswith(EXISTS):
+            return True
+        statements = outline.statements(name)
+        kinds = {each.kind for each in (*outline.named(name), *outline.members(name))}
+        is_class = kinds >= {"type", "function"}
+        is_short = bool(kinds) and not is_class and len(statements) <= _MOST_SHORT_STATEMENTS
+        if kinds == {"value"} or is_short:
+            return True
+        said = self._stems - stems_of(name)
+        return all(said.isdisjoint(stems_of(statement.text)) for statement in statements)
+
+    def _discreet(self, anchor: Anchor) -> Anchor:
+        """A file that git does not track may be private. It tells neither its name nor its hash."""
+        if not self._files.is_untracked(anchor.file):
+            return anchor
+        if not anchor.name:
+            return Anchor(anchor.file, "", NO_FINGERPRINT)
+        return anchor if anchor.file in self._given else anchor._replace(file=UNTOLD_FILE)
+
+    def _files_in_paths(self) -> list[str]:
+        within = paths.matching(self._paths, self._files.names) if self._paths else []
+        main = [file for file in within if not is_side_file(file)]
+        return list(filter(is_code, dict.fromkeys(self._given + main)))
 
     def _given_files(self) -> list[str]:
         """Return the single files that the memory's paths or its text name."""
@@ -159,47 +203,18 @@ class _Subject:
         return bool(is_main and (any(ties) or is_sole))
 
     def _in_definitions(self, found: list[_Found]) -> Iterator[tuple[str, str]]:
-        """Most changes to a class concern no one memory, so only the part that is meant counts."""
-        for file, outline, definition in found:
-            name, members = definition.name, outline.members(definition.name)
-            if definition.kind != "type":
-                yield file, name
-            elif definition.own_name != found[0].definition.own_name:  # It is named in passing.
-                yield file, f"{name}{EXISTS}"
-            elif all(member.kind == "value" for member in members):
-                yield file, name
-            elif any(other.definition in members for other in found):
-                yield file, f"{name}()"
-            else:
-                parts = self._parts_spelled_out(definition, members)
-                is_alone = all(other.definition.own_name == definition.own_name for other in found)
-                yield file, name if is_alone and not parts else f"{name}()"
-                yield from ((file, part) for part in parts)
-
-    def _parts_spelled_out(self, owner: Definition, members: list[Definition]) -> list[str]:
-        """Return the methods and attributes of a class that the text has as ordinary words."""
-        code = "\n".join(statement.text for statement in owner.statements)
-        attributes = dict.fromkeys(re.findall(r"\b(?:self|this) \. #?(\w+) =", code))
-        parts = {name: f"{owner.name}({name})" for name in attributes}
-        parts |= {member.own_name: member.name for member in members}
-        return [parts[name] for name in spelled_out(parts, self._text)]
-
-    def _in_given_files(self, found: list[_Found]) -> Iterator[tuple[str, str]]:
-        """A memory that names only a file may have a key or a function of it as ordinary words."""
-        for file in filter(is_code, self._given[:_MOST_GIVEN_FILES]):
-            outline = self._files.outline(file)
-            if outline and all(each.file != file for each in found):
-                leaves = [d for d in outline.definitions if d.kind != "type"]
-                meant = spelled_out({d.own_name for d in leaves}, self._text)
-                yield from ((file, d.name) for d in leaves if d.own_name in meant)
+        """A class that is not the first thing named is named in passing, and need only exist."""
+        for file, _, definition in found:
+            is_topic = definition.own_name == found[0].definition.own_name
+            is_aside = definition.kind == "type" and not is_topic
+            yield file, f"{definition.name}{EXISTS}" if is_aside else definition.name
 
     def _uses(self, mention: Mention, found: list[_Found], is_topic: bool) -> list[tuple[str, str]]:
         """Return where a name is used that has no definition, such as an option or a variable."""
         word, having = mention.name, self._files.lines_with(mention.name)
-        for file, outline, definition in found:
-            name = f"{definition.name}({word})"
-            if file in having and outline.statements(name):
-                return [(file, name)] if definition.kind == "type" else []
+        for each in found:
+            if word in " ".join(statement.text for statement in each.definition.statements):
+                return []  # That definition's own anchor covers it.
         name = f"({word})" if is_topic else f"({word}){EXISTS}"
         for file in self._files_using(mention):
             if len(having[file]) <= _MOST_USING_LINES and self._files.fingerprint(file, name):

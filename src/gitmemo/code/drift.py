@@ -8,9 +8,11 @@ from typing import Literal
 from gitmemo.code.anchoring import defining_files, files_at, is_side_file
 from gitmemo.code.evidence import evidence, in_commits, span_since
 from gitmemo.code.files import Files
+from gitmemo.code.gist import stems_of
 from gitmemo.code.history import History, OutOfTimeError, UnknownError
+from gitmemo.code.mentions import is_named_by
 from gitmemo.model import paths
-from gitmemo.model.anchors import Anchor, Drift, label_of, parts_of
+from gitmemo.model.anchors import NO_FINGERPRINT, UNTOLD_FILE, Anchor, Drift, label_of, parts_of
 from gitmemo.model.memory import Memory
 
 _MOST_FILES_TRIED = 8
@@ -32,39 +34,59 @@ class Comparison:
         return self._commits.setdefault(commit, Files(self.history, commit))
 
     def drifts(self, memory: Memory, anchors: Sequence[Anchor]) -> list[Drift]:
-        known: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for anchor in (anchor for anchor in anchors if anchor.name):
-            known[anchor.subject].add(anchor.fingerprint)
-        found = [self._of_thing(memory, *subject, known[subject]) for subject in known]
-        drifts = [drift for drift in found if drift]
-        homes = {old: drift.file for (old, _), drift in zip(known, found, strict=True) if drift}
-        return [*drifts, *self._of_paths(memory, anchors, homes)]
+        states: dict[tuple[str, str], list[Anchor]] = defaultdict(list)
+        for anchor in (anchor for anchor in anchors if anchor.name or anchor.gist):
+            states[anchor.subject].append(anchor)
+        found = {subject: self._of_thing(memory, states[subject], states) for subject in states}
+        drifts = {subject: drift for subject, drift in found.items() if drift}
+        homes = {old: drift.file for (old, _), drift in drifts.items()}
+        return [*drifts.values(), *self._of_paths(memory, anchors, homes)]
 
-    def _of_thing(self, memory: Memory, file: str, name: str, known: set[str]) -> Drift | None:
-        fingerprint = self.disk.fingerprint(file, name)
-        if fingerprint in known:
+    def _of_thing(
+        self, memory: Memory, states: list[Anchor], anchored: Collection[tuple[str, str]]
+    ) -> Drift | None:
+        """`states` are one thing's anchors, and `anchored` has all the things of the memory."""
+        file, name = states[0].subject
+        known = {state.fingerprint for state in states}
+        if self._holds(memory, states, file, name) or not (name or self.disk.outline(file)):
             return None
-        label = label_of(name)
-        if fingerprint:
+        label = label_of(name) if name else file
+        if self.disk.fingerprint(file, name):
             how = self._how(memory, [file], name, known)
             reason = f"{label} changed {how}" if how else f"{label} differs{self._origin(memory)}"
             return self._drift("changed", name, reason, file, name)
         places = self._places(file, name)
+        if any(place in anchored for place in places) and not _names(memory, file):
+            return None  # It was one of two copies, and the other has its own anchor.
         for new_file, new_name in places:
-            if self.disk.fingerprint(new_file, new_name) in known:
+            if self._holds(memory, states, new_file, new_name):
                 is_wrong = new_file != file and self.disk.has(file) and _names(memory, file)
                 reason = f"{label} moved to {new_file}" if is_wrong else ""
                 return self._drift("renamed", name, reason, new_file, new_name)
         if renamed := self._renamed(file, name, known):
             reason = f"{label} was renamed to {label_of(renamed)}"
+            reason = reason if is_named_by(memory, name) and NO_FINGERPRINT not in known else ""
             return self._drift("renamed", name, reason, file, renamed)
-        if moved := [place for place in places if place[0] != file and place[1] == name]:
-            how = self._how(memory, [moved[0][0], file], name, known)
-            reason = f"{label} moved to {moved[0][0]} and changed {how}".rstrip()
-            return self._drift("changed", name, reason, *moved[0])
-        how = self._how(memory, [file], name, known)
+        if moved := [other for other, new_name in places if other != file and new_name == name]:
+            is_untold = file == UNTOLD_FILE
+            how = self._how(memory, moved[:1] if is_untold else [moved[0], file], name, known)
+            move = "" if is_untold else f"moved to {moved[0]} and "
+            reason = f"{label} {move}changed {how}".rstrip()
+            return self._drift("changed", name, reason, moved[0], name)
+        if NO_FINGERPRINT in known:
+            return None
+        if self.disk.is_unreadable(file):
+            return Drift("unreadable", name, "", file=file)
+        how = self._how(memory, [file], name, known) if file != UNTOLD_FILE else self._when
         absence = f"was removed {how}" if how else f"is not in this checkout{self._origin(memory)}"
         return Drift("gone", name, f"{label} {absence}", file=file)
+
+    def _holds(self, memory: Memory, states: list[Anchor], file: str, name: str) -> bool:
+        """Return whether the thing in this place is as it was, or is so in all that matters."""
+        if self.disk.fingerprint(file, name) in {state.fingerprint for state in states}:
+            return True
+        gists = {state.gist for state in states if state.gist}
+        return bool(gists) and self.disk.gist(file, name, stems_of(memory.text)) in gists
 
     def _places(self, file: str, name: str) -> list[tuple[str, str]]:
         """Return where a thing may have gone: to another file or, for a key, another section."""
@@ -105,7 +127,7 @@ class Comparison:
         self, kind: Literal["changed", "renamed"], subject: str, reason: str, file: str, name: str
     ) -> Drift:
         outline = self.disk.outline(file) if reason else None
-        line = outline.statements(name)[0].line if outline else 1
+        line = outline.statements(name)[0].line if outline and name else 1
         return Drift(kind, subject, reason, (), file, line)
 
     def _of_paths(
@@ -123,6 +145,8 @@ class Comparison:
             is_rooted = before == [path.lstrip("./")]
             now = before if is_rooted else [*before, *files_at(path, self.disk.names)]
             if before and not any(map(self.disk.has, now)):
+                if self.disk.is_unreadable(before[0]):
+                    continue
                 moves = self._followed(memory, before, recorded, homes)
                 yield (
                     _renamed_path(memory, path, moves)
@@ -186,7 +210,8 @@ def _renamed_path(memory: Memory, path: str, new_files: dict[str, str]) -> Drift
 def _names(memory: Memory, file: str) -> bool:
     """Return whether the text itself names a file or folder, so that a move makes it wrong."""
     place = f"/{file.rstrip('*').strip('/')}"
-    return any(place.endswith(f"/{name.strip('/')}") for name in paths.file_names(memory.text))
+    names = [f"/{name.strip('/')}" for name in paths.file_names(memory.text)]
+    return any(place.endswith(name) or name.startswith(f"{place}/") for name in names)
 
 
 def _moved(path: str, new_paths: dict[str, str]) -> tuple[str, ...]:

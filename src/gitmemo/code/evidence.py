@@ -60,6 +60,9 @@ def _steps(
 ) -> Iterator[_Step]:
     """Yield the commits that changed a thing, the latest first, back to a known state."""
     edits = history.edits(file, span)
+    if not name:  # Every commit counts for a whole file.
+        yield from (_Step(edit.subject, edit.old_blob, edit.new_blob) for edit in edits)
+        return
     texts = history.texts({blob for edit in edits for blob in (edit.old_blob, edit.new_blob)})
     written = ""
     for edit in edits:

@@ -9,11 +9,15 @@ from functools import cached_property, lru_cache
 from hashlib import sha1
 
 from gitmemo.code import lines, syntax
+from gitmemo.code.gist import gist_of
 from gitmemo.code.history import MAX_BYTES, History
 from gitmemo.code.outline import Outline
 from gitmemo.git.run import encode
 
-_GREP = ("-c", "grep.lineNumber=0", "-c", "grep.column=0", "grep", "-I", "-z", "--no-color")
+_GREP = (
+    *("-c", "grep.lineNumber=0", "-c", "grep.column=0", "grep"),
+    *("-I", "-z", "--no-color", "--no-recurse-submodules"),
+)
 # git's time grows with the number of words. Beyond this many, reading every line is quicker.
 _MOST_PATTERNS = 150
 _LONGEST_LINE = 500
@@ -37,8 +41,17 @@ class Files:
     def names(self) -> list[str]:
         if self.commit:
             return list(self._blobs)
-        options = ("-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
-        return self.history.ask("ls-files", *options).split("\0")[:-1]
+        return list(self._states)
+
+    def is_untracked(self, file: str) -> bool:
+        return not self.commit and self._states.get(file) == "?"
+
+    def is_unreadable(self, file: str) -> bool:
+        """Return whether a file is too large, does not parse, or is outside a sparse checkout."""
+        text = self.text(file)
+        if text is None:
+            return self.has(file) or (not self.commit and self._states.get(file) == "S")
+        return syntax.can_parse(file) and syntax.has_errors(file, _decoded(text))
 
     @cached_property
     def head(self) -> "Files":
@@ -68,6 +81,10 @@ class Files:
         content = encode(self.text(file) or "")
         return sha1(b"blob %d\0%s" % (len(content), content)).hexdigest()[:8]
 
+    def gist(self, file: str, name: str, stems: frozenset[str]) -> str | None:
+        outline = self.outline(file)
+        return gist_of(outline, name, stems) if outline else None
+
     def with_fingerprint(self, fingerprint: str) -> list[str]:
         """Return the files of this commit whose content has this fingerprint."""
         return [file for file, blob in self._blobs.items() if blob.startswith(fingerprint)]
@@ -93,6 +110,13 @@ class Files:
         """Return the lines of code that have this word, by file."""
         self.search([word])
         return self._found[word]
+
+    @cached_property
+    def _states(self) -> dict[str, str]:
+        """This has the letter by which git says how it tracks each file on disk."""
+        options = ("-z", "-t", "--cached", "--others", "--exclude-standard")
+        records = self.history.ask("ls-files", *options).split("\0")[:-1]
+        return {record[2:]: record[0] for record in records}
 
     @cached_property
     def _blobs(self) -> dict[str, str]:
@@ -122,7 +146,11 @@ def is_code(file: str) -> bool:
 
 @lru_cache(maxsize=32)
 def outline_of(file: str, text: str) -> Outline:
-    text = encode(text).decode("utf-8-sig", "replace")
+    text = _decoded(text)
     is_parsed = syntax.can_parse(file)
     read = syntax.definitions_in if is_parsed else lines.definitions_in
     return Outline(text, read(file, text), is_parsed)
+
+
+def _decoded(text: str) -> str:
+    return encode(text).decode("utf-8-sig", "replace")

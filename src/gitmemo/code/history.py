@@ -80,9 +80,16 @@ class History:
         return dict(zip(fields[1::3], fields[2::3], strict=True))
 
     def changed_since(self, commit: str) -> list[str]:
-        """Return the files of a commit that are now different on disk, or gone."""
-        options = ("--name-only", "-z", "--no-renames", "--no-ext-diff", "--diff-filter=a")
-        return self.ask("diff", *options, commit, "--").split("\0")[:-1]
+        """Return the files that are not on disk as they are in a commit. New ones count too."""
+        options = ("--name-only", "-z", "--no-renames", "--no-ext-diff")
+        untracked = self.ask("ls-files", "-z", "--others", "--exclude-standard")
+        return (self.ask("diff", *options, commit, "--") + untracked).split("\0")[:-1]
+
+    def committed_since(self, commit: str, moment: float) -> list[str]:
+        """Return the files of the commits made after that one and that moment, but for merges."""
+        options = ("--name-only", "-z", "--no-renames", "--no-merges", "--no-show-signature")
+        span = (f"--since=@{int(moment)} +0000", "HEAD", f"^{commit}")
+        return self.ask("log", *options, "--format=", *span, "--").split("\0")[:-1]
 
     def edits(self, file: str, span: Sequence[str]) -> list[Edit]:
         """Return what the commits of a span did to a file, the latest first."""

@@ -10,7 +10,10 @@ _SECTION = re.compile(r"\[\[?([^\[\]]+)\]\]?")
 _KEY = re.compile(
     r"""(?:- +|export +)?["']?([\w@.][\w@./-]*)["']? *(?:[:?+]?=|:(?!\S)|(?<=["']):)"""
 )
-_COMMENT = re.compile(r"(?:^|\s)(?:#(?![a-z]+\b *[<\"A-Z_])|//|/\*).*|^\s*(?:\* |\*/|;|-- ).*")
+# The first group passes over a quoted string, in which nothing is a comment.
+_COMMENT = re.compile(
+    r"(\"[^\"]*\")|(?:^|\s)(?:#(?![a-z]+\b *[<\"A-Z_])|//|/\*).*|^\s*(?:\* |\*/|;|-- ).*"
+)
 _TOKEN = re.compile(r"[\w.-]+|[^\s\w\"',;\[\]{}]")
 _WITH_SECTIONS = (".toml", ".ini", ".cfg", ".conf", "")
 
@@ -21,7 +24,7 @@ def definitions_in(path: str, text: str) -> list[Definition]:
     statements: list[Statement] = []
     keys: list[str] = []
     for number, line in enumerate(text.expandtabs().split("\n"), 1):
-        code = _COMMENT.sub("", line).rstrip()
+        code = _COMMENT.sub(r"\1", line).rstrip()
         content = code.lstrip()
         if not content.strip("[]{}(),;"):
             continue

@@ -1,15 +1,13 @@
 """This module finds the names in a memory's text that could be names in the code."""
 
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from gitmemo.model import paths
+from gitmemo.model.anchors import own_name_of
 from gitmemo.model.memory import Memory
 
 _MOST = 24
-_MOST_SPELLED_OUT = 4
-_SHORTEST_WORD = 4
 _CODE_SPAN = r"(?s)```.*?```|`[^`\n]+`"
 _COMMAND = r"`+\w*\s*[\w./-]+ +[\w./\"'-]"
 _URL = r"\b[a-z]{2,10}://\S+"
@@ -43,6 +41,11 @@ def may_name_code(memory: Memory) -> bool:
     return bool(memory.paths or mentions(text) or paths.file_names(text))
 
 
+def is_named_by(memory: Memory, name: str) -> bool:
+    """Return whether a memory has an anchor's name in it, and does not merely describe that."""
+    return own_name_of(name) in re.findall(r"[\w$-]+", wording_of(memory))
+
+
 def mentions(text: str) -> list[Mention]:
     """Return the names that are in backticks, called, or shaped like code, in the text's order."""
     text = re.sub(_URL, " ", text)
@@ -64,22 +67,3 @@ def mentions(text: str) -> list[Mention]:
         if len(found) == _MOST:
             break
     return list(found.values())
-
-
-def spelled_out(names: Iterable[str], text: str) -> list[str]:
-    """Return the few names whose words the text has, as "the retry limit" has `retry_limit`."""
-    for file in paths.file_names(text):
-        text = text.replace(file, " ")
-    words = {word.removesuffix("s") for word in _words_in(text)}
-    found = [
-        name
-        for name in names
-        if len(name.strip("_")) >= _SHORTEST_WORD
-        and not name.startswith("__")
-        and words.issuperset(word.removesuffix("s") for word in _words_in(name) or [name])
-    ]
-    return sorted(found, key=lambda name: (-len(name), name))[:_MOST_SPELLED_OUT]
-
-
-def _words_in(text: str) -> list[str]:
-    return [word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text)]

@@ -11,7 +11,6 @@ from gitmemo.model.anchors import EXISTS, parts_of
 
 Kind = Literal["function", "type", "value"]
 DEPRECATED = "deprecated"  # This token stands for a comment or an annotation that says so.
-_CONSTRUCTORS = ("__init__", "__new__", "constructor")
 _SENTENCE_SPACES = 3
 _IMPORT = re.compile(r"(?:import|from|use) ")
 
@@ -64,8 +63,7 @@ class Outline:
         if word:
             read = [statement for each in self.named(definition) for statement in each.read(word)]
             return _having(list(map(_without_sentences, read)) if self.is_parsed else read, word)
-        found = [statement for each in self.named(definition) for statement in each.statements]
-        return self._heading(definition) if name.endswith("()") and found else found
+        return [statement for each in self.named(definition) for statement in each.statements]
 
     def fingerprint(self, name: str) -> str | None:
         """Return None if there is no such thing. Its own name is left out, to find it renamed."""
@@ -87,7 +85,7 @@ class Outline:
             text = " ".join(each.text for each in statements)
         own_name = parts_of(name)[0].rpartition(".")[2]
         text = _whole_word(own_name).sub("", text, count=1) if own_name else text
-        return f"{crc32(text.encode(errors='replace')):08x}"
+        return digest(text)
 
     def source(self, name: str) -> str:
         """Return the definition that holds it as it is written, with a line or two around it."""
@@ -100,14 +98,9 @@ class Outline:
         # At the end of the file, no line shows that nothing follows.
         return "\n".join(self.lines[start : end + 1]) if end < len(self.lines) else ""
 
-    def _heading(self, name: str) -> list[Statement]:
-        """Return how a class is declared and called, without what it does."""
-        constructors = [
-            member
-            for member in self.members(name)
-            if member.own_name in (*_CONSTRUCTORS, name.rpartition(".")[2])
-        ]
-        return [first for each in self.named(name) + constructors for first in each.statements[:1]]
+
+def digest(text: str) -> str:
+    return f"{crc32(text.encode(errors='replace')):08x}"
 
 
 def _without_sentences(statement: Statement) -> Statement:

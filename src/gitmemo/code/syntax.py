@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import count, islice, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitmemo.code.outline import DEPRECATED, Definition, Kind, Statement
@@ -61,6 +62,7 @@ _GRAMMARS = {
         word_set("function_declaration method_declaration"),
         word_set("type_spec type_alias"),
         word_set("const_spec var_spec field_declaration method_elem"),
+        word_set("const var type"),  # These keywords stand before a group, or before each line.
     ),
     ".rs": _Grammar(
         "rust",
@@ -104,8 +106,15 @@ _STRINGS = word_set(
     "string concatenated_string template_string string_literal interpreted_string_literal"
 )
 _CASTS = word_set("as_expression satisfies_expression non_null_expression")
+_WITH_OPTIONAL_BRACES = word_set("match_arm closure_expression")
 # Python's annotations include these, which do nothing when the program runs.
 _OVERLOAD, _CAST = r"@(?:\w+\.)?overload\b", r"(?:t\.|typing\.)?cast"
+# These decorators and attributes are for compilers and checkers. Others change what code does.
+_INERT = re.compile(
+    r"@(?:\w+\.)?(?:final|override|SuppressWarnings)\b"
+    r"|#!?\[(?:\w+\]|(?:allow|warn|deny|expect|inline|doc|derive|must_use|deprecated)\b)"
+)
+_DECORATIONS = word_set("decorator annotation attribute_item inner_attribute_item")
 _QUOTED = re.compile(r"""(?s)([A-Za-z]*)(\"{3}|'{3}|["'`])(.*)\2""")
 # Java, JSDoc, Go, Sphinx and Rust say so in these ways.
 _DEPRECATED = re.compile(r"@[Dd]eprecated\b|\bDeprecated: |\.\. deprecated::|#\[deprecated")
@@ -115,12 +124,19 @@ def can_parse(path: str) -> bool:
     return os.path.splitext(path)[1] in _GRAMMARS
 
 
-def definitions_in(path: str, text: str) -> list[Definition]:
-    """Return a file's definitions. The first, which has no name, is the whole file."""
+def has_errors(path: str, text: str) -> bool:
+    return _parsed(path, text).find(kind="ERROR") is not None
+
+
+def _parsed(path: str, text: str) -> "SgNode":
     from ast_grep_py import SgRoot
 
-    grammar = _GRAMMARS[os.path.splitext(path)[1]]
-    root = SgRoot(text, grammar.name).root()
+    return SgRoot(text, _GRAMMARS[os.path.splitext(path)[1]].name).root()
+
+
+def definitions_in(path: str, text: str) -> list[Definition]:
+    """Return a file's definitions. The first, which has no name, is the whole file."""
+    grammar, root = _GRAMMARS[os.path.splitext(path)[1]], _parsed(path, text)
     kinds = sorted(grammar.functions | grammar.types | grammar.values)
     found = [Definition("", "type", _lines_of(root), partial(_statements, grammar, root))]
     for node in root.find_all(any=[{"kind": kind} for kind in kinds]):
@@ -173,12 +189,19 @@ def _holds_function(node: "SgNode") -> bool:
 
 def _with_wrappers(node: "SgNode") -> "SgNode":
     while (outer := node.parent()) and outer.kind() in _WRAPPERS:
-        if sum(child.kind() == node.kind() for child in outer.children()) > 1:
+        if _has_fellow(node, outer):
             # In Go, a constant without a value takes one from its place among the others.
             is_counted = node.kind() == "const_spec" and "iota" in outer.text()
             return outer if is_counted else node
         node = outer
     return node
+
+
+def _has_fellow(node: "SgNode", outer: "SgNode") -> bool:
+    """Return whether a wrapper holds others of a node's kind. It may hold thousands."""
+    children = takewhile(bool, map(outer.child, count()))
+    alike = (child for child in children if child and child.kind() == node.kind())
+    return len(list(islice(alike, 2))) > 1
 
 
 def _lines_of(node: "SgNode") -> range:
@@ -191,9 +214,9 @@ def _statements(grammar: _Grammar, top: "SgNode", word: str) -> list[Statement]:
     # A type's annotations are all that it consists of.
     left_out = frozenset[str]() if _is_type_declaration(top) else grammar.annotations
     depth, line = 0, _lines_of(top).start
-    tokens = [_deprecation(each) for each in _preamble(top)]
+    tokens: list[str] = []
     found: list[Statement] = []
-    waiting: list[SgNode | str | int] = [0, top]
+    waiting: list[SgNode | str | int] = [0, top, *_preamble(top)]
     while waiting:
         item = waiting.pop()
         if isinstance(item, str):
@@ -214,24 +237,51 @@ def _parts(node: "SgNode", left_out: frozenset[str]) -> "list[SgNode | str | int
     kind = node.kind()
     if kind in left_out or kind.endswith("comment") or _is_docstring(node, kind):
         return [_deprecation(node)]
+    if kind in _DECORATIONS and _INERT.match(node.text()):
+        return [_deprecation(node)]
     if kind == "decorated_definition" and re.match(_OVERLOAD, node.text()):
         return []
     if kind in _STRINGS:
-        return [f'"{_string_value(node)}"']
+        return [_string_token(node)]
     children = node.children()
     if not children:
         token = node.text()
         if token in _PUNCTUATION or kind == "line_continuation" or _starts_annotation(node, token):
             return []
-        return [token.lower() if token[:1].isdigit() else " ".join(token.split())]
+        if token == "|" and node.prev() is None:  # Prettier starts a long union with one.
+            return []
+        return [_number(token) if token[:1].isdigit() else " ".join(token.split())]
+    if (plain := _without_optional(node, kind, children)) is not None:
+        return plain
     if kind in _BLOCKS:
         return [1, *(part for child in children for part in (child, 0)), -1]
+    return ["(", *children, ")"] if kind in _GROUPS else [*children]
+
+
+def _without_optional(
+    node: "SgNode", kind: str, children: "list[SgNode]"
+) -> "list[SgNode | str | int] | None":
+    """Return a node's parts without the casts, types, quotes or brackets that change nothing."""
     if kind in _CASTS:
         return [children[0]]
     if kind == "call" and re.fullmatch(_CAST, children[0].text()):
         arguments = [child for child in children[1].children() if child.is_named()]
         return [*arguments[-1:]]
-    return ["(", *children, ")"] if kind in _GROUPS else [*children]
+    if kind == "let_declaration" and (type_ := node.field("type")):
+        start = type_.range().start.index
+        return [c for c in children if c.kind() != ":" and c.range().start.index != start]
+    if kind == "pair" and _outer_kind(node) == "object":
+        return [children[0].text().strip("'\""), *children[1:]]
+    if kind == "argument_list" and len(children) == 2 and _outer_kind(node) == "class_definition":
+        return []
+    if kind == "block" and len(children) == 3 and _outer_kind(node) in _WITH_OPTIONAL_BRACES:
+        return [children[1]]
+    return None
+
+
+def _outer_kind(node: "SgNode") -> str:
+    outer = node.parent()
+    return outer.kind() if outer else ""
 
 
 def _is_type_declaration(node: "SgNode") -> bool:
@@ -240,8 +290,8 @@ def _is_type_declaration(node: "SgNode") -> bool:
 
 
 def _preamble(node: "SgNode") -> Iterator["SgNode"]:
-    """Yield the comments and attributes that stand right before a node."""
-    while (before := node.prev()) and before.kind().endswith(("comment", "attribute_item")):
+    """Yield the comments and decorators that stand right before a node, the nearest first."""
+    while (before := node.prev()) and before.kind().endswith(("comment", *_DECORATIONS)):
         yield (node := before)
 
 
@@ -259,10 +309,22 @@ def _starts_annotation(node: "SgNode", token: str) -> bool:
     return after is not None and after.kind() == "type"
 
 
-def _string_value(node: "SgNode") -> str:
+def _number(token: str) -> str:
+    return re.sub(r"^(\d+\.\d*?)0*$", r"\1", token.lower().replace("_", ""))
+
+
+def _string_token(node: "SgNode") -> str:
     """Return a string without what formatters choose: its quotes, and where it is wrapped."""
-    if node.kind() == "concatenated_string":
-        return "".join(_string_value(part) for part in node.children() if part.kind() == "string")
-    quoted = _QUOTED.fullmatch(node.text())
-    value = quoted[3] if quoted else node.text()
-    return re.sub(r"""\\?["']""", "'", value)
+    is_joined = node.kind() == "concatenated_string"
+    parts = [part for part in node.children() if part.kind() == "string"] if is_joined else [node]
+    prefixes, text = set[str](), ""
+    for part in parts:
+        quoted = _QUOTED.fullmatch(part.text())
+        prefix, value = (quoted[1].lower(), quoted[3]) if quoted else ("", part.text())
+        for slot in part.children():
+            if slot.kind() in ("interpolation", "template_substitution"):
+                value = value.replace(slot.text(), "".join(slot.text().split()))
+                prefixes.add("f")
+        prefixes.update(set(prefix) & ({"b", "r"} if "\\" in value else {"b"}))
+        text += re.sub(r"""\\?["']""", "'", value)
+    return f'{"".join(sorted(prefixes))}"{text}"'

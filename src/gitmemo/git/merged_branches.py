@@ -184,17 +184,21 @@ def _patch_ids(git: Git, commits: str) -> set[str]:
 
 
 def _changes(git: Git, commits: str) -> list[set[tuple[str, ...]]]:
-    """Return each commit's changes as pairs of neighbouring words, which outlast small edits."""
-    found: list[set[tuple[str, ...]]] = []
+    """Return what each commit brought, as pairs of neighbouring words, which outlast small edits.
+
+    What it took away counts only if it brought nothing, since any rival edit takes that away too.
+    """
+    found: list[dict[str, set[tuple[str, ...]]]] = []
     file = ""
     for line in decode(_patches(git, commits)).split("\n"):
         if re.fullmatch("[0-9a-f]{40,64}", line):
-            found.append(set())
+            found.append({"+": set(), "-": set()})
         elif line.startswith("diff "):
             file = line
         elif line.startswith(("+", "-")) and not line.startswith(("+++ ", "--- ")):
             words = ["", *re.findall(r"\w+", line)]
-            found[-1].update((file, line[0], *pair) for pair in pairwise(words))
-        elif line.startswith(("new file", "deleted file")):
-            found[-1].add((file, line[:3]))
-    return found
+            found[-1][line[0]].update((file, *pair) for pair in pairwise(words))
+    return [
+        sides["+"] - sides["-"] or {("-", *pair) for pair in sides["-"] - sides["+"]}
+        for sides in found
+    ]

@@ -8,8 +8,10 @@ from gitmemo.model.memory import Memory
 
 # This entry says that the code had none of a memory's names, so its commit need not be searched.
 NONE_FOUND = "none"
+UNTOLD_FILE = "*"  # A thing in this file is looked for by its name.
+NO_FINGERPRINT = "00000000"  # For a thing, this says that the memory holds without it too.
 EXISTS = "?"  # A name that ends in this need only be there, and not be deprecated.
-_SPELLED = re.compile(r"([0-9a-f]{8}) (.+)#([^#]*)")
+_SPELLED = re.compile(r"([0-9a-f]{8})(?:/([0-9a-f]{8}))? (.+)#([^#]*)")
 _MOST_STATES = 3
 
 
@@ -17,9 +19,11 @@ class Anchor(NamedTuple):
     file: str
     name: str  # docs/format.md has the forms of a name. An empty one stands for the file.
     fingerprint: str
+    gist: str = ""  # It covers only what the memory says. While it holds, other changes are none.
 
     def __str__(self) -> str:
-        return f"{self.fingerprint} {self.file}#{self.name}"
+        gist = f"/{self.gist}" if self.gist else ""
+        return f"{self.fingerprint}{gist} {self.file}#{self.name}"
 
     @property
     def subject(self) -> tuple[str, str]:
@@ -27,21 +31,27 @@ class Anchor(NamedTuple):
 
 
 def parts_of(name: str) -> tuple[str, str]:
-    """Return the definition in an anchor's name, and the word whose uses alone count, if any."""
+    """Return the definition in an anchor's name, and the word whose uses it stands for instead."""
     definition, _, word = name.removesuffix(EXISTS).removesuffix(")").partition("(")
     return definition, word
+
+
+def own_name_of(name: str) -> str:
+    """Return the last word of an anchor's name, such as `send` for Client.send."""
+    definition, word = parts_of(name)
+    return word or definition.rpartition(".")[2]
 
 
 def label_of(name: str) -> str:
     """Return an anchor's name as a person would say it."""
     definition, word = parts_of(name)
-    return f"`{word}` in `{definition}`" if word and definition else f"`{word or definition}`"
+    return f"`{word or definition}`"
 
 
 def read_anchors(entries: Iterable[str]) -> list[Anchor]:
     """Return the anchors. An entry in another form is someone's own, and is passed over."""
     matches = filter(None, map(_SPELLED.fullmatch, entries))
-    return [Anchor(match[2], match[3], match[1]) for match in matches]
+    return [Anchor(match[3], match[4], match[1], match[2] or "") for match in matches]
 
 
 def subjects_of(memory: Memory) -> set[tuple[str, str]]:
@@ -60,18 +70,18 @@ def with_anchors(memory: Memory, entries: Iterable[str]) -> Memory:
 
 
 def with_earlier_states(new: Iterable[str], old: Iterable[str]) -> tuple[str, ...]:
-    """Add the last few fingerprints of each definition, which other branches may still have."""
+    """Add the last few fingerprints of each thing, which other branches may still have."""
     entries, earlier = list(new), read_anchors(old)
     for anchor in read_anchors(entries):
         others = [each for each in earlier if each.subject == anchor.subject and each != anchor]
-        entries += map(str, others[: _MOST_STATES - 1] if anchor.name else ())
-    return tuple(entries)
+        entries += map(str, others[: _MOST_STATES - 1] if anchor.name or anchor.gist else ())
+    return tuple(dict.fromkeys(entries))
 
 
 class Drift(NamedTuple):
-    """A Drift is one way in which the code has moved on. A mere move has no reason."""
+    """A Drift is one way in which the code has moved on. Only one with a reason makes a mark."""
 
-    kind: Literal["changed", "gone", "renamed", "deleted", "edited"]
+    kind: Literal["changed", "gone", "renamed", "deleted", "edited", "unreadable"]
     subject: str  # It is one of the memory's paths, or an anchor's name.
     reason: str
     new_paths: Sequence[str] = ()

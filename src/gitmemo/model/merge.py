@@ -66,7 +66,6 @@ def merge_memory(base: Memory, ours: Memory, theirs: Memory) -> Memory:
     lists: dict[str, Any] = {
         name: merge_list(getattr(base, name), getattr(later, name), getattr(earlier, name))
         for name in LIST_FIELDS
-        if name != "anchors"  # Those describe one state of the code, so they stay together.
     }  # 2
     life = _surviving_status(base, later, earlier)
     only_earlier_moved = later.namespace == base.namespace and earlier.namespace != base.namespace

@@ -43,7 +43,7 @@ def absorb(survivor: Memory, twin: Memory) -> Memory:
     worded = [memory for memory in (survivor, twin) if memory.steers] or [survivor, twin]
     # Nor may a twin's paths confine a rule that holds everywhere.
     everywhere = [memory for memory in (survivor, twin) if memory.is_rule and memory.is_standing]
-    anchored = everywhere if not (survivor.pinned or twin.pinned) else []
+    general = everywhere if not (survivor.pinned or twin.pinned) else []
     return survivor._replace(
         type=max(survivor, twin, key=_rank).type,
         title=next((memory.title for memory in worded if memory.title), None),
@@ -52,7 +52,7 @@ def absorb(survivor: Memory, twin: Memory) -> Memory:
         key=survivor.key or twin.key,
         pinned=survivor.pinned or twin.pinned,
         tags=union(survivor.tags, twin.tags),
-        paths=reduce(union, (memory.paths for memory in anchored or (survivor, twin))),
+        paths=reduce(union, (memory.paths for memory in general or (survivor, twin))),
         commands=union(survivor.commands, twin.commands),
         confidence=max(survivor.confidence, twin.confidence),
         importance=max(survivor.importance, twin.importance),

@@ -9,7 +9,7 @@ from gitmemo.model.disputes import Dispute
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
 from gitmemo.recall import search
-from gitmemo.recall.anchors import Anchors, files_in_play
+from gitmemo.recall.by_path import PathIndex, files_in_play
 from gitmemo.recall.hits import BUDGET, LEAST_BUDGET, STALE_SECONDS, Context, Hit, is_match
 from gitmemo.recall.render import MOST_RECALLED, Draft, Layout, Rendered
 from gitmemo.store.query import Selection
@@ -36,7 +36,7 @@ class Sources(NamedTuple):
     # It takes a prompt, how many candidates are wanted, and the ids that need be no candidates.
     match: Callable[[list[Selection], str, int, Collection[str]], list[Hit]]
     find_stale: Callable[[Sequence[Memory], float], dict[str, str]]
-    anchors: Anchors
+    by_path: PathIndex
     former_paths: Callable[[Sequence[str]], list[str]]
 
 
@@ -172,10 +172,10 @@ class Contexts:
 
     def _about_files(self, selected: list[Selection], text: str, paths: Sequence[str]) -> list[Hit]:
         """Return the memories about these files. One that the code has outrun goes last."""
-        anchored = [selection for selection in selected if selection.catalog.has_paths()]
-        files = files_in_play(self._workspace.checkout, text, paths) if anchored else []
+        with_paths = [selection for selection in selected if selection.catalog.has_paths()]
+        files = files_in_play(self._workspace.checkout, text, paths) if with_paths else []
         files += self._sources.former_paths(files) if files else []
-        hits = self._sources.anchors.about(anchored, files)
+        hits = self._sources.by_path.about(with_paths, files)
         stale = self._sources.find_stale(
             [hit.memory for hit in hits[:_MOST_THAT_FIT]], STALE_SECONDS
         )
@@ -189,7 +189,7 @@ class Contexts:
         folder, unseen = checkout.relative(checkout.folder), self._unseen(selected)
 
         def rules_about(place: str) -> list[Hit]:
-            hits = self._sources.anchors.about(unseen, [place])
+            hits = self._sources.by_path.about(unseen, [place])
             return [hit for hit in hits if hit.memory.is_rule and not hit.memory.is_standing]
 
         # A rule that covers the folder matches any file in it. A folder of packages has too many
@@ -286,8 +286,8 @@ def _is_likely(hit: Hit) -> bool:
 
 def _blended(by_text: list[Hit], by_file: list[Hit]) -> list[Hit]:
     """Merge the hits: first those found both ways, then each kind in turn, so that both get in."""
-    anchors = {hit.memory.id for hit in by_file}
-    ranks = [(-1 if hit.memory.id in anchors else n, hit) for n, hit in enumerate(by_text)]
+    of_files = {hit.memory.id for hit in by_file}
+    ranks = [(-1 if hit.memory.id in of_files else n, hit) for n, hit in enumerate(by_text)]
     return [hit for _, hit in sorted([*ranks, *enumerate(by_file)], key=lambda pair: pair[0])]
 
 

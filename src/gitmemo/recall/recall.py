@@ -13,7 +13,7 @@ from gitmemo.model.memory import Memory, is_generated_id
 from gitmemo.model.progress import Progress, no_progress
 from gitmemo.model.text import plural
 from gitmemo.recall import search
-from gitmemo.recall.anchors import Anchors
+from gitmemo.recall.by_path import PathIndex
 from gitmemo.recall.embeddings import Embeddings
 from gitmemo.recall.hits import STALE_SECONDS, Hit
 from gitmemo.state import STALENESS_LOCK
@@ -48,11 +48,11 @@ class Recall(PublicPart):
     """This is `Memories.recall`."""
 
     def __init__(
-        self, workspace: Workspace, ranker: Ranker | None = None, anchors: Anchors | None = None
+        self, workspace: Workspace, ranker: Ranker | None = None, by_path: PathIndex | None = None
     ) -> None:
         self._workspace = workspace
         self._ranker = ranker
-        self._anchors = anchors or Anchors()
+        self._by_path = by_path or PathIndex()
         self.embeddings = Embeddings(workspace)
 
     def search(self, query: str, limit: int = 10, chosen: Filter = _EVERY_ACTIVE) -> list[Hit]:
@@ -97,7 +97,7 @@ class Recall(PublicPart):
         """Return the maker of contexts for an agent that has these memories whole or listed."""
         from gitmemo.recall.context import Contexts, Sources
 
-        sources = Sources(self._matches, self.stale_reasons, self._anchors, self.former_paths)
+        sources = Sources(self._matches, self.stale_reasons, self._by_path, self.former_paths)
         return Contexts(self._workspace, sources, whole, listed)
 
     def files_being_changed(self) -> list[str]:

@@ -29,7 +29,7 @@ from gitmemo.store.workspace import Workspace
 if TYPE_CHECKING:
     from gitmemo.code.drift import Comparison
 
-_VERSION = 1  # Raise it whenever a result would come out differently.
+_VERSION = 2  # Raise it whenever a result would come out differently.
 _REASON_BYTES = 300
 # A file could change again within the same tick of its clock, and look unchanged.
 _SETTLED_NS = 50_000_000
@@ -61,8 +61,16 @@ class Result(NamedTuple):
         return Stale(self.memory, findings) if findings else None
 
     @property
+    def doubt(self) -> str | None:
+        """This says why it could not be checked, although it is about the code."""
+        if self.anchors is None:
+            return "it has no anchors, and this clone lacks its commit"
+        files = [drift.file or "its code" for drift in self.drifts if drift.kind == "unreadable"]
+        return f"{one_line(files[0])} cannot be read or parsed" if files else None
+
+    @property
     def is_checked(self) -> bool:
-        return self.anchors is not None and bool(self.anchors or self.memory.paths)
+        return not self.doubt and bool(self.anchors or self.memory.paths)
 
     @property
     def followed_paths(self) -> tuple[str, ...]:
@@ -174,12 +182,15 @@ class _Checker:
         mark, earlier = kept.get(key, (None, []))
         drifts = [Drift(*drift) for drift in earlier]
         # What was missing may have turned up in a file that the mark does not cover.
-        is_missing = any(drift.kind in ("gone", "deleted") for drift in drifts)
+        is_missing = any(drift.kind in ("gone", "deleted", "unreadable") for drift in drifts)
         if mark == self._mark(memory, anchors, drifts) and not (is_missing and self._is_thorough):
             return drifts
-        with self._in_time(), suppress(UnknownError):
+        with self._in_time():
             self._history.time_left()
-            drifts = self._comparison.drifts(memory, anchors)
+            try:
+                drifts = self._comparison.drifts(memory, anchors)
+            except UnknownError:
+                return [Drift("unreadable", "", "")]
             self.is_unfinished |= self._comparison.lacks_evidence
             if not self._comparison.lacks_evidence:
                 kept[key] = self._mark(memory, anchors, drifts), drifts

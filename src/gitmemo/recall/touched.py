@@ -1,79 +1,115 @@
 """This module finds the memories that one change to the code bears on."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 
 from gitmemo.code.anchoring import anchor_entries, files_at
 from gitmemo.code.drift import Comparison
-from gitmemo.code.files import Files
+from gitmemo.code.gist import stems_of
 from gitmemo.code.history import History
-from gitmemo.code.mentions import mentions, wording_of
+from gitmemo.code.mentions import is_named_by, mentions, wording_of
 from gitmemo.model import paths
-from gitmemo.model.anchors import Anchor, Drift, is_anchored, read_anchors
+from gitmemo.model.anchors import (
+    NO_FINGERPRINT,
+    Anchor,
+    Drift,
+    is_anchored,
+    own_name_of,
+    read_anchors,
+)
 from gitmemo.model.memory import Memory
 from gitmemo.recall.staleness import Stale
 
 
 def touched(
     history: History, base: str, changed: Collection[str], memories: Sequence[Memory], when: str
-) -> list[Stale]:
-    """Return the memories whose anchors or paths differ between `base` and the files on disk.
+) -> Iterator[Stale]:
+    """Yield the memories whose anchors or paths differ between `base` and the files on disk.
 
     One that has been confirmed or corrected since is left out. `when` names the change.
     """
-    comparison = Comparison(history, None, when)
-    before = comparison.at(base)
-    derived = _anchors_at(before, changed, [m for m in memories if not is_anchored(m)])
-    found = []
+    change = _Change(history, base, changed, when)
+    derived = change.anchors_before([memory for memory in memories if not is_anchored(memory)])
     for memory in memories:
         anchors = read_anchors(derived.get(memory.id, memory.anchors))
-        differing = [
-            anchor
+        if findings := change.findings(memory, anchors):
+            yield Stale(memory, findings)
+
+
+class _Change:
+    def __init__(self, history: History, base: str, changed: Collection[str], when: str) -> None:
+        self._comparison = Comparison(history, None, when)
+        self._before, self._disk = self._comparison.at(base), self._comparison.disk
+        self._base, self._changed, self._when = base, changed, when
+
+    def findings(self, memory: Memory, anchors: Sequence[Anchor]) -> list[Drift]:
+        located = [self._strict(memory, self._located(anchor)) for anchor in anchors]
+        differing = [anchor for anchor in located if self._differs(memory, anchor)]
+        places = tuple(path for path in memory.paths if files_at(path, self._changed))
+        drifts = self._comparison.drifts(
+            memory._replace(paths=places, commit=self._base), differing
+        )
+        if findings := [drift for drift in drifts if drift.reason]:
+            return findings
+        if any(is_named_by(memory, anchor.name) for anchor in anchors):
+            return []
+        # A memory that names nothing finer than a file may be touched by any edit of it.
+        return [
+            Drift("edited", anchor.file, f"{anchor.file} was edited {self._when}", file=anchor.file)
             for anchor in anchors
-            if anchor.file in changed and _differs(before, comparison.disk, anchor)
+            if not anchor.name and anchor.file in self._changed and self._disk.has(anchor.file)
+            if anchor.fingerprint not in (self._disk.fingerprint(anchor.file, ""), NO_FINGERPRINT)
         ]
-        places = tuple(path for path in memory.paths if files_at(path, changed))
-        if differing or places:
-            drifts = comparison.drifts(memory._replace(paths=places, commit=base), differing)
-            findings = [drift for drift in drifts if drift.reason]
-            if findings := findings or _of_whole_files(comparison.disk, anchors, differing, when):
-                found.append(Stale(memory, findings))
-    return found
 
+    def anchors_before(self, memories: Sequence[Memory]) -> dict[str, list[str]]:
+        """Return anchors for those that have none, if they name something that changed."""
+        chosen = list(filter(self._may_be_touched, memories))
+        entries = anchor_entries(self._before, chosen)
+        return {memory.id: each for memory, each in zip(chosen, entries, strict=True)}
 
-def _anchors_at(
-    before: Files, changed: Collection[str], memories: Sequence[Memory]
-) -> dict[str, list[str]]:
-    """Return anchors for those that have none. Only one that names something changed needs any."""
-    if not memories:
-        return {}
-    words = {word for file in changed for word in re.findall(r"[\w$-]+", before.text(file) or "")}
-
-    def may_be_touched(memory: Memory) -> bool:
+    def _may_be_touched(self, memory: Memory) -> bool:
         text = wording_of(memory)
         places = [*memory.paths, *paths.file_names(text)]
-        is_named = any(mention.name in words for mention in mentions(text))
-        return is_named or bool(paths.matching(places, changed))
+        is_named = any(mention.name in self._files_by_word for mention in mentions(text))
+        return is_named or bool(paths.matching(places, self._changed))
 
-    chosen = list(filter(may_be_touched, memories))
-    entries = anchor_entries(before, chosen)
-    return {memory.id: each for memory, each in zip(chosen, entries, strict=True)}
+    @cached_property
+    def _files_by_word(self) -> dict[str, list[str]]:
+        """This has the changed files that had each word before, or have it if they are new."""
+        found = defaultdict(list)
+        for file in self._changed:
+            text = self._before.text(file) or self._disk.text(file) or ""
+            for word in set(re.findall(r"[\w$-]+", text)):
+                found[word].append(file)
+        return found
 
+    def _located(self, anchor: Anchor) -> Anchor:
+        """Return an anchor with the changed file that its thing has moved to since it was made."""
+        if anchor.file in self._changed or not anchor.name:
+            return anchor
+        files = self._files_by_word.get(own_name_of(anchor.name), [])
+        if not files or self._disk.fingerprint(*anchor.subject):
+            return anchor
+        states = (self._before, self._disk)
+        homes = (file for file in files if any(s.fingerprint(file, anchor.name) for s in states))
+        return anchor._replace(file=next(homes, anchor.file))
 
-def _differs(before: Files, disk: Files, anchor: Anchor) -> bool:
-    return not anchor.name or before.fingerprint(*anchor.subject) != disk.fingerprint(
-        *anchor.subject
-    )
+    def _strict(self, memory: Memory, anchor: Anchor) -> Anchor:
+        """Whoever changes a function can tell at once, so any change of a named one counts."""
+        if anchor.gist and anchor.file in self._changed and is_named_by(memory, anchor.name):
+            outline = self._disk.outline(anchor.file)
+            if outline and any(each.kind == "function" for each in outline.named(anchor.name)):
+                return anchor._replace(gist="")
+        return anchor
 
-
-def _of_whole_files(
-    disk: Files, anchors: Sequence[Anchor], differing: Sequence[Anchor], when: str
-) -> list[Drift]:
-    """A memory that is tied to nothing finer than a file may be touched by any edit of it."""
-    if any(anchor.name for anchor in anchors):
-        return []
-    return [
-        Drift("edited", anchor.file, f"{anchor.file} was edited {when}", file=anchor.file)
-        for anchor in differing
-        if disk.has(anchor.file) and disk.fingerprint(*anchor.subject) != anchor.fingerprint
-    ]
+    def _differs(self, memory: Memory, anchor: Anchor) -> bool:
+        if anchor.file not in self._changed:
+            return False
+        if anchor.gist and self._disk.has(anchor.file):
+            stems = stems_of(memory.text)
+            return self._before.gist(*anchor.subject, stems) != self._disk.gist(
+                *anchor.subject, stems
+            )
+        return self._before.fingerprint(*anchor.subject) != self._disk.fingerprint(*anchor.subject)

@@ -31,11 +31,11 @@ _NO_DAMAGE = (
 _META = "CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID"
 
 # Raise the version whenever a table, or the meaning of what is in one, changes.
-_VERSION = 7
+_VERSION = 8
 WEIGHT = "importance * confidence"
 AMONG = "IN (SELECT value FROM json_each(?))"
 FOR_THE_TEAM = f"json_extract(fields, '$.extra.{PROPOSED_SCOPE}') IS NOT NULL"
-ANCHORED = "json_extract(fields, '$.paths') IS NOT NULL"
+WITH_PATHS = "json_extract(fields, '$.paths') IS NOT NULL"
 ABOUT_CODE = """(json_extract(fields, '$.commit') IS NOT NULL
     OR json_extract(fields, '$.anchors') IS NOT NULL)"""
 WITH_COMMANDS = "json_extract(fields, '$.commands') IS NOT NULL"
@@ -59,7 +59,7 @@ CREATE INDEX IF NOT EXISTS by_created ON memories (created);
 CREATE INDEX IF NOT EXISTS by_type ON memories (type) WHERE type != 'fact';
 CREATE INDEX IF NOT EXISTS off_project ON memories (namespace) WHERE namespace != 'project';
 CREATE INDEX IF NOT EXISTS by_weight ON memories ({WEIGHT}, updated, id);
-CREATE INDEX IF NOT EXISTS anchored ON memories (row) WHERE {ANCHORED};
+CREATE INDEX IF NOT EXISTS with_paths ON memories (row) WHERE {WITH_PATHS};
 CREATE INDEX IF NOT EXISTS about_code ON memories (status) WHERE {ABOUT_CODE};
 CREATE INDEX IF NOT EXISTS with_commands ON memories (status) WHERE {WITH_COMMANDS};
 CREATE INDEX IF NOT EXISTS conditional ON memories (namespace) WHERE {CONDITIONAL};
@@ -197,7 +197,7 @@ class Catalog(DisposableDatabase):
         return self.select(f"file {AMONG}", (_encode(list(filter(str.isprintable, paths))),))
 
     def has_paths(self) -> bool:
-        return bool(self.select(f"{ANCHORED} LIMIT 1"))
+        return bool(self.select(f"{WITH_PATHS} LIMIT 1"))
 
     def has_any_about_code(self) -> bool:
         return bool(self.select(f"{ABOUT_CODE} AND status = 'active' LIMIT 1"))
@@ -208,7 +208,9 @@ class Catalog(DisposableDatabase):
     def paths_after(self, row: int) -> list[tuple[str, list[str]]]:
         """Return the id and the paths of each memory that has any, and changed since that row."""
         columns = "id, json_extract(fields, '$.paths')"
-        query = f"SELECT {columns} FROM memories INDEXED BY anchored WHERE {ANCHORED} AND row > ?"
+        query = (
+            f"SELECT {columns} FROM memories INDEXED BY with_paths WHERE {WITH_PATHS} AND row > ?"
+        )
         return [(id_, _decoded(paths)) for id_, paths in self.database.execute(query, (row,))]
 
     def active(self) -> list[Memory]:

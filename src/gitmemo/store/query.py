@@ -21,10 +21,11 @@ from gitmemo.state import PAST_CATALOG
 from gitmemo.store.catalog import (
     ABOUT_CODE,
     AMONG,
-    ANCHORED,
     CONDITIONAL,
+    FOR_THE_TEAM,
     WEIGHT,
     WITH_COMMANDS,
+    WITH_PATHS,
     Catalog,
 )
 from gitmemo.store.store import Store
@@ -195,8 +196,17 @@ def _select(
     for store, catalog in catalogs.items():
         label = store.project.key if chosen.all_projects and store.project else None
         selection = Selection(store, catalog, condition, parameters, label)
+        if store.project is None and not chosen.everything and chosen.ids is None:
+            selection = _without_confirmations(selection)
         found.append(_sifted(view, selection, chosen, now))
     return found
+
+
+def _without_confirmations(selection: Selection) -> Selection:
+    """A confirmation that waits has only the text of the memory that it confirms."""
+    changing = f"{FOR_THE_TEAM} AND status = 'active' AND instr(fields, 'proposed_changes')"
+    ids = [m.id for m in selection.catalog.select(changing) if m.proposes_confirmation]
+    return selection.without(ids) if ids else selection
 
 
 def _status(chosen: Filter, now: str) -> _Clause:
@@ -269,7 +279,9 @@ def _sifted(view: Viewpoint, selection: Selection, chosen: Filter, now: str) -> 
             and (not files or bool(paths.concerned(memory.paths, files)))
         )
 
-    ids = [memory.id for memory in selection.memories(ANCHORED if files else "1") if passes(memory)]
+    ids = [
+        memory.id for memory in selection.memories(WITH_PATHS if files else "1") if passes(memory)
+    ]
     return selection._replace(condition=f"id {AMONG}", parameters=[json.dumps(ids)])
 
 

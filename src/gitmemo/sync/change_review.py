@@ -33,7 +33,8 @@ def review_change(workspace: Workspace, base: str, folder: str | None) -> list[S
     history, commit = History(root), _start_of_change(workspace.checkout, base)
     memories = [memory for memory in _memories(workspace, folder) if memory.is_of_project]
     try:
-        return touched(history, commit, history.changed_since(commit), memories, "by this change")
+        changed = history.changed_since(commit)
+        return list(touched(history, commit, changed, memories, "by this change"))
     except UnknownError:
         raise GitmemoError(f"This clone lacks the files of {one_line(base)}.") from None
 
@@ -65,8 +66,7 @@ def _fetch(checkout: Checkout, depth: int, *names: str) -> str | None:
 
 def _memories(workspace: Workspace, folder: str | None) -> list[Memory]:
     if folder is None and workspace.project_store in workspace.existing_stores:
-        recalled = [m for m in workspace.select(Filter()) if not m.proposes_confirmation]
-        return as_confirmed(workspace, recalled)
+        return as_confirmed(workspace, workspace.select(Filter()))
     files = read_folder(folder) if folder else _on_remote(workspace.checkout)
     if files.settings:
         files.settings.check_format()

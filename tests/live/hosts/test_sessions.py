@@ -278,7 +278,7 @@ def test_an_agent_that_changes_the_code_is_asked_and_confirms_in_one_call(agent,
 
     run = agent.ask("Return five.", edit, "Done.", confirm, "It holds.", arguments=may_write)
 
-    assert "`send` changed in this turn" in run.requests[2]
+    assert "`send` changed in the current work" in run.requests[2]
     assert len(run.requests) == 4 and a.memories.recall.stale() == []
 
 
@@ -291,4 +291,4 @@ def test_opencode_is_asked_about_a_change_with_the_next_prompt(agent, host, a):
     agent.ask("Return five.", host.shell("sed -i s/1/5/ net.py"), "Done.")
     [request] = agent.ask("Thanks.", arguments=["--continue"]).requests
 
-    assert "`send` changed in this turn" in request
+    assert "`send` changed in the current work" in request

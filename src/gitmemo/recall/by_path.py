@@ -1,4 +1,4 @@
-"""A memory is anchored to the files that its `paths` cover, and is recalled with them."""
+"""A memory is recalled with the files that its `paths` cover."""
 
 import os
 import threading
@@ -35,8 +35,8 @@ class _Patterns:
                 self.ids[pattern].add(memory_id)
 
 
-class Anchors:
-    """Anchors keeps each store's path patterns between questions. Threads may share it."""
+class PathIndex:
+    """A PathIndex keeps each store's path patterns between questions. Threads may share it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
