@@ -132,3 +132,13 @@ def test_it_is_not_asked_about_older_work_that_it_merges(a, session, memory, mon
     agent.prompt("Merge")
     a.git("merge", "--quiet", "--no-edit", "older")
     assert agent.stop() == {}
+
+
+def test_it_is_asked_again_after_a_confirmation_that_waits(a, session, connect, memory):
+    a.share()
+    write(a, CHANGED)
+    connect(a)("memory_confirm", ids=[memory.id])
+    agent = session()
+    agent.prompt("Return six")
+    write(a, CODE.replace("1", "6"))
+    assert memory.citation in agent.stop()["reason"]

@@ -349,3 +349,9 @@ def test_a_folder_that_moves_makes_the_paths_within_it_wrong(memories, a):
     memories.remember("Templates go in src/templates", paths=["src"])
     a.git("mv", "src", "lib")
     assert reasons(a) == ["src was renamed to lib"]
+
+
+def test_a_method_is_found_in_its_renamed_class(memories, a):
+    memories.remember("Client.send() blocks")
+    write(a, CODE.replace("Client", "Sender"))
+    assert reasons(a) == ["`Client.send` was renamed to `Sender.send`"]

@@ -91,10 +91,13 @@ def _base(history: History, started: float, commit: str) -> str:
 
 def _open_to_question(workspace: Workspace) -> list[Memory]:
     """A proposal stands in for the memory that it would change."""
-    amended = {id_ for proposal in workspace.for_the_team() for id_ in proposal.amends}
+    from gitmemo.recall.staleness import as_confirmed
+
+    changes = (each for each in workspace.for_the_team() if not each.proposes_confirmation)
+    amended = {id_ for proposal in changes for id_ in proposal.amends}
     recalled = map(workspace.recalled_in, workspace.existing_stores)
     memories = [memory for selection in recalled for memory in selection.about_code()]
-    return [m for m in memories if m.id not in amended and m.is_of_project]
+    return as_confirmed(workspace, [m for m in memories if m.id not in amended and m.is_of_project])
 
 
 def _changed_at(root: str, file: str) -> float:

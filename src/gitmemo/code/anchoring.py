@@ -117,7 +117,7 @@ class _Subject:
         return Anchor(file, name, self._files.fingerprint(file, name) or "", gist or "")
 
     def _counts_whole(self, file: str, name: str) -> bool:
-        """Any change counts in a value, in a short definition, and if nothing shows what is meant."""
+        """Any change counts in a value, in short code, and if nothing shows what is meant."""
         outline = self._files.outline(file)
         if outline is None or name.endswith(EXISTS):
             return True

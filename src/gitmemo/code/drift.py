@@ -105,8 +105,10 @@ class Comparison:
         outline = self.disk.outline(file)
         if outline is None or parts_of(name)[0] != name:
             return None
-        siblings = outline.members(name.rpartition(".")[0])
-        names = (sibling.name for sibling in siblings if sibling.kind != "value")
+        owner, _, own_name = name.rpartition(".")
+        namesakes = [each for each in outline.definitions if each.own_name == own_name]
+        near = outline.members(owner) if outline.named(owner) else namesakes
+        names = (each.name for each in near if each.kind != "value")
         alike = {other for other in names if outline.fingerprint(other) in known}
         return alike.pop() if len(alike) == 1 else None
 

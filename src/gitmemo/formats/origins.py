@@ -110,7 +110,8 @@ def changed_sources(workspace: Workspace) -> Iterator[tuple[Memory, str]]:
                 r.fields["text"] for r in sources.read_all(path, workspace, no_progress) if r.fields
             )
             there = {_fingerprint(str(text)) for text in texts}
-            reason = f"its source {known.get(name, name)} has changed: import that again"
+            change = "has changed: import that again" if there else "has no memories left"
+            reason = f"its source {known.get(name, name)} {change}"
             yield from ((memory, reason) for memory in memories if _origin(memory)[0] not in there)
 
 
