@@ -355,3 +355,12 @@ def test_a_method_is_found_in_its_renamed_class(memories, a):
     memories.remember("Client.send() blocks")
     write(a, CODE.replace("Client", "Sender"))
     assert reasons(a) == ["`Client.send` was renamed to `Sender.send`"]
+
+
+def test_what_was_gone_is_found_again_in_a_new_file(memories, a):
+    memories.remember(FETCH)
+    a.commit({FILE: "RETRY_LIMIT = 3\n"})
+    time.sleep(0.06)
+    assert len(reasons(a)) == 1
+    write(a, CODE, "src/pages.py")
+    assert reasons(a) == []

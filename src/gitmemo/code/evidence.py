@@ -1,10 +1,12 @@
 """This module finds the commits that changed what an anchor stands for."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from gitmemo.code.files import Files, outline_of
 from gitmemo.code.history import History, UnknownError
+from gitmemo.model.anchors import own_name_of
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line, plural
 
@@ -36,13 +38,13 @@ def evidence(
     now = disk.fingerprint(files[0], name)
     try:
         span = span_since(disk.history, memory)
-        steps = [step for file in files for step in _steps(disk.history, span, file, name, known)]
+        found = (step for file in files for step in _steps(disk.history, span, file, name, known))
+        # Of a thing that is gone, only the commit that removed it is told.
+        steps = list(found) if now else list(islice((s for s in found if s.new is None), 1))
         is_committed = disk.head.fingerprint(files[0], name) == now
     except UnknownError:
         return ""
-    if now is None:
-        steps = [step for step in steps if step.new is None][:1]
-    elif len(files) > 1:  # The move itself is no change.
+    if len(files) > 1:  # The move itself is no change.
         steps = [step for step in steps if step.old and step.new]
     parts = [in_commits([step.subject for step in steps])] if steps else []
     return " and ".join(parts if is_committed else [*parts, "in uncommitted work"])
@@ -64,11 +66,13 @@ def _steps(
         yield from (_Step(edit.subject, edit.old_blob, edit.new_blob) for edit in edits)
         return
     texts = history.texts({blob for edit in edits for blob in (edit.old_blob, edit.new_blob)})
-    written = ""
+    word, written = own_name_of(name), ""
     for edit in edits:
         before, after = texts.get(edit.old_blob, ""), texts.get(edit.new_blob, "")
         # Most commits leave it as it is written, and then neither version need be parsed.
         if written and written in before and written in after:
+            continue
+        if word not in before and word not in after:
             continue
         new = outline_of(file, after)
         if new.fingerprint(name) in known:

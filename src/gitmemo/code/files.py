@@ -20,7 +20,7 @@ _GREP = (
 )
 # git's time grows with the number of words. Beyond this many, reading every line is quicker.
 _MOST_PATTERNS = 150
-_LONGEST_LINE = 500
+_LONGEST_LINE, _MINIFIED_LINE = 500, 50_000
 # Prose, lock files and generated files repeat names, and define none.
 _NOT_CODE = re.compile(
     r"\.(?:mdx?|mdc|rst|adoc|txt|lock|sum|svg|snap|map|po|csv|jsonl|ipynb|min\.js|d\.ts)$"
@@ -144,10 +144,12 @@ def is_code(file: str) -> bool:
     return not _NOT_CODE.search(file) or file.endswith(("requirements.txt", "CMakeLists.txt"))
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=128)
 def outline_of(file: str, text: str) -> Outline:
     text = _decoded(text)
-    is_parsed = syntax.can_parse(file)
+    # The parser's time grows with the square of a line's length, and minified code is one line.
+    is_minified = len(text) > _MINIFIED_LINE * (text.count("\n") + 1)
+    is_parsed = syntax.can_parse(file) and not is_minified
     read = syntax.definitions_in if is_parsed else lines.definitions_in
     return Outline(text, read(file, text), is_parsed)
 

@@ -46,6 +46,7 @@ class Outline:
         self.lines = text.split("\n")
         self.definitions = definitions  # The first, which has no name, is the whole file.
         self.is_parsed = is_parsed
+        self._statements: dict[str, list[Statement]] = {}
         self._fingerprints: dict[str, str | None] = {}
         self._by_name: dict[str, list[Definition]] = defaultdict(list)
         for definition in definitions:
@@ -59,6 +60,11 @@ class Outline:
         return [d for d in self.definitions if d.name.rpartition(".")[0] == name and d.name]
 
     def statements(self, name: str) -> list[Statement]:
+        if name not in self._statements:
+            self._statements[name] = self._read(name)
+        return self._statements[name]
+
+    def _read(self, name: str) -> list[Statement]:
         definition, word = parts_of(name)
         if word:
             read = [statement for each in self.named(definition) for statement in each.read(word)]

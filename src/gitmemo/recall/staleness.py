@@ -18,7 +18,7 @@ from gitmemo import process
 from gitmemo.code.history import History, OutOfTimeError, UnknownError
 from gitmemo.errors import BusyError
 from gitmemo.model import paths
-from gitmemo.model.anchors import Anchor, Drift, is_anchored, read_anchors
+from gitmemo.model.anchors import Anchor, Drift, is_anchored, own_name_of, read_anchors
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import clipped, one_line
 from gitmemo.recall.moves import note_moves
@@ -181,9 +181,7 @@ class _Checker:
         key = f"drifts {self._root} {memory.id}"
         mark, earlier = kept.get(key, (None, []))
         drifts = [Drift(*drift) for drift in earlier]
-        # What was missing may have turned up in a file that the mark does not cover.
-        is_missing = any(drift.kind in ("gone", "deleted", "unreadable") for drift in drifts)
-        if mark == self._mark(memory, anchors, drifts) and not (is_missing and self._is_thorough):
+        if mark == self._mark(memory, anchors, drifts) and not self._may_be_back(drifts):
             return drifts
         with self._in_time():
             self._history.time_left()
@@ -195,6 +193,18 @@ class _Checker:
             if not self._comparison.lacks_evidence:
                 kept[key] = self._mark(memory, anchors, drifts), drifts
         return drifts
+
+    def _may_be_back(self, drifts: list[Drift]) -> bool:
+        """What was missing may have turned up in uncommitted work, which no mark covers."""
+        missing = [drift for drift in drifts if drift.kind in ("gone", "deleted", "unreadable")]
+        if not missing or not self._is_thorough:
+            return False
+        try:
+            texts = map(self._comparison.disk.text, self._history.changed_since("HEAD"))
+        except UnknownError:
+            return True
+        words = [own_name_of(drift.subject) if drift.kind == "gone" else "" for drift in missing]
+        return any(word in text for text in filter(None, texts) for word in words)
 
     def _mark(self, memory: Memory, anchors: list[Anchor], drifts: list[Drift]) -> int:
         """Return a number that changes whenever the result may have."""
