@@ -82,7 +82,7 @@ def test_a_name_like_a_secrets_is_no_false_alarm(memories, a):
 
 
 def test_the_mark_names_the_definition_and_the_commits_that_changed_it(memories, a):
-    memories.remember(FETCH)
+    memory = memories.remember(FETCH)
     memories.remember("RETRY_LIMIT is three")
     a.commit({FILE: CODE.replace("10", "20")}, "Wait longer")
     assert reasons(a) == ['`fetch_page` changed in 1 commit ("Wait longer")']
@@ -93,6 +93,8 @@ def test_the_mark_names_the_definition_and_the_commits_that_changed_it(memories,
     assert reasons(a) == [mark]
     assert mark in a.memories.context("why does fetch_page give up after ten seconds").text
     assert mark in a.run("search", "fetch_page").stdout and mark in a.run("verify").stdout
+    shown = a.run("show", memory.id).stdout
+    assert mark in shown and f"fetch_page in {FILE}" in shown
     write(a, CODE.replace("10", "40"))
     assert reasons(a) == [f"{mark} and in uncommitted work"]
     write(a, CODE)

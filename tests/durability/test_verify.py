@@ -75,7 +75,7 @@ def test_a_stale_memory_is_listed_until_it_is_confirmed(a):
     assert f"stale   {memory.id}" in a.run("verify").stdout
     a.run("verify", "--strict", status=1)
     a.run("verify", "--confirm", memory.id[:6])
-    assert a.json("verify") == {"ok": True, "memories": 1, "findings": []}
+    assert a.json("verify") == {"ok": True, "memories": 1, "findings": [], "unchecked": 1}
 
 
 @pytest.mark.parametrize("host", ["github", "gitlab"])

@@ -10,6 +10,7 @@ import click
 from gitmemo import BUDGET, LEAST_BUDGET
 from gitmemo.cli.app import App, field_value, indented, style, summary
 from gitmemo.cli.options import command, filter_options, reading_options
+from gitmemo.model.anchors import describe_anchors
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line, plural
@@ -105,7 +106,9 @@ def show(app: App, reference: str) -> None:
     if app.is_agents:
         app.memories.recall.note_opened([memory])
     use = app.memories.recall.use_of(memory)
-    app.answer({"use": use._asdict()} | memory.to_json(), _described(memory, str(use)), page=True)
+    stale = app.memories.recall.stale_reasons([memory] if memory.is_active else []).get(memory.id)
+    answer = {"use": use._asdict(), "stale": stale} | memory.to_json()
+    app.answer(answer, _described(memory, str(use), stale), page=True)
 
 
 @command("tour")
@@ -165,12 +168,14 @@ def _hit_lines(hit: Hit, explain: bool, with_project: bool) -> Iterator[str]:
         yield indent + style(hit.explanation, "dim")
 
 
-def _described(memory: Memory, use: str) -> Iterator[str]:
-    fields = memory.to_json() | {"used here": use}
+def _described(memory: Memory, use: str, stale: str | None) -> Iterator[str]:
+    fields = memory.to_json() | {"anchors": tuple(describe_anchors(memory)), "used here": use}
     del fields["text"], fields["rivals"]
     for name, value in fields.items():
         if value not in (None, (), False) or isinstance(value, float):
             yield f"{style(f'{one_line(name)}:'.ljust(14), 'dim')} {field_value(value, 300)}"
+    if stale:
+        yield style(f"\nPossibly stale: {stale}", "yellow")
     yield f"\n{memory.text}"
     for rival in memory.rivals:
         yield style(f"\nIn dispute with this version by {rival.author}:", "red")

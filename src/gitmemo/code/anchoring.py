@@ -10,8 +10,17 @@ from gitmemo.code.files import Files, is_code
 from gitmemo.code.gist import stems_of
 from gitmemo.code.mentions import Mention, mentions, wording_of
 from gitmemo.code.outline import Definition, Outline
+from gitmemo.code.syntax import can_parse
 from gitmemo.model import paths, secrets
-from gitmemo.model.anchors import EXISTS, NO_FINGERPRINT, NONE_FOUND, UNTOLD_FILE, Anchor
+from gitmemo.model.anchors import (
+    EXISTS,
+    NO_FINGERPRINT,
+    NONE_FOUND,
+    UNTOLD_FILE,
+    Anchor,
+    own_name_of,
+    read_anchors,
+)
 from gitmemo.model.memory import Memory
 
 _MOST_ANCHORS = 16
@@ -78,6 +87,7 @@ class _Subject:
         self._files = files
         self._text = wording_of(memory)
         self._paths = memory.paths
+        self._earlier = read_anchors(memory.anchors)
         self.mentions = mentions(self._text)
         self._words = set(re.findall(r"[\w$-]+", self._text))
         self._stems = stems_of(memory.text)
@@ -105,12 +115,20 @@ class _Subject:
         # A file has too many of any memory's words to be worth a gist beside something finer.
         wide = [] if subjects else self._given[:_MOST_GIVEN_FILES]
         anchors += [self._anchor(file, "", file in wide and is_code(file)) for file in self._given]
+        anchors += self._still_named({own_name_of(anchor.name) for anchor in anchors})
         return [
             self._discreet(anchor)
-            for anchor in anchors
+            for anchor in dict.fromkeys(anchors)
             if anchor.fingerprint and anchor.file.isprintable()
             if not self._holds_secret(*anchor.subject)
         ]
+
+    def _still_named(self, found: Collection[str]) -> Iterator[Anchor]:
+        """Keep the earlier anchors of names that were not found. Other branches may have those."""
+        for old in self._earlier:
+            if own_name_of(old.name) in self._words and own_name_of(old.name) not in found:
+                new = self._anchor(*old.subject, has_gist=bool(old.gist))
+                yield from (new._replace(fingerprint=new.fingerprint or NO_FINGERPRINT), old)
 
     def _anchor(self, file: str, name: str, has_gist: bool) -> Anchor:
         gist = self._files.gist(file, name, self._stems) if has_gist else None
@@ -134,7 +152,7 @@ class _Subject:
         """A file that git does not track may be private. It tells neither its name nor its hash."""
         if not self._files.is_untracked(anchor.file):
             return anchor
-        if not anchor.name:
+        if not anchor.name and not can_parse(anchor.file):  # Source code is too long to guess.
             return Anchor(anchor.file, "", NO_FINGERPRINT)
         return anchor if anchor.file in self._given else anchor._replace(file=UNTOLD_FILE)
 

@@ -55,6 +55,8 @@ class Comparison:
             how = self._how(memory, [file], name, known)
             reason = f"{label} changed {how}" if how else f"{label} differs{self._origin(memory)}"
             return self._drift("changed", name, reason, file, name)
+        if NO_FINGERPRINT in known:
+            return None
         places = self._places(file, name)
         if any(place in anchored for place in places) and not _names(memory, file):
             return None  # It was one of two copies, and the other has its own anchor.
@@ -65,7 +67,7 @@ class Comparison:
                 return self._drift("renamed", name, reason, new_file, new_name)
         if renamed := self._renamed(file, name, known):
             reason = f"{label} was renamed to {label_of(renamed)}"
-            reason = reason if is_named_by(memory, name) and NO_FINGERPRINT not in known else ""
+            reason = reason if is_named_by(memory, name) else ""
             return self._drift("renamed", name, reason, file, renamed)
         if moved := [other for other, new_name in places if other != file and new_name == name]:
             is_untold = file == UNTOLD_FILE
@@ -73,8 +75,6 @@ class Comparison:
             move = "" if is_untold else f"moved to {moved[0]} and "
             reason = f"{label} {move}changed {how}".rstrip()
             return self._drift("changed", name, reason, moved[0], name)
-        if NO_FINGERPRINT in known:
-            return None
         if self.disk.is_unreadable(file):
             return Drift("unreadable", name, "", file=file)
         how = self._how(memory, [file], name, known) if file != UNTOLD_FILE else self._when

@@ -59,6 +59,15 @@ def subjects_of(memory: Memory) -> set[tuple[str, str]]:
     return {anchor.subject for anchor in read_anchors(memory.anchors)}
 
 
+def describe_anchors(memory: Memory) -> list[str]:
+    """Return what a memory is anchored to, as a person would say it."""
+    described = []
+    for file, name in sorted(subjects_of(memory)):
+        thing, is_told = "".join(parts_of(name)), file != UNTOLD_FILE
+        described.append(f"{thing} in {file}" if thing and is_told else thing or file)
+    return described
+
+
 def is_anchored(memory: Memory) -> bool:
     return NONE_FOUND in memory.anchors or any(map(_SPELLED.fullmatch, memory.anchors))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gitmemo.model.anchors import NO_FINGERPRINT, Anchor, own_name_of, read_anchors, with_anchors
+from gitmemo.model.anchors import with_anchors
 from gitmemo.model.memory import Memory
 from gitmemo.store.workspace import Workspace
 
@@ -16,28 +16,12 @@ def anchored(workspace: Workspace, memories: Sequence[Memory]) -> list[Memory]:
         return list(memories)
     from gitmemo.code.mentions import may_name_code
 
-    here = [with_anchors(m, ())._replace(commit=workspace.code_commit) for m in memories]
-    naming = [memory for memory in here if memory.is_of_project and may_name_code(memory)]
+    naming = [memory for memory in memories if memory.is_of_project and may_name_code(memory)]
     found = _entries(workspace.code_root, naming) if naming else {}
-    entries = [found.get(memory.id, []) for memory in here]
     return [
-        with_anchors(memory, new + _absent(old, new))
-        for memory, old, new in zip(here, memories, entries, strict=True)
+        with_anchors(memory, found.get(memory.id, ()))._replace(commit=workspace.code_commit)
+        for memory in memories
     ]
-
-
-def _absent(memory: Memory, new: Sequence[str]) -> list[str]:
-    """Return the anchors of what a memory still names, but only other branches may have."""
-    from gitmemo.code.mentions import is_named_by
-
-    present = {own_name_of(anchor.name) for anchor in read_anchors(new)}
-    missing = [
-        anchor
-        for anchor in read_anchors(memory.anchors)
-        if own_name_of(anchor.name) not in present and is_named_by(memory, anchor.name)
-    ]
-    without = [Anchor(anchor.file, anchor.name, NO_FINGERPRINT) for anchor in missing]
-    return list(dict.fromkeys(map(str, without + missing)))
 
 
 def _entries(root: str, memories: Sequence[Memory]) -> dict[str, list[str]]:

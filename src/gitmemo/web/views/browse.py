@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from gitmemo import BUDGET, Stats
 from gitmemo.errors import InvalidError
+from gitmemo.model.anchors import describe_anchors
 from gitmemo.model.fields import whole_number
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
@@ -65,6 +66,7 @@ def memory(request: PageRequest) -> Response:
         "memory.html",
         memory=shown,
         use=request.memories.recall.use_of(shown),
+        anchored_to=describe_anchors(shown),
         stale=_stale(request, [shown]).get(shown.id),
         page=request.paged(lambda limit, skip: request.memories.log(shown.id, limit, skip)),
     )
