@@ -244,6 +244,7 @@ def test_very_deep_or_broken_code_is_no_error():
         ("a.py", "X", "X = f'{a+1}'", 'X = f"{a + 1}"'),
         ("a.js", "o", "const o = {'a': 1}", "const o = { a: 1 };"),
         ("a.ts", "T", "type T = 'a' | 'b'", "type T =\n  | 'a'\n  | 'b';"),
+        ("a.JSON", "a.b", '{"a":{"c":1,"b":["x,}"]}}', '{\n"a": {\n"b": [\n"x,}"\n]\n}\n}'),
         ("a.go", "N", "package p\nconst N = 1\n", "package p\nconst (\nN = 1\nM = 2\n)\n"),
         ("a.rs", "f", "fn f(){let a=m(|x| x);}", "fn f(){#[allow(x)] let a: u8=m(|x| { x });}"),
         ("a.java", "A.f", "class A{void f(){}}", 'class A{@SuppressWarnings("x") void f(){}}'),

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from functools import partial
 
 from gitmemo.code.outline import Definition, Kind, Statement
@@ -15,16 +16,19 @@ _COMMENT = re.compile(
     r"(\"[^\"]*\")|(?:^|\s)(?:#(?![a-z]+\b *[<\"A-Z_])|//|/\*).*|^\s*(?:\* |\*/|;|-- ).*"
 )
 _TOKEN = re.compile(r"[\w.-]+|[^\s\w\"',;\[\]{}]")
+_JSON_PIECE = re.compile(r'[{}\[\]]|(?:"(?:\\.|[^"\\])*+"?|[^"{}\[\],])++')
+_DEEPEST = 32
 _WITH_SECTIONS = (".toml", ".ini", ".cfg", ".conf", "")
 
 
 def definitions_in(path: str, text: str) -> list[Definition]:
     """Return a file's keys, named as in tool.ruff.select. The first is the whole file."""
-    has_sections = os.path.splitext(path)[1] in _WITH_SECTIONS
+    ending = os.path.splitext(path)[1].lower()
+    has_sections = ending in _WITH_SECTIONS
     statements: list[Statement] = []
     keys: list[str] = []
-    for number, line in enumerate(text.expandtabs().split("\n"), 1):
-        code = _COMMENT.sub(r"\1", line).rstrip()
+    lines = [_COMMENT.sub(r"\1", line).rstrip() for line in text.expandtabs().split("\n")]
+    for number, code in _one_key_each(lines) if ending == ".json" else enumerate(lines, 1):
         content = code.lstrip()
         if not content.strip("[]{}(),;"):
             continue
@@ -38,6 +42,15 @@ def definitions_in(path: str, text: str) -> list[Definition]:
         keys.append(key)
     whole = Definition("", "type", range(1, text.count("\n") + 2), lambda word: statements)
     return [whole, *_keyed(statements, keys)]
+
+
+def _one_key_each(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """Lay JSON out by its brackets, since a line may have any number of its keys."""
+    depth = 0
+    for number, line in enumerate(lines, 1):
+        for piece in _JSON_PIECE.findall(line):
+            depth += (piece in ("{", "[")) - (piece in ("}", "]"))
+            yield number, " " * min(depth, _DEEPEST) + piece.strip()
 
 
 def _keyed(statements: list[Statement], keys: list[str]) -> list[Definition]:

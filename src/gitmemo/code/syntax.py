@@ -121,7 +121,11 @@ _DEPRECATED = re.compile(r"@[Dd]eprecated\b|\bDeprecated: |\.\. deprecated::|#\[
 
 
 def can_parse(path: str) -> bool:
-    return os.path.splitext(path)[1] in _GRAMMARS
+    return _ending(path) in _GRAMMARS
+
+
+def _ending(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
 
 
 def has_errors(path: str, text: str) -> bool:
@@ -131,12 +135,12 @@ def has_errors(path: str, text: str) -> bool:
 def _parsed(path: str, text: str) -> "SgNode":
     from ast_grep_py import SgRoot
 
-    return SgRoot(text, _GRAMMARS[os.path.splitext(path)[1]].name).root()
+    return SgRoot(text, _GRAMMARS[_ending(path)].name).root()
 
 
 def definitions_in(path: str, text: str) -> list[Definition]:
     """Return a file's definitions. The first, which has no name, is the whole file."""
-    grammar, root = _GRAMMARS[os.path.splitext(path)[1]], _parsed(path, text)
+    grammar, root = _GRAMMARS[_ending(path)], _parsed(path, text)
     kinds = sorted(grammar.functions | grammar.types | grammar.values)
     found = [Definition("", "type", _lines_of(root), partial(_statements, grammar, root))]
     for node in root.find_all(any=[{"kind": kind} for kind in kinds]):
