@@ -5,7 +5,8 @@ python bench/dream.py DATA pairs     PAWS and the model-labelled developer sente
 python bench/dream.py DATA speed     time and memory, at --notes notes
 
 DATA holds stores/*.jsonl, pairs/paws.jsonl and scale/notes.jsonl.gz. A store has a memory in each
-row, whose `repeats_or_corrects` lists the rows, from 0, that it repeats or contradicts.
+row, whose `repeats_or_corrects` lists the rows, from 0, that it repeats or contradicts. A row may have
+a `checkout`: the path of a git repository and the commit at which the memory is saved.
 With GITMEMO_SEARCH_MEANING=0 it measures dream on words alone.
 """
 
@@ -21,6 +22,7 @@ from harness import milliseconds, print_table, read_notes, scratch_project
 from gitmemo.model.filters import Filter
 
 DEVELOPER_PAIRS = Path(__file__).parent.parent / "tests/dream/developer_pairs.jsonl"
+SAVED_FIELDS = ("title", "description", "paths")
 OUTCOMES = ("merged", "contradiction", "similar", "related", "not raised")
 
 
@@ -65,34 +67,54 @@ def pairs(data, _):
     print_table(("set", "label", "pairs", *OUTCOMES), rows)
 
 
+def check_out(project, repository, commit):
+    project.git("fetch", "--quiet", repository, commit)
+    project.git("checkout", "--quiet", "--detach", commit)
+
+
+def save_rows(project, rows):
+    """Return the rows as memories. Those with a `checkout` are saved there, and so get anchors."""
+    ids = []
+    for checkout, group in itertools.groupby(rows, lambda row: row.get("checkout")):
+        if checkout:
+            check_out(project, *checkout)
+        memories = project.open()
+        for row in group:
+            fields = {name: row[name] for name in SAVED_FIELDS if name in row}
+            ids.append(memories.remember(row["text"], allow_secret=True, **fields).id)
+    project.run("index")
+    return list(map(project.open().get, ids))
+
+
 def measure_store(rows):
     """Count the labelled pairs that each way of asking finds, and all else that it shows."""
-    labelled = [
-        (str(number), str(other))
-        for number, row in enumerate(rows)
-        for other in row.pop("repeats_or_corrects", ())
-    ]
-    counts = Counter(memories=len(rows), pairs=len(labelled))
     with scratch_project() as project:
-        memories = indexed(project, [row | {"tags": [str(at)]} for at, row in enumerate(rows)])
-        stored = {tag: memory for memory in memories.list() for tag in memory.tags}
-        reviews = memories.dreams.plan().reviews
+        stored = save_rows(project, rows)
+        labelled = [
+            (later, stored[number])
+            for later, row in zip(stored, rows, strict=True)
+            for number in row.get("repeats_or_corrects", ())
+        ]
+        counts = Counter(memories=len(rows), pairs=len(labelled))
+        reviews = project.open().dreams.plan().reviews
         counts.update(review.kind for review in reviews)
         for later, earlier in labelled:
-            ids = {stored[later].id, stored[earlier].id}
-            kinds = {review.kind for review in reviews if ids <= set(review.ids)}
+            kinds = {review.kind for review in reviews if {later.id, earlier.id} <= set(review.ids)}
             counts["in a review"] += bool(kinds)
             counts["in a likely one"] += bool(kinds - {"related"})
+            counts["called a contradiction"] += "contradiction" in kinds
             for source in ("mcp", "cli"):
-                shown = project.open(source=source).recall.related(stored[later])
-                counts[f"shown by {source}"] += stored[earlier] in [each.memory for each in shown]
+                shown = project.open(source=source).recall.related(later)
+                counts[f"shown by {source}"] += earlier.id in [each.memory.id for each in shown]
     return counts
 
 
 def stores(data, _):
-    found = ("in a review", "in a likely one", "shown by mcp", "shown by cli")
-    columns = ("memories", "pairs", *found, "contradiction", "similar", "related")
+    found = ("shown by mcp", "shown by cli", "in a review", "in a likely one")
+    labels = ("called a contradiction", "contradiction", "similar", "related")
+    columns = ("memories", "pairs", *found, *labels)
     counts = {path.stem: measure_store(read_notes(path)) for path in sorted(data.glob("stores/*"))}
+    counts["all"] = sum(counts.values(), Counter())
     rows = [(name, *(each[column] for column in columns)) for name, each in counts.items()]
     print_table(("store", *columns), rows)
 
