@@ -40,6 +40,15 @@ def test_a_shared_anchor_raises_a_loose_pair(a):
     assert review.reason == "both are about Money.round"
 
 
+def test_a_memory_is_raised_with_its_closest_though_that_has_many_closer_ones(a):
+    topics = ("ports", "logs", "caching", "headers", "timeouts", "certificates", "limits")
+    for topic in topics:
+        a.memories.remember(f"The edge proxy has its settings in the ops repository, with {topic}")
+    [old] = [memory for memory in a.memories.list() if "certificates" in memory.text]
+    new = a.memories.remember("Vault issues certificates")
+    assert {old.id, new.id} in [set(review.ids) for review in a.memories.dreams.plan().reviews]
+
+
 def test_loose_pairs_are_for_programs_or_on_request(a):
     ids = [a.memories.remember(text).id for text in LOOSE]
     done = a.run("dream", "--dry-run")

@@ -45,9 +45,9 @@ def test_only_the_closest_few_live_memories_are_shown(a):
     memories.forget(memories.remember(PORT_80))
     memories.remember(f"{PORT_80} today", type="session_state")
     assert related(memories, PORT_8080) == []
-    for name in ("staging", "production", "the office", "the lab"):
+    for name in ("staging", "production", "the office", "the lab", "the cloud"):
         memories.remember(f"The proxy listens on port 81 in {name}")
-    assert len(related(memories, "The proxy listens on port 82")) == 3
+    assert len(related(memories, "The proxy listens on port 82")) == 5
     assert related(memories, "Releases ship on Tuesday") == []
 
 
@@ -58,6 +58,12 @@ def test_a_shared_anchor_is_enough_but_a_shared_file_is_not(a):
     anchors = ["99999999 src/money.py#Money.round", "22222222 src/money.py#"]
     [found] = memories.recall.related(memories.remember("It always truncates", anchors=anchors))
     assert (found.memory.text, found.shared) == ("Halves go to the even neighbour", ["Money.round"])
+
+
+def test_a_short_correction_finds_a_long_note(a):
+    filler = " ".join(f"step{number}" for number in range(150))
+    old = a.memories.remember(f"The proxy is nginx. {filler}")
+    assert related(a.memories, "The proxy moved from nginx to caddy") == [old.text]
 
 
 def test_meaning_finds_a_correction_that_shares_no_word(model, load, a):

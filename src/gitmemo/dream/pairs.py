@@ -27,7 +27,7 @@ _Table = NDArray[np.void]
 
 _WORD_DIMENSIONS = 384
 # Raise it whenever a rule for reading or comparing texts changes.
-_VERSION = 2
+_VERSION = 3
 _ROW = np.dtype(
     [("digest", "u8"), ("fingerprint", "u8"), ("skeleton", "u8"), ("words", "i1", _WORD_DIMENSIONS)]
 )
@@ -46,6 +46,8 @@ _BLOCK_ROWS = 512
 _USUAL_NEIGHBOUR = 6
 _LEAST_LEAD = 0.04
 _CLEAR_LEAD = 0.2
+# A note with many close neighbours leaves no lead to its correction, for which it is the closest.
+_ALWAYS_RAISED = 2
 # This many variants of one sentence are a series, such as a line for each ticket, not a dispute.
 _SERIES = 5
 
@@ -205,13 +207,15 @@ def _nearest_earlier(
 def _close_pairs(
     memories: Sequence[Memory], saved: SavedPairs, in_series: NDArray[np.bool_]
 ) -> Iterator[Pair]:
-    """Yield the pairs that are closer to each other than either is to most of its neighbours."""
+    """Yield each memory with its closest neighbours, and the pairs that are closer than usual."""
     later, earlier, scores = (saved.links[name] for name in ("later", "earlier", "closeness"))
-    usual = _usual_closeness(saved.links, len(memories))
+    usual = _neighbour_closeness(saved.links, len(memories), _USUAL_NEIGHBOUR)
     leads = scores - (usual[later] + usual[earlier]) / 2
+    nearest = _neighbour_closeness(saved.links, len(memories), _ALWAYS_RAISED)
+    is_raised = (leads >= _LEAST_LEAD) | (scores >= np.minimum(nearest[later], nearest[earlier]))
     skeletons = saved.rows["skeleton"]
     is_one_series = in_series[later] & (skeletons[later] == skeletons[earlier])
-    for at in np.flatnonzero((leads >= _LEAST_LEAD) & ~is_one_series).tolist():
+    for at in np.flatnonzero(is_raised & ~is_one_series).tolist():
         first, second, lead = memories[earlier[at]], memories[later[at]], float(leads[at])
         reason = "they may repeat or contradict each other"
         if lead < _CLEAR_LEAD:
@@ -224,16 +228,16 @@ def _close_pairs(
             yield Pair(first, second, Relation("related", reason, lead))
 
 
-def _usual_closeness(links: _Table, size: int) -> NDArray[np.float64]:
-    """Return how close each row's usual neighbour is."""
+def _neighbour_closeness(links: _Table, size: int, rank: int) -> NDArray[np.float64]:
+    """Return how close each row's neighbour of this rank is. The closest has the rank 1."""
     ends = np.concatenate([links["later"], links["earlier"]])
     scores = np.tile(links["closeness"], 2)
     scores = scores[np.lexsort((-scores, ends))]
     counts = np.bincount(ends, minlength=size)
-    starts, has_enough = np.cumsum(counts) - counts, counts >= _USUAL_NEIGHBOUR
-    usual = np.full(size, CLOSE - _LEAST_LEAD)
-    usual[has_enough] = scores[starts[has_enough] + _USUAL_NEIGHBOUR - 1]
-    return usual
+    starts, has_enough = np.cumsum(counts) - counts, counts >= rank
+    found = np.full(size, CLOSE - _LEAST_LEAD)
+    found[has_enough] = scores[starts[has_enough] + rank - 1]
+    return found
 
 
 def _variants(memories: Sequence[Memory], rows: _Table) -> tuple[list[Pair], NDArray[np.bool_]]:

@@ -28,6 +28,8 @@ CLOSE = 0.22  # Memories that are less close are seldom about one thing.
 _LONGEST_TEXT = 6_000
 # Memories with just the same anchors come this share of the remaining way towards 1.
 _ANCHORS = 0.2
+# A square root would make up for length in full, but then a long note is close to everything.
+_LENGTH_ALLOWANCE = 1 / 3
 
 
 class Profile(NamedTuple):
@@ -81,8 +83,7 @@ def named_subjects(memory: Memory) -> frozenset[tuple[str, str]]:
 
 def closeness(first: Profile, second: Profile, meaning: Meaning | None = None) -> float:
     """Average how alike two memories are in words and in meaning, and add for shared anchors."""
-    shared_terms = first.weights.keys() & second.weights.keys()
-    words = math.fsum([first.weights[term] * second.weights[term] for term in shared_terms])
+    words = _alike_in_words(first.weights, second.weights)
     # Cosines tend to be near this root, so it stands in for whatever the model cannot read.
     sense = math.sqrt(words)
     if meaning:
@@ -94,6 +95,19 @@ def closeness(first: Profile, second: Profile, meaning: Meaning | None = None) -
         overlap = len(shared) / math.sqrt(len(first.subjects) * len(second.subjects))
         alike += (1 - alike) * _ANCHORS * overlap
     return alike
+
+
+def _alike_in_words(first: dict[str, float], second: dict[str, float]) -> float:
+    """Return the cosine, raised where one text is much longer than the other.
+
+    A correction is a line or two, so even if all its words are in a long note their cosine is low.
+    """
+    shared = first.keys() & second.keys()
+    if not shared:
+        return 0
+    cosine = math.fsum([first[term] * second[term] for term in shared])
+    shorter, longer = sorted((len(first), len(second)))
+    return min(1, cosine * math.pow(longer / shorter, _LENGTH_ALLOWANCE))
 
 
 def _readable(text: str, meaning: Meaning) -> float:

@@ -11,7 +11,7 @@ from gitmemo.recall.keywords import Keywords, rarest
 from gitmemo.store.query import Selection
 from gitmemo.store.workspace import Workspace
 
-_MOST_SHOWN = 3
+_MOST_SHOWN = 5
 _EXCERPT = 240
 _SHARE_OF_THE_CLOSEST = 0.6  # What is much further off than the closest would only distract.
 _SETTLED = 0.42  # Once words and anchors find a memory this close, meaning seldom finds a better.
