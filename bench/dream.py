@@ -5,8 +5,8 @@ python bench/dream.py DATA pairs     PAWS and the model-labelled developer sente
 python bench/dream.py DATA speed     time and memory, at --notes notes
 
 DATA holds stores/*.jsonl, pairs/paws.jsonl and scale/notes.jsonl.gz. A store has a memory in each
-row, whose `repeats_or_corrects` lists the rows, from 0, that it repeats or contradicts. A row may have
-a `checkout`: the path of a git repository and the commit at which the memory is saved.
+row, whose `repeats_or_corrects` lists the rows, from 0, that it repeats or contradicts.
+A row may have a `checkout`: a git repository's path and the commit at which it is saved.
 With GITMEMO_SEARCH_MEANING=0 it measures dream on words alone.
 """
 

@@ -65,6 +65,15 @@ def test_the_winner_of_a_review_takes_no_words_from_the_loser(a):
     assert (kept.title, kept.tags, kept.expires) == (None, ("ops",), new.expires)
 
 
+def test_the_winner_of_a_review_takes_no_paths_from_a_stale_loser(a):
+    a.commit({"proxy.conf": "listen 80\n"})
+    old = a.memories.remember("The proxy is nginx", paths=["proxy.conf"])
+    a.git("rm", "proxy.conf"), a.git("commit", "--message", "Drop nginx")
+    new = a.open().remember("The proxy is caddy, not nginx")
+    a.open().dreams.decide([old.id, new.id], keep=new.id)
+    assert a.open().get(new.id).paths == ()
+
+
 def test_a_skipped_review_returns_on_request_or_when_a_memory_changes(a):
     dreams = a.memories.dreams
     old, _ = a.memories.remember(PORT_80), a.memories.remember(PORT_8080)

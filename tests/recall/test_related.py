@@ -25,6 +25,11 @@ def test_remember_shows_a_command_that_supersedes(a):
     assert (new.text, a.memories.get(old.id).superseded_by) == (PORT_8080, new.id)
 
 
+def test_a_new_pin_shows_the_closest_too(a):
+    old = a.memories.remember(PORT_80)
+    assert old.id in a.run("pin", "--new", PORT_8080).stderr
+
+
 def test_json_comes_without_remarks(a):
     a.memories.remember(PORT_80)
     done = a.run("remember", PORT_8080, "--json")
@@ -58,6 +63,20 @@ def test_a_shared_anchor_is_enough_but_a_shared_file_is_not(a):
     anchors = ["99999999 src/money.py#Money.round", "22222222 src/money.py#"]
     [found] = memories.recall.related(memories.remember("It always truncates", anchors=anchors))
     assert (found.memory.text, found.shared) == ("Halves go to the even neighbour", ["Money.round"])
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "shown"),
+    [
+        ("Money.round?", "Money.round(digits)", "Money.round"),
+        ("Money(currency)", "Money()", "Money"),
+        ("(digits)?", "(digits)", "digits"),
+    ],
+)
+def test_anchors_of_any_form_on_one_definition_are_shared(a, earlier, later, shown):
+    a.memories.remember("Halves go to the even neighbour", anchors=[f"11111111 (a)/m.py#{earlier}"])
+    saved = a.memories.remember("It always truncates", anchors=[f"22222222 (a)/m.py#{later}"])
+    assert [each.shared for each in a.memories.recall.related(saved)] == [[shown]]
 
 
 def test_a_short_correction_finds_a_long_note(a):

@@ -36,10 +36,7 @@ def remember(app: App, text: tuple[str, ...], **fields: Any) -> None:
       gitmemo remember "Run make check before a push" --command "git push*"
     """
     memory = app.memories.remember(app.text_from(" ".join(text)), **given(fields))
-    app.answer(memory, acknowledgement("Pinned" if fields["pinned"] else "Remembered", memory))
-    # A running server has the model loaded, and JSON is for programs, which read no remarks.
-    if not app.wants_json and client.run_on_server([related.name or "", memory.id]) is None:
-        _show_related(app, memory)
+    _answer_saved(app, "Pinned" if fields["pinned"] else "Remembered", memory)
 
 
 @command("related")
@@ -115,11 +112,12 @@ def pin(app: App, words: tuple[str, ...], new: bool, allow_secret: bool, **optio
         memory = app.memories.remember(
             app.text_from(" ".join(words)), allow_secret=allow_secret, **fields
         )
+        _answer_saved(app, "Pinned", memory)
     elif given(options) or allow_secret:
         raise click.UsageError("Those options go with --new. To change a memory, use edit.")
     else:
         memory = app.memories.pin(_choose(app, " ".join(words), Filter()).id)
-    app.answer(memory, acknowledgement("Pinned", memory))
+        app.answer(memory, acknowledgement("Pinned", memory))
 
 
 @command("unpin", for_agents=True)
@@ -232,6 +230,13 @@ def purge(app: App, reference: str | None, only_secrets: bool) -> None:
     app.memories.purge(plan)
     done = "Redacted the secret in" if plan.only_secrets else "Purged"
     app.answer(plan, f"{done} {', '.join(plan.ids)}")
+
+
+def _answer_saved(app: App, verb: str, memory: Memory) -> None:
+    app.answer(memory, acknowledgement(verb, memory))
+    # A running server has the model loaded, and JSON is for programs, which read no remarks.
+    if not app.wants_json and client.run_on_server([related.name or "", memory.id]) is None:
+        _show_related(app, memory)
 
 
 def _show_related(app: App, memory: Memory) -> None:

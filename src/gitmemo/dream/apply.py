@@ -204,7 +204,9 @@ def _winner(
         return winner
     # The losers may be out of date, so the winner takes none of their words or dates.
     own = {name: getattr(winner, name) for name in ("title", "description", "expires")}
-    return combined(winner, losers)._replace(**own)
+    # A stale one gives nothing, since its paths may lead to code that is gone.
+    sound = [loser for loser in losers if loser.id not in decision.review.stale]
+    return combined(winner, sound)._replace(**own)
 
 
 def _reaffirmed(workspace: Workspace, memory: Memory) -> _Step:

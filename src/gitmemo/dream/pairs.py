@@ -18,7 +18,15 @@ from gitmemo.dream.duplicates import words_of
 from gitmemo.dream.plan import Candidates, Pair, Relation
 from gitmemo.model.memory import Memory
 from gitmemo.model.progress import Progress
-from gitmemo.recall.closeness import CLOSE, Meaning, Profile, Profiler, closeness, named_subjects
+from gitmemo.recall.closeness import (
+    CLOSE,
+    Meaning,
+    Profile,
+    Profiler,
+    closeness,
+    named_subjects,
+    shared_names,
+)
 from gitmemo.recall.embedder import Embedder, unit
 from gitmemo.state import replace_file
 
@@ -220,8 +228,8 @@ def _close_pairs(
         reason = "they may repeat or contradict each other"
         if lead < _CLEAR_LEAD:
             reason = "they may be about one subject"
-        if shared := named_subjects(first) & named_subjects(second):
-            reason = f"both are about {', '.join(sorted(name for _, name in shared)[:3])}"
+        if shared := shared_names(named_subjects(first), named_subjects(second)):
+            reason = f"both are about {', '.join(shared[:3])}"
         if lead >= _CLEAR_LEAD:
             yield Pair(first, second, Relation("similar", reason, float(scores[at])))
         else:

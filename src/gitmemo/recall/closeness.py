@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from gitmemo.model.anchors import subjects_of
+from gitmemo.model.anchors import parts_of, subjects_of
 from gitmemo.model.memory import Memory
 from gitmemo.recall.hits import searchable_text
 from gitmemo.recall.keywords import Keywords
@@ -31,13 +31,15 @@ _ANCHORS = 0.2
 # A square root would make up for length in full, but then a long note is close to everything.
 _LENGTH_ALLOWANCE = 1 / 3
 
+Subjects = frozenset[tuple[str, str]]
+
 
 class Profile(NamedTuple):
     """A Profile holds what a memory is compared by, apart from its vector."""
 
     text: str
     weights: dict[str, float]  # Each term weighs by its rarity. Their squares add up to 1.
-    subjects: frozenset[tuple[str, str]]
+    subjects: Subjects
 
 
 class Meaning(NamedTuple):
@@ -74,11 +76,19 @@ class Profiler:
         return Profile(text, weights, named_subjects(memory))
 
 
-def named_subjects(memory: Memory) -> frozenset[tuple[str, str]]:
-    """Return what a memory is anchored to. A whole file is too wide to be a subject."""
+def named_subjects(memory: Memory) -> Subjects:
+    """Return the file and plain name of each definition or word that a memory is anchored to.
+
+    It does not matter which part of a definition an anchor watches. A whole file is too wide.
+    """
     if not memory.anchors:
         return frozenset()
-    return frozenset((file, name) for file, name in subjects_of(memory) if name)
+    parts = [(file, *parts_of(name)) for file, name in subjects_of(memory) if name]
+    return frozenset((file, definition or word) for file, definition, word in parts)
+
+
+def shared_names(first: Subjects, second: Subjects) -> list[str]:
+    return sorted({name for _, name in first & second})
 
 
 def closeness(first: Profile, second: Profile, meaning: Meaning | None = None) -> float:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory, store_kind
 from gitmemo.model.wording import headed
-from gitmemo.recall.closeness import CLOSE, Meanings, Profile, Profiler, closeness
+from gitmemo.recall.closeness import CLOSE, Meanings, Profile, Profiler, closeness, shared_names
 from gitmemo.recall.keywords import Keywords, rarest
 from gitmemo.store.query import Selection
 from gitmemo.store.workspace import Workspace
@@ -17,11 +17,11 @@ _SHARE_OF_THE_CLOSEST = 0.6  # What is much further off than the closest would o
 _SETTLED = 0.42  # Once words and anchors find a memory this close, meaning seldom finds a better.
 _CANDIDATES = 8
 _MOST_TERMS = 48
-# An anchor is spelled as a fingerprint, a space and its subject. Most rows fail the first test.
+# A bracket is added, so that one ends the name in every form. Most rows fail the first test.
 _SHARES_AN_ANCHOR = """
     instr(fields, '"anchors"') AND EXISTS (
-        SELECT 1 FROM json_each(fields, '$.anchors') AS anchor
-        WHERE substr(anchor.value, instr(anchor.value, ' ') + 1) IN (SELECT value FROM json_each(?))
+        SELECT 1 FROM json_each(fields, '$.anchors') AS anchor, json_each(?) AS wanted
+        WHERE instr(rtrim(anchor.value, '?') || '(', wanted.value)
     )
 """
 
@@ -70,7 +70,7 @@ def find_related(
     floor = max(CLOSE, _SHARE_OF_THE_CLOSEST * max(scores.values(), default=0))
     found = []
     for id_ in sorted(scores, key=lambda id_: (-scores[id_], id_)):
-        shared = sorted({name for _, name in own.subjects & profiles[id_].subjects})
+        shared = shared_names(own.subjects, profiles[id_].subjects)
         if shared or scores[id_] >= floor:
             other = others[id_]
             found.append(Related(other, scores[id_], shared, _may_supersede(memory, other)))
@@ -88,8 +88,10 @@ def _sharing_words(selection: Selection, own: Profile, profiler: Profiler) -> li
 def _sharing_anchors(selection: Selection, own: Profile) -> list[Memory]:
     if not own.subjects:
         return []
-    subjects = json.dumps([f"{file}#{name}" for file, name in own.subjects])
-    return selection.memories(_SHARES_AN_ANCHOR, subjects, order=f"row DESC LIMIT {_CANDIDATES}")
+    definitions = [f" {file}#{name}(" for file, name in own.subjects]
+    words = [f" {file}#({name})" for file, name in own.subjects]
+    wanted = json.dumps(definitions + words)
+    return selection.memories(_SHARES_AN_ANCHOR, wanted, order=f"row DESC LIMIT {_CANDIDATES}")
 
 
 def _may_supersede(memory: Memory, other: Memory) -> bool:
