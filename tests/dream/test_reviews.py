@@ -49,6 +49,14 @@ def test_a_memory_is_raised_with_its_closest_though_that_has_many_closer_ones(a)
     assert {old.id, new.id} in [set(review.ids) for review in a.memories.dreams.plan().reviews]
 
 
+def test_a_stale_memory_is_shown_with_its_correction_before_it_is_shown_alone(a):
+    a.commit({"money.py": "def to_cents(amount):\n    return round(amount)\n"})
+    a.memories.remember("Halves go to the even neighbour in `to_cents`")
+    a.commit({"money.py": "def to_cents(amount):\n    return int(amount)\n"})
+    a.open().remember("`to_cents` truncates")
+    assert [review.kind for review in a.open().dreams.plan().reviews] == ["similar", "stale"]
+
+
 def test_loose_pairs_are_for_programs_or_on_request(a):
     ids = [a.memories.remember(text).id for text in LOOSE]
     done = a.run("dream", "--dry-run")

@@ -182,8 +182,12 @@ def _find_reviews(
         return tuple(most_trusted_first(latest_first))
 
     scored = [(_STALE_SCORE, review) for review in stale if review.ids[0] in survivors]
+    stale_ids = {review.ids[0] for review in stale}
     for ids, relation in _groups(_links(survivor_of, pairs)):
         score = relation.score
+        # The other memory is often the correction, which settles the stale review as well.
+        if relation.kind == "similar" and not stale_ids.isdisjoint(ids):
+            score = _STALE_SCORE + (1 - _STALE_SCORE) * score
         memories = suggested_first(survivors[id_] for id_ in ids)
         review = Review(memories, relation.kind, relation.reason)
         if relation.kind == "contradiction" and memories[0].pinned:
