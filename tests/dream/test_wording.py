@@ -39,6 +39,8 @@ def test_only_contradictions_are_called_so():
         ("Never squash", "Do not squash", False),
         ("It is not on port 80", "It is not on port 81", False),
         ("We run PostgreSQL 16", "We run PostgreSQL 16.2", False),
+        ("The timeout is 60s", "The timeout is 1m", False),
+        ("Archives open with 7z", "Archives open with 7zr", False),
         ("Worker 1 is slow", "Worker 2 is slow", False),
         ("Caching came in phase 1", "Caching came in phase 2", False),
         ("It was down on 2027-01-02", "It was down on 2027-01-03", False),

@@ -12,7 +12,7 @@ from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line
 
 # A number may have a unit, and may be assigned. A date or a "#12" names a thing, and is no value.
-_VALUE = re.compile(r"(\w+=)?(v?\d+(?:[.:,]\d+)*[a-z%]{0,3}|true|false)")
+_VALUE = re.compile(r"(\w+=)?(v?\d+(?:[.:,]\d+)*([a-z%]{0,3})|true|false)")
 _SUBJECT_WORDS = 2
 _RECORDS = ("event", "task")  # Two of these with different numbers are two things that happened.
 
@@ -65,6 +65,9 @@ def _affirmed(words: list[str]) -> list[str]:
 def _are_rival_values(one: str, other: str) -> bool:
     ours, theirs = _VALUE.fullmatch(one), _VALUE.fullmatch(other)
     if not ours or not theirs or ours[1] != theirs[1]:
+        return False
+    # Under other letters it may be the same amount, as 60s and 1m are, or a name, as 7zr is.
+    if ours[3] != theirs[3]:
         return False
     short, long = sorted((ours[2], theirs[2]), key=len)
     # Version 16.2 is a version 16, and so is v16.
