@@ -68,13 +68,14 @@ def test_a_shared_anchor_is_enough_but_a_shared_file_is_not(a):
 @pytest.mark.parametrize(
     ("earlier", "later", "shown"),
     [
-        ("Money.round?", "Money.round(digits)", "Money.round"),
-        ("Money(currency)", "Money()", "Money"),
+        ("Money.round?", "Money.round", "Money.round"),
         ("(digits)?", "(digits)", "digits"),
     ],
 )
 def test_anchors_of_any_form_on_one_definition_are_shared(a, earlier, later, shown):
-    a.memories.remember("Halves go to the even neighbour", anchors=[f"11111111 (a)/m.py#{earlier}"])
+    a.memories.remember(
+        "Halves go to the even neighbour", anchors=[f"11111111/33333333 (a)/m.py#{earlier}"]
+    )
     saved = a.memories.remember("It always truncates", anchors=[f"22222222 (a)/m.py#{later}"])
     assert [each.shared for each in a.memories.recall.related(saved)] == [[shown]]
 

@@ -77,10 +77,7 @@ class Profiler:
 
 
 def named_subjects(memory: Memory) -> Subjects:
-    """Return the file and plain name of each definition or word that a memory is anchored to.
-
-    It does not matter which part of a definition an anchor watches. A whole file is too wide.
-    """
+    """Return the definitions and words that a memory is anchored to. A whole file is too wide."""
     if not memory.anchors:
         return frozenset()
     parts = [(file, *parts_of(name)) for file, name in subjects_of(memory) if name]

@@ -4,10 +4,12 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple
 
+from gitmemo.model.anchors import EXISTS
 from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory, store_kind
 from gitmemo.model.wording import headed
 from gitmemo.recall.closeness import CLOSE, Meanings, Profile, Profiler, closeness, shared_names
 from gitmemo.recall.keywords import Keywords, rarest
+from gitmemo.store.catalog import AMONG
 from gitmemo.store.query import Selection
 from gitmemo.store.workspace import Workspace
 
@@ -17,11 +19,11 @@ _SHARE_OF_THE_CLOSEST = 0.6  # What is much further off than the closest would o
 _SETTLED = 0.42  # Once words and anchors find a memory this close, meaning seldom finds a better.
 _CANDIDATES = 8
 _MOST_TERMS = 48
-# A bracket is added, so that one ends the name in every form. Most rows fail the first test.
-_SHARES_AN_ANCHOR = """
+# An anchor is spelled as fingerprints, a space and its subject. Most rows fail the first test.
+_SHARES_AN_ANCHOR = f"""
     instr(fields, '"anchors"') AND EXISTS (
-        SELECT 1 FROM json_each(fields, '$.anchors') AS anchor, json_each(?) AS wanted
-        WHERE instr(rtrim(anchor.value, '?') || '(', wanted.value)
+        SELECT 1 FROM json_each(fields, '$.anchors') AS anchor
+        WHERE substr(rtrim(anchor.value, '{EXISTS}'), instr(anchor.value, ' ') + 1) {AMONG}
     )
 """
 
@@ -88,8 +90,8 @@ def _sharing_words(selection: Selection, own: Profile, profiler: Profiler) -> li
 def _sharing_anchors(selection: Selection, own: Profile) -> list[Memory]:
     if not own.subjects:
         return []
-    definitions = [f" {file}#{name}(" for file, name in own.subjects]
-    words = [f" {file}#({name})" for file, name in own.subjects]
+    definitions = [f"{file}#{name}" for file, name in own.subjects]
+    words = [f"{file}#({name})" for file, name in own.subjects]
     wanted = json.dumps(definitions + words)
     return selection.memories(_SHARES_AN_ANCHOR, wanted, order=f"row DESC LIMIT {_CANDIDATES}")
 
