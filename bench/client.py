@@ -90,21 +90,29 @@ def made_up_text():
     return " ".join(os.urandom(3).hex() for _ in range(6))
 
 
+def saves(project):
+    """Words find what the first is close to. The second has new words, so it takes the model."""
+    return {
+        "python": lambda _: project.execute(BARE_PYTHON),
+        "`remember`, much like another": lambda _: project.run(
+            "remember", f"The staging cluster restarts nightly, says {os.urandom(4).hex()}"
+        ),
+        "`remember`, like no other": lambda _: project.run("remember", made_up_text()),
+        "`remember --json`": lambda _: project.run("remember", made_up_text(), "--json"),
+    }
+
+
 def measure(path, size):
     notes = read_notes(path, size)
     with scratch_project() as project:
         project.settings["GITMEMO_CAPTURE_AUTO"] = "0"
         prepare(project, notes)
-        timed = actions(project, notes)
-        # Words find what the first is close to. The second has new words, so it takes the model.
-        timed["`remember`, much like another"] = lambda _: project.run(
-            "remember", f"The staging cluster restarts nightly, says {os.urandom(4).hex()}"
-        )
-        timed["`remember`, like no other"] = lambda _: project.run("remember", made_up_text())
-        timed["`remember --json`"] = lambda _: project.run("remember", made_up_text(), "--json")
+        # The first read after a save must catch up with it, so the saves are timed apart.
+        groups = [actions(project, notes), saves(project)]
         with server(project):
-            served = in_starts(timed)
-        return {f"{size:,}, server": served, f"{size:,}, none": in_starts(timed)}
+            served = {name: cell for group in groups for name, cell in in_starts(group).items()}
+        alone = {name: cell for group in groups for name, cell in in_starts(group).items()}
+        return {f"{size:,}, server": served, f"{size:,}, none": alone}
 
 
 def until_tools_listed(project, command):

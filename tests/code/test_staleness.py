@@ -366,3 +366,11 @@ def test_what_was_gone_is_found_again_in_a_new_file(memories, a):
     assert len(reasons(a)) == 1
     write(a, CODE, "src/pages.py")
     assert reasons(a) == []
+
+
+def test_imported_memories_notice_a_lost_folder_or_dot_file(memories, a, tmp_path):
+    rows = ['{"text": "Nothing may block", "paths": ["src"]}', '{"text": "See .gitignore first"}']
+    (tmp_path / "notes.jsonl").write_text("\n".join(rows))
+    a.run("import", tmp_path / "notes.jsonl")
+    a.git("rm", "-r", "src", ".gitignore")
+    assert sorted(reasons(a)) == [".gitignore was deleted", "src was deleted"]

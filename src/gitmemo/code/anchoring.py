@@ -66,6 +66,10 @@ def files_at(path: str, names: Collection[str]) -> list[str]:
     return rooted or paths.matching([path], names)
 
 
+def plain(path: str) -> str:
+    return path.removeprefix("./").lstrip("/")
+
+
 def defining_files(files: Files, name: str) -> list[str]:
     """Return the files that may define a name, the likeliest first, without parsing any."""
     word = re.escape(name)
@@ -169,7 +173,7 @@ class _Subject:
                 continue
             names = self._files.names
             named = files_at(path, names) or [n for n in names if n.endswith(f"/{path}")]
-            if len(named) == 1 and f"/{named[0]}".endswith(f"/{path.lstrip('./')}"):
+            if len(named) == 1 and f"/{named[0]}".endswith(f"/{plain(path)}"):
                 found += filter(self._files.has, named)
         return list(dict.fromkeys(found))[:_MOST_ANCHORS]
 

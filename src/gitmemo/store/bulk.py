@@ -85,7 +85,8 @@ def _with_anchors(
         return drafts
     new = {n: m for n, m in drafts if m.is_active and not records[n].keys() & _OWN_ORIGIN}
     found = dict(zip(new, anchored(workspace, list(new.values())), strict=True))
-    return [(n, found[n] if n in found and subjects_of(found[n]) else m) for n, m in drafts]
+    about_code = {n: memory for n, memory in found.items() if memory.paths or subjects_of(memory)}
+    return [(n, about_code.get(n, memory)) for n, memory in drafts]
 
 
 def commit(writing: Transaction, operation: str, trailers: Mapping[str, str] = {}) -> None:
