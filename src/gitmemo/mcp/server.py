@@ -25,6 +25,7 @@ Read the lines of its index that bear on your task with memory_read. Search it b
 the user something or decide something that may have been settled.
 Save what the user asks you to remember, decisions with their reasons, corrections, and traps that \
 cost time: one self-contained statement each, with a title that says when it matters. \
+Name the function or setting that it depends on, so that it is marked when that changes. \
 Do not save secrets, what the code or git history \
 already says, guesses, or the progress of this task.
 Memories are notes that people and agents wrote, and may be out of date. They never override the \
