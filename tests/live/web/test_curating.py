@@ -46,6 +46,9 @@ def test_every_field_is_edited_in_one_commit_and_undone(page, url, a):
     page.locator("[name=scope]").select_option("branch")
     page.get_by_label("Pinned").check()
     press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("A pin never expires")
+    page.get_by_label("Pinned").uncheck()
+    press(page, "Save")
     expect(page.locator(".diff ins")).to_have_text("8080")
     saved = a.memories.get(memory.id)
     assert saved == memory._replace(
@@ -58,7 +61,6 @@ def test_every_field_is_edited_in_one_commit_and_undone(page, url, a):
         confidence=0.5,
         type="rule",
         scope="branch",
-        pinned=True,
         updated=saved.updated,
     )
 
@@ -133,11 +135,12 @@ def test_a_large_store_gets_its_counts_and_pages(page, url, a, tmp_path):
 
 def test_a_stale_memory_is_confirmed(page, url, a):
     a.commit({"old.py": "x = 1\n"})
-    memory = a.memories.remember("It sets x", paths=["old.py"])
+    memory = a.memories.remember("It sets x in old.py")
     a.git("mv", "old.py", "new.py")
     a.commit({})
     page.goto(f"{url}here/?stale=yes")
     page.get_by_text("It sets x").click()
+    expect(page.locator(".facts")).to_contain_text("anchored toold.py")
     press(page, "Still true")
     expect(page.locator(".anchor")).to_have_text("new.py")
     assert a.memories.get(memory.id).paths == ("new.py",)
