@@ -74,7 +74,8 @@ def _touched(
             asked = state.get("asked", {})
             memories = [m for m in _open_to_question(workspace) if asked.get(m.id) != _mark(m)]
             for stale in touched(history, base, changed, memories, "in the current work"):
-                found += [stale] if stale.findings[0].kind != "edited" else []
+                if stale.findings[0].kind != "edited":
+                    found.append(stale)
                 if len(found) > _MOST_ASKED:
                     break
     return found

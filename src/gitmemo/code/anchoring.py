@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gitmemo.code.described import described_function
 from gitmemo.code.files import Files, is_code
 from gitmemo.code.gist import stems_of
-from gitmemo.code.mentions import Mention, mentions, wording_of
+from gitmemo.code.mentions import Mention, mentions, names_in, wording_of
 from gitmemo.code.outline import Definition, Outline
 from gitmemo.code.syntax import can_parse
 from gitmemo.model import paths, secrets
@@ -93,7 +93,7 @@ class _Subject:
         self._paths = memory.paths
         self._earlier = read_anchors(memory.anchors)
         self.mentions = mentions(self._text)
-        self._words = set(re.findall(r"[\w$-]+", self._text))
+        self._words = names_in(self._text)
         self._stems = stems_of(memory.text)
         self._given: list[str] = []
         self._nearness: dict[str, float] = defaultdict(float)  # It grows with the names in a file.

@@ -11,6 +11,7 @@ from hashlib import sha1
 from gitmemo.code import lines, syntax
 from gitmemo.code.gist import gist_of
 from gitmemo.code.history import MAX_BYTES, History
+from gitmemo.code.mentions import names_in
 from gitmemo.code.outline import Outline
 from gitmemo.git.run import encode
 
@@ -101,7 +102,7 @@ class Files:
         for record in output.split("\n"):
             file, _, line = record.partition("\0")
             if len(line) <= _LONGEST_LINE:
-                for word in wanted.intersection(re.findall(r"[\w$-]+", line)):
+                for word in wanted & names_in(line):
                     found[word][file.removeprefix(f"{self.commit}:")].append(line)
         for word, by_file in found.items():
             self._found[word] = {f: lines for f, lines in by_file.items() if is_code(f)}

@@ -11,11 +11,10 @@ import Stemmer
 
 from gitmemo.code.outline import DEPRECATED, Outline, digest
 from gitmemo.model.anchors import parts_of
-from gitmemo.model.words import FUNCTION_WORDS
+from gitmemo.model.words import FUNCTION_WORDS, IDENTIFIER_PART
 
 _COMMON = frozenset(f"{FUNCTION_WORDS} self return use src def func function const".split())
 _NAME = r"[A-Za-z0-9_]+"
-_PART_OF_NAME = r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
 # Tokens stand between spaces. A string with a space in it is a message, and not a value.
 _VALUE = r'"[^" ]*"|(?<!\S)(?:\d\S*|[Tt]rue|[Ff]alse|[=!<>]=+|[<>]|is|raise|throw|panic)(?!\S)'
 _SETTING = rf"[\w .]+ [=:] (?:{_VALUE})"
@@ -57,6 +56,6 @@ def _counted(text: str, shared: int, is_narrow: bool, is_parsed: bool) -> list[s
 
 @lru_cache(maxsize=20_000)
 def _stems_of_name(name: str) -> frozenset[str]:
-    words = {word.lower() for word in (name.strip("_"), *re.findall(_PART_OF_NAME, name))}
+    words = {word.lower() for word in (name.strip("_"), *re.findall(IDENTIFIER_PART, name))}
     # A stemmer keeps state, so threads cannot share one. Making one is cheap.
     return frozenset(Stemmer.Stemmer("english", 0).stemWords(sorted(words - _COMMON - {""})))

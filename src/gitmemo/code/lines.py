@@ -17,7 +17,7 @@ _COMMENT = re.compile(
 )
 _TOKEN = re.compile(r"[\w.-]+|[^\s\w\"',;\[\]{}]")
 _JSON_PIECE = re.compile(r'[{}\[\]]|(?:"(?:\\.|[^"\\])*+"?|[^"{}\[\],])++')
-_DEEPEST = 32
+_DEEPEST = 32  # A name holds all the keys around it, so deeper ones would grow without bound.
 _WITH_SECTIONS = (".toml", ".ini", ".cfg", ".conf", "")
 
 

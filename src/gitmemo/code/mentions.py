@@ -41,9 +41,14 @@ def may_name_code(memory: Memory) -> bool:
     return bool(memory.paths or mentions(text) or paths.file_names(text))
 
 
+def names_in(text: str) -> set[str]:
+    """Return each word of a text or of code, spelled as a definition or an option would be."""
+    return set(re.findall(r"[\w$-]+", text))
+
+
 def is_named_by(memory: Memory, name: str) -> bool:
     """Return whether a memory has an anchor's name in it, and does not merely describe that."""
-    return own_name_of(name) in re.findall(r"[\w$-]+", wording_of(memory))
+    return own_name_of(name) in names_in(wording_of(memory))
 
 
 def mentions(text: str) -> list[Mention]:

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import count, islice, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitmemo.code.outline import DEPRECATED, Definition, Kind, Statement
@@ -203,9 +202,11 @@ def _with_wrappers(node: "SgNode") -> "SgNode":
 
 def _has_fellow(node: "SgNode", outer: "SgNode") -> bool:
     """Return whether a wrapper holds others of a node's kind. It may hold thousands."""
-    children = takewhile(bool, map(outer.child, count()))
-    alike = (child for child in children if child and child.kind() == node.kind())
-    return len(list(islice(alike, 2))) > 1
+    alike = place = 0
+    while alike < 2 and (child := outer.child(place)):
+        alike += child.kind() == node.kind()
+        place += 1
+    return alike > 1
 
 
 def _lines_of(node: "SgNode") -> range:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gitmemo.dream.plan import Decision, Line, Merge, Plan, Prune, ids_of, summarise
-from gitmemo.dream.planning import brought_back, has_idle_expiry, is_orphan, live_branches
+from gitmemo.dream.planning import brought_back, is_orphan, live_branches
 from gitmemo.errors import GitmemoError, InvalidError, PinnedError
 from gitmemo.model import fields, secrets
 from gitmemo.model.disputes import keep_all, keep_one
@@ -210,7 +210,7 @@ def _winner(
 
 
 def _reaffirmed(workspace: Workspace, memory: Memory) -> _Step:
-    if has_idle_expiry(memory):
+    if memory.is_expiring_pin:
         return memory._replace(expires=None), "kept as a pin, without its expiry"
     if is_orphan(memory, live_branches(workspace)):
         return memory._replace(scope="project"), "kept for the whole project, as its branch is gone"

@@ -60,14 +60,10 @@ def gather_plan(workspace: Workspace, recall: Recall, progress: Progress) -> Pla
     }
     stale |= {review.ids[0]: review for review in _orphan_reviews(workspace, memories)}
     marks = {id_: review.reason for id_, review in stale.items()}
-    stale |= {memory.id: _expiry_review(memory) for memory in memories if has_idle_expiry(memory)}
+    stale |= {memory.id: _expiry_review(memory) for memory in memories if memory.is_expiring_pin}
     candidates = _candidates(workspace, recall, list(filter(_is_comparable, memories)), progress)
     plan = _make_plan(memories, candidates, rules, list(stale.values()))
     return plan._replace(reviews=[_marked(review, marks) for review in plan.reviews])
-
-
-def has_idle_expiry(memory: Memory) -> bool:
-    return memory.pinned and memory.expires is not None
 
 
 def live_branches(workspace: Workspace) -> set[str] | None:

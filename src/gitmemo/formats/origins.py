@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
-from zlib import crc32
 
+from gitmemo.code.outline import digest
 from gitmemo.formats.records import Record
 from gitmemo.model import secrets
 from gitmemo.model.filters import Filter
@@ -150,4 +150,4 @@ def _origin(memory: Memory) -> tuple[str, str]:
 
 
 def _fingerprint(text: str) -> str:
-    return f"{crc32(secrets.redact(clean(text)).encode(errors='replace')):08x}"
+    return digest(secrets.redact(clean(text)))

@@ -202,7 +202,7 @@ TOOLS = {
 
 
 def _references(given: Sequence[str]) -> list[str]:
-    references = re.findall(r"[^\s,]+", " ".join(given))
+    references = re.findall(_REFERENCE, " ".join(given))
     if not 0 < len(references) <= _MAX_READ:
         raise InvalidError(f"Give from 1 to {_MAX_READ} ids.")
     return references

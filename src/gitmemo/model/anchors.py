@@ -42,10 +42,14 @@ def own_name_of(name: str) -> str:
     return word or definition.rpartition(".")[2]
 
 
-def label_of(name: str) -> str:
-    """Return an anchor's name as a person would say it."""
+def plain_name_of(name: str) -> str:
+    """Return the definition or the word that an anchor's name stands for."""
     definition, word = parts_of(name)
-    return f"`{word or definition}`"
+    return definition or word
+
+
+def label_of(name: str) -> str:
+    return f"`{plain_name_of(name)}`"
 
 
 def read_anchors(entries: Iterable[str]) -> list[Anchor]:
@@ -63,7 +67,7 @@ def describe_anchors(memory: Memory) -> list[str]:
     """Return what a memory is anchored to, as a person would say it."""
     described = []
     for file, name in sorted(subjects_of(memory)):
-        thing, is_told = "".join(parts_of(name)), file != UNTOLD_FILE
+        thing, is_told = plain_name_of(name), file != UNTOLD_FILE
         described.append(f"{thing} in {file}" if thing and is_told else thing or file)
     return described
 

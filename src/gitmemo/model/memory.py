@@ -215,6 +215,11 @@ class Memory(NamedTuple):
         """The memories of one import mostly share these fields, so they are encoded only once."""
         return self[3:-1]
 
+    @property
+    def is_expiring_pin(self) -> bool:
+        """It has an expiry, which it ignores as long as it is pinned."""
+        return self.pinned and self.expires is not None
+
     def has_expired(self, now: str) -> bool:
         return not self.pinned and self.expires is not None and self.expires <= now
 

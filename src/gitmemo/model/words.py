@@ -2,6 +2,7 @@
 
 import re
 
+IDENTIFIER_PART = r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
 FUNCTION_WORDS = """
     a about above after again all also am an and any anything are aren as at be because been before
     being below between both but by can cannot could couldn d did didn do does doesn doing don down

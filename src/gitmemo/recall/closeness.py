@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from gitmemo.model.anchors import parts_of, subjects_of
+from gitmemo.model.anchors import plain_name_of, subjects_of
 from gitmemo.model.memory import Memory
 from gitmemo.recall.hits import searchable_text
 from gitmemo.recall.keywords import Keywords
@@ -80,8 +80,7 @@ def named_subjects(memory: Memory) -> Subjects:
     """Return the definitions and words that a memory is anchored to. A whole file is too wide."""
     if not memory.anchors:
         return frozenset()
-    parts = [(file, *parts_of(name)) for file, name in subjects_of(memory) if name]
-    return frozenset((file, definition or word) for file, definition, word in parts)
+    return frozenset((file, plain_name_of(name)) for file, name in subjects_of(memory) if name)
 
 
 def shared_names(first: Subjects, second: Subjects) -> list[str]:

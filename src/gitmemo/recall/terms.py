@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 import Stemmer
 
-from gitmemo.model.words import FUNCTION_WORDS
+from gitmemo.model.words import FUNCTION_WORDS, IDENTIFIER_PART
 from gitmemo.recall.foreign_words import FOREIGN, LANGUAGES, RUSSIAN
 from gitmemo.recall.unspaced import is_minor_unspaced, is_unspaced, unspaced_terms
 
@@ -19,7 +19,6 @@ _LANGUAGE_SUFFIX = r"(?:\+\+|#(?!\w))?"  # C++ and C# are not C.
 _ASCII_WORD = rf"[A-Za-z0-9]+{_LANGUAGE_SUFFIX}"
 _ANY_WORD = rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+{_LANGUAGE_SUFFIX}|[{_EMOJI}]"
 _ELISION = r"(?i)\b[cjln]['’](?=[aeéêhiouy])"  # The French "c'est" is not about C.
-_IDENTIFIER_PART = r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
 _SIGNS_OF_A_LANGUAGE = 2  # One foreign function word may be a name in an English text.
 _WITHOUT_ACCENTS = dict.fromkeys(range(0x300, 0x370)) | str.maketrans("øłđı", "oldi")
 
@@ -86,7 +85,7 @@ def _word_terms(word: str) -> tuple[str, ...]:
     if is_unspaced(word):
         return tuple(unspaced_terms(word))
     is_camel_case = word.isascii() and word[1:] != word[1:].lower()
-    parts = re.findall(_IDENTIFIER_PART, word) if is_camel_case else []
+    parts = re.findall(IDENTIFIER_PART, word) if is_camel_case else []
     return tuple(filter(None, map(_stem, [word, *parts] if len(parts) > 1 else [word])))
 
 

@@ -1,6 +1,5 @@
 """This module finds the memories that one change to the code bears on."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
@@ -9,7 +8,7 @@ from gitmemo.code.anchoring import anchor_entries, files_at
 from gitmemo.code.drift import Comparison
 from gitmemo.code.gist import stems_of
 from gitmemo.code.history import History
-from gitmemo.code.mentions import is_named_by, mentions, wording_of
+from gitmemo.code.mentions import is_named_by, mentions, names_in, wording_of
 from gitmemo.model import paths
 from gitmemo.model.anchors import (
     NO_FINGERPRINT,
@@ -81,7 +80,7 @@ class _Change:
         found = defaultdict(list)
         for file in self._changed:
             text = self._before.text(file) or self._disk.text(file) or ""
-            for word in set(re.findall(r"[\w$-]+", text)):
+            for word in names_in(text):
                 found[word].append(file)
         return found
 
@@ -107,9 +106,8 @@ class _Change:
     def _differs(self, memory: Memory, anchor: Anchor) -> bool:
         if anchor.file not in self._changed:
             return False
-        if anchor.gist and self._disk.has(anchor.file):
+        file, name = anchor.subject
+        if anchor.gist and self._disk.has(file):
             stems = stems_of(memory.text)
-            return self._before.gist(*anchor.subject, stems) != self._disk.gist(
-                *anchor.subject, stems
-            )
-        return self._before.fingerprint(*anchor.subject) != self._disk.fingerprint(*anchor.subject)
+            return self._before.gist(file, name, stems) != self._disk.gist(file, name, stems)
+        return self._before.fingerprint(file, name) != self._disk.fingerprint(file, name)

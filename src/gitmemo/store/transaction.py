@@ -85,7 +85,7 @@ class Transaction:
             merged = absorb(twin, memory)
             importance = twin.importance if merged.type == twin.type else memory.importance
             memory = merged._replace(**kept, importance=importance)
-        elif _is_expiring_pin(memory) and not self.store.caller.is_stored(memory.id):
+        elif memory.is_expiring_pin and not self.store.caller.is_stored(memory.id):
             raise _pins_never_expire()
         return self.claim_key(self.put(memory))
 
@@ -181,7 +181,7 @@ class Transaction:
     def check_pin(self, old: Memory, new: Memory) -> None:
         """Raise if a pin keeps this caller from turning `old` into `new`."""
         self._check_protection(old, new)
-        if _is_expiring_pin(new) and new.expires != old.expires:
+        if new.is_expiring_pin and new.expires != old.expires:
             raise _pins_never_expire()
 
     def _check_protection(self, old: Memory | None, new: Memory) -> None:
@@ -197,7 +197,7 @@ class Transaction:
 
     def _without_silent_expiry(self, old: Memory | None, new: Memory) -> Memory:
         """Pinning lifts an expiry. An import or an undo brings back a pin as it was, and warns."""
-        if not _is_expiring_pin(new):
+        if not new.is_expiring_pin:
             return new
         date = (new.expires or "")[:10]
         if old and not old.pinned:
@@ -300,10 +300,6 @@ def _add_proposal(inbox: Transaction, proposal: Memory) -> Memory:
         return inbox.put_copy(proposal)
     stored = inbox.add(proposal)
     return inbox.put(stored.amending(proposal.amends)) if proposal.amends else stored
-
-
-def _is_expiring_pin(memory: Memory) -> bool:
-    return memory.pinned and memory.expires is not None
 
 
 def _pins_never_expire() -> InvalidError:
