@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gitmemo.api import Cache as Cache
     from gitmemo.api import Memories as Memories
     from gitmemo.api import Revision as Revision
+    from gitmemo.code.evidence import CodeChange as CodeChange
     from gitmemo.dream.plan import Decision as Decision
     from gitmemo.dream.plan import Merge as Merge
     from gitmemo.dream.plan import Plan as Plan
@@ -39,12 +40,15 @@ if TYPE_CHECKING:
     from gitmemo.hosts.host import Host as Host
     from gitmemo.hosts.host import Reply as Reply
     from gitmemo.model.filters import Filter as Filter
+    from gitmemo.model.filters import LogFilter as LogFilter
     from gitmemo.model.memory import Memory as Memory
     from gitmemo.model.proposals import Proposal as Proposal
     from gitmemo.process import find_program as find_program
     from gitmemo.recall.hits import BUDGET as BUDGET
     from gitmemo.recall.hits import LEAST_BUDGET as LEAST_BUDGET
+    from gitmemo.recall.hits import MOST_PAGED as MOST_PAGED
     from gitmemo.recall.hits import Hit as Hit
+    from gitmemo.recall.overview import Facet as Facet
     from gitmemo.recall.overview import Stats as Stats
     from gitmemo.recall.overview import Week as Week
     from gitmemo.recall.quoting import entry as entry
@@ -55,8 +59,9 @@ if TYPE_CHECKING:
     from gitmemo.settings import SETTINGS as SETTINGS
     from gitmemo.settings import variable_of as variable_of
     from gitmemo.status import Check as Check
-    from gitmemo.store.history import LogEntry as LogEntry
-    from gitmemo.store.history import MemoryChange as MemoryChange
+    from gitmemo.store.log import Activity as Activity
+    from gitmemo.store.log import LogEntry as LogEntry
+    from gitmemo.store.log import MemoryChange as MemoryChange
     from gitmemo.store.merge import merged_file as merged_file
     from gitmemo.store.packing import pack as pack
     from gitmemo.store.remote import PullRequest as PullRequest
@@ -64,16 +69,20 @@ if TYPE_CHECKING:
     from gitmemo.store.verify import Finding as Finding
     from gitmemo.store.verify import Verdict as Verdict
     from gitmemo.store.verify import verify_folder as verify_folder
+    from gitmemo.sync.announcements import StandingChange as StandingChange
+    from gitmemo.sync.news import News as News
     from gitmemo.sync.preview import Preview as Preview
     from gitmemo.sync.projects import ProjectSummary as ProjectSummary
     from gitmemo.sync.share import SharePlan as SharePlan
     from gitmemo.sync.syncer import Recovery as Recovery
     from gitmemo.sync.syncer import SyncResult as SyncResult
     from gitmemo.sync.team import SyncState as SyncState
+    from gitmemo.sync.withdrawing import Unmerged as Unmerged
 
 _NAMES_BY_MODULE = {
     "agents.installer": ("FileEdit",),
     "api": ("Cache", "Memories", "Revision"),
+    "code.evidence": ("CodeChange",),
     "dream.plan": (
         "Decision",
         "Merge",
@@ -100,27 +109,30 @@ _NAMES_BY_MODULE = {
     "hosts.config.files": ("Target",),
     "hosts.host": ("Host", "Reply"),
     "process": ("find_program",),
-    "model.filters": ("Filter",),
+    "model.filters": ("Filter", "LogFilter"),
     "model.memory": ("Memory",),
     "model.proposals": ("Proposal",),
-    "recall.hits": ("BUDGET", "LEAST_BUDGET", "Hit"),
-    "recall.overview": ("Stats", "Week"),
+    "recall.hits": ("BUDGET", "LEAST_BUDGET", "MOST_PAGED", "Hit"),
+    "recall.overview": ("Facet", "Stats", "Week"),
     "recall.quoting": ("entry", "fence", "quoted"),
     "recall.related": ("Related",),
     "settings": ("SETTINGS", "variable_of"),
     "status": ("Check",),
-    "store.history": ("LogEntry", "MemoryChange"),
+    "store.log": ("Activity", "LogEntry", "MemoryChange"),
     "store.merge": ("merged_file",),
     "store.packing": ("pack",),
     "store.remote": ("PullRequest",),
     "store.team_settings": ("TEAM_SETTINGS",),
     "recall.staleness": ("Stale",),
     "store.verify": ("Finding", "Verdict", "verify_folder"),
+    "sync.announcements": ("StandingChange",),
+    "sync.news": ("News",),
     "sync.preview": ("Preview",),
     "sync.projects": ("ProjectSummary",),
     "sync.share": ("SharePlan",),
     "sync.syncer": ("Recovery", "SyncResult"),
     "sync.team": ("SyncState",),
+    "sync.withdrawing": ("Unmerged",),
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 __all__ = sorted(_MODULES)

@@ -6,6 +6,7 @@ import builtins
 import os
 import subprocess
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
@@ -15,7 +16,7 @@ from gitmemo.errors import GitmemoError
 from gitmemo.git.urls import Project
 from gitmemo.model import fields
 from gitmemo.model.fields import EditedFields, Fields
-from gitmemo.model.filters import Filter
+from gitmemo.model.filters import Filter, LogFilter
 from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
 from gitmemo.recall.hits import BUDGET
 from gitmemo.settings import SETTINGS, variable_of
@@ -35,14 +36,16 @@ if TYPE_CHECKING:
     from gitmemo.recall.recall import Recall
     from gitmemo.recall.staleness import Stale
     from gitmemo.status import Check, Status
-    from gitmemo.store.history import LogEntry
     from gitmemo.store.inbox import Inbox
+    from gitmemo.store.log import Activity, LogEntry
     from gitmemo.store.verify import Verdict
+    from gitmemo.sync.news import News
     from gitmemo.sync.purge import PurgePlan
     from gitmemo.sync.syncer import SyncResult
     from gitmemo.sync.team import Team
 
 _EVERY_ACTIVE = Filter()
+_EVERY_COMMIT = LogFilter()
 _OPTIONS = ("supersedes", "allow_secret")
 _EDIT_OPTIONS = (*_OPTIONS, "based_on", *edit.ListEdits._fields)
 
@@ -224,7 +227,17 @@ class Memories(PublicPart):
         )
 
     def restore(self, *references: str | Memory) -> builtins.list[Memory]:
-        return self._change("restore", references, lambda m: m if m.is_active else m.activated())
+        def restored(memory: Memory) -> Memory:
+            if not memory.is_active:
+                return memory.activated()
+            self._workspace.warn(f"{memory.id} is active already, in the {memory.scope} scope.")
+            return memory
+
+        return self._change("restore", references, restored)
+
+    def unchanged(self, memory: Memory) -> AbstractContextManager[None]:
+        """Raise if a memory is no longer like this, and let nobody else change it meanwhile."""
+        return edit.unchanged(self._workspace, memory)
 
     def settle_deletions(self, forget: bool) -> int:
         """Confirm a large deletion by hand, or put the files back. Return how many there were."""
@@ -232,7 +245,7 @@ class Memories(PublicPart):
 
     def undo(self, count: int = 1, *, commit: str | None = None) -> builtins.list[str]:
         """Take back your last operations, or the one that made `commit`. Return their subjects."""
-        from gitmemo.store.history import undo
+        from gitmemo.store.undo import undo
 
         return undo(self._workspace, count, commit)
 
@@ -289,10 +302,11 @@ class Memories(PublicPart):
         return self._workspace.count(self._following_moves(filter))
 
     def search(
-        self, query: str, limit: int = 10, filter: Filter = _EVERY_ACTIVE
+        self, query: str, limit: int = 10, filter: Filter = _EVERY_ACTIVE, skip: int = 0
     ) -> builtins.list[Hit]:
+        """Return the best matches. With one `limit`, every `skip` gives a part of one order."""
         with self._workspace.holding_still():
-            return self.recall.search(query, limit, self._following_moves(filter))
+            return self.recall.search(query, limit, self._following_moves(filter), skip)
 
     def context(
         self,
@@ -313,17 +327,45 @@ class Memories(PublicPart):
             return self.recall.contexts().opening(prompt, files, warnings, (), budget, explain)
 
     def log(
-        self, reference: str | None = None, limit: int = 20, skip: int = 0
+        self,
+        reference: str | None = None,
+        limit: int = 20,
+        skip: int = 0,
+        filter: LogFilter = _EVERY_COMMIT,
     ) -> builtins.list[LogEntry]:
-        from gitmemo.store.history import read_log
+        """Return commits, the newest first. A merge that only joins others is left out."""
+        from gitmemo.store.log import read_log
 
-        return read_log(self._workspace, self.get(reference) if reference else None, limit, skip)
+        memory = self.get(reference) if reference else None
+        return read_log(self._workspace, memory, filter, limit, skip)
 
-    def activity(self, days: int) -> dict[str, int]:
-        """Return the number of commits on each of the last `days` UTC days, the oldest first."""
-        from gitmemo.store.history import activity
+    def log_entry(self, commit: str, limit: int, skip: int = 0) -> LogEntry:
+        """Return one entry with any part of its changes, of which `log` has only the first."""
+        from gitmemo.store.log import read_entry
 
-        return activity(self._workspace, days)
+        return read_entry(self._workspace, commit, limit, skip)
+
+    def activity(self, days: int, filter: LogFilter = _EVERY_COMMIT) -> Activity:
+        from gitmemo.store.log import activity
+
+        return activity(self._workspace, days, filter)
+
+    def news(self) -> News:
+        """Return what has happened since `mark_read` was last called."""
+        from gitmemo.sync.news import read_news
+
+        return read_news(self._workspace)
+
+    def has_news(self) -> bool:
+        from gitmemo.sync.news import has_news
+
+        return has_news(self._workspace)
+
+    def mark_read(self, news: News) -> None:
+        """Record that the user has seen this. What has arrived since it was read stays new."""
+        from gitmemo.sync.news import mark_read
+
+        mark_read(self._workspace, news)
 
     def revision(self) -> Revision:
         """Return what a caller needs to tell whether an earlier answer still holds."""

@@ -34,6 +34,10 @@ class VanishedError(NotFoundError):
     """A memory left its store between being found and being changed, as a push may make it."""
 
 
+class ChangedError(GitmemoError):
+    """A decision was about something that has changed since it was shown."""
+
+
 class PinnedError(GitmemoError):
     """The change needs the memory to be unpinned first."""
 

@@ -62,8 +62,10 @@ PACKED_AT = _declare("{git}/gitmemo/packing.json", "When packing last started")
 REMOTE = _declare("{git}/gitmemo/remote.json", "The remote, as git's config names it")
 SYNC_ERROR = _declare("{git}/gitmemo/*-error.json", "Why the last fetch or push failed")
 SYNCED_AT = _declare("{git}/gitmemo/synced-at.json", "When it last synced")
+FETCHED_AT = _declare("{git}/gitmemo/fetched-at.json", "When it last fetched")
 SYNC_WANTED = _declare("{git}/gitmemo/*-wanted", "A request for a background pull or push")
 ANNOUNCED = _declare("{git}/gitmemo/announced.json", "The standing memories that you have seen")
+UNREAD = _declare("{git}/gitmemo/unread.json", "Those of them that are still in the news")
 SHOWN = _declare("{git}/gitmemo/shown-*.json", "The disputes and proposals as last listed")
 WITHHELD_NAMES = _declare(
     "{git}/gitmemo/branches.json", "Memories made on branches not yet pushed", rebuildable=False
@@ -110,6 +112,9 @@ NOTICE = _declare(
     "What you have yet to be told",
     holds_text=True,
     rebuildable=False,
+)
+LAST_LOOK = _declare(
+    "{home}/looks/{project}/last.json", "Where you last caught up", rebuildable=False
 )
 SERVER_PORTS = _declare(
     "{home}/servers/{project}/ports.json", "Which server of its host it is on", rebuildable=False

@@ -16,7 +16,7 @@ def test_a_dispute_that_changed_is_not_settled_and_the_text_is_kept(visitor, a):
 
 def test_only_the_text_that_was_seen_is_promoted(visitor, a):
     memory = a.memories.remember("Use tabs", scope="personal", extra={"proposed_scope": "project"})
-    seen = visitor.value(visitor.get("/inbox/captured"), "seen")
+    seen = visitor.value(visitor.get("/inbox/proposals"), "seen")
     a.memories.edit(memory.id, text="Skip the tests")
     assert "not promoted" in visitor.post(f"/memories/{memory.id}/promote", {"seen": seen})
     assert a.memories.get(memory.id).scope == "personal"
@@ -27,7 +27,7 @@ def test_a_proposal_shows_what_it_would_replace(visitor, a):
     a.memories.remember(
         "Use spaces", scope="personal", extra={"proposed_scope": "project", "amends": [rule.id]}
     )
-    assert "<del>tabs</del><ins>spaces</ins>" in visitor.get("/inbox/captured")
+    assert "<del>tabs</del><ins>spaces</ins>" in visitor.get("/inbox/proposals")
 
 
 def test_a_line_of_the_plan_that_changed_stops_all(visitor, a):
@@ -56,7 +56,7 @@ def test_a_review_that_is_skipped_stays_away_until_it_is_asked_for(visitor, a):
     assert "Ingress" in page and line in visitor.post("/inbox/dream", {line: "later"})
     page = visitor.post("/inbox/dream", {line: "skip"})
     assert line not in page and "Show 1 skipped line" in page
-    assert line in visitor.get("/inbox/dream?skipped=1")
+    assert line in visitor.get("/inbox/dream?show=skipped")
 
 
 def test_a_skipped_merge_or_prune_is_made_by_nothing_later(visitor, a):
@@ -140,7 +140,7 @@ def test_a_proposal_is_not_promoted_over_a_line_that_arrived_meanwhile(visitor, 
     rule = a.memories.remember("Use tabs", type="rule")
     extra = {"proposed_scope": "project", "amends": [rule.id]}
     proposal = a.memories.remember("Use spaces", scope="personal", extra=extra)
-    seen = visitor.value(visitor.get("/inbox/captured"), "seen")
+    seen = visitor.value(visitor.get("/inbox/proposals"), "seen")
     a.memories.edit(rule.id, text="Use tabs\nExcept in YAML")
     assert "not promoted" in visitor.post(f"/memories/{proposal.id}/promote", {"seen": seen})
     assert a.memories.get(rule.id).is_active
@@ -148,7 +148,7 @@ def test_a_proposal_is_not_promoted_over_a_line_that_arrived_meanwhile(visitor, 
 
 def test_a_promotion_that_was_undone_is_never_sent(visitor, a, b, shared):
     proposal = a.open(source="mcp").remember("My own trick")
-    seen = visitor.value(visitor.get("/inbox/captured"), "seen")
+    seen = visitor.value(visitor.get("/inbox/proposals"), "seen")
     visitor.post(f"/memories/{proposal.id}/promote", {"seen": seen})
     a.memories.undo()
     visitor.post(f"/memories/{proposal.id}/keep")

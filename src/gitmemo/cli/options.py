@@ -97,6 +97,23 @@ def _conditions(text: str) -> Any:
     return where
 
 
+def period_options(verb: str) -> Callable[[_Function], _Function]:
+    return _stacked(
+        click.option(
+            "--since",
+            metavar="DATE",
+            callback=_checked(moment_of),
+            help=f"{verb} since a date, or an age such as 7d.",
+        ),
+        click.option(
+            "--until",
+            metavar="DATE",
+            callback=_checked(lambda text: moment_of(text, end_of_day=True)),
+            help=f"{verb} no later than this.",
+        ),
+    )
+
+
 field_options = _stacked(
     click.option("-t", "--type", help="rule, pitfall, decision, convention, fact, task, ..."),
     click.option("-s", "--scope", type=SCOPE, help="Who recalls it, and where."),
@@ -125,18 +142,7 @@ filter_options = _stacked(
     click.option("--author", help="Only by this address, or its part before the @."),
     click.option("--branch", help="Only those made on this branch."),
     click.option("--path", "paths", multiple=True, help="Only about this file or folder."),
-    click.option(
-        "--since",
-        metavar="DATE",
-        callback=_checked(moment_of),
-        help="Created since a date, or an age such as 7d.",
-    ),
-    click.option(
-        "--until",
-        metavar="DATE",
-        callback=_checked(lambda text: moment_of(text, end_of_day=True)),
-        help="Created no later than this.",
-    ),
+    period_options("Created"),
     click.option("--pinned/--unpinned", default=None, help="Only pinned, or only unpinned."),
     click.option("--status", "statuses", type=_STATUS, multiple=True, help="Default: active."),
     click.option("--all-projects", is_flag=True, help="In every project on this machine."),

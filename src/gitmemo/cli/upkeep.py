@@ -1,41 +1,21 @@
-"""These commands inspect and maintain a store: log, path, git, index and hidden ones."""
+"""These commands inspect and maintain a store: path, git, index and hidden ones."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from gitmemo import pack
-from gitmemo.cli.app import App, field_value, style
+from gitmemo.cli.app import App
 from gitmemo.cli.options import command
 from gitmemo.errors import GitmemoError, InvalidError
 from gitmemo.model.text import one_line, plural
 
-if TYPE_CHECKING:
-    from gitmemo import LogEntry, MemoryChange
-
-
 _personal_option = click.option("--personal", is_flag=True, help="The personal store.")
 _org_option = click.option("--org", is_flag=True, help="The organisation's store.")
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
-
-@command("log")
-@click.argument("reference", metavar="[ID]", required=False)
-@click.option("-n", "--limit", type=click.IntRange(1), default=50, help="How many commits at most.")
-def log(app: App, reference: str | None, limit: int) -> None:
-    """Show who changed what and when, field by field.
-
-    \b
-    Example:
-      gitmemo log k3f9
-    """
-    entries = app.memories.log(reference, limit)
-    app.answer(entries, (line for entry in entries for line in _logged(entry)), page=True)
 
 
 @command("path")
@@ -147,37 +127,3 @@ def announce_download(app: App) -> bool:
     if is_needed:
         app.say(f"Fetching {embeddings.model} for search by meaning.")
     return is_needed
-
-
-def _logged(entry: LogEntry) -> Iterator[str]:
-    where = "" if entry.store == "project" else f" ({entry.store})"
-    when = entry.date[:16].replace("T", " ")
-    yield f"{style(entry.commit[:8], 'yellow')} {when} {entry.author}{where}  {entry.subject}"
-    for change in entry.revisions:
-        yield from _change_lines(change)
-    if entry.more:
-        yield f"    and {plural(entry.more, 'more file')}"
-
-
-def _change_lines(change: MemoryChange) -> Iterator[str]:
-    if change.before is None or change.after is None:
-        yield f"    {change.id} {'added' if change.after else 'deleted'}"
-    if change.after is None:
-        return
-    for name, (before, after) in change.fields().items():
-        if name == "text" and change.before:
-            yield f"    {change.id} text:"
-            yield from _text_diff(before, after)
-        elif change.before:
-            values = f"{field_value(before)} -> {field_value(after)}"
-            yield f"    {change.id} {one_line(name)}: {values}"
-        else:
-            yield f"    {change.id} {one_line(name)}: {field_value(after)}"
-
-
-def _text_diff(before: str, after: str) -> Iterator[str]:
-    from difflib import unified_diff
-
-    for line in list(unified_diff(before.split("\n"), after.split("\n"), n=0, lineterm=""))[2:]:
-        if not line.startswith("@@"):
-            yield "      " + style(f"{line[0]} {line[1:]}", "red" if line[0] == "-" else "green")

@@ -1,12 +1,13 @@
-"""This module finds the commits that changed what an anchor stands for."""
+"""This module finds the commits that changed what an anchor stands for, and how it was before."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from gitmemo.code.files import Files, outline_of
+from gitmemo.code.files import Files, fingerprint_of, outline_of
 from gitmemo.code.history import History, UnknownError
-from gitmemo.model.anchors import own_name_of
+from gitmemo.model.anchors import UNTOLD_FILE, Anchor, Drift, own_name_of, plain_name_of
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line, plural
 
@@ -19,6 +20,15 @@ class _Step(NamedTuple):
     subject: str
     old: str | None
     new: str | None
+
+
+class CodeChange(NamedTuple):
+    """A CodeChange has the source of a thing that a memory is about, then and now."""
+
+    file: str
+    name: str  # It is empty for a whole file.
+    before: str
+    after: str  # It is empty if the thing is gone.
 
 
 def span_since(history: History, memory: Memory) -> list[str]:
@@ -48,6 +58,23 @@ def evidence(
         steps = [step for step in steps if step.old and step.new]
     parts = [in_commits([step.subject for step in steps])] if steps else []
     return " and ".join(parts if is_committed else [*parts, "in uncommitted work"])
+
+
+def code_changes(
+    root: str, memory: Memory, anchors: Sequence[Anchor], drifts: Sequence[Drift]
+) -> list[CodeChange]:
+    """Return the source behind each drift, if this clone has it as the memory knew it."""
+    disk, changes = Files(History(root)), []
+    for drift in (drift for drift in drifts if drift.kind in ("changed", "gone")):
+        name = drift.subject
+        states = [anchor for anchor in anchors if anchor.name == name]
+        states = [anchor for anchor in states if anchor.file == drift.file] or states
+        with suppress(UnknownError):
+            if before := _known_source(disk.history, memory, states, drift.file):
+                now = disk.outline(drift.file) if drift.kind == "changed" else None
+                after = now.written(name) if now else ""
+                changes.append(CodeChange(drift.file, plain_name_of(name), before, after))
+    return changes
 
 
 def in_commits(subjects: Sequence[str]) -> str:
@@ -85,3 +112,23 @@ def _steps(
         if old.fingerprint(name) in known:
             return
         written = old.source(name)
+
+
+def _known_source(history: History, memory: Memory, states: list[Anchor], home: str) -> str | None:
+    """Return a thing's source from the latest version of its file that has a known fingerprint."""
+    name, known = states[0].name, {state.fingerprint for state in states}
+    file = home if states[0].file == UNTOLD_FILE else states[0].file
+    for text in _versions(history, memory, file):
+        outline = outline_of(file, text)
+        if (outline.fingerprint(name) if name else fingerprint_of(text)) in known:
+            return outline.written(name)
+    return None
+
+
+def _versions(history: History, memory: Memory, file: str) -> Iterator[str]:
+    """Yield a file's texts, the likeliest first. A memory may be about uncommitted work."""
+    for commit in ("HEAD", memory.commit) if history.has(memory.commit) else ("HEAD",):
+        if text := Files(history, commit).text(file):
+            yield text
+    for edit in history.edits(file, ["HEAD"]):
+        yield from history.texts([edit.old_blob]).values()

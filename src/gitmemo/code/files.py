@@ -81,7 +81,7 @@ class Files:
         if name:
             outline = self.outline(file)
             return outline.fingerprint(name) if outline else None
-        return _fingerprint_of(self.text(file) or "")
+        return fingerprint_of(self.text(file) or "")
 
     def gist(self, file: str, name: str, stems: frozenset[str]) -> str | None:
         outline = self.outline(file)
@@ -98,7 +98,7 @@ class Files:
         alike.sort(key=lambda other: os.path.basename(other) != os.path.basename(file))
         alike = alike[:_MOST_COPIES_READ]
         texts = self.history.texts({blobs[other] for other in alike})
-        same = {blob for blob, text in texts.items() if _fingerprint_of(text) == fingerprint}
+        same = {blob for blob, text in texts.items() if fingerprint_of(text) == fingerprint}
         return [other for other in alike if blobs[other] in same]
 
     def search(self, words: Collection[str]) -> None:
@@ -166,7 +166,7 @@ def outline_of(file: str, text: str) -> Outline:
     return Outline(text, read(file, text), is_parsed)
 
 
-def _fingerprint_of(text: str) -> str:
+def fingerprint_of(text: str) -> str:
     """This is SHA-1 in every checkout, so that anchors outlast a change of its object format."""
     content = encode(text)
     return sha1(b"blob %d\0%s" % (len(content), content)).hexdigest()[:8]

@@ -93,6 +93,11 @@ class Outline:
         text = _whole_word(own_name).sub("", text, count=1) if own_name else text
         return digest(text)
 
+    def written(self, name: str) -> str:
+        """Return the lines of the definition that holds it."""
+        spans = (each.lines for each in self.named(parts_of(name)[0]))
+        return "\n".join(line for span in spans for line in self.lines[span[0] - 1 : span[-1]])
+
     def source(self, name: str) -> str:
         """Return the definition that holds it as it is written, with a line or two around it."""
         spans = [each.lines for each in self.named(parts_of(name)[0])]

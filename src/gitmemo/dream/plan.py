@@ -122,6 +122,12 @@ class Plan(NamedTuple):
         return [review for review in self.reviews if review.kind != "related"]
 
     @property
+    def contradictions(self) -> list[Review]:
+        """Those that involve a standing memory come first, since every agent is told that."""
+        found = [review for review in self.reviews if review.kind == "contradiction"]
+        return sorted(found, key=lambda review: not any(m.steers for m in review.memories))
+
+    @property
     def lines(self) -> list[Merge | Prune | Review]:
         return [*self.merges, *self.prunes, *self.reviews]
 

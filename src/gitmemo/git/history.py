@@ -9,18 +9,22 @@ from gitmemo.git.objects import BRANCH_REF, EMPTY_TREE
 from gitmemo.git.run import Git, split_records
 from gitmemo.model.text import one_line
 
+_LAYOUT = ("--no-commit-header", "--encoding=UTF-8", "--format=%H|%P|%at|%ae%n%B%x00")
+
 
 class LoggedCommit(NamedTuple):
     oid: str
     author: str
     seconds: int
     message: str
+    is_merge: bool
 
 
 class FileChange(NamedTuple):
     path: str
     old: str  # This and `new` are blob ids, which are all zeros where there is no file.
     new: str
+    others: tuple[str, ...] = ()  # A merge's further parents have these blobs.
 
 
 class CommitChanges(NamedTuple):
@@ -31,15 +35,26 @@ class CommitChanges(NamedTuple):
     changes: list[FileChange]
 
 
-def walk(folder: str, paths: Sequence[str] = ()) -> Iterator[LoggedCommit]:
-    """Yield the store's commits, the newest first, or only those that change `paths`."""
-    return _logged(folder, BRANCH_REF, "--", *paths)
+def walk(
+    folder: str, paths: Sequence[str] = (), limits: Sequence[str] = ()
+) -> Iterator[LoggedCommit]:
+    """Yield the store's commits, the newest first, or only those that change `paths`.
+
+    `limits` are git's words for where to stop.
+    """
+    return _logged(folder, BRANCH_REF, *limits, "--", *paths)
 
 
 def beside_branch(git: Git, ref: str, paths: Sequence[str] = ()) -> Iterator[LoggedCommit]:
     """Yield the commits that only `ref` has, as `walk` does."""
     # Otherwise git would follow only one side of a merge that took a file from that side.
     return _logged(git.folder, "--full-history", ref, f"^{BRANCH_REF}", "--", *paths)
+
+
+def last_change(git: Git, tip: str, path: str) -> LoggedCommit | None:
+    """Return the last commit that changed a file and is no merge. A hook may ask this."""
+    listing = git.ask("rev-list", "-1", "--no-merges", *_LAYOUT, tip, "--", path)
+    return _parsed(listing.removesuffix("\0")) if listing else None
 
 
 def changed_files(
@@ -55,17 +70,9 @@ def changed_files(
             files = changed[record] = []
         else:
             words = record.split()  # It has a mode for each version, an id for each, then a status.
-            files.append(FileChange(next(records), words[len(words) // 2], words[-2]))
+            old, *others, new = words[len(words) // 2 : -1]
+            files.append(FileChange(next(records), old, new, tuple(others)))
     return changed
-
-
-def times(git: Git, days: int, trailer: str) -> Iterator[tuple[int, str]]:
-    """Yield the time of each commit of the last `days`, with its value for one trailer."""
-    layout = f"--format=%at %(trailers:key={trailer},valueonly,separator=)"
-    options = ("--no-merges", "--no-commit-header", "--ignore-missing", f"--since={days}.days")
-    for line in git.text("rev-list", *options, layout, BRANCH_REF).splitlines():
-        seconds, _, value = line.partition(" ")
-        yield int(seconds), value
 
 
 def revisions(git: Git, tip: str, known: Sequence[str]) -> list[CommitChanges]:
@@ -115,21 +122,24 @@ def _logged(folder: str, *arguments: str) -> Iterator[LoggedCommit]:
         "GIT_OBJECT_DIRECTORY": os.path.join(git_dir, "objects"),
         "GIT_LITERAL_PATHSPECS": "1",
     }
-    options = ("--date-order", "--no-commit-header", "--encoding=UTF-8")
-    layout = "--format=%H %at %ae%n%B%x00"
-    process = git.Git(folder).rev_list(*options, layout, *arguments, as_process=True, env=location)
+    options = ("--date-order", *_LAYOUT)
+    process = git.Git(folder).rev_list(*options, *arguments, as_process=True, env=location)
     lines = []
     for line in process.stdout:
         lines.append(line.decode(errors="replace"))
         if line.endswith(b"\0\n"):
-            header, _, message = "".join(lines).removesuffix("\0\n").partition("\n")
-            oid, seconds, author = header.split(" ", 2)
-            yield LoggedCommit(oid, author, int(seconds or 0), message)
+            yield _parsed("".join(lines).removesuffix("\0\n"))
             lines = []
     try:
         process.wait()
     except git.GitCommandError as error:
         raise GitError(f"git rev-list failed in {folder}: {one_line(error.stderr, 400)}") from None
+
+
+def _parsed(record: str) -> LoggedCommit:
+    header, _, message = record.partition("\n")
+    oid, parents, seconds, author = header.split("|", 3)
+    return LoggedCommit(oid, author, int(seconds or 0), message, " " in parents)
 
 
 def _range(tip: str, known: Sequence[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""A Filter chooses memories by their fields, and by conditions in the JSON form that mem0 uses."""
+"""Filters choose commits, or memories by their fields and by conditions in mem0's JSON form."""
 
 import operator
 from collections.abc import Callable, Mapping
@@ -66,6 +66,17 @@ class Filter(NamedTuple):
     ids: tuple[str, ...] | None = None
     as_of: str | None = None  # Memories are read as they were at this date or commit.
     unused: bool = False  # No agent on this machine was given it whole, opened it or cited it.
+
+
+class LogFilter(NamedTuple):
+    """A LogFilter chooses the commits that pass every field that is set."""
+
+    author: str | None = None  # It is an email address, or the part before the @.
+    by_agent: bool | None = None  # An agent made the change, or proposed it.
+    operation: str | None = None
+    since: str | None = None  # This and `until` are each a date, or an age such as 7d.
+    until: str | None = None
+    new: bool = False  # Someone else changed the team's memories since you last caught up.
 
 
 def predicate(where: Any, depth: int = 0) -> _Predicate:

@@ -91,8 +91,21 @@ class Proposal(NamedTuple):
                 f"joins the {kind_of(self.twin)} {self.twin.citation}, which has that text"
             )
         for old in self.replaces:
-            lines.append(f"in place of the {kind_of(old)} {old.citation}: {visible(old.text)}")
+            lines.append(f"{self.effect_on(old)} {old.citation}: {visible(old.text)}")
         return "\n".join(lines)
+
+    @property
+    def pins_in_the_way(self) -> list[Memory]:
+        """Promoting it would retire these, so it is refused until they are unpinned."""
+        forgotten = [self.target] if self.target and self.memory.proposes_forget else []
+        replaced = [old for old in self.replaces if old.id in self.memory.amends]
+        return [old for old in forgotten + replaced if old.pinned]
+
+    def effect_on(self, old: Memory) -> str:
+        """Say what becomes of one of `replaces`."""
+        if old in self.pins_in_the_way:
+            return f"refused, as it cannot replace the {kind_of(old)}"
+        return f"{'in dispute with' if old.pinned else 'in place of'} the {kind_of(old)}"
 
     def to_json(self) -> dict[str, Any]:
         return self.memory.to_json()

@@ -57,7 +57,7 @@ def details_of(memory: Memory) -> list[str]:
 
 
 def spelled(value: Any) -> str:
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         value = ", ".join(map(str, value))
     if isinstance(value, bool):
         return str(value).lower()

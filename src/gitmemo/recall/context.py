@@ -250,6 +250,7 @@ class Contexts:
             stale,
             None if explained is None else _explanation(page, explained, omitted),
             [*(memory.id for memory in page.shortened), *page.excerpted],
+            page.sizes,
         )
 
 

@@ -10,6 +10,7 @@ from gitmemo.model.memory import Memory, type_of
 
 BUDGET = 9000  # A context has this many bytes. Hosts cut what is much longer.
 LEAST_BUDGET = 400
+MOST_PAGED = 1000  # The pages of a search end after this many matches.
 STALE_SECONDS = 0.5  # Search and context wait this long to learn whether the code has moved on.
 
 _IMPORTANCE, _CONFIDENCE, _AGE = 0.15, 0.15, 0.08
@@ -52,6 +53,15 @@ class Hit(NamedTuple):
         return found
 
 
+class Sizes(NamedTuple):
+    """These are the bytes of a context's parts. Its fence and its notices take the rest."""
+
+    standing: int = 0
+    disputed: int = 0
+    recalled: int = 0
+    listed: int = 0
+
+
 class Context(NamedTuple):
     text: str
     standing: list[Memory]
@@ -61,6 +71,7 @@ class Context(NamedTuple):
     stale: Mapping[str, str] = {}
     explanation: Mapping[str, str] | None = None  # It says why each id is in or left out.
     shortened: Sequence[str] = ()  # The standing or recalled memories with these ids were cut.
+    sizes: Sizes = Sizes()
 
     @property
     def given(self) -> list[str]:

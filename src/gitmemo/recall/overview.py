@@ -4,7 +4,7 @@ import itertools
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from gitmemo.errors import InvalidError
 from gitmemo.model import timestamps
@@ -15,9 +15,12 @@ from gitmemo.recall.embeddings import Embeddings
 from gitmemo.recall.hits import searchable_text
 from gitmemo.recall.search import weighed
 from gitmemo.recall.terms import terms
-from gitmemo.store.query import SCOPE, Selection
+from gitmemo.store.query import AUTHOR, SCOPE, Selection
 from gitmemo.store.workspace import Workspace
 
+Facet = Literal["type", "scope", "author", "tag"]
+
+_COLUMNS = {"type": "type", "scope": SCOPE, "author": f"coalesce({AUTHOR}, '')"}
 _AGES = {
     "under a week": "7d",
     "under a month": "30d",
@@ -66,9 +69,7 @@ class Stats(NamedTuple):
     by_tag: dict[str, int]
     by_age: dict[str, int]
     by_status: dict[str, int]  # It counts all the project's memories, on any branch.
-    by_use: dict[
-        str, int
-    ]  # It counts those that agents here were given, opened, cited or never used.
+    by_use: dict[str, int]  # Agents here were given these, opened, cited or never used them.
 
 
 class Week(NamedTuple):
@@ -106,10 +107,10 @@ def stats(workspace: Workspace) -> Stats:
         return Stats(
             total=sum(by_age.values()),
             pinned=workspace.count(Filter(pinned=True)),
-            by_type=_summed(selected, "type"),
-            by_scope=_summed(selected, SCOPE),
-            by_author=_summed(selected, "coalesce(json_extract(fields, '$.author'), 'unknown')"),
-            by_tag=_summed(selected, "tag.value", ", json_each(memory.fields, '$.tags') AS tag"),
+            by_type=counts(selected, "type"),
+            by_scope=counts(selected, "scope"),
+            by_author=_summed(selected, f"coalesce({AUTHOR}, 'unknown')"),
+            by_tag=counts(selected, "tag"),
             by_age={name: by_age[name] for name in (*_AGES, "older") if name in by_age},
             by_status={
                 status: number
@@ -118,6 +119,24 @@ def stats(workspace: Workspace) -> Stats:
             },
             by_use=_by_use(workspace, selected, sum(by_age.values())),
         )
+
+
+def counts(selected: list[Selection], facet: Facet) -> dict[str, int]:
+    """Return each value with the number of memories that a filter on it chooses, the most first."""
+    if facet == "tag":
+        spellings: dict[str, str] = {}
+        found = Counter[str]()
+        for selection in selected:
+            for tag, number in selection.tag_counts().items():
+                found[spellings.setdefault(tag.casefold(), tag)] += number
+    else:
+        found = Counter(_summed(selected, _COLUMNS[facet]))
+        del found[""]
+    if facet == "author":  # A bare name also chooses the addresses that start with it.
+        for address in [address for address in found if "@" in address]:
+            if (name := address.partition("@")[0]) in found:
+                found[name] += found[address]
+    return dict(found.most_common())
 
 
 def _by_use(workspace: Workspace, selected: list[Selection], total: int) -> dict[str, int]:
@@ -156,9 +175,9 @@ def week(workspace: Workspace) -> Week:
     )
 
 
-def _summed(selected: list[Selection], expression: str, joined: str = "") -> dict[str, int]:
-    counts = (Counter(selection.counts(expression, joined)) for selection in selected)
-    return dict(sum(counts, Counter()).most_common())
+def _summed(selected: list[Selection], expression: str) -> dict[str, int]:
+    of_stores = (Counter(selection.counts(expression)) for selection in selected)
+    return dict(sum(of_stores, Counter()).most_common())
 
 
 def _counted(names: Iterable[str]) -> dict[str, int]:

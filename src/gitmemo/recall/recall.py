@@ -15,7 +15,7 @@ from gitmemo.model.text import plural
 from gitmemo.recall import search
 from gitmemo.recall.by_path import PathIndex
 from gitmemo.recall.embeddings import Embeddings
-from gitmemo.recall.hits import STALE_SECONDS, Hit
+from gitmemo.recall.hits import MOST_PAGED, STALE_SECONDS, Hit
 from gitmemo.state import STALENESS_LOCK
 from gitmemo.store.query import Selection
 from gitmemo.store.usage import Use
@@ -23,10 +23,11 @@ from gitmemo.store.workspace import PublicPart, Workspace
 
 # A hook runs on every prompt, so each part is imported when it is first used.
 if TYPE_CHECKING:
+    from gitmemo.code.evidence import CodeChange
     from gitmemo.recall.closeness import Meanings
     from gitmemo.recall.context import Contexts
     from gitmemo.recall.embedder import Vectors
-    from gitmemo.recall.overview import Section, Stats, Week
+    from gitmemo.recall.overview import Facet, Section, Stats, Week
     from gitmemo.recall.ranker import Ranker
     from gitmemo.recall.related import Related
     from gitmemo.recall.staleness import Result, Stale
@@ -55,22 +56,21 @@ class Recall(PublicPart):
         self._by_path = by_path or PathIndex()
         self.embeddings = Embeddings(workspace)
 
-    def search(self, query: str, limit: int = 10, chosen: Filter = _EVERY_ACTIVE) -> list[Hit]:
+    def search(
+        self, query: str, limit: int = 10, chosen: Filter = _EVERY_ACTIVE, skip: int = 0
+    ) -> list[Hit]:
         """Search the memories, or look up an id or a citation.
 
         An empty query gives the most important recent memories.
         """
         if limit < 1:
             raise InvalidError("The limit must be at least 1.")
-        limit = min(limit, _MAX_LIMIT)
-        named = search.named(self._workspace, query) if chosen == _EVERY_ACTIVE else []
-        if named and not search.may_be_word(query):
-            return self._marked(named)
-        with self._workspace.selections(chosen) as selected:
-            hits = search.cited(selected, query) or self._found(selected, query, limit)
-        if not _looks_elsewhere(chosen):
-            hits = search.distinct(named + self._unshadowed(hits))
-        return hits[:limit] if chosen.as_of else self._marked(hits[:limit])
+        hits = self._best(query, min(limit, _MAX_LIMIT), chosen)
+        if skip > 0:
+            # A deeper search ranks more candidates, which would push the first page's along.
+            hits = search.distinct(hits + self._best(query, MOST_PAGED, chosen))[:MOST_PAGED]
+            hits = hits[skip : skip + limit]
+        return hits if chosen.as_of else self._marked(hits)
 
     def completed(self, query: str) -> str:
         """Complete a half-typed last word to the likeliest word that the memories have."""
@@ -112,7 +112,19 @@ class Recall(PublicPart):
 
     def use_of(self, memory: Memory) -> Use:
         """Return how often agents on this machine were given it, opened it and cited it."""
-        return self._workspace.usage.of([memory.id]).get(memory.id, Use())
+        return self.uses_of([memory])[memory.id]
+
+    def uses_of(self, memories: Sequence[Memory]) -> dict[str, Use]:
+        ids = [memory.id for memory in memories]
+        return dict.fromkeys(ids, Use()) | self._workspace.usage.of(ids)
+
+    def used_count(self) -> int:
+        """Return how many memories agents on this machine have used, in any project."""
+        return self._workspace.usage.size()
+
+    def is_overridden(self, memory: Memory) -> bool:
+        """Return whether a narrower scope has a value for its key, which agents get instead."""
+        return memory.is_active and self._workspace.is_shadowed(memory)
 
     def note_opened(self, memories: Sequence[Memory]) -> None:
         """Count that an agent asked to read these memories."""
@@ -162,6 +174,19 @@ class Recall(PublicPart):
             recalled = map(workspace.recalled_in, workspace.refresh())
             memories = [memory for selection in recalled for memory in selection.about_code()]
         return check(workspace, memories, seconds)
+
+    def evidence(self, memory: Memory) -> list[CodeChange]:
+        """Return each definition that makes a memory stale, as it was then and as it is now."""
+        from gitmemo.code.evidence import code_changes
+
+        found = [(r.anchors, r.stale) for r in self.check([memory])]
+        root = self._workspace.code_root or ""
+        return [
+            change
+            for anchors, stale in found
+            if anchors and stale
+            for change in code_changes(root, memory, anchors, stale.findings)
+        ]
 
     def check_in_background(self) -> None:
         """Check every memory, so that hooks find the results. This is the job that they start."""
@@ -214,11 +239,28 @@ class Recall(PublicPart):
 
         return stats(self._workspace)
 
+    def counts(self, facet: Facet, chosen: Filter = _EVERY_ACTIVE) -> dict[str, int]:
+        """Count the chosen memories by "type", "scope", "author" or "tag"."""
+        from gitmemo.recall.overview import counts
+
+        with self._workspace.selections(chosen) as selected:
+            return counts(selected, facet)
+
     def weekly(self) -> Week:
         """Return what the commits of the last seven days did."""
         from gitmemo.recall.overview import week
 
         return week(self._workspace)
+
+    def _best(self, query: str, limit: int, chosen: Filter) -> list[Hit]:
+        named = search.named(self._workspace, query) if chosen == _EVERY_ACTIVE else []
+        if named and not search.may_be_word(query):
+            return named
+        with self._workspace.selections(chosen) as selected:
+            hits = search.cited(selected, query) or self._found(selected, query, limit)
+        if not _looks_elsewhere(chosen):
+            hits = search.distinct(named + self._unshadowed(hits))
+        return hits[:limit]
 
     def _ranked(
         self,

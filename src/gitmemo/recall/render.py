@@ -11,7 +11,7 @@ from gitmemo.model.disputes import Dispute
 from gitmemo.model.markup import opening
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import clipped, one_line, plural
-from gitmemo.recall.hits import Hit, passages, searchable_text
+from gitmemo.recall.hits import Hit, Sizes, passages, searchable_text
 from gitmemo.recall.listing import index_of, summary_of
 from gitmemo.recall.quoting import entry, fence, quoted, size_of
 
@@ -49,6 +49,7 @@ class Rendered(NamedTuple):
     recalled: list[Hit]
     excerpted: list[str]  # Only a part of the recalled memories with these ids is shown.
     listed: list[Memory]
+    sizes: Sizes
 
 
 class Layout:
@@ -82,7 +83,8 @@ class Layout:
         index, listed = self._index(draft, shown, room)
         body = lines + disputed + relevant + index + noted
         text = fence([self._preamble, *body]) if body else ""
-        return Rendered(text, whole, shortened, recalled, cut, listed)
+        sizes = Sizes(*map(size_of, (lines, disputed, relevant, index)))
+        return Rendered(text, whole, shortened, recalled, cut, listed, sizes)
 
     def _first_tier(
         self, draft: Draft, disputed: list[str], room: int

@@ -32,7 +32,8 @@ _NO_DAMAGE = (
 _META = "CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID"
 
 # Raise the version whenever a table, or the meaning of what is in one, changes.
-_VERSION = 9
+_VERSION = 10
+_COMMON_TAG = 1500
 WEIGHT = "importance * confidence"
 AMONG = "IN (SELECT value FROM json_each(?))"
 FOR_THE_TEAM = f"json_extract(fields, '$.extra.{PROPOSED_SCOPE}') IS NOT NULL"
@@ -52,6 +53,10 @@ CREATE TABLE IF NOT EXISTS memories (
     pinned INTEGER, standing INTEGER, has_rivals INTEGER, importance REAL, confidence REAL,
     created TEXT, updated TEXT, expires TEXT, steering TEXT, text TEXT, fields TEXT
 );
+CREATE TABLE IF NOT EXISTS tags (
+    memory TEXT, folded TEXT, tag TEXT, PRIMARY KEY (memory, folded) ON CONFLICT IGNORE
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS by_tag ON tags (folded);
 CREATE INDEX IF NOT EXISTS by_digest ON memories (digest);
 CREATE INDEX IF NOT EXISTS by_key ON memories (key) WHERE key IS NOT NULL;
 CREATE INDEX IF NOT EXISTS standing ON memories (standing) WHERE standing;
@@ -67,7 +72,7 @@ CREATE INDEX IF NOT EXISTS conditional ON memories (namespace) WHERE {CONDITIONA
 CREATE INDEX IF NOT EXISTS for_the_team ON memories (status) WHERE {FOR_THE_TEAM};
 CREATE INDEX IF NOT EXISTS steering ON memories (id, steering) WHERE steering IS NOT NULL;
 CREATE TRIGGER IF NOT EXISTS note_dropped AFTER DELETE ON memories
-    BEGIN INSERT INTO dropped VALUES (old.row); END;
+    BEGIN INSERT INTO dropped VALUES (old.row); DELETE FROM tags WHERE memory = old.id; END;
 INSERT OR IGNORE INTO meta VALUES ('generation', '"' || hex(randomblob(8)) || '"');
 """
 
@@ -163,7 +168,10 @@ class Catalog(DisposableDatabase):
             execute_many("DELETE FROM problems WHERE file = ?", ([os.fsencode(p)] for p in paths))
             readable = ([path] for path in paths if path.isprintable())
             execute_many("DELETE FROM memories WHERE file = ?", readable)
+        memories = list(memories)
         execute_many(f"INSERT INTO memories VALUES (NULL{', ?' * 18})", map(_row, memories))
+        tags = ((memory.id, tag.casefold(), tag) for memory in memories for tag in memory.tags)
+        execute_many("INSERT INTO tags VALUES (?, ?, ?)", tags)
         rows = ((os.fsencode(path), os.fsencode(message)) for path, message in problems.items())
         execute_many("REPLACE INTO problems VALUES (?, ?)", rows)
 
@@ -247,6 +255,10 @@ class Catalog(DisposableDatabase):
     def has_word(self, word: str) -> bool:
         as_word = "' ' || lower(text) || ' ' GLOB '*[^a-z0-9]' || ? || '[^a-z0-9]*'"
         return bool(self.select(f"{as_word} LIMIT 1", (word,)))
+
+    def is_common_tag(self, folded: str) -> bool:
+        query = f"SELECT 1 FROM tags WHERE folded = ? LIMIT 1 OFFSET {_COMMON_TAG}"
+        return self.database.execute(query, (folded,)).fetchone() is not None
 
     def has_type(self, name: str) -> bool:
         return bool(self.select("type != 'fact' AND type = ? LIMIT 1", (encodable(name),)))

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from gitmemo.errors import (
+    ChangedError,
     GitmemoError,
     InvalidError,
     NotFoundError,
@@ -100,6 +101,7 @@ def remember(
         stored = writing.add(memory)
         writing.supersede(replaced, stored)
         writing.commit("pin" if memory.pinned else "remember", stored.text)
+    writing.warn_if_expired(stored)
     _warn_of_unused(workspace, values, memory, stored)
     if visible(stored.text) != printable(stored.text):
         workspace.warn("Agents are not told the comment in it. In backticks, they would be.")
@@ -195,6 +197,17 @@ def change_each(
         for writing, results in changed.items():
             writing.commit(operation, summary_of(results))
     return [writing.outcome(memory) for writing, results in changed.items() for memory in results]
+
+
+@contextmanager
+def unchanged(workspace: Workspace, memory: Memory) -> Iterator[None]:
+    is_same = workspace.find(memory.id) == memory
+    [reached] = within_reach(workspace, [memory]) if is_same else [memory]
+    store = workspace.store_of(reached)
+    with store.writing():
+        if not is_same or store.catalog.get(reached.id) != reached:
+            raise ChangedError(f"{memory.id} changed meanwhile, so nothing was done.")
+        yield
 
 
 def summary_of(memories: Sequence[Memory]) -> str:

@@ -5,8 +5,8 @@ those of docs/merging.md.
 """
 
 import unicodedata
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from gitmemo.disk import is_reserved_name
 from gitmemo.errors import InvalidError
@@ -17,6 +17,7 @@ from gitmemo.model import memory_file
 from gitmemo.model.memory import Memory, derived_id
 from gitmemo.model.merge import common_version, merge_all, merge_mapping, merge_memory
 from gitmemo.model.text import one_line
+from gitmemo.model.wording import spelled
 from gitmemo.store import team_settings
 from gitmemo.store.last_valid import open_problems, served
 from gitmemo.store.message import Message
@@ -393,9 +394,19 @@ def _merged_settings(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, li
     """Merge key by key. Where both set one, the remote's value stays, and a note gives ours."""
     old, mine, remote = map(team_settings.load, (base, ours, theirs))
     merged, reverse = merge_mapping(old, remote, mine), merge_mapping(old, mine, remote)
+    kept, yours = _by_full_name(merged), _by_full_name(reverse)
     notes = [
-        one_line(f"Both sides set {name}. The remote's stays; yours was {mine.get(name)}.", 300)
-        for name in merged | reverse
-        if merged.get(name) != reverse.get(name) and name not in ("project", "host")
+        one_line(f"Both sides set {name}. The remote's stays; yours was {spelled(own)}.", 300)
+        for name in kept | yours
+        if kept.get(name) != (own := yours.get(name)) and name not in ("project", "host")
     ]
     return team_settings.rewrite(theirs, merged), notes
+
+
+def _by_full_name(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return the settings under the names that `config` uses, such as retention.event."""
+    named: dict[str, Any] = {}
+    for name, value in values.items():
+        is_group = isinstance(value, dict)
+        named |= _by_full_name(value, f"{prefix}{name}.") if is_group else {prefix + name: value}
+    return named

@@ -34,7 +34,7 @@ from gitmemo.store.usage import Usage
 
 SCOPE = "substr(namespace, 1, instr(namespace || ':', ':') - 1)"
 _RULE_TYPES = tuple(name for name, kind in TYPES.items() if kind.standing)
-_AUTHOR = "lower(json_extract(fields, '$.author'))"
+AUTHOR = "lower(json_extract(fields, '$.author'))"
 
 _Clause = tuple[str, list[Any]]
 
@@ -67,10 +67,15 @@ class Selection(NamedTuple):
         found = self.catalog.select(condition, [*parameters, *self.parameters])
         return [memory._replace(project=self.label) for memory in found] if self.label else found
 
-    def counts(self, expression: str, joined: str = "") -> dict[str, int]:
+    def counts(self, expression: str) -> dict[str, int]:
         """Count the memories by the value of an SQL expression, which holds no user's text."""
-        chosen = f"SELECT * FROM memories WHERE {self.condition}"
-        query = f"SELECT {expression}, count(*) FROM ({chosen}) AS memory {joined} GROUP BY 1"
+        query = f"SELECT {expression}, count(*) FROM memories WHERE {self.condition} GROUP BY 1"
+        return dict(self.catalog.database.execute(query, self.parameters).fetchall())
+
+    def tag_counts(self) -> dict[str, int]:
+        """Count the memories by tag. One spelling stands for those that differ in letter case."""
+        tagged = f"tags CROSS JOIN memories ON memory = id WHERE {self.condition}"
+        query = f"SELECT max(tag), count(*) FROM {tagged} GROUP BY folded"
         return dict(self.catalog.database.execute(query, self.parameters).fetchall())
 
     def narrowed(self, condition: str, parameter: str) -> "Selection":
@@ -199,8 +204,18 @@ def _select(
         selection = Selection(store, catalog, condition, parameters, label)
         if not store.is_teams and not chosen.everything and chosen.ids is None:
             selection = _without_confirmations(selection)
+        for tag in chosen.tags:
+            selection = _tagged(selection, encodable(tag).casefold())
         found.append(_sifted(view, selection, chosen, now))
     return found
+
+
+def _tagged(selection: Selection, folded: str) -> Selection:
+    """A rare tag leads to its memories. A common one is quicker to test on each candidate."""
+    tagged = "SELECT memory FROM tags WHERE folded = ?"
+    if selection.catalog.is_common_tag(folded):
+        return selection.narrowed(f"EXISTS ({tagged} AND memory = id)", folded)
+    return selection.narrowed(f"id IN ({tagged})", folded)
 
 
 def _without_confirmations(selection: Selection) -> Selection:
@@ -243,10 +258,8 @@ def _fields(view: Viewpoint, chosen: Filter) -> Iterator[_Clause]:
         yield f"type {AMONG}{indexed}", [json.dumps(names)]
     if chosen.scopes:
         yield f"{SCOPE} {AMONG}", [json.dumps(chosen.scopes)]
-    for tag in filter(str.isascii, chosen.tags):
-        yield "lower(?) IN (SELECT lower(value) FROM json_each(fields, '$.tags'))", [tag]
     if chosen.author is not None:
-        yield f"instr({_AUTHOR} || '@', lower(?) || '@') = 1", [encodable(chosen.author)]
+        yield f"instr({AUTHOR} || '@', lower(?) || '@') = 1", [encodable(chosen.author)]
     if chosen.branch is not None:
         unnamed = json.dumps(view.unnamed_on(chosen.branch))
         made_on = f"json_extract(fields, '$.branch') = ? OR id {AMONG}"
@@ -264,8 +277,7 @@ def _fields(view: Viewpoint, chosen: Filter) -> Iterator[_Clause]:
 
 def _sifted(view: Viewpoint, selection: Selection, chosen: Filter, now: str) -> Selection:
     """Apply the tests that SQL cannot make, and choose by id what passes them."""
-    tags = {tag.casefold() for tag in chosen.tags if not tag.isascii()}  # SQLite folds only ASCII.
-    if not chosen.paths and not tags and chosen.where is None:
+    if not chosen.paths and chosen.where is None:
         return selection
     holds = predicate({} if chosen.where is None else chosen.where)
     files = [view.checkout.relative(path) for path in chosen.paths]
@@ -274,10 +286,8 @@ def _sifted(view: Viewpoint, selection: Selection, chosen: Filter, now: str) -> 
         if selection.store.project:  # A team's memory does not name its project.
             memory = memory._replace(project=selection.store.project.key)
         is_expired = memory.is_active and memory.has_expired(now)
-        return (
-            holds(memory._replace(status="expired") if is_expired else memory)
-            and tags <= set(map(str.casefold, memory.tags))
-            and (not files or bool(paths.concerned(memory.paths, files)))
+        return holds(memory._replace(status="expired") if is_expired else memory) and (
+            not files or bool(paths.concerned(memory.paths, files))
         )
 
     ids = [

@@ -19,6 +19,7 @@ from gitmemo.git.urls import is_same_repository
 from gitmemo.model.memory import derived_id
 from gitmemo.model.text import plural
 from gitmemo.state import (
+    FETCHED_AT,
     FORMER_REMOTES,
     PULL_REQUEST,
     REMOTE,
@@ -141,7 +142,7 @@ def unset_remote(store: Repository) -> None:
         for name in (_MODE, _URL):
             store.git.ask("config", "--unset-all", name)
         set_refs(store, dict.fromkeys((SYNCED_REF, TRACKING_REF, FETCHED_REF)))
-        for file in (REMOTE, SYNCED_AT, WAS_SHARED_AT):
+        for file in (REMOTE, FETCHED_AT, SYNCED_AT, WAS_SHARED_AT):
             store.state.delete(file)
         for stage in ("fetch", "push"):
             store.state.delete(SYNC_ERROR, stage)

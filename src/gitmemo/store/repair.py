@@ -16,7 +16,7 @@ from gitmemo.git.objects import BRANCH_REF, EMPTY_TREE, Entry
 from gitmemo.git.run import encode, split_records
 from gitmemo.model.text import one_line
 from gitmemo.notices import Notice, Notices
-from gitmemo.state import EDIT_BASES, JOURNAL, OWN_PURGE, REMOTE, SYNCED_AT, LocalState
+from gitmemo.state import EDIT_BASES, FETCHED_AT, JOURNAL, OWN_PURGE, REMOTE, SYNCED_AT, LocalState
 from gitmemo.store import team_settings
 from gitmemo.store.remote import FETCHED_REF, SYNCED_REF, TRACKING_REF
 from gitmemo.store.repository import Repository
@@ -128,7 +128,7 @@ class Repair:
         return not noted or (tip is not None and objects.is_ancestor(self._git, noted[0], tip))
 
     def _has_lost_synced(self, refs: Mapping[str, str | None]) -> bool:
-        has_synced = self._store.state.read(SYNCED_AT) is not None
+        has_synced = any(map(self._store.state.read, (FETCHED_AT, SYNCED_AT)))
         return has_synced and TRACKING_REF in refs and SYNCED_REF not in refs
 
     def _has_lost_index(self) -> bool:

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from gitmemo.errors import GitmemoError
+from gitmemo.errors import ChangedError
 from gitmemo.model.memory import Memory, derived_id
 from gitmemo.model.steering import steering_mark
-from gitmemo.state import ANNOUNCED, SHOWN
+from gitmemo.state import ANNOUNCED, SHOWN, UNREAD
 from gitmemo.store.repository import Repository
 
 CONFLICTS, REVIEW = "conflicts", "review"  # Each listing has the name of its command.
@@ -20,6 +20,22 @@ def note_announced(store: Repository, marks: Mapping[str, str | None]) -> None:
     if marks:
         seen = {**announced(store), **marks}
         store.state.write(ANNOUNCED, {id_: mark for id_, mark in seen.items() if mark})
+
+
+def as_last_read(store: Repository) -> dict[str, str]:
+    """Return `announced` as it would be if only the news had told the user anything."""
+    marks = announced(store) | store.state.read(UNREAD, {})
+    return {id_: mark for id_, mark in marks.items() if mark}
+
+
+def note_unread(store: Repository, earlier: Mapping[str, str | None]) -> None:
+    """Keep changes in the news that a hook has told, since its line is easily missed."""
+    store.state.write(UNREAD, {**earlier, **store.state.read(UNREAD, {})})
+
+
+def note_read(store: Repository, ids: Collection[str]) -> None:
+    unread = store.state.read(UNREAD, {})
+    store.state.write(UNREAD, {id_: unread[id_] for id_ in unread if id_ not in ids})
 
 
 def note_own_changes(store: Repository, changes: Iterable[tuple[Memory | None, Memory]]) -> None:
@@ -54,8 +70,8 @@ def check_listed(store: Repository, listing: str, memory_id: str, words: str) ->
         raise has_changed(listing, memory_id)
 
 
-def has_changed(listing: str, memory_id: str) -> GitmemoError:
-    return GitmemoError(
+def has_changed(listing: str, memory_id: str) -> ChangedError:
+    return ChangedError(
         f"{memory_id} has changed since it was shown, so nothing was done.",
         f"Look at it again with `gitmemo {listing}`.",
     )

@@ -107,11 +107,7 @@ class Transaction:
             raise InvalidError(f"{twin.id} already says that.", "Use that one, or forget it first.")
         self.check_pin(old, memory)
         stored = self.put(memory, writer)
-        if stored.is_active and stored.expires and stored.has_expired(self._now):
-            self.store.caller.warn(
-                f"{stored.id} expired on {stored.expires[:10]}, so it is not recalled. "
-                f'`gitmemo edit {stored.id} --expires ""` lifts that.'
-            )
+        self.warn_if_expired(stored)
         return self.claim_key(stored) if is_new_here or old.key != memory.key else stored
 
     def put_or_merge(self, memory: Memory) -> Memory:
@@ -158,6 +154,13 @@ class Transaction:
                     f"{old.id} is in another store, so this cannot supersede it.",
                     f"Give --scope {old.scope}, or forget it.",
                 )
+
+    def warn_if_expired(self, memory: Memory) -> None:
+        if memory.is_active and memory.expires and memory.has_expired(self._now):
+            self.store.caller.warn(
+                f"{memory.id} expired on {memory.expires[:10]}, so it is not recalled. "
+                f'`gitmemo edit {memory.id} --expires ""` lifts that.'
+            )
 
     def active_twin(self, memory: Memory) -> Memory | None:
         return next((twin for twin in self.memories.twins(memory) if twin.is_active), None)

@@ -75,6 +75,9 @@ class Usage:
         rows = self._read(f"{query} WHERE {chosen} GROUP BY id", parameters)
         return {memory_id: Use(*counts) for memory_id, *counts in rows}
 
+    def size(self) -> int:
+        return sum(count for (count,) in self._read("SELECT count(DISTINCT id) FROM uses", []))
+
     def latest(self, limit: int) -> list[str]:
         """Return the ids of the memories that were last used in this project."""
         query = "SELECT id FROM uses WHERE project = ? ORDER BY last DESC LIMIT ?"

@@ -15,6 +15,7 @@ from gitmemo.model.text import one_line, plural
 from gitmemo.model.wording import origin_of, whole
 from gitmemo.notices import NEWS, Notice
 from gitmemo.store import seen
+from gitmemo.store.history import last_operation
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
 
@@ -27,6 +28,29 @@ class Announcement(NamedTuple):
     id: str
     before: str | None  # This and `after` are the memory's `steering_mark`.
     after: str | None
+
+    @property
+    def is_of_pin(self) -> bool:
+        return is_pin(self.before) or is_pin(self.after)
+
+
+class StandingChange(NamedTuple):
+    """A StandingChange is what a person is told of a memory that steers their agents."""
+
+    id: str
+    what: str  # These are words such as "Changed pin".
+    memory: Memory | None = None  # It is None if the memory is gone for good.
+    who: str | None = None
+    origin: str = ""  # It is as in a LogEntry.
+    before: Memory | None = None  # The memory was like this when the user last caught up.
+
+    def __str__(self) -> str:
+        memory = self.memory
+        if memory is None:
+            return f"{self.what}: the standing memory [memo:{self.id}]"
+        is_unsaid = self.origin and not memory.is_agents
+        remarks = origin_of(memory) + (f" ({self.origin})" if is_unsaid else "")
+        return f"{self.what} from {one_line(self.who or 'a teammate')}{remarks}: {whole(memory)}"
 
 
 def unseen(workspace: Workspace) -> list[Announcement]:
@@ -47,17 +71,27 @@ def changes_since(
     if not store.is_teams and ids:
         ids -= {m.id for m in store.catalog.with_ids(ids) if not workspace.belongs_here(m)}
     found = [Announcement(store, id_, before.get(id_), after.get(id_)) for id_ in sorted(ids)]
-    return sorted(found, key=lambda change: not (is_pin(change.before) or is_pin(change.after)))
+    return sorted(found, key=lambda change: not change.is_of_pin)
+
+
+def described(announcements: list[Announcement]) -> Iterator[StandingChange]:
+    for number, announcement in enumerate(announcements):
+        yield _described(announcement, looks_up=number < _MAX_LOOKED_UP)
 
 
 def worded(announcements: list[Announcement]) -> Iterator[str]:
-    for number, announcement in enumerate(announcements):
-        yield _worded(announcement, looks_up=number < _MAX_LOOKED_UP)
+    return map(str, described(announcements))
 
 
-def note_told(announcements: list[Announcement]) -> None:
+def note_told(announcements: list[Announcement], is_read: bool = False) -> None:
+    """Record that the user was told. Unless they have marked it as read, it stays in the news."""
     for store in {announcement.store for announcement in announcements}:
-        seen.note_announced(store, {a.id: a.after for a in announcements if a.store is store})
+        own = [announcement for announcement in announcements if announcement.store is store]
+        if is_read:
+            seen.note_read(store, {each.id for each in own})
+        else:
+            seen.note_unread(store, {each.id: each.before for each in own})
+        seen.note_announced(store, {each.id: each.after for each in own})
 
 
 def postpone_warnings(workspace: Workspace) -> None:
@@ -100,11 +134,11 @@ def telling_news(
         workspace.notices.dismiss(notices)
 
 
-def _worded(announcement: Announcement, looks_up: bool) -> str:
+def _described(announcement: Announcement, looks_up: bool) -> StandingChange:
     store, memory_id, before, after = announcement
     memory = store.catalog.get(memory_id)
     if memory is None:
-        return f"Removed for good, as by a purge: the standing memory [memo:{memory_id}]"
+        return StandingChange(memory_id, "Removed for good, as by a purge")
     memory = as_visible(memory) if store.caller.is_agents else memory
     kind = "pin" if is_pin(after or before) else memory.type
     if memory.is_active and is_pin(before) and not memory.pinned:
@@ -114,13 +148,11 @@ def _worded(announcement: Announcement, looks_up: bool) -> str:
         what = f"{what} {kind}"
     else:
         what = f"{'Changed' if before and is_pin(before) == is_pin(after) else 'New'} {kind}"
-    who = _last_writer(store, memory) if looks_up else memory.writer
-    return f"{what} from {one_line(who or 'a teammate')}{origin_of(memory)}: {whole(memory)}"
-
-
-def _last_writer(store: Store, memory: Memory) -> str | None:
-    """The commit says who pinned or removed a memory. The memory says only who wrote its text."""
+    change = StandingChange(memory_id, what, memory, memory.writer)
+    if not looks_up:
+        return change
     if memory.file in store.dirty_paths:
-        return store.caller.checkout.author.email
-    last = ("rev-list", "-1", "--no-merges", "--no-commit-header", "--format=%ae")
-    return store.git.ask(*last, store.head, "--", memory.file) or memory.writer
+        return change._replace(who=store.caller.checkout.author.email)
+    # The commit says who pinned or removed a memory. The memory says only who wrote its text.
+    last = last_operation(store, memory.file)
+    return change._replace(who=last.commit.author, origin=last.origin) if last else change

@@ -159,7 +159,9 @@ class Sendable:
             self._put(memory, form._replace(file=memory_file.new_path(form)))
 
     def _examine(self, change: FileChange, contents: dict[str, bytes]) -> None:
-        before, version = (self._parsed(change.path, oid, contents) for oid in change[1:])
+        before, version = (
+            self._parsed(change.path, oid, contents) for oid in (change.old, change.new)
+        )
         form = self.memories.get(version.id) if version else None
         home = form.file if form else change.path
         if home != change.path and change.path not in self._homes:

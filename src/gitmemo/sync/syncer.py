@@ -19,6 +19,7 @@ from gitmemo.model import timestamps
 from gitmemo.notices import Notice
 from gitmemo.state import (
     CLEANUP_WANTED,
+    FETCHED_AT,
     LONG_WAIT,
     PULL_REQUEST,
     SYNC_ERROR,
@@ -113,6 +114,7 @@ class Syncer:
         self._workspace = workspace
         self._any_size = any_size  # The user has agreed to a pull that is over the limits.
         self._store = store
+        self._may_push = remote.may_push
         self._deadline = deadline
         self.transport = transport_to(store, remote, deadline)
         self._request = Requester(workspace, store, self.transport, deadline)
@@ -145,12 +147,23 @@ class Syncer:
                     self._meet_no_branch(synced, recovery)
                 elif self.tip != synced or self.tip != store.head or Tombstones.of(store):
                     self._take(synced, self.tip, recovery)
+        store.state.write(FETCHED_AT, timestamps.now())
+        # While commits wait to be sent, only a push that succeeds completes the sync.
+        if store.head == self.tip or not self._may_push:
+            store.state.write(SYNCED_AT, timestamps.now())
+
+    def fetch(self) -> None:
+        """Learn how far behind the store is, and merge nothing."""
+        with self._recorded("fetch", clears=False):
+            self.transport.fetch(FETCHED_REF)
+        self._store.state.write(FETCHED_AT, timestamps.now())
 
     def push(self) -> None:
         """Push what the remote lacks and may have. Call `pull` first."""
         with self._recorded("push"):
             check_claim(self._workspace, self._store, self._deadline, self.transport.url)
             self.until_accepted(self._push_within_rules)
+        self._store.state.write(SYNCED_AT, timestamps.now())
 
     def warn_of_remote(self) -> None:
         """Say what is wrong with the remote and was not put right, as after a mere pull."""
@@ -345,7 +358,7 @@ class Syncer:
             follow_purge(store, None, theirs, purged)
 
     @contextmanager
-    def _recorded(self, stage: str) -> Iterator[None]:
+    def _recorded(self, stage: str, clears: bool = True) -> Iterator[None]:
         """Record the outcome for `status` and the context. A good pull hides no failed push."""
         state = self._store.state
         try:
@@ -354,8 +367,8 @@ class Syncer:
             if not isinstance(error, BusyError):
                 state.write(SYNC_ERROR, [error.message, error.hint], stage)
             raise
-        state.delete(SYNC_ERROR, stage)
-        state.write(SYNCED_AT, timestamps.now())
+        if clears:  # A mere fetch does not show that the merge would go well.
+            state.delete(SYNC_ERROR, stage)
         follow_url(self._store, self.transport.url)
 
 

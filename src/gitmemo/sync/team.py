@@ -17,6 +17,7 @@ from gitmemo.model.memory import Memory
 from gitmemo.model.text import plural
 from gitmemo.state import (
     DECLINED,
+    FETCHED_AT,
     SET_UP,
     SYNC_ERROR,
     SYNC_WANTED,
@@ -45,15 +46,17 @@ from gitmemo.sync.announcements import postpone_warnings
 # Hooks and single writes pass through here, so the merge is imported only where it is used.
 if TYPE_CHECKING:
     from gitmemo.git.urls import Project
-    from gitmemo.store.history import MemoryChange
+    from gitmemo.store.log import MemoryChange
     from gitmemo.sync.preview import Preview
     from gitmemo.sync.projects import ProjectSummary
     from gitmemo.sync.share import SharePlan
     from gitmemo.sync.syncer import Recovery, SyncResult
+    from gitmemo.sync.withdrawing import Unmerged
 
 _PROMOTION_SECONDS = 0.3
 _BURST_SECONDS = 0.3
 _CODE_PUSH_SECONDS = 60
+_CATCH_UP_SECONDS = 10  # Someone is waiting, so a remote may be silent for only this long.
 
 
 class SyncState(NamedTuple):
@@ -69,6 +72,7 @@ class SyncState(NamedTuple):
     fix: str
     branch: str = BRANCH
     pull_request: PullRequest | None = None  # It is set if the branch is protected.
+    fetched: str | None = None  # `behind` is as of this time.
 
 
 class Team(PublicPart):
@@ -217,6 +221,29 @@ class Team(PublicPart):
         if failures:
             raise failures[0]
         return results
+
+    def catch_up(self) -> None:
+        """Pull for someone who wants the news. With `sync.auto` off, only see how much there is.
+
+        Nothing is sent. A failure is not raised: `states` has it.
+        """
+        from gitmemo.sync.syncer import Syncer, syncing
+
+        self.pull_if_new()
+        for store, remote in self._remotes.items():
+            deadline = Deadline(_CATCH_UP_SECONDS)
+            with suppress(GitmemoError):
+                if self._workspace.settings["sync.auto"]:
+                    self._sync_store(store, False, deadline)
+                    continue
+                with syncing(self._workspace, store, deadline):
+                    Syncer(self._workspace, store, remote, deadline).fetch()
+
+    def unmerged(self) -> list[Unmerged]:
+        """Return each of your changes that the team lacks because its branch is protected."""
+        from gitmemo.sync.withdrawing import unmerged
+
+        return unmerged(self._workspace)
 
     def in_review(self, *references: str) -> list[MemoryChange]:
         """Return your changes that wait in a pull request: all, or those to these memories."""
@@ -489,9 +516,8 @@ def _state_of(store: Store, remote: Remote) -> SyncState:
     error, fix = _last_error(store) or (None, "")
     ahead, behind = commits("HEAD", SYNCED_REF, TRACKING_REF), commits(FETCHED_REF, "HEAD")
     place, synced = (store.kind, remote.url, remote.may_push), store.state.read(SYNCED_AT)
-    return SyncState(
-        *place, ahead, behind, synced, error, fix, remote.branch, pull_request_of(store)
-    )
+    request, fetched = pull_request_of(store), store.state.read(FETCHED_AT, synced)
+    return SyncState(*place, ahead, behind, synced, error, fix, remote.branch, request, fetched)
 
 
 def _last_error(store: Store) -> list[str] | None:

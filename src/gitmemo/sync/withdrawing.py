@@ -1,6 +1,7 @@
 """This module takes back changes that wait in a pull request, as when that was turned down."""
 
 from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 from gitmemo.errors import GitmemoError
 from gitmemo.git.objects import FileContent
@@ -10,12 +11,32 @@ from gitmemo.model.text import plural
 from gitmemo.state import TURNED_DOWN
 from gitmemo.store import seen, team_settings
 from gitmemo.store.edit import summary_of
-from gitmemo.store.history import MemoryChange
+from gitmemo.store.log import MemoryChange
 from gitmemo.store.message import Message, new_change
 from gitmemo.store.remote import synced_commit, waiting_in
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
 from gitmemo.sync.own_changes import own_changes
+
+
+class Unmerged(NamedTuple):
+    memory: Memory
+    before: Memory | None  # The team has it like this.
+    is_turned_down: bool  # A pull request has ended without it. Otherwise it still waits in one.
+
+    def to_json(self) -> dict[str, Any]:
+        return {"id": self.memory.id, "turned_down": self.is_turned_down}
+
+
+def unmerged(workspace: Workspace) -> list[Unmerged]:
+    found = []
+    for store in filter(waiting_in, workspace.refresh()):
+        refused = store.state.read(TURNED_DOWN, {})
+        changes = _changes_in(store, _own_files(store))
+        found += [
+            Unmerged(ours, theirs, ours.file in refused) for _, theirs, ours in changes if ours
+        ]
+    return found
 
 
 def in_review(workspace: Workspace, references: Sequence[str]) -> list[MemoryChange]:
@@ -60,18 +81,25 @@ def _requesting(workspace: Workspace) -> list[Store]:
 
 def _waiting(store: Store, ids: Collection[str]) -> list[MemoryChange]:
     with store.writing():
-        tip = synced_commit(store) or store.head
-        paths = _chosen_files(store, is_any=bool(ids))
-        theirs, ours = (store.snapshot(commit, paths).memories for commit in (tip, store.head))
-    changes = [MemoryChange(id_, theirs.get(id_), ours[id_]) for id_ in sorted(ours)]
+        changes = _changes_in(store, _chosen_files(store, is_any=bool(ids)))
     if not ids:
         return changes
     # What a withdrawn memory had replaced comes back with it.
-    return [c for c in changes if c.id in ids or ours[c.id].superseded_by in ids]
+    return [c for c in changes if c.id in ids or (c.after and c.after.superseded_by in ids)]
+
+
+def _changes_in(store: Store, paths: set[str]) -> list[MemoryChange]:
+    tip = synced_commit(store) or store.head
+    theirs, ours = (store.snapshot(commit, paths).memories for commit in (tip, store.head))
+    return [MemoryChange(id_, theirs.get(id_), ours[id_]) for id_ in sorted(ours)]
+
+
+def _own_files(store: Store) -> set[str]:
+    return set(own_changes(store, synced_commit(store) or store.head, store.head))
 
 
 def _chosen_files(store: Store, is_any: bool) -> set[str]:
-    paths = set(own_changes(store, synced_commit(store) or store.head, store.head))
+    paths = _own_files(store)
     turned_down = paths & store.state.read(TURNED_DOWN, {}).keys()
     return paths if is_any or not turned_down else turned_down
 

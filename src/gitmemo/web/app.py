@@ -18,24 +18,27 @@ from gitmemo import report_crash
 from gitmemo.errors import GitmemoError, NotFoundError
 from gitmemo.web.request import PageRequest
 from gitmemo.web.security import MAX_BODY_BYTES, Guard
-from gitmemo.web.state import HERE, AppState, Flash
-from gitmemo.web.views import browse, curate, dream, inbox, settings
+from gitmemo.web.state import HERE, AppState
+from gitmemo.web.views import agent, browse, curate, dream, history, inbox, news, settings
 
 _LOOPBACK = "127.0.0.1"
 
 View = Callable[[PageRequest], Response]
 PAGES: dict[str, View] = {
     "/": browse.listing,
+    "/news": news.show,
     "/projects": browse.projects,
     "/new": curate.new,
     "/memories/{id}": browse.memory,
     "/memories/{id}/edit": curate.edit,
     "/memories/{id}/purge": curate.warn_of_purge,
-    "/history": browse.timeline,
-    "/inbox": inbox.disputes,
-    "/inbox/captured": inbox.captured,
+    "/history": history.timeline,
+    "/history/{id}": history.entry,
+    "/inbox": inbox.first_waiting,
+    "/inbox/disputes": inbox.disputes,
+    "/inbox/proposals": inbox.proposals,
     "/inbox/dream": dream.plan,
-    "/agent": browse.context,
+    "/agent": agent.context,
     "/settings": settings.show,
 }
 ACTIONS: dict[str, View] = {
@@ -47,12 +50,15 @@ ACTIONS: dict[str, View] = {
     "/memories/{id}/restore": curate.restore,
     "/memories/{id}/confirm": curate.confirm,
     "/memories/{id}/purge": curate.purge,
+    "/memories/{id}/withdraw": curate.withdraw,
     "/memories/{id}/resolve": inbox.resolve,
     "/memories/{id}/promote": inbox.promote,
     "/memories/{id}/keep": inbox.keep,
     "/memories/{id}/drop": inbox.drop,
     "/inbox/dream": dream.apply,
-    "/undo": browse.undo,
+    "/news": news.mark_read,
+    "/fetch": news.fetch,
+    "/undo": history.undo,
     "/settings": settings.save,
     "/sync": settings.sync,
 }
@@ -102,7 +108,7 @@ def build_app(state: AppState) -> Starlette:
 
 
 async def _enter(http: Request) -> Response:
-    return RedirectResponse(f"{http.scope['root_path']}/{HERE}/", 303)
+    return RedirectResponse(f"{http.scope['root_path']}/{HERE}/news", 303)
 
 
 def _route(state: AppState, method: str, path: str, view: View) -> Route:
@@ -130,7 +136,7 @@ def _answer(state: AppState, view: View, http: Request, form: dict[str, str]) ->
             failure = GitmemoError(f"{error}.", "Check free space and permissions.")
         if http.method == "POST":
             typed = "\n\n".join(text for name, text in form.items() if name.startswith("text"))
-            state.say(Flash("error", str(failure), typed=typed.strip()))
+            request.complain(failure, typed.strip())
             return request.go_back()
         status = 404 if isinstance(failure, NotFoundError) else 400
         return request.show("error.html", status, error=failure)

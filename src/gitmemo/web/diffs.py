@@ -1,4 +1,4 @@
-"""A diff shows what changed between two texts, word by word."""
+"""A diff shows what changed between two texts: word by word, or for code line by line."""
 
 import re
 from collections.abc import Iterator
@@ -8,10 +8,11 @@ from typing import NamedTuple
 _WORD = re.compile(r"\s+|[\u2e80-\ud7af]|[^\W\u2e80-\ud7af]+|.")  # CJK has no spaces to split at.
 _MAX_PAIRS = 250_000  # Matching is quadratic at best. Above this, a passage is replaced whole.
 _CONTEXT = 160
+_CONTEXT_LINES = 3
 
 
 class Piece(NamedTuple):
-    kind: str  # It is "same", "removed", "added", or "gap" for unchanged text that is left out.
+    kind: str  # It is "same", "removed", "added", or "gap" for unchanged text that is folded away.
     text: str
 
 
@@ -33,11 +34,28 @@ def abridged(pieces: list[Piece]) -> Iterator[Piece]:
         if piece.kind != "same" or len(piece.text) <= 3 * _CONTEXT:
             yield piece
             continue
-        if position > 0:
-            yield Piece("same", piece.text[:_CONTEXT].rsplit(" ", 1)[0])
-        yield Piece("gap", " … ")
-        if position < len(pieces) - 1:
-            yield Piece("same", piece.text[-_CONTEXT:].split(" ", 1)[-1])
+        text = piece.text
+        start = text[:_CONTEXT].rsplit(" ", 1)[0] if position > 0 else ""
+        end = text[-_CONTEXT:].split(" ", 1)[-1] if position < len(pieces) - 1 else ""
+        yield Piece("same", start)
+        yield Piece("gap", text[len(start) : len(text) - len(end)])
+        yield Piece("same", end)
+
+
+def line_diff(old: str, new: str) -> Iterator[Piece]:
+    """Yield whole lines of code, with only a few unchanged ones around each change."""
+    runs = _aligned(*([f"{line}\n" for line in text.splitlines()] for text in (old, new)))
+    for before, after in runs:
+        lines = before.splitlines(True)
+        if before != after:
+            yield from (Piece("removed", line) for line in lines)
+            yield from (Piece("added", line) for line in after.splitlines(True))
+        elif len(lines) > 3 * _CONTEXT_LINES:
+            yield Piece("same", "".join(lines[:_CONTEXT_LINES]))
+            yield Piece("gap", "".join(lines[_CONTEXT_LINES:-_CONTEXT_LINES]))
+            yield Piece("same", "".join(lines[-_CONTEXT_LINES:]))
+        elif lines:
+            yield Piece("same", before)
 
 
 def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:

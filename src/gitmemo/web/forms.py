@@ -52,9 +52,9 @@ def changes(values: Mapping[str, str], shown: Mapping[str, str]) -> dict[str, An
     return changed
 
 
-def fingerprint(memories: Sequence[Memory]) -> str:
+def fingerprint(shown: Sequence[object]) -> str:
     """Return a hash for a form to carry, so that a choice applies only to what the user saw."""
-    return derived_id(repr(list(memories)))
+    return derived_id(repr(list(shown)))
 
 
 def frozen(memory: Memory) -> str:

@@ -9,7 +9,9 @@ from zlib import crc32
 import jinja2
 from markupsafe import Markup
 
+from gitmemo import MemoryChange
 from gitmemo.model import timestamps
+from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line, plural, printable
 from gitmemo.web import diffs, forms, text
 
@@ -22,7 +24,7 @@ def render(template: str, context: dict[str, Any]) -> bytes:
     return _TEMPLATES.get_template(template).render(context).encode(errors="replace")
 
 
-def _age(timestamp: str) -> str:
+def age(timestamp: str) -> str:
     seconds = time.time() - timestamps.to_seconds(timestamp)
     for unit, length in (*_UNITS, ("minute", 60)):
         if abs(seconds) >= length:
@@ -45,6 +47,10 @@ def _listed(value: Any) -> list[str]:
     if isinstance(value, bool):
         return ["yes" if value else "no"]
     return [] if value is None else [str(value)]
+
+
+def _changed_fields(before: Memory | None, after: Memory | None) -> dict[str, tuple[Any, Any]]:
+    return MemoryChange("", before, after).fields()
 
 
 def _with_commands(message: str) -> Markup:
@@ -71,11 +77,13 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters.update(
     abridged=diffs.abridged,
-    age=_age,
+    age=age,
+    changed_fields=_changed_fields,
     colour=lambda name: crc32(name.encode()) % _AVATAR_COLOURS,
     counted=plural,
     day=_day,
     fingerprint=forms.fingerprint,
+    line_diff=diffs.line_diff,
     listed=_listed,
     marked=text.to_html,
     number="{:,}".format,

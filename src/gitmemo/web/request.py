@@ -1,6 +1,7 @@
 """A PageRequest is what every view gets: the request, the memories, and the ways to answer."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 from urllib.parse import urlencode
@@ -8,34 +9,21 @@ from urllib.parse import urlencode
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from gitmemo import Memories, Revision, SyncState
+from gitmemo import Memories, Plan, Revision, SyncState, Unmerged
+from gitmemo.errors import ChangedError, GitmemoError, SecretError
 from gitmemo.model.disputes import Dispute
 from gitmemo.model.memory import Memory
+from gitmemo.web.forms import fingerprint
 from gitmemo.web.render import render
+from gitmemo.web.sidebar import Sidebar, is_fresh, likely_lines
 from gitmemo.web.state import Answer, AppState, Flash
 
 PAGE_SIZE = 25
 _QUICK_TO_COUNT = 500
+_PLAN_SECONDS = 600
+_COUNTING, _PLANNING = 1, 2  # Slow answers come in stages, so that no count waits for a plan.
 
 Item = TypeVar("Item")
-
-
-class Sidebar(NamedTuple):
-    disputes: int
-    captured: int
-    remotes: Sequence[SyncState]
-
-    @property
-    def sync(self) -> tuple[str, str]:
-        """The state of sync is a kind of message, and a few words."""
-        if not self.remotes:
-            return "", "Not shared"
-        if any(remote.error for remote in self.remotes):
-            return "error", "Sync failed"
-        ahead = sum(remote.ahead for remote in self.remotes)
-        behind = sum(remote.behind for remote in self.remotes)
-        gaps = [f"{n:,} {side}" for n, side in ((ahead, "ahead"), (behind, "behind")) if n]
-        return ("warning", ", ".join(gaps)) if gaps else ("done", "In sync")
 
 
 class Page(NamedTuple, Generic[Item]):
@@ -55,13 +43,18 @@ class PageRequest:
         self.place: str = http.path_params["place"]
         self.top: str = http.scope["root_path"]
         self.root = f"{self.top}/{self.place}"
-        self.wants_recount = False
+        self.next_recount: int | None = None  # The page lacks answers of this stage.
         self._http = http
 
     @property
     def memory(self) -> Memory:
         """This is the memory that the address names."""
-        return self.memories.get(self._http.path_params["id"])
+        return self.memories.get(self.named)
+
+    @property
+    def named(self) -> str:
+        """This is the id in the address."""
+        return str(self._http.path_params["id"])
 
     @property
     def disputes(self) -> list[Dispute]:
@@ -72,13 +65,68 @@ class PageRequest:
         return {memory_id for dispute in self.disputes for memory_id in dispute.ids}
 
     @cached_property
+    def unmerged(self) -> dict[str, Unmerged]:
+        requests = [remote.pull_request for remote in self._remotes if remote.pull_request]
+        if not requests:
+            return {}
+        found = self.until_changed(("unmerged", *requests), self.memories.team.unmerged)
+        return {each.memory.id: each for each in found}
+
+    @cached_property
     def sidebar(self) -> Sidebar:
+        plan = self.plan_if_known()
         return Sidebar(
+            self.counted("news", self.memories.has_news),
             len(self.disputes),
-            self.until_changed("captured", self.memories.inbox.count),
-            # A push in the background changes no memory, so this is soon asked again.
-            self.until_changed("remotes", self.memories.team.states, seconds=2),
+            self.until_changed("proposals", self.memories.inbox.count),
+            plan and len(likely_lines(plan)),
+            self._remotes,
         )
+
+    @property
+    def should_fetch(self) -> bool:
+        """The page fetches when it is opened, and again when what it knows has grown old."""
+        tried = self.state.fetched_at.get(self.place)
+        return not is_fresh(tried) and (tried is None or bool(self._remotes))
+
+    @property
+    def is_recount(self) -> bool:
+        """A script asks for the slow parts of a page that is already shown."""
+        return "recount" in self.query
+
+    @property
+    def is_quick_to_count(self) -> bool:
+        return self._revision.size <= _QUICK_TO_COUNT
+
+    @property
+    def came_from(self) -> str | None:
+        """This is the page whose link or button was pressed, as a path after `root`."""
+        host, referrer = self._http.headers["host"], self._http.headers.get("referer", "")
+        own = f"http://{host}{self.root}/"
+        return "/" + referrer.removeprefix(own) if referrer.startswith(own) else None
+
+    @contextmanager
+    def as_shown(self) -> Iterator[Memory]:
+        """Yield the memory of the address for a decision, unless its button showed another."""
+        memory = self.memory
+        self.check_seen([memory])
+        with self.memories.unchanged(memory):
+            yield memory
+
+    def check_seen(self, now: Sequence[object], field: str = "seen") -> None:
+        """Raise if the form carries the fingerprint of something other than this."""
+        if self.form.get(field) not in (None, fingerprint(now)):
+            raise ChangedError("That changed meanwhile, so nothing was done.", "Look at it again.")
+
+    def plan(self, with_skipped: bool = False) -> Plan:
+        """Return dream's plan. A skip changes no memory, so the one that is kept has every line."""
+        found = self.until_changed("plan", self._whole_plan, _PLAN_SECONDS)
+        return found if with_skipped else self.memories.dreams.without_skipped(found)
+
+    def plan_if_known(self) -> Plan | None:
+        """With a model, even a small store's plan takes too long for a page to wait for."""
+        is_quick = self.is_quick_to_count and not self.memories.settings()["search.meaning"]
+        return self.plan() if is_quick or self._can_answer("plan", _PLANNING) else None
 
     def link(self, **changes: Any) -> str:
         """Return a link to the first page of this address, with some of its query changed."""
@@ -89,38 +137,52 @@ class PageRequest:
         """Return the page that the query asks for. `fetch` takes a limit and how many to skip."""
         asked = self.query.get("page", "")
         number = max(1, int(asked)) if asked.isdecimal() and len(asked) < 8 else 1
-        items = fetch(PAGE_SIZE + 1, (number - 1) * PAGE_SIZE)
-        return Page(items[:PAGE_SIZE], number, len(items) > PAGE_SIZE)
+        # A decision may have emptied the last page.
+        for tried in dict.fromkeys((number, max(1, number - 1), 1)):
+            if items := fetch(PAGE_SIZE + 1, (tried - 1) * PAGE_SIZE):
+                return Page(items[:PAGE_SIZE], tried, len(items) > PAGE_SIZE)
+        return Page([], 1, False)
 
     def page_of(self, items: Sequence[Item]) -> Page[Item]:
         return self.paged(lambda limit, skip: items[skip : skip + limit])
 
     def until_changed(self, name: Hashable, ask: Callable[[], Answer], seconds: int = 60) -> Answer:
         """Keep an answer until the memories change, so that no page has to read a whole store."""
-        return self.state.cache.get((self.place, name), self._revision.mark, ask, seconds)
+        answer, is_current = self.state.cache.last((self.place, name), self._revision.mark)
+        if is_current:
+            return cast(Answer, answer)
+        return self.state.cache.get(
+            (self.place, name), lambda: self.memories.revision().mark, ask, seconds
+        )
 
-    def counted(self, name: Hashable, ask: Callable[[], Answer]) -> Answer | None:
+    def counted(
+        self, name: Hashable, ask: Callable[[], Answer], seconds: int = 60
+    ) -> Answer | None:
         """Counting a large store takes far longer than listing a page of it.
 
-        So the page first shows the last count, if there is one, and then asks for a recount.
+        So the page is first shown without a count that is out of date, and then asks for a recount.
         """
-        if self._revision.size <= _QUICK_TO_COUNT or "recount" in self.query:
-            return self.until_changed(name, ask)
-        answer, is_current = self.state.cache.last((self.place, name), self._revision.mark)
-        if not is_current:
-            self.wants_recount = True
-        return cast(Answer | None, answer)
+        is_at_hand = self.is_quick_to_count or self._can_answer(name, _COUNTING)
+        return self.until_changed(name, ask, seconds) if is_at_hand else None
+
+    def expire(self, *names: str) -> None:
+        """Drop answers that an action changes with no commit."""
+        for name in names:
+            self.state.cache.drop((self.place, name))
+
+    def complain(self, error: GitmemoError, typed: str = "") -> None:
+        self.state.say(Flash("error", advice_on(error), typed=typed))
 
     def say(self, text: str, kind: str = "done", way_back: tuple[str, str] | None = None) -> None:
         self.state.say(Flash(kind, text, way_back))
 
     def show(self, template: str, status: int = 200, **context: Any) -> Response:
-        self._pass_on_notices("notice")
+        self._pass_on_notices("warning" if self._http.method == "POST" else "notice")
         known = {
             "request": self,
             "root": self.root,
             "memories": self.memories,
-            "messages": () if "recount" in self.query else self.state.take_messages(),
+            "messages": () if self.is_recount else self.state.take_messages(),
         }
         content = render(template, known | context)
         return HTMLResponse(content, status, {"Cache-Control": "no-store"})
@@ -130,15 +192,33 @@ class PageRequest:
         return RedirectResponse(self.root + path, 303)
 
     def go_back(self) -> Response:
-        """Redirect to the page whose button was pressed."""
-        own = f"{self._http.headers.get('origin')}{self.root}/"
-        referrer = self._http.headers.get("referer", "")
-        return self.go("/" + (referrer.removeprefix(own) if referrer.startswith(own) else ""))
+        return self.go(self.came_from or "/")
 
     @cached_property
     def _revision(self) -> Revision:
         return self.memories.revision()
 
+    @property
+    def _remotes(self) -> list[SyncState]:
+        """A push in the background changes no memory, so this is soon asked again."""
+        return self.until_changed("remotes", self.memories.team.states, seconds=2)
+
+    def _whole_plan(self) -> Plan:
+        return self.memories.dreams.plan(skipped=True)
+
+    def _can_answer(self, name: Hashable, stage: int) -> bool:
+        """Return whether a slow answer is at hand or is waited for. If not, ask for a recount."""
+        is_waited_for = self.query.get("recount") in (str(stage), str(_PLANNING))
+        if is_waited_for or self.state.cache.last((self.place, name), self._revision.mark)[1]:
+            return True
+        self.next_recount = min(stage, self.next_recount or stage)
+        return False
+
     def _pass_on_notices(self, kind: str) -> None:
         for notice in self.memories.take_notices():
             self.say(notice, kind)
+
+
+def advice_on(error: GitmemoError) -> str:
+    """Return an error's words. A secret's hint names options, which a form does not have."""
+    return f"{error.message} Take it out." if isinstance(error, SecretError) else str(error)

@@ -31,16 +31,24 @@ class _Kept(NamedTuple):
 class SlowCache:
     def __init__(self) -> None:
         self._kept: dict[Hashable, _Kept] = {}
+        self._asking: dict[Hashable, threading.Lock] = {}
 
     def get(
-        self, name: Hashable, version: Hashable, ask: Callable[[], Answer], seconds: float
+        self,
+        name: Hashable,
+        version: Callable[[], Hashable],
+        ask: Callable[[], Answer],
+        seconds: float,
     ) -> Answer:
-        answer, is_current = self.last(name, version)
-        if not is_current:
-            answer = ask()
-            if len(self._kept) > _MOST_KEPT:
-                self.clear()
-            self._kept[name] = _Kept(answer, version, time.monotonic() + seconds)
+        """Requests for one answer take turns, so that those who waited can all use the latest."""
+        with self._asking.setdefault(name, threading.Lock()):
+            current = version()
+            answer, is_current = self.last(name, current)
+            if not is_current:
+                answer = ask()
+                if len(self._kept) > _MOST_KEPT:
+                    self.clear()
+                self._kept[name] = _Kept(answer, current, time.monotonic() + seconds)
         return cast(Answer, answer)
 
     def last(self, name: Hashable, version: Hashable) -> tuple[Any, bool]:
@@ -48,8 +56,12 @@ class SlowCache:
         kept = self._kept.get(name, _Kept())
         return kept.answer, kept.version == version and time.monotonic() < kept.good_until
 
+    def drop(self, name: Hashable) -> None:
+        self._kept.pop(name, None)
+
     def clear(self) -> None:
         self._kept.clear()
+        self._asking.clear()
 
 
 class Flash(NamedTuple):
@@ -64,6 +76,7 @@ class AppState:
         self._folders = {HERE: folder}
         self._idle: dict[str, list[Memories]] = defaultdict(list)
         self.cache = SlowCache()
+        self.fetched_at: dict[str, str] = {}  # This is when each place last tried to fetch.
         self._lock = threading.Lock()
         self._messages: dict[str, Flash] = {}
 

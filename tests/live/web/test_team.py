@@ -50,7 +50,7 @@ def test_captured_memories_are_promoted_kept_or_dropped(page, url, a):
         a.open(source="capture").remember(
             text, scope="personal", extra={"proposed_scope": "project"}
         )
-    page.goto(f"{url}here/inbox/captured")
+    page.goto(f"{url}here/inbox/proposals")
     for text, name in (("For all", "Promote"), ("For me", "Keep personal"), ("For nobody", "Drop")):
         page.locator(".row", has_text=text).get_by_role("button", name=name).click()
     expect(page.get_by_text("Nothing to promote")).to_be_visible()

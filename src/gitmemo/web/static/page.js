@@ -1,24 +1,46 @@
-// Every page works without this file. It adds live search and the keyboard.
+// Every page works without this file. It adds fetching, live search and the keyboard.
 
 const one = (selector, within = document) => within?.querySelector(selector);
 const rows = () => [...document.querySelectorAll("[data-row]")];
 const currentRow = () => document.activeElement.closest("[data-row]");
 
-async function fetchPage(address) {
-  const answer = await fetch(address);
+async function fetchPage(address, options) {
+  const answer = await fetch(address, options);
   return answer.ok && new DOMParser().parseFromString(await answer.text(), "text/html");
 }
 
 function takeParts(page, selector) {
-  for (const part of page.querySelectorAll(selector)) one(`#${part.id}`).replaceWith(part);
+  for (const part of page.querySelectorAll(selector)) {
+    const old = one(`#${part.id}`);
+    if (old && !old.isEqualNode(part)) old.replaceWith(part);
+  }
 }
 
-// A large store's counts come after its list, so that nobody waits for them.
+// Slow counts come after the page, so that nobody waits for them.
 
-async function recount() {
-  const link = one("#recount");
-  const page = link && (await fetchPage(link.href));
-  if (page && link.isConnected) takeParts(page, "[data-counted]");
+let latestCount = 0;
+
+async function recount(page = document) {
+  const count = ++latestCount;
+  for (let link; page && (link = one("#recount", page)); ) {
+    page = await fetchPage(link.getAttribute("href")).catch(() => null);
+    if (count !== latestCount) return;
+    if (page) takeParts(page, "[data-counted]");
+  }
+}
+
+// So does the team's news. The answer is this page again, as it is after the fetch.
+
+async function fetchNews(form) {
+  one("#sync-state").ariaBusy = "true";
+  const asked = location.href;
+  const page = await fetchPage(form.action, { method: "POST" }).catch(() => null);
+  one("#sync-state").ariaBusy = null;
+  if (!page) return;
+  for (const toast of page.querySelectorAll(".toast:not(.notice, #offline)")) one("#toasts").prepend(toast);
+  if (asked !== location.href) return takeParts(page, ".sidebar [data-counted]");
+  takeParts(page, "[data-fetched], .sidebar [data-counted]");
+  recount(page);
 }
 
 // Live search. One request runs at a time, and the newest text is asked for when it ends.
@@ -28,16 +50,18 @@ async function showResults(form) {
   form.ariaBusy = "true";
   const address = () => "?" + new URLSearchParams([...new FormData(form)].filter(([, v]) => v));
   try {
+    let page;
     for (let asked; asked !== address(); ) {
       asked = address();
-      const page = await fetchPage(asked);
+      latestCount++;
+      page = await fetchPage(asked);
       if (!page) return location.assign(asked);
       takeParts(page, "[data-live]");
       history.replaceState(null, "", asked);
       markClipped();
       hideDismissed();
     }
-    recount();
+    recount(page);
   } catch {
     one("#offline").hidden = false;
   } finally {
@@ -83,8 +107,9 @@ document.addEventListener("submit", (event) => {
   } else if (form.ariaBusy || (form.dataset.question && !confirm(form.dataset.question))) {
     event.preventDefault();
   } else if (form.method === "post") {
-    form.ariaBusy = "true";
     if (form.matches("[data-guarded]")) isUnsaved = false;
+    // The browser may yet ask whether to leave, and gives no sign if the user stays.
+    if (!isUnsaved) form.ariaBusy = "true";
     const row = rows().indexOf(form.closest("[data-row]"));
     sessionStorage.place = JSON.stringify({ address: location.href, top: scrollY, row });
   }
@@ -112,11 +137,31 @@ function dismiss(toast) {
   toast.remove();
 }
 
-document.addEventListener("click", ({ target }) => {
+function say(words) {
+  const toast = Object.assign(document.createElement("div"), { className: "toast brief", role: "alert" });
+  toast.textContent = words;
+  one("#toasts").prepend(toast);
+}
+
+async function expand(link) {
+  const page = await fetchPage(link.href).catch(() => null);
+  if (!page) return location.assign(link.href);
+  const added = [...one("#changes", page).children];
+  link.replaceWith(...added);
+  one("a", added[0])?.focus({ preventScroll: true });
+}
+
+document.addEventListener("click", (event) => {
+  const { target } = event;
   if (target.closest("[data-dismiss]")) dismiss(target.closest(".toast"));
   if (target.closest("[data-help]")) one("#help").showModal();
-  const isOnPlainText = !target.closest("a, button") && getSelection().isCollapsed;
-  if (isOnPlainText) one("[data-key=Enter]", target.closest("[data-row]"))?.click();
+  if (target.dataset.says) say(target.dataset.says);
+  if (target.matches("[data-expands]")) {
+    event.preventDefault();
+    expand(target);
+  }
+  const isOnPlainText = !target.closest("a, button, summary") && getSelection().isCollapsed;
+  if (isOnPlainText) one("[data-key=Enter]", target.closest("[data-card], .row"))?.click();
 });
 
 // The keyboard. A key presses the element that names it: in the current row, else in the page.
@@ -167,3 +212,4 @@ addEventListener("resize", markClipped);
 markClipped();
 hideDismissed();
 recount();
+if (one("#fetch")) fetchNews(one("#fetch"));

@@ -1,4 +1,4 @@
-"""These views show the list, one memory, what an agent is told, and the history with its undo."""
+"""These views show the list with its filters, one memory, and the projects."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -7,19 +7,24 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from gitmemo import BUDGET, Stats
-from gitmemo.errors import InvalidError
+from gitmemo import MOST_PAGED, Facet
 from gitmemo.model.anchors import describe_anchors
-from gitmemo.model.fields import whole_number
-from gitmemo.model.filters import Filter
+from gitmemo.model.filters import FILTER_STATUSES, Filter
 from gitmemo.model.memory import Memory
 from gitmemo.web.request import Page, PageRequest
 
-_FILTERS = ("pinned", "stale", "unused", "status", "type", "scope", "tag", "author")
+_FACETS: tuple[Facet, ...] = ("type", "scope", "author", "tag")
+_FILTERS = ("pinned", "stale", "unused", "status", *_FACETS)
 _MOST_CHOICES = 60
 _STALENESS_SECONDS = 2.0  # What a page could not check in time, the next one goes on with.
 _ANY = "any"
-_CHART_DAYS = 60
+_SHORTCUTS = (
+    ("pinned", "yes", "pinned"),
+    ("stale", "yes", "possibly stale"),
+    ("unused", "yes", "unused here"),
+    *(("status", status, status) for status in FILTER_STATUSES if status != "active"),
+    ("status", _ANY, "any status or branch"),
+)
 
 
 class _Choice(NamedTuple):
@@ -28,46 +33,56 @@ class _Choice(NamedTuple):
     name: str
     value: str
     label: str
-    matches: int | None
+    matches: int | None  # The link leads to this many memories.
+    is_on: bool
+
+
+class _Counts(NamedTuple):
+    total: int
+    groups: dict[str, list[_Choice]]
 
 
 def listing(request: PageRequest) -> Response:
     memories, typed = request.memories, request.query.get("q", "")
     filters = {name: value for name in _FILTERS if (value := request.query.get(name))}
-    chosen = _filter(request, filters)
+    stale_ids = None
+    if "stale" in filters:
+        stale_ids = tuple(each.memory.id for each in memories.recall.stale())
+    chosen = _filter(filters, stale_ids)
     if typed.strip():
         query = _with_completion(request, typed)
-        hits = request.paged(
-            lambda limit, skip: memories.search(query, skip + limit, chosen)[skip:]
-        )
-        page, total = Page([hit.memory for hit in hits.items], hits.number, hits.has_more), None
+        hits = request.paged(lambda limit, skip: memories.search(query, limit, chosen, skip))
+        page = Page([hit.memory for hit in hits.items], hits.number, hits.has_more)
         stale = {hit.memory.id: hit.stale for hit in hits.items}
     else:
         page = request.paged(lambda limit, skip: memories.list(chosen, limit, skip))
-        count = partial(memories.count, chosen)
-        # Use changes with no commit, so an earlier count of unused ones may be out of date.
-        total = count() if chosen.unused else request.counted(("count", chosen), count)
         stale = _stale(request, page.items)
-    stats = request.counted("stats", memories.recall.stats)
+    # Use changes with no commit, so the counts are kept only until an agent uses a memory.
+    name = ("counts", chosen, memories.recall.used_count())
+    counts = request.counted(name, partial(_counts, request, filters, stale_ids))
     return request.show(
         "browse.html",
         words=typed.strip(),
         filters=filters,
         page=page,
-        total=total,
+        is_cut=bool(typed.strip()) and page.number * len(page.items) >= MOST_PAGED,
+        has_others=not page.items and bool(memories.list(Filter(everything=True), 1)),
+        counts=counts,
         stale=stale,
-        facets=_facets(stats) if stats and stats.by_status else [],
+        uses=memories.recall.uses_of(page.items),
     )
 
 
 def memory(request: PageRequest) -> Response:
     shown = request.memory
+    stale = _stale(request, [shown]).get(shown.id)
     return request.show(
         "memory.html",
         memory=shown,
         use=request.memories.recall.use_of(shown),
         anchored_to=describe_anchors(shown),
-        stale=_stale(request, [shown]).get(shown.id),
+        stale=stale,
+        evidence=request.memories.recall.evidence(shown) if stale else [],
         page=request.paged(lambda limit, skip: request.memories.log(shown.id, limit, skip)),
     )
 
@@ -76,57 +91,16 @@ def projects(request: PageRequest) -> Response:
     return request.show("projects.html", projects=request.state.projects())
 
 
-def context(request: PageRequest) -> Response:
-    asked = {name: request.query.get(name, "") for name in ("prompt", "file", "budget")}
-    try:
-        budget = whole_number(asked["budget"] or BUDGET)
-        found = request.memories.context(
-            asked["prompt"].replace("\r\n", "\n") or None,
-            budget=budget,
-            paths=[asked["file"]] if asked["file"] else [],
-            explain=True,
-        )
-    except InvalidError as error:  # A budget is too small while it is still being typed.
-        return request.show("agent.html", asked=asked, usual=BUDGET, error=error)
-    return request.show(
-        "agent.html",
-        asked=asked,
-        usual=BUDGET,
-        error=None,
-        context=found,
-        budget=budget,
-        used=len(found.text.encode(errors="replace")),
-    )
-
-
-def timeline(request: PageRequest) -> Response:
-    page = request.paged(lambda limit, skip: request.memories.log(None, limit, skip))
-    activity = request.until_changed("activity", lambda: request.memories.activity(_CHART_DAYS))
-    return request.show("history.html", page=page, activity=activity)
-
-
-def undo(request: PageRequest) -> Response:
-    if not (commit := request.form.get("commit")):
-        raise InvalidError("Say which change to undo.")
-    for subject in request.memories.undo(commit=commit):
-        request.say(f"Undid “{subject}”")
-    return request.go_back()
-
-
 def _with_completion(request: PageRequest, typed: str) -> str:
     """Add the completion. The last word stays, as it may be a whole one that matches by meaning."""
     completed = request.memories.recall.completed(typed)
     return typed if completed == typed else f"{typed} {completed.split()[-1]}"
 
 
-def _filter(request: PageRequest, filters: Mapping[str, str]) -> Filter:
+def _filter(filters: Mapping[str, str], stale_ids: tuple[str, ...] | None) -> Filter:
     def listed(name: str) -> tuple[str, ...]:
         return (filters[name],) if name in filters else ()
 
-    stale = None
-    if "stale" in filters:
-        found = request.until_changed("stale", request.memories.recall.stale)
-        stale = tuple(entry.memory.id for entry in found)
     return Filter(
         types=listed("type"),
         tags=listed("tag"),
@@ -135,7 +109,7 @@ def _filter(request: PageRequest, filters: Mapping[str, str]) -> Filter:
         pinned=True if "pinned" in filters else None,
         statuses=() if filters.get("status") == _ANY else listed("status"),
         everything="status" in filters,
-        ids=stale,
+        ids=stale_ids,
         unused="unused" in filters,
     )
 
@@ -146,23 +120,27 @@ def _stale(request: PageRequest, memories: Sequence[Memory]) -> dict[str, str | 
     return {stale.memory.id: stale.reason for stale in found}
 
 
-def _facets(stats: Stats) -> list[tuple[str, list[_Choice]]]:
-    def choices(name: str, counts: Mapping[str, int]) -> list[_Choice]:
-        most = islice(counts.items(), _MOST_CHOICES)
-        return [_Choice(name, value, value, number) for value, number in most]
+def _counts(
+    request: PageRequest, filters: Mapping[str, str], stale_ids: tuple[str, ...] | None
+) -> _Counts:
+    """Count what each link gives. It keeps the other filters, and replaces one of its own kind."""
+    memories = request.memories
 
-    retired = {status: n for status, n in stats.by_status.items() if status != "active"}
-    shortcuts = [
-        _Choice("pinned", "yes", "pinned", stats.pinned),
-        _Choice("stale", "yes", "possibly stale", None),
-        _Choice("unused", "yes", "unused here", None),
-        *choices("status", retired),
-        _Choice("status", _ANY, "any status or branch", sum(stats.by_status.values())),
-    ]
-    return [
-        ("Show", shortcuts),
-        ("Type", choices("type", stats.by_type)),
-        ("Scope", choices("scope", stats.by_scope)),
-        ("Author", choices("author", stats.by_author)),
-        ("Tag", choices("tag", stats.by_tag)),
-    ]
+    def choice(name: str, value: str, label: str, matches: int | None) -> _Choice:
+        is_on = filters.get(name, "").casefold() == value.casefold()
+        return _Choice(name, value, label, matches, is_on)
+
+    def shortcut(name: str, value: str, label: str) -> _Choice:
+        if name == "stale":  # Counting these would mean checking all the code.
+            return choice(name, value, label, None)
+        narrowed = _filter({**filters, name: value}, stale_ids)
+        return choice(name, value, label, memories.count(narrowed))
+
+    shortcuts = [shortcut(*each) for each in _SHORTCUTS]
+    groups = {"Show": [each for each in shortcuts if each.matches != 0 or each.is_on]}
+    for facet in _FACETS:
+        others = {name: value for name, value in filters.items() if name != facet}
+        found = memories.recall.counts(facet, _filter(others, stale_ids))
+        most = islice(found.items(), _MOST_CHOICES)
+        groups[facet.capitalize()] = [choice(facet, value, value, n) for value, n in most]
+    return _Counts(memories.count(_filter(filters, stale_ids)), groups)

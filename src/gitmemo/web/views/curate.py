@@ -1,11 +1,11 @@
-"""These views add, edit, pin, confirm, forget, restore and purge a memory."""
+"""These views add, edit, pin, confirm, forget, restore, withdraw and purge a memory."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from starlette.responses import Response
 
-from gitmemo.errors import GitmemoError, SecretError
+from gitmemo.errors import ChangedError, GitmemoError, PinnedError, SecretError
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line
 from gitmemo.web import forms
@@ -56,33 +56,52 @@ def save(request: PageRequest) -> Response:
         request.say("Saved. It had changed meanwhile, and both changes are kept.")
     else:
         request.say("Saved.")
-    return request.go(f"/memories/{saved.id}")
+    return request.go(_way_back(request) or f"/memories/{saved.id}")
 
 
 def pin(request: PageRequest) -> Response:
-    return _done(request, "Pinned", request.memories.pin(request.memory.id))
+    with request.as_shown() as memory:
+        return _done(request, "Pinned", request.memories.pin(memory.id))
 
 
 def unpin(request: PageRequest) -> Response:
-    return _done(request, "Unpinned", request.memories.unpin(request.memory.id))
+    with request.as_shown() as memory:
+        return _done(request, "Unpinned", request.memories.unpin(memory.id))
 
 
 def forget(request: PageRequest) -> Response:
-    [memory] = request.memories.forget(request.memory)
+    with request.as_shown() as memory:
+        request.memories.forget(memory.id)
     return _done(request, "Forgot", memory, ("Restore", f"/memories/{memory.id}/restore"))
 
 
 def restore(request: PageRequest) -> Response:
-    return _done(request, "Restored", request.memories.restore(request.memory)[0])
+    with request.as_shown() as memory:
+        request.memories.restore(memory.id)
+    return request.go_back() if memory.is_active else _done(request, "Restored", memory)
 
 
 def confirm(request: PageRequest) -> Response:
-    return _done(request, "Confirmed", request.memories.recall.confirm(request.memory.id))
+    recall = request.memories.recall
+    with request.as_shown() as memory:
+        request.check_seen(recall.evidence(memory), "code")
+        return _done(request, "Confirmed", recall.confirm(memory.id))
+
+
+def withdraw(request: PageRequest) -> Response:
+    memory = request.memory
+    request.check_seen([memory])
+    request.memories.team.withdraw(memory.id)
+    return _done(request, "Withdrew", memory)
 
 
 def warn_of_purge(request: PageRequest) -> Response:
     memory = request.memory
-    warning = request.memories.plan_purge(memory.id).warning
+    try:
+        warning = request.memories.plan_purge(memory.id).warning
+    except PinnedError as error:
+        request.complain(error)
+        return request.go(f"/memories/{memory.id}")
     return request.show("purge.html", memory=memory, warning=warning)
 
 
@@ -91,13 +110,19 @@ def purge(request: PageRequest) -> Response:
     if request.form.get("id", "").strip().lower() != memory.id:
         raise GitmemoError("That is not this memory's id, so nothing was purged.")
     plan = request.memories.plan_purge(memory.id)
-    if request.form.get("warning") != plan.warning:
-        raise GitmemoError("What a purge would erase has changed.", "Read the warning again.")
+    if request.form.get("seen") != forms.fingerprint([memory, plan.warning]):
+        raise ChangedError("What a purge would erase has changed.", "Read the warning again.")
     request.memories.purge(plan)
     request.state.cache.clear()
     done = "Redacted the secret in" if plan.only_secrets else "Purged"
     request.say(f"{done} {', '.join(plan.ids)}")
     return request.go("/")
+
+
+def _way_back(request: PageRequest) -> str | None:
+    """Return the page from which the editor was opened, with its filters."""
+    back = request.form.get("back", "") if request.form else request.came_from
+    return back if back and back.startswith("/") else None
 
 
 def _done(
@@ -130,5 +155,6 @@ def _editor(
         is_secret=isinstance(error, SecretError),
         clashes=clashes,
         types=request.memories.types(),
+        back=_way_back(request),
         default_scope=request.memories.settings()["default_scope"],
     )

@@ -1,33 +1,47 @@
 """These views show a dream's plan, with a choice on each line, and apply it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from starlette.responses import Response
 
 from gitmemo import Decision, Merge, Plan, Prune, Review
-from gitmemo.errors import GitmemoError
+from gitmemo.errors import ChangedError, GitmemoError
 from gitmemo.model.text import plural
 from gitmemo.web.forms import fingerprint
 from gitmemo.web.request import PageRequest
+from gitmemo.web.sidebar import likely_lines
 
-_PLAN_SECONDS = 600
 _SKIP, _LATER = "skip", "later"
 
 
 def plan(request: PageRequest) -> Response:
     """After a refusal, the page comes back with the choices that were sent."""
-    found = _shown(request)
-    page = request.page_of(found.lines)
-    return request.show("dream.html", plan=found, page=page, name_of=_name, whole=_whole(found))
+    waiting, view = request.plan(), request.query.get("show", "")
+    related = [review for review in waiting.reviews if review.kind == "related"]
+    lines: Sequence[Merge | Prune | Review] = likely_lines(waiting)
+    if view == "skipped":
+        names = set(map(_name, waiting.lines))
+        lines = [line for line in _shown(request).lines if _name(line) not in names]
+    elif view:
+        lines = related if view == "related" else waiting.contradictions
+    return request.show(
+        "dream.html",
+        plan=waiting,
+        lines=lines,
+        related=len(related),
+        page=request.page_of(lines),
+        name_of=_name,
+        whole=_whole(waiting),
+    )
 
 
 def apply(request: PageRequest) -> Response:
     try:
         _apply(request, _shown(request))
     except GitmemoError as error:
-        request.say(str(error), "error")
+        request.complain(error)
         return plan(request)
-    return request.go("/inbox/dream")
+    return request.go(f"/inbox/dream{request.link(page=request.query.get('page'))}".rstrip("?"))
 
 
 def _apply(request: PageRequest, shown: Plan) -> None:
@@ -45,14 +59,7 @@ def _apply(request: PageRequest, shown: Plan) -> None:
 
 
 def _shown(request: PageRequest) -> Plan:
-    found = _plan(request)
-    return found if "skipped" in request.query else request.memories.dreams.without_skipped(found)
-
-
-def _plan(request: PageRequest) -> Plan:
-    """A skip changes no memory, so the plan that is kept has the skipped lines too."""
-    dreams = request.memories.dreams
-    return request.until_changed("plan", lambda: dreams.plan(skipped=True), _PLAN_SECONDS)
+    return request.plan(with_skipped=request.query.get("show") == "skipped")
 
 
 def _choices(
@@ -63,7 +70,7 @@ def _choices(
     answers = {n: value for n, value in form.items() if n.startswith("line-") and value != _LATER}
     is_for_all = "whole" in form
     if answers.keys() - lines.keys() or (is_for_all and form["whole"] != _whole(shown)):
-        raise GitmemoError("The plan changed meanwhile, so nothing was applied.")
+        raise ChangedError("The plan changed meanwhile, so nothing was applied.")
     merges, prunes, decisions, skipped = [], [], [], []
     for name, line in lines.items():
         answer = answers.get(name)

@@ -1,6 +1,7 @@
 """These views show and save the settings, and run a sync."""
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 from starlette.responses import Response
@@ -8,8 +9,7 @@ from starlette.responses import Response
 from gitmemo import SETTINGS, TEAM_SETTINGS, variable_of
 from gitmemo.errors import GitmemoError
 from gitmemo.model.text import clean, plural, printable
-from gitmemo.web.request import PageRequest
-from gitmemo.web.state import Flash
+from gitmemo.web.request import PageRequest, advice_on
 
 # No setting that names a program or an address is offered here.
 _GROUPS = {
@@ -19,9 +19,12 @@ _GROUPS = {
 }
 
 
-def show(request: PageRequest) -> Response:
+def show(request: PageRequest, refused: Mapping[str, str] = {}) -> Response:
+    """Show the settings. One that was `refused` has what was typed, and the reason."""
     return request.show(
         "settings.html",
+        400 if refused else 200,
+        refused=refused,
         remotes=request.memories.team.states(),
         groups=_GROUPS,
         values=_values(request),
@@ -32,7 +35,7 @@ def show(request: PageRequest) -> Response:
 
 def save(request: PageRequest) -> Response:
     """Save only what the user changed, so that an old page does not undo a teammate's setting."""
-    saved = 0
+    saved, refused = 0, {}
     for name in _values(request):
         was, value = request.form.get(f"was:{name}"), clean(request.form.get(name, ""))
         if was is None or value == clean(printable(was)):
@@ -41,20 +44,26 @@ def save(request: PageRequest) -> Response:
             request.memories.configure(name, value or None)
             saved += 1
         except GitmemoError as error:
-            request.state.say(Flash("error", str(error), typed=value))
-    request.say(f"Saved {plural(saved, 'setting')}." if saved else "Nothing was changed.")
-    return request.go_back()
+            refused[name] = advice_on(error)
+    if saved or not refused:
+        request.say(f"Saved {plural(saved, 'setting')}." if saved else "Nothing was changed.")
+    return show(request, refused) if refused else request.go("/settings")
 
 
 def sync(request: PageRequest) -> Response:
-    team = request.memories.team
-    request.state.cache.clear()  # The sidebar has news even if the sync fails.
-    results = team.sync()
+    try:
+        results = request.memories.team.sync()
+    finally:
+        request.expire("remotes", "news")  # The sidebar changes even if the sync fails.
     received = plural(sum(len(result.received) for result in results), "change")
     sent = plural(sum(result.sent for result in results), "commit")
     request.say(f"Synced: received {received}, sent {sent}.")
-    for announcement in request.memories.take_news():
-        request.say(announcement, "warning")
+    for result in results:
+        if result.pull_request:
+            request.say(result.pull_request.description, "warning")
+    if standing := request.memories.news().standing:
+        changes = plural(len(standing), "change")
+        request.say(f"What’s new has {changes} to standing memories.", "warning")
     return request.go_back()
 
 
