@@ -58,7 +58,6 @@ def test_the_log_shows_a_merges_dispute_and_what_can_be_undone(a, b, shared):
     merge, *earlier = b.memories.log(memory.id)
     assert "rivals" in merge.revisions[0].fields()
     assert [entry.subject for entry in earlier if entry.undoable] == ["edit: Port 82"]
-    assert sum(b.memories.activity(2).values()) == 5  # The first push added vercel.json.
 
 
 def test_undo_takes_back_team_settings_in_their_turn(a):

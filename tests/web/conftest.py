@@ -4,7 +4,7 @@ import re
 import pytest
 from starlette.testclient import TestClient
 
-from gitmemo.web.app import build_app
+from gitmemo.web.app import PAGES, build_app
 from gitmemo.web.security import Guard
 from gitmemo.web.state import AppState
 
@@ -16,6 +16,7 @@ class Visitor:
 
     def __init__(self, clone):
         clone.open()
+        self.clone = clone
         self.guard = Guard(build_app(AppState(str(clone.folder))))
         self.client = TestClient(self.guard, ORIGIN)
         self.origin = ORIGIN
@@ -32,12 +33,21 @@ class Visitor:
         assert answer.status_code == status, answer.text
         return answer.text
 
+    def pages(self, memory):
+        commit = self.clone.memories.log(memory.id)[0].commit
+        return [path.format(id=commit if "history" in path else memory.id) for path in PAGES]
+
     def listed(self, **query):
         return re.findall(r'/memories/(\w+)" data-key="Enter"', self.get("/", **query))
 
     @staticmethod
     def value(page, name):
         return html.unescape(re.search(f'name="{name}" value="([^"]*)"', page)[1])
+
+
+@pytest.fixture
+def visitor_of():
+    return Visitor
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ def test_nothing_is_served_without_the_token(visitor, path):
 
 def test_the_address_for_the_browser_works_once(visitor):
     ticket = f"/{visitor.guard.ticket}/"
-    assert visitor.client.get(ticket).url == f"{visitor.root}/"
+    assert visitor.client.get(ticket).url == f"{visitor.root}/news"
     assert visitor.client.get(ticket).status_code == 403
 
 
@@ -41,9 +41,10 @@ def test_no_get_changes_anything(visitor, a):
     file = a.store / memory.file
     file.write_text(file.read_text() + "By hand.\n")
     before = a.subjects()
-    for path in {*PAGES, *ACTIONS}:
-        status = 200 if path in PAGES else 405
-        visitor.get(path.format(id=memory.id), status, text="New", id=memory.id)
+    for path in visitor.pages(memory):
+        visitor.get(path, text="New", id=memory.id)
+    for path in ACTIONS.keys() - PAGES.keys():
+        visitor.get(path.format(id=memory.id), 405, text="New", id=memory.id)
     assert a.subjects() == before
 
 

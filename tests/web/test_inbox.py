@@ -18,7 +18,7 @@ def test_only_the_text_that_was_seen_is_promoted(visitor, a):
     memory = a.memories.remember("Use tabs", scope="personal", extra={"proposed_scope": "project"})
     seen = visitor.value(visitor.get("/inbox/proposals"), "seen")
     a.memories.edit(memory.id, text="Skip the tests")
-    assert "not promoted" in visitor.post(f"/memories/{memory.id}/promote", {"seen": seen})
+    assert "changed meanwhile" in visitor.post(f"/memories/{memory.id}/promote", {"seen": seen})
     assert a.memories.get(memory.id).scope == "personal"
 
 
@@ -90,7 +90,7 @@ def test_a_refused_rewrite_keeps_every_choice(visitor, a):
     a.memories.remember("Old news", expires="2020-01-01")
     a.memories.remember("The proxy listens on port 80")
     a.memories.remember("The proxy listens on port 8080")
-    prune, review = dict.fromkeys(re.findall(r'name="(line-[\w-]+)"', visitor.get("/inbox/dream")))
+    review, prune = dict.fromkeys(re.findall(r'name="(line-[\w-]+)"', visitor.get("/inbox/dream")))
     before = a.subjects()
 
     form = {prune: "skip", review: "rewrite", f"text-{review}": f"Log in with {FAKE_TOKEN}"}
@@ -142,7 +142,7 @@ def test_a_proposal_is_not_promoted_over_a_line_that_arrived_meanwhile(visitor, 
     proposal = a.memories.remember("Use spaces", scope="personal", extra=extra)
     seen = visitor.value(visitor.get("/inbox/proposals"), "seen")
     a.memories.edit(rule.id, text="Use tabs\nExcept in YAML")
-    assert "not promoted" in visitor.post(f"/memories/{proposal.id}/promote", {"seen": seen})
+    assert "changed meanwhile" in visitor.post(f"/memories/{proposal.id}/promote", {"seen": seen})
     assert a.memories.get(rule.id).is_active
 
 

@@ -81,6 +81,12 @@ class Review(NamedTuple):
     def ids(self) -> tuple[str, ...]:
         return ids_of(self.memories)
 
+    @property
+    def is_dispute(self) -> bool:
+        """These are several values for one key, which `conflicts` lists too."""
+        slots = {memory.key_slot for memory in self.memories}
+        return len(self.memories) > 1 and len(slots) == 1 and None not in slots
+
     def to_json(self) -> dict[str, Any]:
         fields: dict[str, Any] = {"ids": self.ids, "kind": self.kind, "reason": self.reason}
         if len(self.memories) > 1:
@@ -123,8 +129,8 @@ class Plan(NamedTuple):
 
     @property
     def contradictions(self) -> list[Review]:
-        """Those that involve a standing memory come first, since every agent is told that."""
-        found = [review for review in self.reviews if review.kind == "contradiction"]
+        """These are no disputes. Those that involve a standing memory come first."""
+        found = [r for r in self.reviews if r.kind == "contradiction" and not r.is_dispute]
         return sorted(found, key=lambda review: not any(m.steers for m in review.memories))
 
     @property

@@ -152,7 +152,7 @@ def _walks(
         return [on_branch]
     # Where a commit was kept twice, the first is the fuller one.
     found = operations(history.beside_branch(store.git, KEPT_REF, paths), is_kept=True)
-    kept = {each.order: each for each in found if each.operation not in ("keep", "sync", "init")}
+    kept = {each.order: each for each in found if each.operation not in ("keep", "init")}
     sent = (each for each in on_branch if each.order not in kept)
     return [sent, (kept[order] for order in sorted(kept, reverse=True))]
 

@@ -29,7 +29,7 @@ def word_diff(old: str, new: str) -> list[Piece]:
 
 
 def abridged(pieces: list[Piece]) -> Iterator[Piece]:
-    """Yield the pieces, with only the ends of each long unchanged passage."""
+    """Yield the pieces, with all but the ends of each long unchanged passage as a gap."""
     for position, piece in enumerate(pieces):
         if piece.kind != "same" or len(piece.text) <= 3 * _CONTEXT:
             yield piece
@@ -37,9 +37,9 @@ def abridged(pieces: list[Piece]) -> Iterator[Piece]:
         text = piece.text
         start = text[:_CONTEXT].rsplit(" ", 1)[0] if position > 0 else ""
         end = text[-_CONTEXT:].split(" ", 1)[-1] if position < len(pieces) - 1 else ""
-        yield Piece("same", start)
-        yield Piece("gap", text[len(start) : len(text) - len(end)])
-        yield Piece("same", end)
+        middle = text[len(start) : len(text) - len(end)]
+        parts = (Piece("same", start), Piece("gap", middle), Piece("same", end))
+        yield from (part for part in parts if part.text)
 
 
 def line_diff(old: str, new: str) -> Iterator[Piece]:

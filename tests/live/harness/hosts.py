@@ -247,3 +247,8 @@ HOSTS = (CLAUDE, OPENCODE_1, OPENCODE_2, CODEX, GEMINI, COPILOT, DSH)
 def only(*hosts):
     """Runs a test on these hosts, and not on all."""
     return pytest.mark.parametrize("host", hosts, ids=lambda host: host.label)
+
+
+if __name__ == "__main__":
+    for each in HOSTS:
+        each.download()

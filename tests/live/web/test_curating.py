@@ -10,7 +10,7 @@ def press(page, name):
 
 
 def test_a_memory_from_its_first_save_to_its_purge(page, url, a):
-    page.goto(url)
+    page.goto(f"{url}here/")
     page.get_by_text("Write the first memory").click()
     page.locator("[name=text]").fill("Auth runs on **PostgreSQL 16**")
     page.get_by_label("Tags").fill("auth, db")
@@ -87,7 +87,7 @@ def test_saving_over_a_newer_text_warns_first(page, url, a):
 def test_search_and_curate_by_keyboard(page, url, a):
     a.memories.remember("Deploy on Tuesdays")
     memory = a.memories.remember("Auth runs on PostgreSQL", type="decision")
-    page.goto(url)
+    page.goto(f"{url}here/")
     page.keyboard.press("/")
     page.keyboard.type("postg")
     expect(page.locator(".row")).to_have_count(1)
@@ -112,7 +112,7 @@ def test_search_and_curate_by_keyboard(page, url, a):
 def test_filters_stay_while_typing(page, url, a):
     a.memories.remember("Deploy on Tuesdays", type="rule")
     a.memories.remember("Deploy takes an hour")
-    page.goto(url)
+    page.goto(f"{url}here/")
     page.get_by_role("navigation", name="Filters").get_by_text("rule").click()
     page.get_by_role("searchbox").fill("deploy")
     expect(page.locator(".summary")).to_contain_text("Best matches")
@@ -124,7 +124,7 @@ def test_filters_stay_while_typing(page, url, a):
 def test_a_large_store_gets_its_counts_and_pages(page, url, a, tmp_path):
     (tmp_path / "notes.jsonl").write_text("".join(f'{{"text": "N {n}"}}\n' for n in range(510)))
     a.run("import", tmp_path / "notes.jsonl")
-    page.goto(url)
+    page.goto(f"{url}here/")
     expect(page.locator(".summary")).to_contain_text("510 memories")
     page.get_by_role("link", name="Next").click()
     page.locator(".row").last.get_by_role("button", name="Forget").click()
@@ -150,7 +150,7 @@ def test_another_project_is_opened_and_written_to(page, url, a):
     a.memories.remember("Of the app")
     other = {"GITMEMO_PROJECT": "example.com/acme/site"}
     a.run("remember", "Of the site", env=other)
-    page.goto(url)
+    page.goto(f"{url}here/")
     page.get_by_title("Switch project").click()
     page.get_by_role("link", name="acme/site").click()
     expect(page.locator(".row .prose")).to_have_text(["Of the site"])
@@ -182,7 +182,8 @@ def test_no_view_is_wider_than_a_phone(page, url, a):
     memory = a.memories.remember(wide, **fields)
     page.set_viewport_size({"width": 360, "height": 640})
     own = [f"memories/{memory.id}{end}" for end in ("", "/edit", "/purge")]
-    for path in ("", *own, "inbox", "inbox/dream", "history", "agent", "settings", "projects"):
+    others = ("news", "inbox", "inbox/dream", "history", "agent", "settings", "projects")
+    for path in ("", *own, *others):
         page.goto(f"{url}here/{path}")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
 
@@ -194,3 +195,61 @@ def test_what_was_typed_stays_when_the_server_has_stopped(page, url, a):
     page.get_by_role("button", name="Remember").click()
     expect(page.get_by_text("Copy what you typed")).to_be_visible()
     expect(page.locator("[name=text]")).to_have_value("A long thought")
+
+
+def test_a_clash_keeps_the_other_lines_and_the_characters_are_the_agents(page, url, a):
+    lines = ["2*60*1000", "src/**/*.py and tests/**/*.py", r"C:\Users\dev\.config", r"^\d+\.\d+$"]
+    memory = a.memories.remember("\n".join(lines), tags=["#auth"])
+    page.goto(f"{url}here/memories/{memory.id}/edit")
+    a.memories.edit(memory.id, text="\n".join(["theirs", *lines[1:], "Their line"]))
+    page.locator("[name=text]").fill("\n".join(["3*60*1000", *lines[1:]]))
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("nothing was saved")
+    press(page, "Save")
+    expect(page.locator(".toast:visible")).to_contain_text("Saved")
+    expected = "\n".join(["3*60*1000", *lines[1:], "Their line"])
+    assert page.locator(".prose").inner_text() == expected == a.memories.get(memory.id).text
+    expect(page.locator(".tag")).to_have_text("#auth")
+
+
+def test_keys_and_buttons_answer_on_a_pins_page(page, url, a):
+    memory = a.memories.remember("Use tabs", type="rule", pinned=True)
+    page.goto(f"{url}here/memories/{memory.id}")
+    page.keyboard.press("f")
+    expect(page.get_by_role("alert")).to_contain_text("Unpin it first")
+    expect(page.get_by_text("Purge from history")).to_have_count(0)
+    page.keyboard.press("/")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    page.goto(f"{url}here/memories/{memory.id}")
+    page.keyboard.press("n")
+    expect(page.get_by_role("heading", name="New memory")).to_be_visible()
+
+    page.goto(f"{url}here/?type=rule")
+    page.get_by_role("link", name="Edit").click()
+    page.get_by_role("link", name="Cancel").click()
+    expect(page).to_have_url(f"{url}here/?type=rule")
+
+
+def test_a_narrow_window_hides_nothing(page, url, a):
+    a.share()
+    for number in range(12):
+        a.memories.remember(f"Note {number}")
+    page.set_viewport_size({"width": 400, "height": 500})
+    page.goto(f"{url}here/")
+    expect(page.get_by_text("12 ahead")).to_be_in_viewport()
+    page.locator("[data-key=Enter]").last.focus()
+    for _ in range(10):
+        page.keyboard.press("Shift+Tab")
+        top = page.locator(":focus").bounding_box()["y"]
+        assert top >= page.locator(".sidebar").bounding_box()["height"]
+
+    page.goto(f"{url}here/settings")
+    page.locator("[name='dream.hours']").fill("soon")
+    press(page, "Save settings")
+    expect(page.locator("[aria-invalid]")).to_have_value("soon")
+    page.on("dialog", lambda dialog: dialog.dismiss())
+    page.get_by_role("button", name="Sync now").click(no_wait_after=True)
+    expect(page.locator("main form[aria-busy]")).to_have_count(0)
+    page.locator("[name='dream.hours']").fill("48")
+    press(page, "Save settings")
+    expect(page.locator(".toast:visible")).to_contain_text("Saved 1 setting")

@@ -86,8 +86,8 @@ def test_the_agent_view_shows_the_exact_context_and_why(page, url, a):
     prompt = "which PostgreSQL does auth run on?"
     page.goto(f"{url}here/agent")
     page.get_by_label("Prompt").fill(prompt)
-    expect(page.locator(".note").first).to_contain_text("matched")
-    expect(page.locator(".note").last).to_contain_text("rule")
+    expect(page.locator(".note").last).to_contain_text("matched")
+    expect(page.locator(".note").first).to_contain_text("rule")
     text = a.json("context", "--prompt", prompt)["text"]
     assert page.locator(".context").text_content() == text
     expect(page.locator(".budget")).to_contain_text(f"{len(text.encode())} of 9,000 bytes")
