@@ -2,8 +2,7 @@
 
     python bench/web.py NOTES.jsonl[.gz] [SIZE ...]
 
-A page should cost at most twice that call, plus rendering. Pages are fetched over HTTP from a real
-server. "Rendering" is the time in the templates, plus that of a request that does nothing.
+Pages are fetched over HTTP from a real server.
 Times are CPU time, git's included, since the server and its client share this process.
 """
 
@@ -18,8 +17,7 @@ from urllib.parse import urlsplit
 
 from harness import print_table, read_notes, scratch_project
 
-from gitmemo.model.filters import Filter
-from gitmemo.web import request
+from gitmemo import Filter, LogFilter
 from gitmemo.web.app import Server
 from gitmemo.web.request import PAGE_SIZE
 
@@ -54,66 +52,77 @@ class Browser:
         assert answer.status < 400, path
 
 
-class TemplateClock:
-    def __init__(self):
-        self.render, request.render = request.render, self
-        self.last = 0
-
-    def __call__(self, template, context):
-        _ = context["request"].sidebar  # The sidebar reads the store, which is not rendering.
-        start = cpu_milliseconds()
-        page = self.render(template, context)
-        self.last = cpu_milliseconds() - start
-        return page
-
-
 def cases(memories):
     """Each page's name, its address, and the API call behind it. A list marks what is stale."""
 
     def listed(*arguments, **options):
         return lambda: memories.recall.stale(memories.list(*arguments, limit=SHOWN, **options))
 
-    one, tagged = memories.list(limit=1)[0].id, Filter(tags=("rare",))
+    def news():
+        return memories.news(), memories.log(None, 10, filter=LogFilter(new=True))
+
+    one = memories.list(limit=1)[0].id
+    by_agents = LogFilter(by_agent=True)
     return [
+        ("what's new", "news", news),
         ("list", "", listed()),
-        ("list, after a write", "", listed()),
         ("list, page 200", "?page=200", listed(skip=199 * PAGE_SIZE)),
-        ("list, by a rare tag", "?tag=rare", listed(tagged)),
+        ("list, by a rare tag", "?tag=rare", listed(Filter(tags=("rare",)))),
+        ("list, by a common tag", "?tag=common", listed(Filter(tags=("common",)))),
         ("search", f"?q={QUERY}", lambda: memories.search(QUERY, SHOWN)),
+        ("search, page 2", f"?q={QUERY}&page=2", lambda: memories.search(QUERY, SHOWN, skip=25)),
         ("one memory", f"memories/{one}", lambda: memories.log(one, SHOWN)),
         ("history", "history", lambda: memories.log(None, SHOWN)),
-        ("disputes", "inbox", memories.team.conflicts),
+        ("history, filtered", "history?by=agents", lambda: memories.log(filter=by_agents)),
+        ("disputes", "inbox/disputes", memories.team.conflicts),
+        ("proposals", "inbox/proposals", memories.inbox.proposals),
+        ("dream, once planned", "inbox/dream", None),
         ("agent view", f"agent?prompt={QUERY}", lambda: memories.context(QUERY, explain=True)),
+        ("settings", "settings", lambda: (memories.settings(), memories.team.states())),
+        ("list, after a write", "", listed()),
+        ("its counts, after a write", "?recount=1", None),
+        ("dream, after a write", "inbox/dream", memories.dreams.plan),
     ]
 
 
-def measure(notes, clock):
+def fill(project, notes):
+    """Make a shared store with tags, proposals and disputes."""
+    project.load([note | {"tags": ["common"] * (n % 2)} for n, note in enumerate(notes)])
+    project.git("init", "--quiet", "--bare", str(project.root / "memories.git"))
+    project.run("share", project.root / "memories.git", "--yes")
+    memories, agent = project.open(), project.open(source="mcp")
+    for number in range(30):
+        memories.remember(f"Note {number} on retries", tags=["rare"] * (number < 3))
+        agent.remember(f"Proposal {number} on queues")
+    for number in range(5):
+        memories.remember(f"Keep {number} backups", key=f"backups.{number}", pinned=True)
+        memories.remember(f"Keep {number} copies", key=f"backups.{number}")
+    return memories
+
+
+def measure(notes):
     with scratch_project() as project:
         project.settings["GITMEMO_SEARCH_MEANING"] = "0"  # The quicker call is the harder test.
-        project.load(notes)
-        memories = project.open()
-        for number in range(30):
-            memories.remember(f"Note {number} on retries", tags=["rare"] * (number < 3))
+        memories = fill(project, notes)
         browser = Browser(project.folder)
-        browser.get("here/?recount=1")
+        browser.get("here/?recount=2")
         for name, path, call in cases(memories):
             times = defaultdict(list)
-            for run in range(RUNS):
+            for run in range(3 if "dream" in name else RUNS):
                 if "write" in name:
-                    memories.remember(f"Written before run {run}")
-                times["api"].append(milliseconds(call))
+                    memories.remember(f"Written before run {run} of {name}")
                 times["page"].append(milliseconds(browser.get, f"here/{path}"))
-                times["rendering"].append(clock.last + milliseconds(browser.get, ""))
-            api, page, rendering = map(statistics.median, times.values())
-            figures = (f"{figure:.1f}" for figure in (api, rendering, page))
-            yield f"{len(notes):,}", name, *figures, f"{page / (2 * api + rendering):.2f}"
+                times["api"].append(milliseconds(call) if call else 0)
+            page, api = map(statistics.median, times.values())
+            yield name, f"{api:,.1f}" if call else "", f"{page:,.1f}"
 
 
 def main(path, *sizes):
-    clock = TemplateClock()
-    header = ("Memories", "Page", "API ms", "Rendering ms", "Page ms", "Page / (2 API + rendering)")
-    counts = map(int, sizes or (10_000, 100_000))
-    print_table(header, [row for n in counts for row in measure(read_notes(path, n), clock)])
+    counts = list(map(int, sizes or (100, 10_000, 100_000)))
+    header = ["Page", *(name for n in counts for name in (f"{n:,}: API call", "Page"))]
+    columns = [list(measure(read_notes(path, n))) for n in counts]
+    rows = zip(*columns, strict=True)
+    print_table(header, [[row[0][0], *(x for cell in row for x in cell[1:])] for row in rows])
 
 
 if __name__ == "__main__":

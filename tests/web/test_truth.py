@@ -47,6 +47,7 @@ def test_a_refused_push_is_no_sync(shared, a, world):
 def test_a_contradiction_is_counted_and_the_inbox_opens_on_it(visitor, a):
     a.memories.remember("The API runs on port 80", pinned=True)
     a.memories.remember("The API runs on port 81")
+    assert "Not counted yet" in visitor.get("/inbox/disputes")
     page = visitor.get("/inbox")
     assert page.count('<span class="count">1</span>') == 2 and "contradicts a pin" in page
 

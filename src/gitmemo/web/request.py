@@ -95,10 +95,6 @@ class PageRequest:
         return "recount" in self.query
 
     @property
-    def is_quick_to_count(self) -> bool:
-        return self._revision.size <= _QUICK_TO_COUNT
-
-    @property
     def came_from(self) -> str | None:
         """This is the page whose link or button was pressed, as a path after `root`."""
         host, referrer = self._http.headers["host"], self._http.headers.get("referer", "")
@@ -124,9 +120,8 @@ class PageRequest:
         return found if with_skipped else self.memories.dreams.without_skipped(found)
 
     def plan_if_known(self) -> Plan | None:
-        """With a model, even a small store's plan takes too long for a page to wait for."""
-        is_quick = self.is_quick_to_count and not self.memories.settings()["search.meaning"]
-        return self.plan() if is_quick or self._can_answer("plan", _PLANNING) else None
+        """Even a small store's plan takes too long for a page to wait for."""
+        return self.plan() if self._can_answer("plan", _PLANNING) else None
 
     def link(self, **changes: Any) -> str:
         """Return a link to the first page of this address, with some of its query changed."""
@@ -162,7 +157,7 @@ class PageRequest:
 
         So the page is first shown without a count that is out of date, and then asks for a recount.
         """
-        is_at_hand = self.is_quick_to_count or self._can_answer(name, _COUNTING)
+        is_at_hand = self._revision.size <= _QUICK_TO_COUNT or self._can_answer(name, _COUNTING)
         return self.until_changed(name, ask, seconds) if is_at_hand else None
 
     def expire(self, *names: str) -> None:
