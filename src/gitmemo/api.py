@@ -339,11 +339,11 @@ class Memories(PublicPart):
         memory = self.get(reference) if reference else None
         return read_log(self._workspace, memory, filter, limit, skip)
 
-    def log_entry(self, commit: str, limit: int, skip: int = 0) -> LogEntry:
-        """Return one entry with any part of its changes, of which `log` has only the first."""
+    def log_entry(self, commit: str, last: int, limit: int) -> LogEntry:
+        """Return more of an entry: up to `limit` of its `last` files, which its `more` counts."""
         from gitmemo.store.log import read_entry
 
-        return read_entry(self._workspace, commit, limit, skip)
+        return read_entry(self._workspace, commit, last, limit)
 
     def activity(self, days: int, filter: LogFilter = _EVERY_COMMIT) -> Activity:
         from gitmemo.store.log import activity

@@ -66,6 +66,7 @@ FETCHED_AT = _declare("{git}/gitmemo/fetched-at.json", "When it last fetched")
 SYNC_WANTED = _declare("{git}/gitmemo/*-wanted", "A request for a background pull or push")
 ANNOUNCED = _declare("{git}/gitmemo/announced.json", "The standing memories that you have seen")
 UNREAD = _declare("{git}/gitmemo/unread.json", "Those of them that are still in the news")
+LAST_LOOK = _declare("{git}/gitmemo/last-look.json", "Where you last caught up", rebuildable=False)
 SHOWN = _declare("{git}/gitmemo/shown-*.json", "The disputes and proposals as last listed")
 WITHHELD_NAMES = _declare(
     "{git}/gitmemo/branches.json", "Memories made on branches not yet pushed", rebuildable=False
@@ -113,9 +114,6 @@ NOTICE = _declare(
     holds_text=True,
     rebuildable=False,
 )
-LAST_LOOK = _declare(
-    "{home}/looks/{project}/last.json", "Where you last caught up", rebuildable=False
-)
 SERVER_PORTS = _declare(
     "{home}/servers/{project}/ports.json", "Which server of its host it is on", rebuildable=False
 )
@@ -135,6 +133,7 @@ UNFINISHED_PURGE = _declare(
 PURGE_LOCK = _declare("{home}/purges/{project}/lock", "A lock: one purge at a time")
 STALENESS = _declare("{home}/code/{project}/checks.db", "How the code moved on", holds_text=True)
 STALENESS_LOCK = _declare("{home}/code/{project}/lock", "A lock: one background check at a time")
+LAST_CHECKOUT = _declare("{home}/code/{project}/checkout.json", "Where it last synced from")
 MOVES = _declare("{home}/code/{project}/moved-*.json", "Where files went", holds_text=True)
 IMPORTED_FILES = _declare("{home}/code/{project}/imported.json", "Private files that were imported")
 DREAM_SCHEDULE = _declare("{home}/dreams/{project}/*.json", "When the next dream is due")

@@ -1,4 +1,5 @@
 import os
+from unittest import mock
 
 import pytest
 from world import git, python_process
@@ -34,15 +35,34 @@ def test_a_change_that_a_hook_told_is_news_until_it_is_read(rule, a, b):
     b.memories.sync(), a.memories.sync()
     assert a.memories.take_news()
     [change] = a.memories.news().standing
-    assert (change.what, change.who, change.before) == ("Changed rule", "b@example.com", rule)
+    assert (change.what, change.people, change.before) == ("Changed rule", ("b@example.com",), rule)
     catch_up(a)
     assert not a.memories.has_news()
 
 
-def test_an_old_change_that_arrives_late_is_new(rule, a, b):
-    (b.store / rule.file).write_text((b.store / rule.file).read_text() + "Always.\n")
+def test_only_those_who_changed_what_agents_get_are_named(rule, a, b):
+    b.memories.edit(rule.id, text="Deploy from any branch")
+    b.memories.sync(), a.memories.sync()
+    a.memories.edit(rule.id, add_tags=["deploy"])
+    assert a.memories.news().standing[0].people == ("b@example.com",)
+    a.memories.edit(rule.id, title="Deploys")
+    assert a.memories.news().standing[0].people == ("b@example.com", "a@example.com")
+
+
+def write_long_ago(clone, date):
+    (clone.store / "memories").mkdir(exist_ok=True)
+    (clone.store / "memories/old.md").write_text("An old thought\n")
     who = ("-c", "user.name=b", "-c", "user.email=b@example.com")
-    git(b.store, *who, "commit", "--all", "--date=2020-01-01", "--message=Long ago")
+    git(clone.store, "add", "--all")
+    with mock.patch.dict(os.environ, GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date):
+        git(clone.store, *who, "commit", "--message=Long ago")
+
+
+@pytest.mark.parametrize("has_caught_up", [False, True])
+def test_an_old_change_that_arrives_late_is_new(shared, a, b, has_caught_up):
+    if has_caught_up:
+        catch_up(a)
+    write_long_ago(b, "2020-01-01T00:00:00Z")
     b.memories.sync(), a.memories.sync()
     assert "Long ago" in new(a)
 
@@ -58,13 +78,15 @@ def test_what_arrives_while_the_news_is_read_stays_new(rule, a, b):
 def test_a_purge_does_not_make_all_history_new(rule, a, b):
     b.memories.remember("Kept")
     b.memories.sync(), a.memories.sync()
+    b.memories.remember("Written before, and sent after")
     catch_up(a)
+    b.memories.sync()
     b.memories.purge(rule.id)
     a.memories.sync()
     assert [change.what for change in a.memories.news().standing] == [
         "Removed for good, as by a purge"
     ]
-    assert [subject.partition(":")[0] for subject in new(a)] == ["purge"]
+    assert [subject.partition(":")[0] for subject in new(a)] == ["purge", "remember"]
 
 
 @pytest.mark.parametrize("is_automatic", [True, False])
@@ -116,3 +138,11 @@ def test_what_a_person_reads_at_a_terminal_is_not_new_again(rule, a, b):
     assert b"Theirs" in os.read(screen, 10_000)
     os.close(screen), os.close(terminal)
     assert "Nothing is new" in a.run("log", "--new").stdout
+
+
+def test_a_fetch_that_failed_is_told_to_no_agent_and_forgotten_by_the_next(rule, a, world):
+    away = world.remote.rename(world.remote.with_name("away"))
+    assert "failed" in a.run("log", "--new").stderr
+    assert a.memories.team.warnings() == []
+    away.rename(world.remote)
+    assert a.run("log", "--new").stderr == ""

@@ -96,7 +96,7 @@ def test_a_refused_rewrite_keeps_every_choice(visitor, a):
     form = {prune: "skip", review: "rewrite", f"text-{review}": f"Log in with {FAKE_TOKEN}"}
     page = visitor.post("/inbox/dream", form)
 
-    assert re.findall(r'value="(\w+)" checked', page) == ["skip", "rewrite"]
+    assert re.findall(r'value="(\w+)" checked', page) == ["rewrite", "skip"]
     assert "Log in with" in page and a.subjects() == before
 
 
@@ -166,3 +166,11 @@ def test_the_projects_retention_reaches_personal_session_notes(visitor, a):
     a.memories.configure("retention.session_state", "never")
     a.memories.configure("retention.fact", 7)
     assert [prune.memory.text for prune in a.memories.dreams.plan().prunes] == ["compact_summary"]
+
+
+def test_skipped_lines_are_shown_as_skipped(visitor, a):
+    a.memories.remember("Old news", expires="2020-01-01")
+    a.memories.dreams.skip(a.memories.dreams.plan().lines)
+    assert re.findall(r'value="(\w+)" checked', visitor.get("/inbox/dream", show="skipped")) == [
+        "skip"
+    ]

@@ -1,9 +1,10 @@
 """Every count, badge and message is true, and a decision applies to what was shown."""
 
 import json
+import re
 
 import pytest
-from world import FAKE_TOKEN, refuse_pushes
+from world import FAKE_TOKEN, Clone, refuse_pushes
 
 from gitmemo.state import FETCHED_AT, SYNCED_AT
 
@@ -121,3 +122,25 @@ def test_a_change_that_waits_in_a_pull_request_is_marked_and_withdrawn(
     seen = visitor.value(visitor.get("/settings"), "seen")
     assert "Withdrew" in visitor.post(f"/memories/{memory.id}/withdraw", {"seen": seen})
     assert a.texts() == []
+
+
+def test_a_replacement_is_withdrawn_whole(shared, a, world):
+    old = a.memories.remember("Port is 1", key="port")
+    a.memories.sync()
+    refuse_pushes(world.remote, "refs/heads/gitmemo", "protected branch")
+    a.memories.remember("Port is 2", key="port")
+    a.memories.sync()
+    a.memories.team.withdraw(old.id)
+    assert a.texts() == ["Port is 1"]
+
+
+def test_another_shared_project_is_changed_under_its_checkouts_address(
+    shared, a, tmp_path, visitor_of
+):
+    memory = a.memories.remember("Use `date`")
+    a.memories.sync()
+    elsewhere = visitor_of(Clone(tmp_path, a.home))
+    [place] = set(re.findall(r'/(\w+)/" data-key="Enter">acme', elsewhere.get("/projects")))
+    elsewhere.root = elsewhere.root.replace("/here", f"/{place}")
+    assert "Use <code>`date`</code>" in elsewhere.post(f"/memories/{memory.id}/pin")
+    assert a.memories.log(limit=1)[0].author == "a@example.com"

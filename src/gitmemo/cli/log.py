@@ -27,7 +27,10 @@ _Item = TypeVar("_Item")
 @click.option("--new", is_flag=True, help="Fetch, and show what is new and what needs you.")
 @click.option("--author", help="Only by this address, or its part before the @.")
 @click.option(
-    "--agents/--people", "by_agent", default=None, help="Only what came from agents, or the rest."
+    "--agents/--people",
+    "by_agent",
+    default=None,
+    help="Only what came from agents, or from people.",
 )
 @click.option("--operation", help="Only this one, such as remember, edit, pin or forget.")
 @period_options("Made")
@@ -76,7 +79,11 @@ def _catch_up(app: App, limit: int) -> None:
     needs = {"disputes": [each.ids for each in disputes], "proposals": proposals, "stale": stale}
     needs |= {"contradictions": contradictions, "unmerged": unmerged}
     answer = news.to_json() | needs | {"changes": entries, "total_changes": len(news.commits)}
-    app.answer(answer, lines[1:] or "Nothing is new, and nothing needs you.", page=True)
+    is_current = not any(state.error or state.behind for state in states)
+    if_empty = (
+        "Nothing is new, and nothing needs you." if is_current else "Nothing new is here yet."
+    )
+    app.answer(answer, lines[1:] or if_empty, page=True)
     for state in states:
         _warn_if_behind(app, state)
     # An agent or a script may be reading, and then the user has yet to see it.

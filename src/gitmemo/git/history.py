@@ -51,10 +51,10 @@ def beside_branch(git: Git, ref: str, paths: Sequence[str] = ()) -> Iterator[Log
     return _logged(git.folder, "--full-history", ref, f"^{BRANCH_REF}", "--", *paths)
 
 
-def last_change(git: Git, tip: str, path: str) -> LoggedCommit | None:
-    """Return the last commit that changed a file and is no merge. A hook may ask this."""
-    listing = git.ask("rev-list", "-1", "--no-merges", *_LAYOUT, tip, "--", path)
-    return _parsed(listing.removesuffix("\0")) if listing else None
+def read_commits(git: Git, *arguments: str) -> list[LoggedCommit]:
+    """Return the commits that these arguments choose, all at once. A hook may ask for a few."""
+    listing = git.run("rev-list", "--date-order", *_LAYOUT, *arguments).decode(errors="replace")
+    return [_parsed(record) for record in listing.split("\0\n")[:-1]]
 
 
 def changed_files(
@@ -79,11 +79,11 @@ def revisions(git: Git, tip: str, known: Sequence[str]) -> list[CommitChanges]:
     """Return the commits that lead to `tip` but to none of `known`, the oldest first."""
     layout = ("--no-commit-header", "--format=%P|%H|%at|%ae")
     listing = git.run("rev-list", "--reverse", "--topo-order", *layout, *_range(tip, known))
-    commits = [line.split("|", 3) for line in listing.decode(errors="replace").split("\n")[:-1]]
-    changes = changed_files(git, [oid for _, oid, _, _ in commits]) if commits else {}
+    found = [line.split("|", 3) for line in listing.decode(errors="replace").split("\n")[:-1]]
+    changes = changed_files(git, [oid for _, oid, _, _ in found]) if found else {}
     return [
         CommitChanges(parents.split(), oid, author, int(seconds or 0), changes.get(oid, []))
-        for parents, oid, seconds, author in commits
+        for parents, oid, seconds, author in found
     ]
 
 

@@ -72,7 +72,7 @@ class LogFilter(NamedTuple):
     """A LogFilter chooses the commits that pass every field that is set."""
 
     author: str | None = None  # It is an email address, or the part before the @.
-    by_agent: bool | None = None  # An agent made the change, or proposed it.
+    by_agent: bool | None = None  # An agent made or proposed the change, or else a person did.
     operation: str | None = None
     since: str | None = None  # This and `until` are each a date, or an age such as 7d.
     until: str | None = None

@@ -61,9 +61,11 @@ class Operation(NamedTuple):
         return BY_AN_AGENT if source in (*AGENT_CALLERS, "bridge") else ""
 
     @property
-    def is_known_to_user(self) -> bool:
-        """The user did this themselves, or agreed to it."""
-        return self.is_own and (not self.origin or self.operation == "accept")
+    def is_news(self) -> bool:
+        """It is no mere upkeep, and the user neither did it themselves nor agreed to it."""
+        is_upkeep = self.operation in ("init", "repair") and "Memory" not in self.trailers
+        is_known = self.is_own and (not self.origin or self.operation == "accept")
+        return not (is_upkeep or is_known)
 
     @property
     def order(self) -> str:
@@ -115,10 +117,12 @@ def operations_of(
         yield operation._replace(is_undone=operation.change in undone)
 
 
-def last_operation(store: Store, file: str) -> Operation | None:
-    """Return the last commit that changed a file, apart from merges."""
-    commit = history.last_change(store.git, store.head, file)
-    return _operation(store, commit, _this_machine(store)) if commit else None
+def operations_in(store: Store, *arguments: str) -> list[Operation]:
+    """Return the operations that these arguments of git's choose, the newest first."""
+    machine = _this_machine(store)
+    return [
+        _operation(store, each, machine) for each in history.read_commits(store.git, *arguments)
+    ]
 
 
 def files_of(store: Store, memory: Memory | None) -> list[str]:

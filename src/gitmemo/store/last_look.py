@@ -1,48 +1,53 @@
-"""This module records how the stores stood when the user last caught up with them.
+"""This module records how a team's store stood when the user last caught up with it.
 
-It notes commits and not only a time, since a teammate's old change may arrive late.
+It notes a commit and not only a time, since a teammate's old change may arrive late.
 """
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from gitmemo.git import objects
 from gitmemo.model import timestamps
-from gitmemo.model.memory import derived_id
 from gitmemo.state import LAST_LOOK
+from gitmemo.store.history import operations_in
 from gitmemo.store.store import Store
-from gitmemo.store.workspace import Workspace
 
-_AT_FIRST = "7d"
+_NEW_AT_FIRST = "7d"
+_RECENT_SECONDS = 30 * 24 * 60 * 60
 
 
 class Look(NamedTuple):
     time: str
-    heads: dict[str, str]
-
-    @classmethod
-    def at(cls, stores: list[Store]) -> "Look":
-        return cls(timestamps.now(), {_name_of(store): store.head for store in stores})
-
-    def head_of(self, store: Store) -> str | None:
-        """Return None for a store that is new here, or whose history a purge has rewritten."""
-        head = self.heads.get(_name_of(store))
-        return objects.resolve(store.git, head) if head else None
+    head: str | None
+    # A purge gives every commit a new id, so the recent ones are also known by their `order`.
+    recent: list[str]
 
     def span_in(self, store: Store) -> list[str]:
-        """Return git's words for the commits that have come since."""
-        head = self.head_of(store)
-        return [f"^{head}" if head else f"--since={self.time}"]
+        """Return git's words for the commits that may have come since."""
+        if self.head is None:
+            return []
+        return [f"^{self.head}" if objects.resolve(store.git, self.head) else _recently(self.time)]
 
 
-def last_look(workspace: Workspace) -> Look:
-    """Return the last look. For someone who has never caught up, the last week is new."""
-    saved = workspace.state.read(LAST_LOOK)
-    return Look(*saved) if saved else Look(timestamps.moment_of(_AT_FIRST), {})
+def last_look(store: Store) -> Look:
+    """Return the last look. The first call counts all but the last week as read."""
+    if saved := store.state.read(LAST_LOOK):
+        return Look(*saved)
+    time = timestamps.moment_of(_NEW_AT_FIRST)
+    if store.head == objects.EMPTY_TREE:
+        return Look(time, None, [])
+    older = store.git.text("rev-list", "-1", f"--before={time}", store.head)
+    return note_look(store, older or None, time)
 
 
-def note_look(workspace: Workspace, look: Look) -> None:
-    workspace.state.write(LAST_LOOK, look)
+def note_look(store: Store, head: str | None, time: str) -> Look:
+    is_there = head and objects.resolve(store.git, head)
+    recent = operations_in(store, _recently(time), head) if head and is_there else []
+    look = Look(time, head, [operation.order for operation in recent])
+    with suppress(OSError):  # A home that cannot be written can still be read.
+        store.state.write(LAST_LOOK, look)
+    return look
 
 
-def _name_of(store: Store) -> str:
-    return derived_id(store.folder)
+def _recently(time: str) -> str:
+    return f"--since={timestamps.from_seconds(timestamps.to_seconds(time) - _RECENT_SECONDS)}"

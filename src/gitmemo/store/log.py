@@ -24,6 +24,7 @@ from gitmemo.store.workspace import Workspace
 
 _MAX_DETAILED = 20
 _FIRST_BATCH, _LARGEST_BATCH = 64, 2048
+_ORIGINS = {True: (BY_AN_AGENT, PROPOSED), False: ("",)}  # What is automatic is neither's.
 _DAY = 24 * 60 * 60
 _BOOKKEEPING = ("id", "updated", "resolved", "edited_by")
 _SET_AT_BIRTH = ("file", "author", "source", "branch", "commit", "created", "importance", "project")
@@ -88,10 +89,11 @@ def read_log(
     return entries_of(operations, memory, slice(_MAX_DETAILED))
 
 
-def read_entry(workspace: Workspace, commit: str, limit: int, skip: int) -> LogEntry:
+def read_entry(workspace: Workspace, commit: str, last: int, limit: int) -> LogEntry:
+    part = slice(-last, limit - last if last > limit else None)
     for operation in operations_of(workspace):
         if operation.commit.oid == commit:
-            return entries_of([operation], part=slice(skip, skip + limit))[0]
+            return entries_of([operation], part=part)[0]
     raise NotFoundError(f"The history has no commit '{one_line(commit, 64)}'.")
 
 
@@ -112,11 +114,8 @@ def listed(
     workspace: Workspace, chosen: LogFilter, memory: Memory | None = None
 ) -> Iterator[Operation]:
     """Yield the operations that the log has a row for, the newest first."""
-    spans = None
-    if chosen.new:
-        look = last_look(workspace)
-        spans = {store: look.span_in(store) for store in workspace.refresh() if store.is_teams}
-    operations = _passing(operations_of(workspace, memory, spans=spans), chosen)
+    found = _unread(workspace, memory) if chosen.new else operations_of(workspace, memory)
+    operations = _passing(found, chosen)
     size = _FIRST_BATCH
     # git is asked about many commits at once, and about more each time that a caller reads on.
     while batch := list(islice(operations, size)):
@@ -127,21 +126,35 @@ def listed(
 
 
 def entries_of(
-    chosen: Sequence[Operation], memory: Memory | None = None, part: slice = slice(None)
+    chosen: Sequence[Operation],
+    memory: Memory | None = None,
+    part: slice = slice(None),
+    files: Sequence[str] = (),
 ) -> list[LogEntry]:
-    """Return an entry for each, with `part` of its files. That takes three git calls a store."""
+    """Return an entry for each, with `part` of its files, or only with those given.
+
+    That takes three git calls for a store.
+    """
     entries: dict[str, LogEntry] = {}
     for store in {operation.store for operation in chosen}:
         own = {operation.commit.oid: operation for operation in chosen if operation.store is store}
-        changed = history.changed_files(store.git, list(own), files_of(store, memory))
-        shown = [file for files in changed.values() for file in files[part]]
+        changed = history.changed_files(store.git, list(own), files or files_of(store, memory))
+        shown = [file for of_commit in changed.values() for file in of_commit[part]]
         wanted = {oid for file in shown for oid in (file.old, file.new, *file.others)}
         contents = objects.read_blobs(store.git, wanted)
         for oid, operation in own.items():
-            files = changed.get(oid, [])
-            more = len(files[part.stop :]) if part.stop else 0
-            entries[oid] = _entry(operation, files[part], more, contents)
+            of_commit = changed.get(oid, [])
+            more = len(of_commit[part.stop :]) if part.stop else 0
+            entries[oid] = _entry(operation, of_commit[part], more, contents)
     return [entries[operation.commit.oid] for operation in chosen]
+
+
+def _unread(workspace: Workspace, memory: Memory | None) -> Iterator[Operation]:
+    looks = {store: last_look(store) for store in workspace.refresh() if store.is_teams}
+    spans = {store: look.span_in(store) for store, look in looks.items()}
+    read = {order for look in looks.values() for order in look.recent}
+    operations = operations_of(workspace, memory, spans=spans)
+    return (each for each in operations if each.is_news and each.order not in read)
 
 
 def _passing(operations: Iterable[Operation], chosen: LogFilter) -> Iterator[Operation]:
@@ -155,8 +168,7 @@ def _passing(operations: Iterable[Operation], chosen: LogFilter) -> Iterator[Ope
             and (end is None or each.commit.seconds <= end)
             and f"{each.commit.author}@".lower().startswith(author)
             and chosen.operation in (None, each.operation)
-            and chosen.by_agent in (None, each.origin in (BY_AN_AGENT, PROPOSED))
-            and not (chosen.new and (each.is_known_to_user or each.operation == "init"))
+            and (chosen.by_agent is None or each.origin in _ORIGINS[chosen.by_agent])
         ):
             yield each
 

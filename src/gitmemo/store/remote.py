@@ -144,7 +144,7 @@ def unset_remote(store: Repository) -> None:
         set_refs(store, dict.fromkeys((SYNCED_REF, TRACKING_REF, FETCHED_REF)))
         for file in (REMOTE, FETCHED_AT, SYNCED_AT, WAS_SHARED_AT):
             store.state.delete(file)
-        for stage in ("fetch", "push"):
+        for stage in ("look", "fetch", "push"):
             store.state.delete(SYNC_ERROR, stage)
 
 

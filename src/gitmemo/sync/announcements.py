@@ -8,19 +8,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from gitmemo.git.objects import EMPTY_TREE
 from gitmemo.model.markup import as_visible
 from gitmemo.model.memory import Memory
-from gitmemo.model.steering import is_pin
+from gitmemo.model.steering import is_pin, steering_mark
 from gitmemo.model.text import one_line, plural
 from gitmemo.model.wording import origin_of, whole
 from gitmemo.notices import NEWS, Notice
 from gitmemo.store import seen
-from gitmemo.store.history import last_operation
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
 
 _MAX_WARNINGS = 10
-_MAX_LOOKED_UP = 30  # Finding who made a change takes a walk through history.
+# Finding who made a change takes a walk through history. Beyond these limits, nobody is named.
+_MAX_LOOKED_UP = 300
+_MAX_COMMITS = 1000
 
 
 class Announcement(NamedTuple):
@@ -40,9 +42,9 @@ class StandingChange(NamedTuple):
     id: str
     what: str  # These are words such as "Changed pin".
     memory: Memory | None = None  # It is None if the memory is gone for good.
-    who: str | None = None
+    people: tuple[str, ...] = ()  # Their commits changed what an agent is told of it.
     origin: str = ""  # It is as in a LogEntry.
-    before: Memory | None = None  # The memory was like this when the user last caught up.
+    before: Memory | None = None  # The memory was like this when the user last saw it.
 
     def __str__(self) -> str:
         memory = self.memory
@@ -50,7 +52,15 @@ class StandingChange(NamedTuple):
             return f"{self.what}: the standing memory [memo:{self.id}]"
         is_unsaid = self.origin and not memory.is_agents
         remarks = origin_of(memory) + (f" ({self.origin})" if is_unsaid else "")
-        return f"{self.what} from {one_line(self.who or 'a teammate')}{remarks}: {whole(memory)}"
+        who = " and ".join(map(one_line, self.people)) or "someone"
+        return f"{self.what} from {who}{remarks}: {whole(memory)}"
+
+
+class _Step(NamedTuple):
+    author: str
+    origin: str
+    before: Memory | None
+    after: Memory | None
 
 
 def unseen(workspace: Workspace) -> list[Announcement]:
@@ -75,8 +85,11 @@ def changes_since(
 
 
 def described(announcements: list[Announcement]) -> Iterator[StandingChange]:
-    for number, announcement in enumerate(announcements):
-        yield _described(announcement, looks_up=number < _MAX_LOOKED_UP)
+    steps = {
+        store: _steps(store, [each.id for each in announcements if each.store is store])
+        for store in {announcement.store for announcement in announcements}
+    }
+    return (_described(each, steps[each.store][each.id]) for each in announcements)
 
 
 def worded(announcements: list[Announcement]) -> Iterator[str]:
@@ -134,7 +147,32 @@ def telling_news(
         workspace.notices.dismiss(notices)
 
 
-def _described(announcement: Announcement, looks_up: bool) -> StandingChange:
+def _steps(store: Store, ids: list[str]) -> dict[str, list[_Step]]:
+    """Return the commits that changed each memory's `steering_mark`, the newest first."""
+    from gitmemo.store.history import operations_in
+    from gitmemo.store.log import entries_of
+
+    steps: dict[str, list[_Step]] = {memory_id: [] for memory_id in ids}
+    files = sorted(store.catalog.files_of(ids[:_MAX_LOOKED_UP]))
+    if files and store.head != EMPTY_TREE:
+        walk = ("--no-merges", f"--max-count={_MAX_COMMITS}", store.head, "--", *files)
+        for entry in entries_of(operations_in(store, *walk), files=files):
+            for memory_id, before, after in entry.revisions:
+                if memory_id in steps and steering_mark(before) != steering_mark(after):
+                    steps[memory_id].append(_Step(entry.author, entry.origin, before, after))
+    return steps
+
+
+def _leading_from(mark: str | None, steps: list[_Step]) -> list[_Step]:
+    """Return the steps since a memory had this mark or, if a merge is in between, the last one."""
+    steps = [step for step in steps if steering_mark(step.after) != mark]
+    for number, step in enumerate(steps, 1):
+        if steering_mark(step.before) == mark:
+            return steps[:number]
+    return steps[:1]
+
+
+def _described(announcement: Announcement, steps: list[_Step]) -> StandingChange:
     store, memory_id, before, after = announcement
     memory = store.catalog.get(memory_id)
     if memory is None:
@@ -148,11 +186,11 @@ def _described(announcement: Announcement, looks_up: bool) -> StandingChange:
         what = f"{what} {kind}"
     else:
         what = f"{'Changed' if before and is_pin(before) == is_pin(after) else 'New'} {kind}"
-    change = StandingChange(memory_id, what, memory, memory.writer)
-    if not looks_up:
-        return change
+    versions = (version for step in steps for version in (step.after, step.before))
+    earlier = next((old for old in versions if before and steering_mark(old) == before), None)
+    steps = _leading_from(before, steps)
+    people = [step.author for step in reversed(steps)]
     if memory.file in store.dirty_paths:
-        return change._replace(who=store.caller.checkout.author.email)
-    # The commit says who pinned or removed a memory. The memory says only who wrote its text.
-    last = last_operation(store, memory.file)
-    return change._replace(who=last.commit.author, origin=last.origin) if last else change
+        people = [store.caller.checkout.author.email]
+    origin = next((step.origin for step in steps if step.origin), "")
+    return StandingChange(memory_id, what, memory, tuple(dict.fromkeys(people)), origin, earlier)

@@ -5,12 +5,12 @@ Hooks tell each change to a standing memory once. The news has it too, until it 
 
 from typing import Any, NamedTuple
 
+from gitmemo.model import timestamps
 from gitmemo.model.filters import LogFilter
-from gitmemo.model.memory import Memory, derived_id
-from gitmemo.model.steering import steering_mark
+from gitmemo.model.memory import derived_id
 from gitmemo.notices import NEWS, Notice
 from gitmemo.store import seen
-from gitmemo.store.last_look import Look, last_look, note_look
+from gitmemo.store.last_look import last_look, note_look
 from gitmemo.store.log import listed
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
@@ -24,11 +24,12 @@ from gitmemo.sync.announcements import (
 
 
 class News(NamedTuple):
-    since: str  # The user last caught up then. If they never have, it is a week ago.
+    since: str  # The user last caught up then. At first, it is a week ago.
     standing: list[StandingChange]  # Pins come first.
     notices: list[Notice]  # These say what background syncs and dreams did.
     commits: list[str]  # `log` has these with LogFilter(new=True).
-    look: Look
+    time: str  # It was read then, when the team's stores had these `heads`.
+    heads: dict[Store, str]
     announcements: list[Announcement]
 
     @property
@@ -43,7 +44,7 @@ class News(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         standing = [
-            {"id": each.id, "what": each.what, "who": each.who, "origin": each.origin}
+            {"id": each.id, "what": each.what, "people": each.people, "origin": each.origin}
             | {"memory": each.memory and each.memory.to_json()}
             for each in self.standing
         ]
@@ -52,16 +53,14 @@ class News(NamedTuple):
 
 
 def read_news(workspace: Workspace) -> News:
-    stores, last = workspace.refresh(), last_look(workspace)
-    look = Look.at(stores)  # It is taken first, so that whatever arrives from here on stays new.
+    stores, now = workspace.refresh(), timestamps.now()
+    # These are taken first, so that whatever arrives from here on stays new.
+    heads = {store: store.head for store in stores if store.is_teams}
+    since = min((last_look(store).time for store in heads), default=now)
     announcements = _unread(workspace, stores)
-    earlier = {store: _as_they_were(store, last, announcements) for store in stores}
-    standing = [
-        change._replace(before=earlier[each.store].get(each.id))
-        for each, change in zip(announcements, described(announcements), strict=True)
-    ]
+    standing, notices = list(described(announcements)), workspace.notices.waiting(*NEWS)
     commits = [operation.commit.oid for operation in listed(workspace, LogFilter(new=True))]
-    return News(last.time, standing, workspace.notices.waiting(*NEWS), commits, look, announcements)
+    return News(since, standing, notices, commits, now, heads, announcements)
 
 
 def has_news(workspace: Workspace) -> bool:
@@ -71,7 +70,8 @@ def has_news(workspace: Workspace) -> bool:
 
 
 def mark_read(workspace: Workspace, news: News) -> None:
-    note_look(workspace, news.look)
+    for store, head in news.heads.items():
+        note_look(store, head, news.time)
     note_told(news.announcements, is_read=True)
     workspace.notices.dismiss(news.notices)
 
@@ -79,10 +79,3 @@ def mark_read(workspace: Workspace, news: News) -> None:
 def _unread(workspace: Workspace, stores: list[Store]) -> list[Announcement]:
     found = [a for s in stores for a in changes_since(workspace, s, seen.as_last_read(s))]
     return sorted(found, key=lambda each: not each.is_of_pin)
-
-
-def _as_they_were(store: Store, look: Look, announcements: list[Announcement]) -> dict[str, Memory]:
-    marks = {each.id: each.before for each in announcements if each.store is store and each.before}
-    head = look.head_of(store) if marks else None
-    then = store.snapshot(head, store.catalog.files_of(marks)).memories if head else {}
-    return {id_: memory for id_, memory in then.items() if steering_mark(memory) == marks.get(id_)}

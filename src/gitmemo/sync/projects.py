@@ -10,7 +10,14 @@ from gitmemo.git.checkout import remote_url
 from gitmemo.git.objects import format_of, resolve
 from gitmemo.git.transport import Transport
 from gitmemo.git.urls import Project, project_of_url
-from gitmemo.state import MOVED_TO, WAS_ON_BRANCH, WAS_SHARED_AT, WITHHELD_NAMES
+from gitmemo.state import (
+    LAST_CHECKOUT,
+    MOVED_TO,
+    WAS_ON_BRANCH,
+    WAS_SHARED_AT,
+    WITHHELD_NAMES,
+    LocalState,
+)
 from gitmemo.store.edit import set_team_setting
 from gitmemo.store.identity import NO_REMOTE_HOST
 from gitmemo.store.object_format import convert
@@ -41,6 +48,7 @@ class ProjectSummary(NamedTuple):
     remote: str | None
     path: str
     current: bool
+    checkout: str | None  # It last synced from this folder.
 
 
 def list_projects(workspace: Workspace) -> list[ProjectSummary]:
@@ -53,7 +61,8 @@ def list_projects(workspace: Workspace) -> list[ProjectSummary]:
             active = store.catalog.count_with_status("active")
             url = remote.url if (remote := remote_of(store)) else None
             summary = (project.id, project.host, active, url, store.folder, is_current)
-            summaries.append(ProjectSummary(*summary))
+            checkout = LocalState(workspace.home, project.key).read(LAST_CHECKOUT)
+            summaries.append(ProjectSummary(*summary, checkout))
     return summaries
 
 

@@ -28,6 +28,7 @@ from gitmemo.state import (
     TURNED_DOWN,
 )
 from gitmemo.store import tombstones
+from gitmemo.store.last_look import last_look
 from gitmemo.store.merge import Arrival
 from gitmemo.store.message import Message
 from gitmemo.store.remote import (
@@ -154,7 +155,7 @@ class Syncer:
 
     def fetch(self) -> None:
         """Learn how far behind the store is, and merge nothing."""
-        with self._recorded("fetch", clears=False):
+        with self._recorded("look"):
             self.transport.fetch(FETCHED_REF)
         self._store.state.write(FETCHED_AT, timestamps.now())
 
@@ -308,6 +309,8 @@ class Syncer:
         if theirs != synced and (has_tombstones or not is_linear):
             self._follow(synced, theirs, is_linear, recovery)
         agents_shared = store.settings.agents_share
+        if store.is_teams and synced:
+            last_look(store)  # Whatever comes after the first pull is news, however old it is.
         arrivals = store.merge(theirs, agreed=self._request.landed_in(theirs))
         self._received |= {arrival.after.id: arrival for arrival in arrivals}
         if store.is_teams and store.settings.agents_share and not agents_shared:
@@ -358,7 +361,7 @@ class Syncer:
             follow_purge(store, None, theirs, purged)
 
     @contextmanager
-    def _recorded(self, stage: str, clears: bool = True) -> Iterator[None]:
+    def _recorded(self, stage: str) -> Iterator[None]:
         """Record the outcome for `status` and the context. A good pull hides no failed push."""
         state = self._store.state
         try:
@@ -367,8 +370,8 @@ class Syncer:
             if not isinstance(error, BusyError):
                 state.write(SYNC_ERROR, [error.message, error.hint], stage)
             raise
-        if clears:  # A mere fetch does not show that the merge would go well.
-            state.delete(SYNC_ERROR, stage)
+        for name in {stage, "look"}:
+            state.delete(SYNC_ERROR, name)
         follow_url(self._store, self.transport.url)
 
 

@@ -18,6 +18,7 @@ from gitmemo.model.text import plural
 from gitmemo.state import (
     DECLINED,
     FETCHED_AT,
+    LAST_CHECKOUT,
     SET_UP,
     SYNC_ERROR,
     SYNC_WANTED,
@@ -449,6 +450,9 @@ class Team(PublicPart):
         from gitmemo.sync.withholding import release_pushed
 
         deadline = deadline or usual_deadline(store)
+        state, root = self._workspace.state, self._workspace.code_root
+        if store.project and root and state.read(LAST_CHECKOUT) != root:
+            state.write(LAST_CHECKOUT, root)
         with syncing(self._workspace, store, deadline):
             remote = remote_of(store)
             if remote is None:
@@ -513,7 +517,8 @@ def _state_of(store: Store, remote: Remote) -> SyncState:
         options = ("--count", "--no-merges", "--ignore-missing")
         return int(store.git.text("rev-list", *options, tip, "--not", *known))
 
-    error, fix = _last_error(store) or (None, "")
+    # A mere look that failed held nothing up, so only people are told of it.
+    error, fix = _last_error(store) or store.state.read(SYNC_ERROR, (None, ""), "look")
     ahead, behind = commits("HEAD", SYNCED_REF, TRACKING_REF), commits(FETCHED_REF, "HEAD")
     place, synced = (store.kind, remote.url, remote.may_push), store.state.read(SYNCED_AT)
     request, fetched = pull_request_of(store), store.state.read(FETCHED_AT, synced)

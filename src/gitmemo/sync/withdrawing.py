@@ -84,7 +84,9 @@ def _waiting(store: Store, ids: Collection[str]) -> list[MemoryChange]:
         changes = _changes_in(store, _chosen_files(store, is_any=bool(ids)))
     if not ids:
         return changes
-    # What a withdrawn memory had replaced comes back with it.
+    # A replacement is one change, so the old memory and the new one are taken back together.
+    successors = (c.after.superseded_by for c in changes if c.id in ids and c.after)
+    ids = {*ids, *filter(None, successors)}
     return [c for c in changes if c.id in ids or (c.after and c.after.superseded_by in ids)]
 
 

@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from gitmemo import MemoryChange
 from gitmemo.model import timestamps
+from gitmemo.model.markup import visible
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line, plural, printable
 from gitmemo.web import diffs, forms, text
@@ -54,8 +55,12 @@ def _changed_fields(before: Memory | None, after: Memory | None) -> dict[str, tu
 
 
 def _with_commands(message: str) -> Markup:
-    """Show the commands between a message's backticks as code. A message is not Markdown."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(printable(message))))
+    """Mark what is between backticks as code. Any but our own commands may be users' text."""
+
+    def marked(found: re.Match[str]) -> str:
+        return f"<code>{found[1] if found[1].startswith('gitmemo ') else found[0]}</code>"
+
+    return Markup(re.sub(r"`([^`]+)`", marked, escape(printable(message))))
 
 
 def _finished(value: Any) -> Any:
@@ -90,4 +95,8 @@ _TEMPLATES.filters.update(
     one_line=one_line,
     with_commands=_with_commands,
     word_diff=diffs.word_diff,
+)
+_TEMPLATES.tests.update(
+    expired=lambda memory: memory.has_expired(timestamps.now()),
+    partly_hidden=lambda text: visible(text) != printable(text),
 )

@@ -90,6 +90,11 @@ class PageRequest:
         return not is_fresh(tried) and (tried is None or bool(self._remotes))
 
     @property
+    def mark(self) -> str:
+        """A script can tell by this that a later answer is about other memories."""
+        return fingerprint([self._revision.mark])
+
+    @property
     def is_recount(self) -> bool:
         """A script asks for the slow parts of a page that is already shown."""
         return "recount" in self.query

@@ -4,10 +4,11 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from gitmemo import Memories
+from gitmemo.errors import GitmemoError
 from gitmemo.model.memory import derived_id
 
 if TYPE_CHECKING:
@@ -94,10 +95,12 @@ class AppState:
         self._idle[place].append(memories)
 
     def projects(self) -> "dict[str, ProjectSummary]":
-        """Return the projects by place. All but the checkout's own are opened in their store."""
+        """Return the projects by place."""
         with self.borrow(HERE) as memories:
             found = {HERE if p.current else derived_id(p.path): p for p in memories.team.projects()}
-        self._folders = {place: project.path for place, project in found.items()} | self._folders
+        for place, project in found.items():
+            if place not in self._folders:
+                self._folders[place] = _folder_of(project)
         return found
 
     def say(self, message: Flash) -> None:
@@ -108,3 +111,11 @@ class AppState:
         with self._lock:
             messages, self._messages = self._messages, {}
         return list(messages.values())
+
+
+def _folder_of(project: "ProjectSummary") -> str:
+    """Return the project's checkout, which has its user's address and credentials, or its store."""
+    with suppress(GitmemoError, OSError):
+        if project.checkout and Memories.open(project.checkout).store_folder() == project.path:
+            return project.checkout
+    return project.path

@@ -43,7 +43,7 @@ def test_history_expands_in_place_and_filters(page, url, a, tmp_path):
     assert "finish" not in long.inner_text()
     long.get_by_title("Show the rest").click()
     assert long.inner_text().count("Long") == 1 and "word finish" in long.inner_text()
-    for more in ("57 more", "7 more"):
+    for more in ("57 more", "40 more"):
         imported.get_by_text(more, exact=True).click()
     expect(imported.locator(".change")).to_have_count(60)
     text = imported.locator(".diff").last.inner_text()
@@ -67,3 +67,11 @@ def test_a_change_is_undone_once_from_two_tabs(page, url, a):
         tab.get_by_role("button", name="Undo").click()
         expect(tab.locator(".toast:visible")).to_contain_text(words)
     expect(second.locator("li.undone")).to_contain_text("Use tabs")
+
+
+def test_a_list_is_not_changed_under_its_reader(a_week_away, page, url):
+    page.goto(f"{url}here/")
+    expect(page.get_by_text("have changed since this was shown")).to_be_visible()
+    expect(page.locator("#total")).to_contain_text("2 memories")
+    page.get_by_role("link", name="Reload").click()
+    expect(page.locator(".row")).to_have_count(3)

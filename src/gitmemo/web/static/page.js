@@ -16,6 +16,19 @@ function takeParts(page, selector) {
   }
 }
 
+// Rows are never changed under a reader who may be about to press a button, and counts go with rows.
+
+function takeCounts(page) {
+  const isCurrent = one("main", page).dataset.revision === one("main").dataset.revision;
+  takeParts(page, isCurrent ? "[data-counted]" : ".sidebar [data-counted]");
+  one("#outdated").hidden = isCurrent || Boolean(one("form.column"));
+}
+
+function takeContent(page, selector) {
+  takeParts(page, selector);
+  one("main").dataset.revision = one("main", page).dataset.revision;
+}
+
 // Slow counts come after the page, so that nobody waits for them.
 
 let latestCount = 0;
@@ -25,7 +38,7 @@ async function recount(page = document) {
   for (let link; page && (link = one("#recount", page)); ) {
     page = await fetchPage(link.getAttribute("href")).catch(() => null);
     if (count !== latestCount) return;
-    if (page) takeParts(page, "[data-counted]");
+    if (page) takeCounts(page);
   }
 }
 
@@ -37,9 +50,10 @@ async function fetchNews(form) {
   const page = await fetchPage(form.action, { method: "POST" }).catch(() => null);
   one("#sync-state").ariaBusy = null;
   if (!page) return;
-  for (const toast of page.querySelectorAll(".toast:not(.notice, #offline)")) one("#toasts").prepend(toast);
+  for (const toast of page.querySelectorAll(".toast:not(.notice, [id])")) one("#toasts").prepend(toast);
   if (asked !== location.href) return takeParts(page, ".sidebar [data-counted]");
-  takeParts(page, "[data-fetched], .sidebar [data-counted]");
+  if (one("[data-fetched]")) takeContent(page, "[data-fetched]");
+  takeCounts(page);
   recount(page);
 }
 
@@ -56,7 +70,7 @@ async function showResults(form) {
       latestCount++;
       page = await fetchPage(asked);
       if (!page) return location.assign(asked);
-      takeParts(page, "[data-live]");
+      takeContent(page, "[data-live]");
       history.replaceState(null, "", asked);
       markClipped();
       hideDismissed();

@@ -32,9 +32,9 @@ def timeline(request: PageRequest) -> Response:
 
 def entry(request: PageRequest) -> Response:
     """Show more of one commit's changes. A script moves them into the row that asked."""
-    skip = whole_number(request.query.get("skip") or 0)
-    found = request.memories.log_entry(request.named, _CHANGES_AT_ONCE, skip)
-    return request.show("commit.html", entry=found, next=skip + _CHANGES_AT_ONCE)
+    last = max(1, whole_number(request.query.get("last") or _CHANGES_AT_ONCE))
+    found = request.memories.log_entry(request.named, last, _CHANGES_AT_ONCE)
+    return request.show("commit.html", entry=found)
 
 
 def undo(request: PageRequest) -> Response:

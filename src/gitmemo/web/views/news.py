@@ -18,6 +18,7 @@ def show(request: PageRequest) -> Response:
     return request.show(
         "news.html",
         news=news,
+        unfetched=[each for each in request.sidebar.remotes if each.error or each.behind],
         changes=memories.log(None, _CHANGES_SHOWN, filter=LogFilter(new=True)),
         proposals=memories.inbox.proposals(),
         contradictions=plan and plan.contradictions,

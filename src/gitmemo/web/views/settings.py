@@ -57,7 +57,8 @@ def sync(request: PageRequest) -> Response:
         request.expire("remotes", "news")  # The sidebar changes even if the sync fails.
     received = plural(sum(len(result.received) for result in results), "change")
     sent = plural(sum(result.sent for result in results), "commit")
-    request.say(f"Synced: received {received}, sent {sent}.")
+    is_reviewed = any(result.pull_request for result in results)
+    request.say(f"Synced: received {received}{'' if is_reviewed else f', sent {sent}'}.")
     for result in results:
         if result.pull_request:
             request.say(result.pull_request.description, "warning")
