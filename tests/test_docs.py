@@ -133,7 +133,7 @@ def test_the_guide_for_a_company(a, world, programs):
 
 
 @pytest.mark.posix
-def test_the_guide_for_ci(a, world, monkeypatch):
+def test_the_guide_for_ci(a, world):
     a.commit({"src/net.py": CLIENT})
     a.memories.remember("`Client.send` retries three times")
     a.share(), a.push_code()
@@ -141,7 +141,6 @@ def test_the_guide_for_ci(a, world, monkeypatch):
     job.commit({"src/net.py": CLIENT.replace("3", "5")})
     output = follow("ci.md", "Flag the memories that a pull request touches", job)
     assert "touches 1 memory" in output
-    monkeypatch.setenv("GITMEMO_SYNC_AUTO", "1")
     follow("ci.md", "Give the memories to a job", job)
     assert "retries three times" in (job.folder / "memories.txt").read_text("utf-8")
 
