@@ -1,28 +1,9 @@
 """A team upgrades one person at a time, so version 0.1.0 must go on syncing with this one."""
 
-import io
 import json
-import subprocess
-import tarfile
-from pathlib import Path
 
 import pytest
 from world import git
-
-RELEASE = "28853df"
-
-
-@pytest.fixture(scope="module")
-def released(tmp_path_factory):
-    """The variables under which `python -m gitmemo` is the released version."""
-    command = ["git", "-C", Path(__file__).parents[2], "archive", RELEASE]
-    archive = subprocess.run(command, capture_output=True)
-    if archive.returncode:
-        pytest.skip("This copy of the source lacks its history.")
-    folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
-    return {"PYTHONPATH": str(folder / "src")}
 
 
 @pytest.mark.parametrize("is_separate", [False, True])
