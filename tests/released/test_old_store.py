@@ -167,10 +167,15 @@ def test_a_teammate_who_has_not_upgraded_goes_on_syncing(old, tmp_path, released
     teammate.run("verify", env=released)
 
 
-def test_a_session_that_began_before_the_upgrade_goes_on(old):
-    event = {"hook_event_name": "UserPromptSubmit", "session_id": "s1", "cwd": str(old.folder)}
+@pytest.mark.parametrize("session", ["s1", "new"])  # s1 began before the upgrade.
+def test_an_agent_is_told_what_its_first_prompt_needs(old, session):
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": session, "cwd": str(old.folder)}
     event["prompt"] = "Which PostgreSQL does auth run on?"
     assert "PostgreSQL 16" in old.run("hook", "claude", stdin=json.dumps(event)).stdout
+
+
+def test_a_memory_without_anchors_may_both_match_a_prompt_and_be_in_the_index(old):
+    assert "PostgreSQL 16" in old.run("context", "--prompt", "fix the auth login").stdout
 
 
 def test_every_page_is_shown(old):

@@ -166,14 +166,15 @@ class _Checker:
     def _derived(self, commit: str, memories: list[Memory]) -> Sequence[list[str] | None]:
         from gitmemo.code.mentions import may_name_code
 
-        naming = [memory for memory in memories if may_name_code(memory)]
-        entries: dict[str, list[str] | None] = dict.fromkeys(memory.id for memory in naming)
+        # A context may ask about a memory twice: as a match, and as a line of its index.
+        naming = {memory.id: memory for memory in memories if may_name_code(memory)}
+        entries: dict[str, list[str] | None] = dict.fromkeys(naming)
         with suppress(UnknownError):
             if naming and self._history.has(commit):
                 from gitmemo.code.anchoring import anchor_entries
 
-                derived = anchor_entries(self._comparison.at(commit), naming)
-                entries = dict(zip(entries, derived, strict=True))
+                derived = anchor_entries(self._comparison.at(commit), list(naming.values()))
+                entries = dict(zip(naming, derived, strict=True))
         return [entries.get(memory.id, []) for memory in memories]
 
     def _drifts(self, memory: Memory, anchors: list[Anchor], kept: dict[str, Any]) -> list[Drift]:
