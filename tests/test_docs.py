@@ -54,4 +54,4 @@ def test_the_python_example_runs(a):
 
 def test_the_demo_runs():
     output = subprocess.check_output([sys.executable, ROOT / "docs/demo.py"], encoding="utf-8")
-    assert "Every step was a commit" in output
+    assert "Every claim above was checked" in output

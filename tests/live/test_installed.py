@@ -27,4 +27,4 @@ def test_the_demo_runs_on_an_installed_copy(tmp_path, source):
     run(*uv, "venv", "--python", sys.executable, "venv")
     run(*uv, "pip", "install", "--python", "venv", package)
     output = run(sys.executable, ROOT / "docs/demo.py", "--programs", "venv/bin")
-    assert "Every step was a commit" in output
+    assert "Every claim above was checked" in output
