@@ -1,14 +1,18 @@
 """How often search finds the right memory, and how often context includes it or stays quiet.
 
     python bench/recall.py DATA [SET ...] [--keywords] [--keep FOLDER]
+    python bench/recall.py locomo10.json [--keywords] [--keep FOLDER]
 
 DATA holds recall/SET/, issues/ and inject/, each with memories.jsonl and queries.jsonl. A memory's
-one tag is its label, and a query lists the labels that are relevant to it.
+one tag is its label, and a query lists the labels that are relevant to it. locomo10.json is in the
+folder data/ of snap-research/locomo. All of its sessions go into one store.
 """
 
 import argparse
+import json
 import os
 import random
+import re
 import statistics
 from contextlib import contextmanager
 from pathlib import Path
@@ -59,6 +63,7 @@ main.parse(0xc000010030, 0x3)
 \t/srv/app/main.go:21 +0x1d
 exit status 2""",
 )
+SEARCH_COLUMNS = ("Set", "Queries", "Recall@5")
 CONTEXT_COLUMNS = (
     "Right one whole",
     "Whole or listed",
@@ -77,17 +82,40 @@ def beside_trace(query, chance):
     return "\n\n".join(chance.sample([query, chance.choice(TRACES)], 2))
 
 
+def read_set(folder):
+    return read_notes(folder / "memories.jsonl"), read_notes(folder / "queries.jsonl")
+
+
+def read_locomo(path):
+    """Make a memory of each session, and a query of each question that names its evidence."""
+    notes, queries = [], []
+    for number, sample in enumerate(json.loads(path.read_text("utf-8"))):
+        conversation = sample["conversation"]
+        for name, turns in conversation.items():
+            if session := re.fullmatch(r"session_(\d+)", name):
+                lines = [f"Chat at {conversation[f'{name}_date_time']}"]
+                lines += [f"{turn['speaker']}: {turn['text']}" for turn in turns]
+                notes.append({"text": "\n".join(lines), "tags": [f"r{number}x{session[1]}"]})
+        for question in sample["qa"]:
+            # "D8:6" is turn 6 of session 8, and a few entries name several turns.
+            if sessions := re.findall(r"D(\d+):", " ".join(question["evidence"])):
+                relevant = [f"r{number}x{session}" for session in sessions]
+                queries.append({"query": question["question"], "relevant": relevant})
+    return notes, queries
+
+
 @contextmanager
-def loaded(folder, keep):
+def loaded(source, keep):
     """With `keep`, the store and its vectors stay there for the next run."""
+    notes, queries = read_set(source) if source.is_dir() else read_locomo(source)
     with scratch_project() as project:
         if keep:
-            project.settings["GITMEMO_HOME"] = str(keep / folder.name)
+            project.settings["GITMEMO_HOME"] = str(keep / source.name)
             project.settings["GITMEMO_PROJECT"] = "example.com/bench/recall"
-        project.load(read_notes(folder / "memories.jsonl"))
+        project.load(notes)
         memories = project.open()
         memories.recall.index()
-        yield memories, read_notes(folder / "queries.jsonl")
+        yield memories, queries
 
 
 def recall_at_five(memories, queries):
@@ -114,10 +142,10 @@ def injection(memories, queries, dress):
     return [f"{statistics.mean(shares):.1%}" for shares in (whole, reached, are_right, noisy)]
 
 
-def measure_search(folders, keep):
-    for folder in folders:
-        with loaded(folder, keep) as (memories, queries):
-            yield folder.name, len(queries), f"{recall_at_five(memories, queries):.3f}"
+def measure_search(sources, keep):
+    for source in sources:
+        with loaded(source, keep) as (memories, queries):
+            yield source.name, len(queries), f"{recall_at_five(memories, queries):.3f}"
 
 
 def measure_context(folder, keep):
@@ -137,10 +165,13 @@ def main():
     parser.add_argument("--keep", type=lambda path: Path(path).resolve(), help="reuse stores here")
     options = parser.parse_args()
     os.environ["GITMEMO_SEARCH_MEANING"] = str(not options.keywords)
+    if options.data.is_file():
+        print_table(SEARCH_COLUMNS, list(measure_search([options.data], options.keep)))
+        return
     folders = sorted((options.data / "recall").iterdir())
     folders = [folder for folder in folders if folder.name in (options.sets or [folder.name])]
     if folders:
-        print_table(("Set", "Queries", "Recall@5"), list(measure_search(folders, options.keep)))
+        print_table(SEARCH_COLUMNS, list(measure_search(folders, options.keep)))
     names = [name for name in ("issues", "inject") if name in (options.sets or [name])]
     if rows := [row for n in names for row in measure_context(options.data / n, options.keep)]:
         print()
