@@ -4,7 +4,7 @@ This package's names are the public API. Each is imported when it is first used,
 that answers a hook in a few milliseconds lives in this package too.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False  # Importing it from typing would take a tenth of a hook's time.
 if TYPE_CHECKING:

@@ -204,3 +204,8 @@ def test_a_credential_is_refused_in_any_scope_and_named_before_a_number(shared):
     with pytest.raises(SecretError, match="password") as refusal:
         secrets.refuse(f"{SSN} has the password {CHOSEN}", shared=shared)
     assert "--scope" not in refusal.value.hint and CHOSEN not in str(refusal.value)
+
+
+def test_a_count_of_passing_tests_is_no_password():
+    assert secrets.redact("PASS: 1948 tests passing") == "PASS: 1948 tests passing"
+    assert secrets.redact("PASS: 1948") == "PASS: [redacted]"

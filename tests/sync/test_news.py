@@ -146,3 +146,8 @@ def test_a_fetch_that_failed_is_told_to_no_agent_and_forgotten_by_the_next(rule,
     assert a.memories.team.warnings() == []
     away.rename(world.remote)
     assert a.run("log", "--new").stderr == ""
+
+
+def test_a_first_pull_counts_what_it_brought(rule, a, world):
+    a.push_code()
+    assert "received 1 change" in world.clone("c").run("pull").stdout

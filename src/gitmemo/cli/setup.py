@@ -212,7 +212,7 @@ def _pull_from_team(app: App) -> bool:
             for line in take_news(app, plan.arriving) if app.is_interactive else ():
                 app.say(line)
             active = sum(arrival.after.is_active for arrival in pulled.received)
-            app.say(f"Pulled {plural(active)} from the team. Yours stay here until you share.")
+            app.say(f"Pulled {plural(active)} from the team.")
     except GitmemoError as error:
         app.warn(f"The team's memories were not pulled. {error}")
         return False

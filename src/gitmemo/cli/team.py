@@ -76,7 +76,7 @@ def share(
         point_to_file(app, plan)
     if url and not personal:
         command = shlex.join(["gitmemo", "share", *(["--org"] if org else []), plan.safe_url])
-        app.say(f"Teammates join with: {command}")
+        app.say(f"Teammates who want to send changes too run: {command}")
 
 
 @command("sync", asks=True)

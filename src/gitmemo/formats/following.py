@@ -9,10 +9,10 @@ from typing import Any
 from gitmemo.code.outline import digest
 from gitmemo.formats import decisions
 from gitmemo.model.fields import build
-from gitmemo.model.memory import Memory
+from gitmemo.model.memory import IMPORTED_AS, Memory
 from gitmemo.model.twins import combined
 
-FIELD = "imported_as"  # It is a fingerprint of the followed fields, as they were imported.
+FIELD = IMPORTED_AS  # It is a fingerprint of the followed fields, as they were imported.
 
 _FOLLOWED = ("type", "title", "description", "paths", "importance")
 _BLANK = Memory("", "")

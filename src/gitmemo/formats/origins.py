@@ -13,7 +13,7 @@ from gitmemo.formats import decisions, following, links
 from gitmemo.formats.records import MARKDOWN, Record
 from gitmemo.model import secrets
 from gitmemo.model.filters import Filter
-from gitmemo.model.memory import Memory, derived_id
+from gitmemo.model.memory import ALSO_IMPORTED_FROM, IMPORTED_FROM, Memory, derived_id
 from gitmemo.model.progress import no_progress
 from gitmemo.model.text import clean
 from gitmemo.model.twins import Overlay, chain_end
@@ -22,8 +22,8 @@ from gitmemo.store.bulk import AddResult, put_undated
 from gitmemo.store.transaction import Transaction
 from gitmemo.store.workspace import Workspace
 
-FIELD = "imported_from"
-_OTHER_FILES = "also_imported_from"
+FIELD = IMPORTED_FROM
+_OTHER_FILES = ALSO_IMPORTED_FROM
 _REASON = "its source changed"
 _PRIVATE = "private:"
 _LEAST_LIKENESS = 0.4

@@ -76,7 +76,7 @@ class LogFilter(NamedTuple):
     operation: str | None = None
     since: str | None = None  # This and `until` are each a date, or an age such as 7d.
     until: str | None = None
-    new: bool = False  # Someone else changed the team's memories since you last caught up.
+    new: bool = False  # A teammate or an agent made it since you last caught up.
 
 
 def predicate(where: Any, depth: int = 0) -> _Predicate:

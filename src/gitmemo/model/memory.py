@@ -15,6 +15,12 @@ STATUSES = ("active", "superseded", "forgotten")
 PROPOSED_SCOPE, AMENDS, PROPOSED_CHANGES = "proposed_scope", "amends", "proposed_changes"
 WITHHELD = "withheld"
 MARKS = (PROPOSED_SCOPE, AMENDS, PROPOSED_CHANGES, WITHHELD)
+# An import keeps track of its sources in these fields.
+IMPORTED_FROM, ALSO_IMPORTED_FROM, IMPORTED_AS = IMPORT_MARKS = (
+    "imported_from",
+    "also_imported_from",
+    "imported_as",
+)
 AGENT_CALLERS = ("mcp", "shell", "capture")
 # A memory's source may also be a tool whose notes an agent wrote.
 _AGENT_SOURCES = (*AGENT_CALLERS, "claude-code", "mem0", "dsh-mnemo")

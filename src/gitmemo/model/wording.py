@@ -3,7 +3,7 @@
 from typing import Any
 
 from gitmemo.model.markup import opening
-from gitmemo.model.memory import TEAM_SCOPES, Memory
+from gitmemo.model.memory import IMPORT_MARKS, TEAM_SCOPES, Memory
 from gitmemo.model.text import printable
 
 _SHOWN_IF_SET = (
@@ -53,7 +53,8 @@ def details_of(memory: Memory) -> list[str]:
     values = {name: getattr(memory, name) for name in _SHOWN_IF_SET}
     lines = [f"{name}: {spelled(value)}" for name, value in values.items() if value]
     lines += [f"rival version: {rival.text}" for rival in memory.rivals]
-    return lines + [f"{name}: {value}" for name, value in memory.unmarked().extra.items()]
+    own = memory.unmarked().extra.items()
+    return lines + [f"{name}: {value}" for name, value in own if name not in IMPORT_MARKS]
 
 
 def spelled(value: Any) -> str:

@@ -18,6 +18,7 @@ def entry(memory: Memory, text: str | None = None, stale: str | None = None) -> 
     labels = [
         kind_of(memory),
         "" if memory.is_active else memory.status,
+        "one side of a dispute" if memory.rivals else "",
         reach_of(memory),
         (memory.updated or memory.created or "")[:10],
         credit_of(memory),

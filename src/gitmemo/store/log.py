@@ -13,7 +13,7 @@ from gitmemo.git.history import FileChange
 from gitmemo.git.objects import REGULAR, Entry
 from gitmemo.model import timestamps
 from gitmemo.model.filters import LogFilter
-from gitmemo.model.memory import LIST_FIELDS, Memory
+from gitmemo.model.memory import IMPORT_MARKS, LIST_FIELDS, Memory
 from gitmemo.model.text import one_line
 from gitmemo.store import team_settings
 from gitmemo.store.history import BY_AN_AGENT, PROPOSED, Operation, files_of, operations_of
@@ -27,7 +27,10 @@ _FIRST_BATCH, _LARGEST_BATCH = 64, 2048
 _ORIGINS = {True: (BY_AN_AGENT, PROPOSED), False: ("",)}  # What is automatic is neither's.
 _DAY = 24 * 60 * 60
 _BOOKKEEPING = ("id", "updated", "resolved", "edited_by")
-_SET_AT_BIRTH = ("file", "author", "source", "branch", "commit", "created", "importance", "project")
+_SET_AT_BIRTH = (
+    *("file", "author", "source", "branch", "commit", "anchors", "created", "importance"),
+    *("project", *IMPORT_MARKS),
+)
 
 
 class MemoryChange(NamedTuple):

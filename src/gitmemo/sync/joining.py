@@ -4,7 +4,7 @@ That is all that it can cause. Such a store only pulls, and follows the file, un
 """
 
 import time
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gitmemo import process
 from gitmemo.errors import GitmemoError
@@ -21,6 +21,9 @@ from gitmemo.store.checked_in import (
 )
 from gitmemo.store.remote import remote_of
 from gitmemo.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from gitmemo.sync.syncer import SyncResult
 
 _WAIT_SECONDS = 2.5  # A hook's client gives up on a server that is silent for three.
 # A try that did not fail ended in one of these ways.
@@ -70,20 +73,20 @@ def pull_unasked(workspace: Workspace, is_session_start: bool) -> None:
 
 def join(
     workspace: Workspace, kind: str, deadline: Deadline | None, any_size: bool = False
-) -> None:
+) -> "SyncResult | None":
     """Pull a store for the first time, if that is due."""
     from gitmemo.sync.destinations import org_store_at
     from gitmemo.sync.share import SharePlan, share
 
     if (url := due(workspace).get(kind)) is None:
-        return
-    outcome = _PULLED
+        return None
+    outcome, result = _PULLED, None
     try:
         store = org_store_at(workspace, url) if kind == "org" else workspace.store_for(kind)
         if store.org and remote_of(store):  # Another project has brought it to this machine.
             workspace.use_org(store, is_unasked=True)
         elif (plan := SharePlan(workspace, store, url, deadline, is_named=False)).remote_commit:
-            share(plan, may_push=False, any_size=any_size, is_unasked=True)
+            result = share(plan, may_push=False, any_size=any_size, is_unasked=True)
         elif plan.remark:
             raise GitmemoError(plan.remark)
         else:
@@ -95,6 +98,7 @@ def join(
         _note_try(workspace, kind, url, error.message)
         raise
     _note_try(workspace, kind, url, outcome)
+    return result
 
 
 def warnings(workspace: Workspace, kinds: tuple[str, ...] = tuple(WHOSE)) -> list[str]:

@@ -196,9 +196,11 @@ class Team(PublicPart):
         workspace = self._workspace
         workspace.follow_checkout()
         failures: list[GitmemoError] = []
+        first_pulls = {}
         for kind in joining.due(workspace):
             with self._going_on(failures, is_only_a_warning=kind == "org"):
-                joining.join(workspace, kind, deadline, any_size)
+                if pulled := joining.join(workspace, kind, deadline, any_size):
+                    first_pulls[kind] = pulled.received
         remotes = self._remotes
         if workspace.project_store not in remotes:
             self._promote(deadline)
@@ -221,7 +223,7 @@ class Team(PublicPart):
             postpone_warnings(workspace)
         if failures:
             raise failures[0]
-        return results
+        return [r._replace(received=first_pulls.get(r.store, []) + r.received) for r in results]
 
     def catch_up(self) -> None:
         """Pull for someone who wants the news. With `sync.auto` off, only see how much there is.
