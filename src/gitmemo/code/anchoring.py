@@ -78,10 +78,17 @@ def defining_files(files: Files, name: str) -> list[str]:
         rf"""[\s\[]*+(?!return |await |new )(?:[\w<>\[\],?@-]++[ .])*["'#]?{word}["']?"""
         r"(?: *[(:=<?\],;{]| +[\w*\[]|\s*$)"
     ).match
+    # A line of an import list or of a call is possible too, and a constant may have many of those.
+    assignment = rf"{word} *(?::[^=]+)?=(?!=).*(?<!,)$"
+    is_global, is_assigned = re.compile(assignment).match, re.compile(rf"\s+{assignment}").match
     found = files.lines_with(name)
-    declaring = [file for file, lines in found.items() if any(map(is_declared, lines))]
-    possible = [file for file, lines in found.items() if any(map(is_possible, lines))]
-    return list(dict.fromkeys(declaring + possible))
+    likeliest_first = (
+        file
+        for is_likely in (is_declared, is_global, is_assigned, is_possible)
+        for file, lines in found.items()
+        if any(map(is_likely, lines))
+    )
+    return list(dict.fromkeys(likeliest_first))
 
 
 class _Subject:

@@ -242,8 +242,6 @@ def _is_set(name: str, sort: str, link: str, value: Value, after: str) -> bool:
         return sort == "password" and values.is_password(value.text)
     if values.looks_random(text) or (text.isdigit() and len(text) >= 16):
         return True
-    if name == "PASS" and text.isdigit() and ":" in link and re.fullmatch(" [a-z]", after):
-        return False  # This is a test run's count, as in "PASS: 1948 tests".
     is_shell = link == "=" and not after.startswith((",", ")"))
     if sort == "token":
         is_variable = name.isupper() and "_" in name and (is_shell or value.is_literal)

@@ -29,7 +29,7 @@ from gitmemo.store.workspace import Workspace
 if TYPE_CHECKING:
     from gitmemo.code.drift import Comparison
 
-_VERSION = 2  # Raise it whenever a result would come out differently.
+_VERSION = 3  # Raise it whenever a result would come out differently.
 _REASON_BYTES = 300
 # A file could change again within the same tick of its clock, and look unchanged.
 _SETTLED_NS = 50_000_000
