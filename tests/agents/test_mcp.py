@@ -167,6 +167,17 @@ def test_a_review_shows_titles_dates_and_stale_marks_until_it_is_skipped(a, tool
     assert old.id not in tools("memory_dream") and old.id in tools("memory_dream", skipped=True)
 
 
+def test_skipping_sets_the_open_reviews_aside_and_names_the_closed_ones(a, tools):
+    texts = ("The cache holds {} entries per user", "Each export waits {} seconds for its lock")
+    settled, waiting = ([a.memories.remember(t.format(n)).id for n in (10, 20)] for t in texts)
+    tools("memory_dream", ids=settled, keep=settled[1])
+    assert waiting[0] in tools("memory_dream")
+    answer = tools("memory_dream", skip=[" ".join(settled), " ".join(waiting)])
+    assert "Set 1 review aside" in answer
+    assert f"No review of exactly {', '.join(sorted(settled))} is open." in answer
+    assert waiting[0] not in tools("memory_dream")
+
+
 def test_a_nested_agent_gets_no_tools(a, connect, monkeypatch):
     monkeypatch.setenv("GITMEMO_NESTED", "1")
     assert connect(a).definitions() == []

@@ -112,15 +112,17 @@ class Dreams(PublicPart):
 
     def reviews_of(self, id_lists: Sequence[Sequence[str]]) -> list[Review]:
         """Return the open review of each list of memories, even if it was skipped."""
-        reviews = {frozenset(review.ids): review for review in self.plan(skipped=True).reviews}
-        found = []
-        for ids in id_lists:
-            wanted = frozenset(self._workspace.find(reference).id for reference in ids)
-            if wanted not in reviews:
-                message = f"No open review has exactly the ids {', '.join(sorted(wanted))}."
-                raise InvalidError(message, "`gitmemo dream` plans it again.")
-            found.append(reviews[wanted])
+        found, closed = self._look_up(id_lists)
+        if closed:
+            message = f"No open review has exactly the ids {', '.join(closed[0])}."
+            raise InvalidError(message, "`gitmemo dream` plans it again.")
         return found
+
+    def skip_open(self, id_lists: Sequence[Sequence[str]]) -> list[list[str]]:
+        """Skip the open review of each list of memories. Return the ids of those that have none."""
+        found, closed = self._look_up(id_lists)
+        self.skip(found)
+        return closed
 
     def session_started(self) -> None:
         """Count the session, and start a dream if one is due."""
@@ -146,6 +148,18 @@ class Dreams(PublicPart):
                 notice = f"The automatic dream failed: {error}"
             if notice:
                 self._workspace.notices.post(Notice("dream", one_line(notice, 400)), limit=1)
+
+    def _look_up(self, id_lists: Sequence[Sequence[str]]) -> tuple[list[Review], list[list[str]]]:
+        """Return the open reviews of these lists of memories, and the ids of the other lists."""
+        reviews = {frozenset(review.ids): review for review in self.plan(skipped=True).reviews}
+        found, closed = [], []
+        for ids in id_lists:
+            wanted = frozenset(self._workspace.find(reference).id for reference in ids)
+            if wanted in reviews:
+                found.append(reviews[wanted])
+            else:
+                closed.append(sorted(wanted))
+        return found, closed
 
     @property
     def _schedule(self) -> Schedule:

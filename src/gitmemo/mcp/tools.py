@@ -135,8 +135,10 @@ def dream(memories: Memories, given: arguments.Dream) -> str:
     if given.skip:
         if given.ids or given.apply:
             raise InvalidError("skip takes a call of its own.")
-        dreams.skip(dreams.reviews_of([re.findall(_REFERENCE, ids) for ids in given.skip]))
-        return f"Set {plural(len(given.skip), 'review')} aside, on this machine."
+        closed = dreams.skip_open([re.findall(_REFERENCE, ids) for ids in given.skip])
+        done = f"Set {plural(len(given.skip) - len(closed), 'review')} aside, on this machine."
+        left = [f"No review of exactly {', '.join(ids)} is open." for ids in closed]
+        return "\n".join([done, *left])
     if given.ids:
         outcome = dreams.decide(given.ids, given.keep, bool(given.both), given.text)
     elif given.keep or given.both or given.text:
