@@ -7,6 +7,7 @@ import sys
 from gitmemo.cli import client
 
 _SERVERS = ("mcp", "ui")
+_WRITING_COMMANDS = ("remember", "edit", "pin", "unpin", "forget", "restore")
 
 
 def main() -> int:
@@ -47,6 +48,8 @@ def _run_here(arguments: list[str]) -> int:
     app = App(Terminal())
     if command in client.READING_COMMANDS:
         app.prepare_to_read()
+    elif command in _WRITING_COMMANDS:
+        app.prepare_to_write()
     from gitmemo.cli.main import run_command
 
     return run_command(app, arguments)

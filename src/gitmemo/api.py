@@ -288,6 +288,11 @@ class Memories(PublicPart):
     def get(self, reference: str) -> Memory:
         return self._workspace.find(reference)
 
+    def get_just_saved(self, reference: str) -> Memory:
+        """Return what another process has only just saved, without a look for hand edits."""
+        with self._workspace.holding_still(is_fresh=True):
+            return self._workspace.find(reference)
+
     def get_if_id(self, text: str) -> Memory | None:
         """Return the memory that `text` names, or None if it is a query."""
         return self._workspace.find_unless_word(text)

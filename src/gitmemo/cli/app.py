@@ -37,6 +37,7 @@ class App:
         self.wants_json = False
         self.says_yes = False
         self._memories: Memories | None = None
+        self._writes_as_agent = False
 
     @property
     def memories(self) -> Memories:
@@ -51,8 +52,9 @@ class App:
         return is_marked or any(name in variables for name in _HOSTS_OWN_MARKS)
 
     def write_as_caller(self) -> None:
-        if self.is_agents:
+        if self.is_agents and not self._writes_as_agent:
             self._memories = self.terminal.open("shell")
+            self._writes_as_agent = True
 
     @property
     def is_interactive(self) -> bool:
@@ -142,6 +144,12 @@ class App:
 
     def prepare_to_read(self) -> None:
         with suppress(Exception):  # The command meets it again, and reports it.
+            self.memories.prepare_to_read()
+
+    def prepare_to_write(self) -> None:
+        """A write begins by reading the store, as whoever makes it."""
+        with suppress(Exception):
+            self.write_as_caller()
             self.memories.prepare_to_read()
 
     def run(self, action: Callable[[], int | None]) -> int:

@@ -43,7 +43,7 @@ def remember(app: App, text: tuple[str, ...], **fields: Any) -> None:
 @click.argument("reference")
 def related(app: App, reference: str) -> None:
     """`remember` asks this of a server. It is no command of its own."""
-    _show_related(app, app.memories.get(reference))
+    _show_related(app, app.memories.get_just_saved(reference))
 
 
 @command("edit", for_agents=True)

@@ -55,6 +55,7 @@ class Store(Repository):
         self.commits_made = 0
         self._watcher = watcher
         self._started_scan: subprocess.Popen[bytes] | None = None
+        self._started_at = 0.0
         # Other gitmemo processes keep the catalog current, so only hand edits wait for a scan.
         self._scanned_at = -_RESCAN_SECONDS
         self._is_pushing = False
@@ -70,9 +71,9 @@ class Store(Repository):
         return paths - self.dirty_paths if paths else paths
 
     def start_refresh(self) -> None:
-        """Let git look for hand edits now, for a `refresh` that follows at once."""
+        """Let git look for hand edits now, for a `refresh` or a write that follows at once."""
         if self._watcher is None:
-            self._started_scan = self.worktree.start_scan()
+            self._started_scan, self._started_at = self.worktree.start_scan(), time.monotonic()
 
     def refresh(self) -> None:
         """Make the catalog reflect the files, hand edits included. This commits nothing.
@@ -169,6 +170,8 @@ class Store(Repository):
                 with self.catalog.writing():
                     self.catalog.replace(before, memories, {})
                     self.catalog.set_meta("scan", scan._replace(head=new))
+                if self._watcher:
+                    self._watcher.follow_write(self.folder, scan, new, after)
         self._sign_and_send()
 
     def commit_own_files(
@@ -262,8 +265,7 @@ class Store(Repository):
         return not GitFiles(self.git_folder).is_index_intact()
 
     def _catch_up_for_reading(self) -> None:
-        started, self._started_scan = self._started_scan, None
-        scan = self._scan_files(started)
+        scan = self._scan_files()
         if scan and self.catalog.is_in_memory:  # It needs no lock, and none could be taken.
             if scan != self.scan:
                 update_catalog(self, scan)
@@ -273,8 +275,12 @@ class Store(Repository):
         self._speed_up_scans(scan)
         self._scanned_at = time.monotonic()
 
-    def _scan_files(self, started: "subprocess.Popen[bytes] | None" = None) -> Scan | None:
+    def _scan_files(self) -> Scan | None:
         """Return None if git fails. `catch_up` then repairs the store, or raises."""
+        started, self._started_scan = self._started_scan, None
+        if started and time.monotonic() - self._started_at > _RESCAN_SECONDS:
+            started.communicate()  # The caller has since waited for its input, or for the lock.
+            started = None
         watched = self._watcher.scan(self.folder) if self._watcher else None
         try:
             return watched or self.worktree.scan(started)

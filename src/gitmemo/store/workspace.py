@@ -239,9 +239,13 @@ class Workspace:
         return self.existing_stores
 
     @contextmanager
-    def holding_still(self) -> Iterator[None]:
-        """Refresh once, for a run of reads that need not each look at the files again."""
-        self.refresh()
+    def holding_still(self, is_fresh: bool = False) -> Iterator[None]:
+        """Refresh once, for a run of reads that need not each look at the files again.
+
+        Set `is_fresh` if a write has only just brought the catalog up to date.
+        """
+        if not is_fresh:
+            self.refresh()
         was_holding_still, self._is_holding_still = self._is_holding_still, True
         try:
             yield
