@@ -65,6 +65,26 @@ def test_loose_pairs_are_for_programs_or_on_request(a):
     assert [review["kind"] for review in a.json("dream", "--dry-run")["reviews"]] == ["related"]
 
 
+def test_a_denial_in_the_same_words_is_a_contradiction(a):
+    a.memories.remember("The cache is cleared every night")
+    a.memories.remember("The cache is not cleared every night")
+    assert kinds(a) == ["contradiction"]
+
+
+def test_a_part_of_the_plan_is_as_it_is_in_the_whole(a):
+    dreams = a.memories.dreams
+    twin = "the proxy listens on port 80."
+    for text in (PORT_80, twin, PORT_8080, *LOOSE, "Money is in cents", "Money is in euros"):
+        a.memories.remember(text)
+    before_any_plan = dreams.contradictions()
+    plan = dreams.plan()
+    assert {review.kind for review in plan.reviews} == {"contradiction", "similar", "related"}
+    assert dreams.plan(related=False) == plan._replace(reviews=plan.likely_reviews)
+    assert before_any_plan == dreams.contradictions() == plan.contradictions
+    dreams.skip(plan.contradictions)
+    assert dreams.contradictions() == []
+
+
 def test_the_winner_of_a_review_takes_no_words_from_the_loser(a):
     old = a.memories.remember("The proxy is nginx", title="Why nginx", tags=["ops"])
     new = a.memories.remember("The proxy is caddy, not nginx", expires="2999-01-01")

@@ -16,7 +16,7 @@ from gitmemo.store.workspace import PublicPart, Workspace
 # A session start comes through here, so the rest is imported when it is used.
 if TYPE_CHECKING:
     from gitmemo.dream.apply import Outcome
-    from gitmemo.dream.plan import Decision, Merge, Plan, Prune, Review
+    from gitmemo.dream.plan import Decision, Merge, PairKind, Plan, Prune, Review
     from gitmemo.dream.schedule import Schedule
     from gitmemo.recall.recall import Recall
 
@@ -31,15 +31,26 @@ class Dreams(PublicPart):
         self._workspace = workspace
         self._recall = recall
 
-    def plan(self, progress: Progress = no_progress, skipped: bool = False) -> Plan:
+    def plan(
+        self, progress: Progress = no_progress, skipped: bool = False, related: bool = True
+    ) -> Plan:
         """Return what a dream would do, on every branch. It changes no memory.
 
-        With `skipped`, it also has the lines that were skipped before.
+        With `skipped`, it also has the lines that were skipped before. Without `related`, it lacks
+        the loosely related pairs, which are most of a large plan.
         """
         from gitmemo.dream.planning import gather_plan
 
-        plan = gather_plan(self._workspace, self._recall, progress)
+        loosest: PairKind = "related" if related else "similar"
+        plan = gather_plan(self._workspace, self._recall, progress, loosest)
         return plan if skipped else self.without_skipped(plan)
+
+    def contradictions(self) -> list[Review]:
+        """Return the plan's `contradictions`, which take far less work than all of it."""
+        from gitmemo.dream.planning import gather_plan
+
+        plan = gather_plan(self._workspace, self._recall, no_progress, "contradiction")
+        return self.without_skipped(plan).contradictions
 
     def advise(self, plan: Plan) -> Plan:
         """Return the plan with the configured language model's advice on its first reviews."""
@@ -142,7 +153,7 @@ class Dreams(PublicPart):
             # The reset comes first, so that a dream that fails is not retried at every session.
             schedule.reset()
             try:
-                plan = self.plan()
+                plan = self.plan(related=False)
                 notice = _notice(plan, self.apply_unasked(plan, always_allowed=0))
             except (GitmemoError, OSError) as error:
                 notice = f"The automatic dream failed: {error}"

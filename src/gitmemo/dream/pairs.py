@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -35,7 +36,7 @@ _Table = NDArray[np.void]
 
 _WORD_DIMENSIONS = 384
 # Raise it whenever a rule for reading or comparing texts changes.
-_VERSION = 3
+_VERSION = 4
 _ROW = np.dtype(
     [("digest", "u8"), ("fingerprint", "u8"), ("skeleton", "u8"), ("words", "i1", _WORD_DIMENSIONS)]
 )
@@ -70,19 +71,20 @@ class SavedPairs(NamedTuple):
 
     rows: _Table = np.empty(0, _ROW)
     links: _Table = np.empty(0, _LINK)
+    model: str = ""  # The links were found with the model of this name.
 
     @classmethod
     def load(cls, path: str) -> "SavedPairs":
         try:
             with np.load(path) as saved:
-                rows, links = saved["rows"], saved["links"]
+                rows, links, model = saved["rows"], saved["links"], str(saved["model"])
         except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
             return cls()
-        return cls(rows, links) if (rows.dtype, links.dtype) == (_ROW, _LINK) else cls()
+        return cls(rows, links, model) if (rows.dtype, links.dtype) == (_ROW, _LINK) else cls()
 
     def save(self, path: str) -> None:
         content = io.BytesIO()
-        np.savez(content, rows=self.rows, links=self.links)
+        np.savez(content, rows=self.rows, links=self.links, model=self.model)
         replace_file(path, content.getvalue())
 
 
@@ -92,64 +94,75 @@ def find_pairs(
     model: Model | None,
     earlier: SavedPairs,
     progress: Progress,
+    related: bool,
 ) -> tuple[Candidates, SavedPairs]:
-    if len(memories) <= _SMALL_STORE:
-        earlier = SavedPairs()
-    ordered, saved, known = _carry_over(memories, earlier, model.embedder.name if model else "")
+    """Compare what has changed since `earlier`. Loose pairs are returned only with `related`."""
+    model_name = model.embedder.name if model else ""
+    if len(memories) <= _SMALL_STORE or earlier.model != model_name:
+        earlier = SavedPairs(model=model_name)
+    ordered, saved, known = _carry_over(memories, earlier)
 
     @lru_cache(len(memories) * _CHARACTERS_HELD // sum(len(memory.text) for memory in memories))
     def profile_of(row: int) -> Profile:
         return profiler.profile(ordered[row])
 
     for row in range(known, len(ordered)):
-        saved.rows[row] = _described(saved.rows[row]["digest"], ordered[row], profile_of(row))
+        saved.rows["words"][row] = _hashed(profile_of(row))
     if known < len(ordered):
         found = _new_links(ordered, saved.rows, known, profile_of, model, progress)
         saved = saved._replace(links=np.concatenate([saved.links, np.fromiter(found, _LINK)]))
 
     certain, in_series = _variants(ordered, saved.rows)
-    pairs = [*_close_pairs(ordered, saved, in_series), *certain]
-    lookalikes = [[ordered[row] for row in rows] for rows in _alike(saved.rows["fingerprint"])]
-    return Candidates(lookalikes, pairs), saved
+    # A contradiction comes first, so that it also wins where a pair is as close as can be.
+    pairs = [*certain, *_close_pairs(ordered, saved, in_series, related)]
+    return Candidates(_lookalikes(ordered, saved.rows), pairs), saved
+
+
+def find_certain_pairs(memories: Sequence[Memory], earlier: SavedPairs) -> Candidates:
+    """Return only what wording alone decides, which takes no model and no search for neighbours."""
+    ordered, saved, _ = _carry_over(memories, earlier)
+    certain, _ = _variants(ordered, saved.rows)
+    return Candidates(_lookalikes(ordered, saved.rows), certain)
 
 
 def _carry_over(
-    memories: Sequence[Memory], earlier: SavedPairs, model_name: str
+    memories: Sequence[Memory], earlier: SavedPairs
 ) -> tuple[list[Memory], SavedPairs, int]:
     """Reuse what an earlier search found about the memories that have not changed.
 
     Return the memories with the unchanged ones first, their rows with the links that still hold,
-    and the number of unchanged memories. The row of any other has only its digest.
+    and the number of unchanged memories. The row of any other still lacks its `words`.
     """
     by_digest = {}
     for m in memories:
         compared = (m.id, m.namespace, m.pinned, m.title, m.description, m.anchors, m.text)
-        by_digest[_digest(f"{_VERSION} {model_name} {compared}")] = m
+        by_digest[_digest(f"{_VERSION} {compared}")] = m
     is_unchanged = np.isin(earlier.rows["digest"], np.fromiter(by_digest, np.uint64))
     unchanged = [by_digest.pop(digest) for digest in earlier.rows["digest"][is_unchanged].tolist()]
     rows = np.zeros(len(memories), _ROW)
     rows[: len(unchanged)] = earlier.rows[is_unchanged]
-    rows["digest"][len(unchanged) :] = np.fromiter(by_digest, np.uint64)
+    for row, (digest, memory) in enumerate(by_digest.items(), len(unchanged)):
+        words = words_of(memory.text)
+        fingerprint = _digest(f"{memory.namespace} {' '.join(words)}")
+        rows[row] = digest, fingerprint, _digest(skeleton(words)), 0
     links = earlier.links[
         is_unchanged[earlier.links["later"]] & is_unchanged[earlier.links["earlier"]]
     ]
     new_row = np.cumsum(is_unchanged) - 1
     for end in ("later", "earlier"):
         links[end] = new_row[links[end]]
-    return [*unchanged, *by_digest.values()], SavedPairs(rows, links), len(unchanged)
+    return [*unchanged, *by_digest.values()], SavedPairs(rows, links, earlier.model), len(unchanged)
 
 
-def _described(digest: int, memory: Memory, profile: Profile) -> tuple[int, int, int, list[int]]:
-    """Return a memory's row. Terms are hashed with signs, so that a product estimates a cosine."""
-    hashed = [0] * _WORD_DIMENSIONS
+def _hashed(profile: Profile) -> "array[int]":
+    """Hash a memory's terms with signs, so that a product estimates a cosine."""
+    hashed = array("b", bytes(_WORD_DIMENSIONS))
     for term, weight in profile.weights.items():
         code = zlib.crc32(term.encode())
         slot = code % _WORD_DIMENSIONS
         total = hashed[slot] + round(weight * (127 if code >> 31 else -127))
         hashed[slot] = max(-127, min(127, total))
-    words = words_of(memory.text)
-    fingerprint = _digest(f"{memory.namespace} {' '.join(words)}")
-    return digest, fingerprint, _digest(skeleton(words)), hashed
+    return hashed
 
 
 def _digest(text: str) -> int:
@@ -193,6 +206,7 @@ def _nearest_earlier(
     """Yield each row from `start` on, with the nearest earlier ones of its namespace or pinned."""
     namespaces = np.unique([memory.namespace for memory in memories], return_inverse=True)[1]
     pinned = np.array([memory.pinned for memory in memories])
+    is_mixed = namespaces.any()
     anchored = defaultdict(list)
     for row, memory in enumerate(memories):
         for subject in named_subjects(memory):
@@ -205,7 +219,7 @@ def _nearest_earlier(
             for subject in named_subjects(memories[row]):
                 estimates[[other for other in anchored[subject] if other < row]] += least
             near = (estimates[:row] >= (least if row > _SMALL_STORE else 0)).nonzero()[0]
-            if len(near) and not pinned[row]:
+            if is_mixed and not pinned[row]:
                 near = near[(namespaces[near] == namespaces[row]) | pinned[near]]
             if len(near) > _NEIGHBOURS:
                 near = near[np.argpartition(estimates[near], -_NEIGHBOURS)[-_NEIGHBOURS:]]
@@ -213,39 +227,49 @@ def _nearest_earlier(
 
 
 def _close_pairs(
-    memories: Sequence[Memory], saved: SavedPairs, in_series: NDArray[np.bool_]
+    memories: Sequence[Memory], saved: SavedPairs, in_series: NDArray[np.bool_], related: bool
 ) -> Iterator[Pair]:
     """Yield each memory with its closest neighbours, and the pairs that are closer than usual."""
     later, earlier, scores = (saved.links[name] for name in ("later", "earlier", "closeness"))
-    usual = _neighbour_closeness(saved.links, len(memories), _USUAL_NEIGHBOUR)
+    usual, nearest = _neighbour_closeness(
+        saved.links, len(memories), ranks=(_USUAL_NEIGHBOUR, _ALWAYS_RAISED)
+    )
     leads = scores - (usual[later] + usual[earlier]) / 2
-    nearest = _neighbour_closeness(saved.links, len(memories), _ALWAYS_RAISED)
     is_raised = (leads >= _LEAST_LEAD) | (scores >= np.minimum(nearest[later], nearest[earlier]))
-    skeletons = saved.rows["skeleton"]
-    is_one_series = in_series[later] & (skeletons[later] == skeletons[earlier])
-    for at in np.flatnonzero(is_raised & ~is_one_series).tolist():
-        first, second, lead = memories[earlier[at]], memories[later[at]], float(leads[at])
+    if not related:
+        is_raised &= leads >= _CLEAR_LEAD
+    raised, skeletons = saved.links[is_raised].tolist(), saved.rows["skeleton"]
+    for (row, other, score), lead in zip(raised, leads[is_raised].tolist(), strict=True):
+        if in_series[row] and skeletons[row] == skeletons[other]:
+            continue
+        first, second = memories[other], memories[row]
         reason = "they may repeat or contradict each other"
         if lead < _CLEAR_LEAD:
             reason = "they may be about one subject"
-        if shared := shared_names(named_subjects(first), named_subjects(second)):
+        if first.anchors and (
+            shared := shared_names(named_subjects(first), named_subjects(second))
+        ):
             reason = f"both are about {', '.join(shared[:3])}"
         if lead >= _CLEAR_LEAD:
-            yield Pair(first, second, Relation("similar", reason, float(scores[at])))
+            yield Pair(first, second, Relation("similar", reason, score))
         else:
             yield Pair(first, second, Relation("related", reason, lead))
 
 
-def _neighbour_closeness(links: _Table, size: int, rank: int) -> NDArray[np.float64]:
-    """Return how close each row's neighbour of this rank is. The closest has the rank 1."""
+def _neighbour_closeness(
+    links: _Table, size: int, ranks: Sequence[int]
+) -> Iterator[NDArray[np.float64]]:
+    """Yield, for each rank, how close each row's neighbour of that rank is. The closest is 1."""
     ends = np.concatenate([links["later"], links["earlier"]])
-    scores = np.tile(links["closeness"], 2)
-    scores = scores[np.lexsort((-scores, ends))]
+    # One number orders by row and then by closeness, and sorts far faster than two keys do.
+    keys = np.sort(2.0 * ends - np.tile(links["closeness"], 2))
     counts = np.bincount(ends, minlength=size)
-    starts, has_enough = np.cumsum(counts) - counts, counts >= rank
-    found = np.full(size, CLOSE - _LEAST_LEAD)
-    found[has_enough] = scores[starts[has_enough] + rank - 1]
-    return found
+    starts = np.cumsum(counts) - counts
+    for rank in ranks:
+        rows = np.flatnonzero(counts >= rank)
+        found = np.full(size, CLOSE - _LEAST_LEAD)
+        found[rows] = 2.0 * rows - keys[starts[rows] + rank - 1]
+        yield found
 
 
 def _variants(memories: Sequence[Memory], rows: _Table) -> tuple[list[Pair], NDArray[np.bool_]]:
@@ -269,9 +293,14 @@ def _variants(memories: Sequence[Memory], rows: _Table) -> tuple[list[Pair], NDA
     return pairs, in_series
 
 
+def _lookalikes(memories: Sequence[Memory], rows: _Table) -> list[list[Memory]]:
+    return [[memories[row] for row in group] for group in _alike(rows["fingerprint"])]
+
+
 def _alike(digests: NDArray[np.uint64]) -> list[list[int]]:
     """Return each set of rows that have one digest."""
+    _, kinds, counts = np.unique(digests, return_inverse=True, return_counts=True)
     rows = defaultdict(list)
-    for row, digest in enumerate(digests.tolist()):
-        rows[digest].append(row)
-    return [group for group in rows.values() if len(group) > 1]
+    for row in np.flatnonzero(counts[kinds] > 1).tolist():
+        rows[kinds[row]].append(row)
+    return list(rows.values())

@@ -11,11 +11,13 @@ from gitmemo.model.wording import headed
 
 _WIDTH = 160
 
+PairKind = Literal["contradiction", "similar", "related"]
+
 
 class Relation(NamedTuple):
     """A Relation says why a pair is raised. `score` orders pairs from likely to doubtful."""
 
-    kind: Literal["contradiction", "similar", "related"]
+    kind: PairKind
     reason: str
     score: float
 

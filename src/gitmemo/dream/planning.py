@@ -7,8 +7,8 @@ from functools import cache
 from itertools import combinations
 
 from gitmemo.dream.duplicates import are_kept_apart, find_merges
-from gitmemo.dream.pairs import Model, SavedPairs, find_pairs
-from gitmemo.dream.plan import Candidates, Pair, Plan, Prune, Relation, Review
+from gitmemo.dream.pairs import Model, SavedPairs, find_certain_pairs, find_pairs
+from gitmemo.dream.plan import Candidates, Pair, PairKind, Plan, Prune, Relation, Review
 from gitmemo.dream.prunes import PruneRules, names_in, terms_in
 from gitmemo.git.run import Git
 from gitmemo.model import timestamps
@@ -32,7 +32,10 @@ _STALE_SCORE = 0.6
 _Links = dict[str, dict[str, Relation]]
 
 
-def gather_plan(workspace: Workspace, recall: Recall, progress: Progress) -> Plan:
+def gather_plan(
+    workspace: Workspace, recall: Recall, progress: Progress, loosest: PairKind
+) -> Plan:
+    """Return the plan, without the pairs of any kind that is looser than `loosest`."""
     stores = workspace.refresh()
     memories = [
         memory
@@ -60,7 +63,8 @@ def gather_plan(workspace: Workspace, recall: Recall, progress: Progress) -> Pla
     stale |= {review.ids[0]: review for review in _orphan_reviews(workspace, memories)}
     marks = {id_: review.reason for id_, review in stale.items()}
     stale |= {memory.id: _expiry_review(memory) for memory in memories if memory.is_expiring_pin}
-    candidates = _candidates(workspace, recall, list(filter(_is_comparable, memories)), progress)
+    comparable = list(filter(_is_comparable, memories))
+    candidates = _candidates(workspace, recall, comparable, progress, loosest)
     plan = _make_plan(memories, candidates, rules, list(stale.values()))
     return plan._replace(reviews=[_marked(review, marks) for review in plan.reviews])
 
@@ -151,15 +155,23 @@ def _make_plan(
 
 
 def _candidates(
-    workspace: Workspace, recall: Recall, memories: list[Memory], progress: Progress
+    workspace: Workspace,
+    recall: Recall,
+    memories: list[Memory],
+    progress: Progress,
+    loosest: PairKind,
 ) -> Candidates:
     if len(memories) < 2:
         return Candidates([], [])
     path = workspace.state.path(DREAM_PAIRS)
+    earlier = SavedPairs.load(path)
+    if loosest == "contradiction":
+        return find_certain_pairs(memories, earlier)
     profiler = Profiler([store.catalog for store in workspace.existing_stores])
     embedder = recall.embeddings.embedder()
     model = Model(embedder, lambda some: recall.vectors(some, progress)) if embedder else None
-    candidates, saved_pairs = find_pairs(memories, profiler, model, SavedPairs.load(path), progress)
+    related = loosest == "related"
+    candidates, saved_pairs = find_pairs(memories, profiler, model, earlier, progress, related)
     saved_pairs.save(path)
     return candidates
 
@@ -256,7 +268,9 @@ def _groups(links: _Links) -> Iterator[tuple[list[str], Relation]]:
         if (relation := links[one].get(other)) is None:
             continue
         group = [one, other]
-        for candidate in sorted(links[one].keys() & links[other].keys()):
+        # The closer links came first, so past that score none is left that could join the group.
+        may_grow = relation.score >= _GROUPED_SCORE
+        for candidate in sorted(links[one].keys() & links[other].keys()) if may_grow else ():
             found = [links[member].get(candidate) for member in group]
             if len(group) < _LARGEST_GROUP and all(
                 f and f.kind == relation.kind and f.score >= _GROUPED_SCORE for f in found

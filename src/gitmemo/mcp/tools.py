@@ -144,7 +144,7 @@ def dream(memories: Memories, given: arguments.Dream) -> str:
     elif given.keep or given.both or given.text:
         raise InvalidError("keep, both and text settle one review.", "Give its ids too.")
     elif given.apply:
-        outcome = dreams.apply_unasked(dreams.plan())
+        outcome = dreams.apply_unasked(dreams.plan(related=False))
     else:
         plan = dreams.plan(skipped=bool(given.skipped))
         return _fenced(plan_lines(plan, width=_REVIEW_WIDTH)) + "\nNothing was changed."
