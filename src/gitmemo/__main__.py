@@ -34,6 +34,8 @@ def _use_utf8() -> None:
 def _run_here(arguments: list[str]) -> int:
     import gc
 
+    # numpy's idle threads would spin after each product, and take the cores from the rest.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # noqa: TID251
     command = arguments[0] if arguments else ""
     if command not in _SERVERS:
         gc.set_threshold(500_000)  # Most commands end before the first collection.

@@ -3,8 +3,10 @@
 import functools
 import os
 import re
+import threading
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 from zlib import crc32
 
@@ -78,8 +80,15 @@ class Embedder:
     """An Embedder is a loaded model. Threads may share it."""
 
     def __init__(self, folder: str, weights: str) -> None:
-        self._vocabulary = vocabulary_in(folder)
-        self._session = _open_session(weights)
+        # Each takes tens of milliseconds outside Python, so the two load side by side.
+        opened: list[Any] = []
+        opening = threading.Thread(target=_open_into, args=[opened, weights])
+        opening.start()
+        try:
+            self._vocabulary = vocabulary_in(folder)
+        finally:
+            opening.join()
+        self._session = opened[0] if opened else _open_session(weights)
         self._inputs = [node.name for node in self._session.get_inputs()]
         identity = f"{_VERSION} {os.path.basename(folder)} {os.path.getsize(weights)}"
         self.name = f"{crc32(os.fsencode(identity)):08x}"
@@ -183,6 +192,11 @@ def _optimise(weights: str, target: str) -> None:
         _open_session(weights, save_as=target)
     except Exception as error:
         raise EmbedderError(f"{weights} is no usable model: {one_line(str(error), 200)}") from None
+
+
+def _open_into(opened: list[Any], weights: str) -> None:
+    with suppress(Exception):  # The caller then tries again, and so meets the error itself.
+        opened.append(_open_session(weights))
 
 
 def _open_session(weights: str, save_as: str = "") -> Any:

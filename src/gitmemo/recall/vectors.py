@@ -15,7 +15,7 @@ from gitmemo.recall.embedder import Embedder, Vectors, unit
 from gitmemo.recall.hits import passages, searchable_text
 from gitmemo.recall.keywords import content_of
 from gitmemo.recall.scoring import Similarity
-from gitmemo.store.catalog import Catalog, DisposableDatabase
+from gitmemo.store.catalog import AMONG, Catalog, DisposableDatabase
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS vectors (
@@ -127,7 +127,6 @@ class VectorCache(DisposableDatabase):
 
     def backlog(self, catalog: Catalog) -> dict[int, int]:
         """Map each content without vectors to a catalog row that holds it, the newest first."""
-        self._load()
         generation, last_row = catalog.meta("generation"), catalog.last_row
         noted, done_row = self.meta("done", ("", 0))
         done_row = done_row if noted == generation else 0
@@ -135,7 +134,13 @@ class VectorCache(DisposableDatabase):
             return {}
         query = "SELECT content, row FROM contents WHERE row > ? ORDER BY row DESC"
         rows = catalog.database.execute(query, (done_row,)).fetchall()
-        missing = {content: row for content, row in rows if content not in self.matrix.positions}
+        # The file is asked, since a mere count of the backlog is no reason to load the matrix.
+        wanted = json.dumps([content for content, _ in rows])
+        saved = self.database.execute(
+            f"SELECT content FROM vectors WHERE content {AMONG}", [wanted]
+        )
+        embedded = {content for (content,) in saved}
+        missing = {content: row for content, row in rows if content not in embedded}
         if rows and not missing:
             self.set_meta("done", (generation, rows[0][1]))
         return missing
@@ -145,6 +150,7 @@ class VectorCache(DisposableDatabase):
     ) -> int:
         """Embed the backlog, or `allowance` passages of it. Return how many memories are left."""
         backlog = self.backlog(catalog)
+        self._load()
         if not backlog:
             return 0
         rows = json.dumps(list(backlog.values())[:allowance])

@@ -434,8 +434,9 @@ class Workspace:
             return newest_first(selected, limit, skip)
 
     def count(self, chosen: Filter) -> int:
+        size = Selection.size_recalled if chosen == Filter() else Selection.size
         with self.selections(chosen) as selected:
-            return sum(selection.size() for selection in selected)
+            return sum(map(size, selected))
 
     def for_the_team(self) -> list[Memory]:
         """Return the active proposals and withheld memories of any branch, as last refreshed."""
