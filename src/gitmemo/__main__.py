@@ -50,11 +50,16 @@ def _run_here(arguments: list[str]) -> int:
     app = App(Terminal())
     if command in client.READING_COMMANDS:
         app.prepare_to_read()
-    elif command in _WRITING_COMMANDS:
+    elif command in _WRITING_COMMANDS and not any(map(_is_standard_input, arguments)):
         app.prepare_to_write()
     from gitmemo.cli.main import run_command
 
     return run_command(app, arguments)
+
+
+def _is_standard_input(argument: str) -> bool:
+    """A text from there may be slow to come, and the store may change meanwhile."""
+    return argument in ("-", "--text=-")
 
 
 if __name__ == "__main__":
