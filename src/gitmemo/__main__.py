@@ -7,6 +7,7 @@ import sys
 from gitmemo.cli import client
 
 _SERVERS = ("mcp", "ui")
+_WRITING_COMMANDS = ("remember", "edit", "pin", "unpin", "forget", "restore")
 
 
 def main() -> int:
@@ -33,6 +34,8 @@ def _use_utf8() -> None:
 def _run_here(arguments: list[str]) -> int:
     import gc
 
+    # numpy's idle threads would spin after each product, and take the cores from the rest.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # noqa: TID251
     command = arguments[0] if arguments else ""
     if command not in _SERVERS:
         gc.set_threshold(500_000)  # Most commands end before the first collection.
@@ -47,9 +50,16 @@ def _run_here(arguments: list[str]) -> int:
     app = App(Terminal())
     if command in client.READING_COMMANDS:
         app.prepare_to_read()
+    elif command in _WRITING_COMMANDS and not any(map(_is_standard_input, arguments)):
+        app.prepare_to_write()
     from gitmemo.cli.main import run_command
 
     return run_command(app, arguments)
+
+
+def _is_standard_input(argument: str) -> bool:
+    """A text from there may be slow to come, and the store may change meanwhile."""
+    return argument in ("-", "--text=-")
 
 
 if __name__ == "__main__":

@@ -239,9 +239,13 @@ class Workspace:
         return self.existing_stores
 
     @contextmanager
-    def holding_still(self) -> Iterator[None]:
-        """Refresh once, for a run of reads that need not each look at the files again."""
-        self.refresh()
+    def holding_still(self, is_fresh: bool = False) -> Iterator[None]:
+        """Refresh once, for a run of reads that need not each look at the files again.
+
+        Set `is_fresh` if a write has only just brought the catalog up to date.
+        """
+        if not is_fresh:
+            self.refresh()
         was_holding_still, self._is_holding_still = self._is_holding_still, True
         try:
             yield
@@ -430,8 +434,9 @@ class Workspace:
             return newest_first(selected, limit, skip)
 
     def count(self, chosen: Filter) -> int:
+        size = Selection.size_recalled if chosen == Filter() else Selection.size
         with self.selections(chosen) as selected:
-            return sum(selection.size() for selection in selected)
+            return sum(map(size, selected))
 
     def for_the_team(self) -> list[Memory]:
         """Return the active proposals and withheld memories of any branch, as last refreshed."""
