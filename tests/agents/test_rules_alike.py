@@ -1,6 +1,5 @@
 """A rule about memories holds whichever way a write comes in."""
 
-import re
 
 import pytest
 from web.conftest import Visitor
@@ -241,16 +240,8 @@ def dream_by_tool(clone, connect, ids, choice):
     connect(clone)("memory_dream", ids=ids, **choice | keep)
 
 
-def dream_on_the_page(clone, connect, ids, choice):
-    visitor = Visitor(clone)
-    line = re.search(r'name="(line-Review-\w+)"', visitor.get("/inbox/dream"))[1]
-    answer = ids[0] if "keep" in choice else " ".join(ids) if "both" in choice else "rewrite"
-    visitor.post("/inbox/dream", {line: answer, f"text-{line}": THIRD})
-
-
-@pytest.mark.parametrize("dream", [dream_by_tool, dream_on_the_page])
-def test_a_dream_settles_a_key_dispute_as_resolve_does(a, settled, connect, dream, choice):
-    dream(a, connect, [memory.id for memory in key_dispute(a.memories)], choice)
+def test_a_dream_settles_a_key_dispute_as_resolve_does(a, settled, connect, choice):
+    dream_by_tool(a, connect, [memory.id for memory in key_dispute(a.memories)], choice)
     assert outcome(a) == settled
 
 

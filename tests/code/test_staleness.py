@@ -376,3 +376,10 @@ def test_imported_memories_notice_a_lost_folder_or_dot_file(memories, a, tmp_pat
     a.run("import", tmp_path / "notes.jsonl")
     a.git("rm", "-r", "src", ".gitignore")
     assert sorted(reasons(a)) == [".gitignore was deleted", "src was deleted"]
+
+
+def test_a_constant_is_anchored_where_it_is_set_however_many_files_import_it(a):
+    user = "from z import (\n    BODY_LIMIT,\n)\n\n\ndef serve(limit=BODY_LIMIT): ...\n"
+    a.commit({f"{name}.py": user for name in "abcdefg"} | {"z.py": "BODY_LIMIT: Final = 4\n"})
+    memory = a.memories.remember("`BODY_LIMIT` is 4 MiB")
+    assert subjects_of(memory) == {("z.py", "BODY_LIMIT")}

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from gitmemo.model.disputes import Dispute
 
 _SHOWN = 5
+_CHANGES_SHOWN = 3
 
 _Item = TypeVar("_Item")
 
@@ -63,8 +64,7 @@ def _catch_up(app: App, limit: int) -> None:
     news, states = memories.news(), memories.team.states()
     entries = memories.log(None, limit, filter=LogFilter(new=True))
     disputes, proposals = memories.team.conflicts(), memories.inbox.proposals()
-    with app.progress() as progress:
-        contradictions = memories.dreams.plan(progress).contradictions
+    contradictions = memories.dreams.contradictions()
     stale, unmerged = memories.recall.stale(), memories.team.unmerged()
     lines = [
         *_section("Changes to standing memories", news.standing, _whole, len(news.standing)),
@@ -74,7 +74,7 @@ def _catch_up(app: App, limit: int) -> None:
         *_section("To check against the code, with `gitmemo verify`", stale, _stale),
         *_section("Your changes that the team lacks", unmerged, _unmerged),
         *_section("Notices", [each.text for each in news.notices], _whole, len(news.notices)),
-        *_section(f"Changes since {news.since[:10]}", entries, _logged, limit, len(news.commits)),
+        *_section(f"Changes since {news.since[:10]}", entries, _in_brief, limit, len(news.commits)),
     ]
     needs = {"disputes": [each.ids for each in disputes], "proposals": proposals, "stale": stale}
     needs |= {"contradictions": contradictions, "unmerged": unmerged}
@@ -136,6 +136,12 @@ def _stale(stale: Stale) -> list[str]:
 def _unmerged(unmerged: Unmerged) -> list[str]:
     state = "was not merged" if unmerged.is_turned_down else "waits in a pull request"
     return [f"{summary(unmerged.memory)}  {state}"]
+
+
+def _in_brief(entry: LogEntry) -> Iterator[str]:
+    """An import must not bury the other changes."""
+    shown, others = entry.revisions[:_CHANGES_SHOWN], entry.revisions[_CHANGES_SHOWN:]
+    return _logged(entry._replace(revisions=shown, more=entry.more + len(others)))
 
 
 def _logged(entry: LogEntry) -> Iterator[str]:

@@ -16,6 +16,7 @@ from gitmemo.cli.team import (
     show_arriving,
     show_going,
     show_sending,
+    start_news,
     take_news,
 )
 from gitmemo.cli.upkeep import announce_download, offer_model
@@ -211,6 +212,7 @@ def _pull_from_team(app: App) -> bool:
             pulled = team.share(plan, may_push=False, any_size=any_size)
             for line in take_news(app, plan.arriving) if app.is_interactive else ():
                 app.say(line)
+            start_news(app)
             active = sum(arrival.after.is_active for arrival in pulled.received)
             app.say(f"Pulled {plural(active)} from the team.")
     except GitmemoError as error:

@@ -70,6 +70,8 @@ def share(
         show_sending(app, plan, purge_leftovers)
         app.confirm_sending("Share them?")
     _report(app, [team.share(plan, not pull_only, purge_leftovers, any_size)], plan.arriving)
+    if plan.earlier is None and not (personal or org):
+        start_news(app)
     if plan.loses_token:
         app.warn("The URL's token is not kept. Later syncs need it in a git credential helper.")
     if not pull_only:
@@ -254,6 +256,12 @@ def take_news(app: App, shown: Sequence[Memory]) -> list[str]:
     news = app.memories.take_news(keep=not app.is_interactive)
     endings = tuple(map(whole, shown))
     return [text for text in news if not text.endswith(endings)]
+
+
+def start_news(app: App) -> None:
+    """A person who has just joined has read the standing memories, and the rest is no news."""
+    if app.is_interactive:
+        app.memories.mark_read(app.memories.news())
 
 
 def show_sending(app: App, plan: SharePlan, purge_leftovers: bool = False) -> None:

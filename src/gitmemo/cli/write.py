@@ -250,7 +250,7 @@ def _show_related(app: App, memory: Memory) -> None:
     if any(each.is_replaceable for each in found):
         app.say(f"If it replaces one: gitmemo edit {memory.id} --supersedes ID")
     for each in found:
-        if not each.is_replaceable:
+        if each.is_likely_the_same and not each.is_replaceable:
             first = "unpin" if each.memory.pinned else "forget"
             app.say(f"If {each.memory.id} is out of date: gitmemo {first} {each.memory.id}")
 

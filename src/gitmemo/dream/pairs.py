@@ -243,17 +243,26 @@ def _close_pairs(
         if in_series[row] and skeletons[row] == skeletons[other]:
             continue
         first, second = memories[other], memories[row]
+        is_similar = lead >= _CLEAR_LEAD and not _are_of_one_guide(first, second)
+        if not (is_similar or related):
+            continue
         reason = "they may repeat or contradict each other"
-        if lead < _CLEAR_LEAD:
+        if not is_similar:
             reason = "they may be about one subject"
         if first.anchors and (
             shared := shared_names(named_subjects(first), named_subjects(second))
         ):
             reason = f"both are about {', '.join(shared[:3])}"
-        if lead >= _CLEAR_LEAD:
+        if is_similar:
             yield Pair(first, second, Relation("similar", reason, score))
         else:
             yield Pair(first, second, Relation("related", reason, lead))
+
+
+def _are_of_one_guide(first: Memory, second: Memory) -> bool:
+    """The sections of an instruction file share its words, but were written to stand together."""
+    are_instructions = all(m.is_rule or m.type == "convention" for m in (first, second))
+    return are_instructions and "" != first.imported_from[1] == second.imported_from[1]
 
 
 def _neighbour_closeness(

@@ -54,7 +54,7 @@ class Origins:
 
     def is_from(self, memory: Memory, files: Collection[str]) -> bool:
         """Return whether the memory came from one of these files."""
-        return FIELD in memory.extra and _origin(memory)[1] in map(self._name, files)
+        return FIELD in memory.extra and memory.imported_from[1] in map(self._name, files)
 
     def follow(self, writing: Transaction, staged: Sequence[tuple[Memory, AddResult]]) -> None:
         """Settle one store, given each draft and what became of it."""
@@ -69,7 +69,7 @@ class Origins:
             if stored and FIELD in draft.extra:
                 stored_by_id[stored.id] = stored
                 drafts[stored.id].append(draft)
-                current[_origin(draft)[1]].append(stored.id)
+                current[draft.imported_from[1]].append(stored.id)
         for memory_id, alike in drafts.items():
             stored, is_new = stored_by_id[memory_id], memory_id in added
             if len(alike) > 1 or not (is_new or _is_in_step(stored, alike[0])):
@@ -95,13 +95,13 @@ class Origins:
         is_untied_import = (memory.source, memory.text) == (first.source, first.text)
         if FIELD in memory.extra or (is_untied_import and memory.is_active):
             unread = [name for name in _files_of(memory) if name not in self._files]
-            memory = _tied(memory, [*unread, *(_origin(draft)[1] for draft in drafts)], first)
+            memory = _tied(memory, [*unread, *(draft.imported_from[1] for draft in drafts)], first)
             # Staging may have merged a draft into it already.
             was_staged = not is_new and stored.id in writing.memories.changed
             before = (writing.store.catalog.get(stored.id) if was_staged else None) or stored
             memory, warning = following.followed(memory, before, drafts, only_widens=bool(unread))
             if warning:
-                self.warnings.append((self._files[_origin(first)[1]], warning))
+                self.warnings.append((self._files[first.imported_from[1]], warning))
         if memory == stored:
             return
         memory = self._put(writing, memory)
@@ -117,7 +117,7 @@ class Origins:
             (self._files[name], memory)
             for name, ids in current.items()
             for memory in (memories[memory_id] for memory_id in ids)
-            if _origin(memory)[1] == name
+            if memory.imported_from[1] == name
             and (links.may_link(memory.text) or following.lacks_successor(memory))
         ]
         if not linking:
@@ -183,7 +183,7 @@ class Origins:
     def _retire(
         self, writing: Transaction, old: Memory, successor: Memory | None, name: str
     ) -> None:
-        if old.pinned or _origin(old)[0] != _fingerprint(old.text):  # A person has had a say.
+        if old.pinned or old.imported_from[0] != _fingerprint(old.text):  # A person has had a say.
             ties = (FIELD, following.FIELD)
             writing.put(old._replace(extra={n: v for n, v in old.extra.items() if n not in ties}))
             warning = f"{old.id} came from an earlier version, and stays: it was pinned or edited."
@@ -208,7 +208,7 @@ def changed_sources(workspace: Workspace) -> Iterator[tuple[Memory, str]]:
     by_name: dict[str, list[Memory]] = defaultdict(list)
     with workspace.selections(Filter()) as selected:
         for memory in (memory for each in selected for memory in each.with_extra(FIELD)):
-            by_name[_origin(memory)[1]].append(memory)
+            by_name[memory.imported_from[1]].append(memory)
     known: Mapping[str, str] = workspace.state.read(IMPORTED_FILES, {})
     for name, memories in by_name.items():
         from gitmemo.formats import sources
@@ -220,7 +220,9 @@ def changed_sources(workspace: Workspace) -> Iterator[tuple[Memory, str]]:
             there = {_fingerprint(str(each.fields["text"])) for each in readings if each.fields}
             change = "has changed: import that again" if there else "has no memories left"
             reason = f"its source {known.get(name, name)} {change}"
-            yield from ((memory, reason) for memory in memories if _origin(memory)[0] not in there)
+            yield from (
+                (memory, reason) for memory in memories if memory.imported_from[0] not in there
+            )
 
 
 def _in_checkout(workspace: Workspace, name: str) -> Path | None:
@@ -244,14 +246,14 @@ def _files_of(memory: Memory) -> list[str]:
     if FIELD not in memory.extra:
         return []
     others = memory.extra.get(_OTHER_FILES)
-    return [_origin(memory)[1], *map(str, others if isinstance(others, list) else ())]
+    return [memory.imported_from[1], *map(str, others if isinstance(others, list) else ())]
 
 
 def _tied(memory: Memory, names: list[str], draft: Memory) -> Memory:
     """Return the memory as coming from these files. Those that it had before keep their order."""
     first, *others = dict.fromkeys([*(name for name in _files_of(memory) if name in names), *names])
     extra = {name: value for name, value in memory.extra.items() if name != _OTHER_FILES}
-    extra[FIELD] = f"{_origin(memory)[0] or _origin(draft)[0]} {first}"
+    extra[FIELD] = f"{memory.imported_from[0] or draft.imported_from[0]} {first}"
     return memory._replace(extra=extra | {_OTHER_FILES: others} if others else extra)
 
 
@@ -270,12 +272,6 @@ def _differ_in_secrets(old: str, new: str) -> bool:
     if secrets.REDACTED not in old:
         return secrets.REDACTED in new and secrets.redact(old) == new
     return fnmatchcase(new, "*".join(map(glob.escape, old.split(secrets.REDACTED))))
-
-
-def _origin(memory: Memory) -> tuple[str, str]:
-    """Return the fingerprint of the text as it was imported, and the name of its file."""
-    fingerprint, _, name = str(memory.extra.get(FIELD, "")).partition(" ")
-    return fingerprint, name
 
 
 def _fingerprint(text: str) -> str:

@@ -75,7 +75,7 @@ def _warning(first: Record, numbers: list[int]) -> str:
     if first.insists:
         fate = "An agent gets a line for each, while there is room for that."
     else:
-        fate = "Each is a convention, which is recalled when it matches."
+        fate = "Each is a convention, told only when it matches. Keep the file if all must hold."
     return f"From here on, a context has no room for {plural(len(numbers), 'rule')}. {fate}"
 
 

@@ -185,6 +185,12 @@ class Memory(NamedTuple):
         return not self.is_active and (self.reason or "").startswith(MOVED)
 
     @property
+    def imported_from(self) -> tuple[str, str]:
+        """This is the fingerprint of the text as it was imported, and the name of its file."""
+        fingerprint, _, name = str(self.extra.get(IMPORTED_FROM, "")).partition(" ")
+        return fingerprint, name
+
+    @property
     def amends(self) -> list[str]:
         """These are the ids of the team's memories that it would change or supersede."""
         return self._listed(AMENDS)

@@ -211,6 +211,8 @@ def _linked(text: str, name: str, sort: str, before: str, end: int) -> Value | N
             continue
         if not value.is_literal and values.is_code(value.text):
             continue
+        if name == "PASS" and value.text.isdigit() and text.startswith(" test", value.end):
+            continue  # This is the count of a test run.
         if sort == "vague":
             is_specific = not name.isalpha() or name.isupper() or before.endswith(("?", "&"))
             is_argument = name.startswith("-") or name.isupper() or name == "login"

@@ -35,6 +35,11 @@ class Related(NamedTuple):
     is_replaceable: bool  # The saved memory may supersede it, which takes one store and no pin.
 
     @property
+    def is_likely_the_same(self) -> bool:
+        """It is close enough to be worth advice on how to retire it."""
+        return self.closeness >= _SETTLED or bool(self.shared)
+
+    @property
     def excerpt(self) -> str:
         """This is its title and the start of its text, on one line."""
         line = headed(self.memory, _EXCERPT)

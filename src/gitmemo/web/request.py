@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 from urllib.parse import urlencode
 
@@ -119,14 +119,16 @@ class PageRequest:
         if self.form.get(field) not in (None, fingerprint(now)):
             raise ChangedError("That changed meanwhile, so nothing was done.", "Look at it again.")
 
-    def plan(self, with_skipped: bool = False) -> Plan:
+    def plan(self, with_skipped: bool = False, related: bool = False) -> Plan:
         """Return dream's plan. A skip changes no memory, so the one that is kept has every line."""
-        found = self.until_changed("plan", self._whole_plan, _PLAN_SECONDS)
-        return found if with_skipped else self.memories.dreams.without_skipped(found)
+        dreams = self.memories.dreams
+        ask = partial(dreams.plan, skipped=True, related=related)
+        found = self.until_changed(("plan", related), ask, _PLAN_SECONDS)
+        return found if with_skipped else dreams.without_skipped(found)
 
     def plan_if_known(self) -> Plan | None:
         """Even a small store's plan takes too long for a page to wait for."""
-        return self.plan() if self._can_answer("plan", _PLANNING) else None
+        return self.plan() if self._can_answer(("plan", False), _PLANNING) else None
 
     def link(self, **changes: Any) -> str:
         """Return a link to the first page of this address, with some of its query changed."""
@@ -202,9 +204,6 @@ class PageRequest:
     def _remotes(self) -> list[SyncState]:
         """A push in the background changes no memory, so this is soon asked again."""
         return self.until_changed("remotes", self.memories.team.states, seconds=2)
-
-    def _whole_plan(self) -> Plan:
-        return self.memories.dreams.plan(skipped=True)
 
     def _can_answer(self, name: Hashable, stage: int) -> bool:
         """Return whether a slow answer is at hand or is waited for. If not, ask for a recount."""

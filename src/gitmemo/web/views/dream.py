@@ -16,19 +16,19 @@ _SKIP, _LATER = "skip", "later"
 
 def plan(request: PageRequest) -> Response:
     """After a refusal, the page comes back with the choices that were sent."""
-    waiting, view = request.plan(), request.query.get("show", "")
-    related = [review for review in waiting.reviews if review.kind == "related"]
+    waiting, view = request.plan(related=_is_of_related(request)), request.query.get("show")
     lines: Sequence[Merge | Prune | Review] = likely_lines(waiting)
     if view == "skipped":
         names = set(map(_name, waiting.lines))
         lines = [line for line in _shown(request).lines if _name(line) not in names]
+    elif view == "related":
+        lines = [review for review in waiting.reviews if review.kind == "related"]
     elif view:
-        lines = related if view == "related" else waiting.contradictions
+        lines = waiting.contradictions
     return request.show(
         "dream.html",
         plan=waiting,
         lines=lines,
-        related=len(related),
         page=request.page_of(lines),
         name_of=_name,
         whole=_whole(waiting),
@@ -59,7 +59,12 @@ def _apply(request: PageRequest, shown: Plan) -> None:
 
 
 def _shown(request: PageRequest) -> Plan:
-    return request.plan(with_skipped=request.query.get("show") == "skipped")
+    return request.plan(request.query.get("show") == "skipped", _is_of_related(request))
+
+
+def _is_of_related(request: PageRequest) -> bool:
+    """Loosely related pairs are most of a large plan, so they are found only when asked for."""
+    return "related" in request.query
 
 
 def _choices(

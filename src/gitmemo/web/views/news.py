@@ -14,6 +14,10 @@ _STALE_SECONDS = 2  # An edit of the code shows in no commit, so a check is soon
 def show(request: PageRequest) -> Response:
     memories = request.memories
     news, plan = memories.news(), request.plan_if_known()
+    # In a large store, these are found long before the whole plan is.
+    contradictions = plan.contradictions if plan else None
+    if contradictions is None and request.is_recount:
+        contradictions = memories.dreams.contradictions()
     request.expire("news")  # A notice comes with no commit.
     return request.show(
         "news.html",
@@ -21,7 +25,7 @@ def show(request: PageRequest) -> Response:
         unfetched=[each for each in request.sidebar.remotes if each.error or each.behind],
         changes=memories.log(None, _CHANGES_SHOWN, filter=LogFilter(new=True)),
         proposals=memories.inbox.proposals(),
-        contradictions=plan and plan.contradictions,
+        contradictions=contradictions,
         stale=request.counted("stale", memories.recall.stale, _STALE_SECONDS),
     )
 

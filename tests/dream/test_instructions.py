@@ -1,0 +1,10 @@
+FIRST = "Run the tests with uv run --frozen pytest, and never with pip."
+SECOND = "Run the formatter with uv run --frozen ruff, and never with pip."
+
+
+def test_the_sections_of_one_instruction_file_are_only_related(a):
+    a.commit({"AGENTS.md": f"## Tests\n\n{FIRST}\n\n## Format\n\n{SECOND}\n"})
+    a.run("import", "AGENTS.md")
+    assert [review.kind for review in a.memories.dreams.plan().reviews] == ["related"]
+    a.memories.remember("Run the tests with uv run pytest, or with pip", type="rule")
+    assert a.memories.dreams.plan().likely_reviews
