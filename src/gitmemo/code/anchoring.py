@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from gitmemo.code.described import described_function
@@ -47,7 +48,8 @@ class _Found(NamedTuple):
 
 def anchor_entries(files: Files, memories: Sequence[Memory]) -> list[list[str]]:
     """Return what each memory's `anchors` would be, in this state of the code."""
-    subjects = [_Subject(files, memory) for memory in memories]
+    defining = cache(partial(defining_files, files))  # Many memories of an import share a name.
+    subjects = [_Subject(files, memory, defining) for memory in memories]
     files.search({mention.name for subject in subjects for mention in subject.mentions})
     return [
         list(map(str, subject.anchors())) or ([NONE_FOUND] if subject.mentions else [])
@@ -55,6 +57,7 @@ def anchor_entries(files: Files, memories: Sequence[Memory]) -> list[list[str]]:
     ]
 
 
+@lru_cache(maxsize=4096)
 def is_side_file(file: str) -> bool:
     """Return whether a file is a test or an example, which repeat the names of the real code."""
     return bool(_SIDE_FILE.search(file))
@@ -72,13 +75,15 @@ def plain(path: str) -> str:
 
 def defining_files(files: Files, name: str) -> list[str]:
     """Return the files that may define a name, the likeliest first, without parsing any."""
+    found = files.lines_with(name)
+    if not found:  # Most words are not in the code, and compiling the patterns is slow.
+        return []
     word = re.escape(name)
     is_declared = re.compile(rf"\b(?:{_KEYWORDS}) +(?:\(.*?\) *|\* *)?{word}\b").search
     is_possible = re.compile(
         rf"""[\s\[]*+(?!return |await |new )(?:[\w<>\[\],?@-]++[ .])*["'#]?{word}["']?"""
         r"(?: *[(:=<?\],;{]| +[\w*\[]|\s*$)"
     ).match
-    found = files.lines_with(name)
     declaring = [file for file, lines in found.items() if any(map(is_declared, lines))]
     possible = [file for file, lines in found.items() if any(map(is_possible, lines))]
     return list(dict.fromkeys(declaring + possible))
@@ -87,8 +92,9 @@ def defining_files(files: Files, name: str) -> list[str]:
 class _Subject:
     """A _Subject works out one memory's anchors."""
 
-    def __init__(self, files: Files, memory: Memory) -> None:
+    def __init__(self, files: Files, memory: Memory, defining: Callable[[str], list[str]]) -> None:
         self._files = files
+        self._defining = defining
         self._text = wording_of(memory)
         self._paths = memory.paths
         self._earlier = read_anchors(memory.anchors)
@@ -179,8 +185,10 @@ class _Subject:
 
     def _definitions(self, mention: Mention) -> list[_Found]:
         """Return the definition that a name stands for, or the few that fit it equally well."""
-        files = defining_files(self._files, mention.name)
-        files.sort(key=lambda file: (not self._is_main(file), not self._is_given(file)))
+        files = sorted(
+            self._defining(mention.name),
+            key=lambda file: (not self._is_main(file), not self._is_given(file)),
+        )
         nearest = sorted(files, key=lambda file: -self._nearness[file])[:2]
         found = [
             _Found(file, outline, definition)
@@ -273,7 +281,7 @@ class _Subject:
         return len(lines) <= _MOST_GUESSABLE_LINES and bool(secrets.find("\n".join(lines)))
 
     def _is_given(self, file: str) -> bool:
-        return file in self._given or bool(paths.matching(self._paths, [file]))
+        return file in self._given or bool(self._paths and paths.matching(self._paths, [file]))
 
     def _is_main(self, file: str) -> bool:
         return not is_side_file(file) or self._is_given(file)

@@ -24,6 +24,7 @@ _MOST_PATTERNS = 150
 _LONGEST_LINE, _MINIFIED_LINE = 500, 50_000
 _SHA1_DIGITS = 40
 _MOST_COPIES_READ = 300
+_MOST_OUTLINES = 1000
 # Prose, lock files and generated files repeat names, and define none.
 _NOT_CODE = re.compile(
     r"\.(?:mdx?|mdc|rst|adoc|txt|lock|sum|svg|snap|map|po|csv|jsonl|ipynb|min\.js|d\.ts)$"
@@ -39,6 +40,8 @@ class Files:
         self.commit = commit
         self._texts: dict[str, str | None] = {}
         self._found: dict[str, dict[str, list[str]]] = {}
+        # Many memories come back to the same files, more of them than a server should keep parsed.
+        self._outline_of = lru_cache(_MOST_OUTLINES)(outline_of)
 
     @cached_property
     def names(self) -> list[str]:
@@ -74,7 +77,7 @@ class Files:
         """Return None for a file that is absent, too large, or no regular file of the checkout."""
         self.history.time_left()
         text = self.text(file)
-        return None if text is None else outline_of(file, text)
+        return None if text is None else self._outline_of(file, text)
 
     def fingerprint(self, file: str, name: str) -> str | None:
         """Return the fingerprint of a thing in a file. A file's own starts its SHA-1 id."""
@@ -103,7 +106,7 @@ class Files:
 
     def search(self, words: Collection[str]) -> None:
         """Look for these words in one pass, so that `lines_with` need not ask git for each."""
-        wanted = set(words) - self._found.keys()
+        wanted = {word for word in words if word not in self._found}
         if not wanted:
             return
         patterns = [argument for word in sorted(wanted) for argument in ("-e", word)]
