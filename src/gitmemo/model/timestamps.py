@@ -36,6 +36,7 @@ def to_seconds(timestamp: str) -> float:
     return datetime.fromisoformat(timestamp).timestamp()
 
 
+@lru_cache(maxsize=256)  # Most memories were last updated when they were created.
 def parse(text: str) -> str:
     """Read any unambiguous spelling of a date. One with no zone is UTC."""
     from datetime import UTC, datetime
