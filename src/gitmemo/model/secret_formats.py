@@ -73,6 +73,7 @@ _UNPREFIXED = r"""(?x)
 _LOOSE_TOKEN = r"""(?x) (?<![^\s"'`*(\[|=:,>]) (?![/.]) (?=[\w+/.~-]{0,60}\d)
     [\w+/~-] [\w+/.~-]{18,400} [\w+/~-] ={0,2}+ (?= [.:]?(?:\s|$) | [\\"'`*)\]|,;<] )
 """
+_SHORTEST_MATCH = 20  # None of the three patterns above matches fewer characters.
 _REACH = 160  # Words that are more characters away say little about a token.
 _SUGGESTION = r"""(?x) (?<!\n)key | token(?!iz) | secret | passw | cred | auth(?!or) | bearer
     | \bapi\b | log\ ?in | \bsign | hmac | crypt | cipher | unlock | otp | [2m]fa\b | akia
@@ -98,6 +99,12 @@ def find_exact(text: str, lower: str) -> Iterator[Span]:
         for match in re.finditer(pattern, text):
             if _has_key_material(match[1]) if kind == "private key" else not _is_sample(match[1]):
                 yield *match.span(1), kind
+
+
+def may_hold_token(text: str) -> bool:
+    """The patterns of tokens are slow and match no space, so try them on the long words alone."""
+    long_words = " ".join([word for word in text.split() if len(word) >= _SHORTEST_MATCH])
+    return any(re.search(pattern, long_words) for pattern in (_LOOSE_TOKEN, _PREFIXED, _UNPREFIXED))
 
 
 def find_tokens(text: str) -> Iterator[Span]:

@@ -10,6 +10,7 @@ from gitmemo.model.text import word_set
 _MANY_DIGITS = r"""(?x) \d (?<![a-z\d]\d) (?!\d{3}-\d\d-\d\d\D)
     (?: (?:[ .-]?\d){5,}+ (?![a-f]) | \d[A-Z]\d\d[A-Z] | (?<=[A-Z]{5}\d) \d{3}[A-Z] )
 """
+_LINE_WITH_DIGITS = r"(?m)^(?:[^\d\n]*+\d){4}.*"
 _START, _END = r"(?<![0-9A-Za-z_/#+-])(?<![0-9]\.)", r"(?![0-9A-Za-z_]|[.-][0-9])"
 _CARD_SHAPE = rf"""(?x) {_START}
     (?: [2-6]\d{{12,18}}
@@ -72,14 +73,20 @@ _BARE_ID = rf"""(?x) {_START}
 def find(text: str, lower: str) -> Iterator[Span]:
     if not re.search(_MANY_DIGITS, text):
         return
-    for match in re.finditer(_CARD_SHAPE, text):
+    # The patterns are slow, and each needs four digits in one line.
+    lines = [line.span() for line in re.finditer(_LINE_WITH_DIGITS, text)]
+
+    def matches(pattern: str, within: str) -> Iterator[re.Match[str]]:
+        return (match for line in lines for match in re.compile(pattern).finditer(within, *line))
+
+    for match in matches(_CARD_SHAPE, text):
         if _is_card(match[0], lower[max(match.start() - 40, 0) : match.start()]):
             yield *match.span(), CARD
-    for match in re.finditer(_BARE_ID, text):
+    for match in matches(_BARE_ID, text):
         before = lower[max(match.start() - 40, 0) : match.start()]
         if not _is_made_up(match[0]) and not re.search(_OTHER_NUMBER, before):
             yield *match.span(), NATIONAL_ID
-    for match in re.finditer(_LABELLED_ID, lower):
+    for match in matches(_LABELLED_ID, lower):
         is_date = re.fullmatch(r"\d{4}-\d\d-\d\d|20\d{6}|\d\d\.\d\d\.\d{4}", match["id"])
         before = lower[max(match.start() - 40, 0) : match.start()]
         is_other = is_date or (match[0].startswith("id") and re.search(_OTHER_NUMBER, before))

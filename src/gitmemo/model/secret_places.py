@@ -17,6 +17,7 @@ _OPENING = r"(?:opens|unlocks?|protected|encrypted|decrypt)[\w ]{0,30}? with "
 _USUAL_USER = r"(?<![\w/.:-])(?:[Aa]dmin(?:istrator)?|root)"
 _CALL = r"(?i:auth\w{0,20}|login|credentials?|connect(?:ion)?|\.sign\w{0,9}|\.verify)(?: ?= ?)?\("
 _ARGUMENT = r"[^(),\n]{1,80}, ?"
+_QUOTED_ARGUMENT = ",' ,\""  # These are cues. A space after the comma is left out of them.
 _MYSQL_TOOLS = "mysql mysqldump mysqladmin mysqlsh mysqlimport mysqlcheck mysqlbinlog mariadb"
 _LABEL = r"[a-z]+(?:[_-][a-z]+)+\d"
 _PORTS = r"[\d.]+(?::\d+)+"
@@ -64,15 +65,15 @@ _LIKELY = (
     ("-u", r" (?:-[uU]|--user(?:name)?)[ =]?\w[\w.@-]{0,80} -[pP] ?(?! ?[\d.:]+\b)"),
     ("user /p:", r" /user:\S{1,80} | /p:(?!\w+=)"),
     ("net", r"\bnet use (?:\w: )?\S{1,80} "),
-    ("(", rf"{_CALL}{_ARGUMENT}(?=[\"'])"),
-    ("(", rf"(?i:connect(?:ion)?)\({_ARGUMENT}{_ARGUMENT}(?=[\"'])"),
+    (_QUOTED_ARGUMENT, rf"{_CALL}{_ARGUMENT}(?=[\"'])"),
+    (_QUOTED_ARGUMENT, rf"(?i:connect(?:ion)?)\({_ARGUMENT}{_ARGUMENT}(?=[\"'])"),
     ("admin administrator root", rf"{_USUAL_USER}(?:`? / |[:/](?![\w-]+[/@.:]|[a-z-]+\d?\b))"),
     (_LOGIN_WORDS, r"(?i)\b(?:log|sign)(?:ged|ed)? ?in as \S{1,60} (?:with|using) "),
     (_LOGIN_WORDS, rf"{_LOGIN}[^\n.]{{0,50}}?[ `(][\w.@-]{{2,60}}(?:`? / |:(?![\d/\s]))"),
     ("opens unlock unlocks protected encrypted decrypt", rf"{_OPENING}(?=\W?[A-Za-z][a-z]\S*\d\d)"),
 )
 # These cues are looked for as they stand, and the others as whole words.
-_MARKS = ("(", ":5432:", "7z", "-u", "/p:")
+_MARKS = (*_QUOTED_ARGUMENT.split(), ":5432:", "7z", "-u", "/p:")
 _TOOL_SUFFIX = r"(?<=\w)[_-]\w+"
 _PLACES = [(word_set(re.sub(_TOOL_SUFFIX, "", cues)), rule) for cues, rule in _SURE + _LIKELY]
 _CUES = frozenset(cue for cues, _ in _PLACES for cue in cues)
@@ -88,11 +89,12 @@ _URL_PASSWORD = r"""(?x)
 
 
 def find(text: str, lower: str, words: list[str]) -> Iterator[Span]:
-    if present := _CUES.intersection(words).union(filter(lower.__contains__, _MARKS)):
+    marks = filter(lower.replace(", ", ",").__contains__, _MARKS)
+    if present := _CUES.intersection(words).union(marks):
         for position, (cues, pattern) in enumerate(_PLACES):
             if not present.isdisjoint(cues):
                 yield from _after(pattern, text, is_sure=position < len(_SURE))
-    if "sqlplus" in text or ("@" in text and re.search(_URL_CUE, text)):
+    if "sqlplus" in text or ("@" in text and re.search(_URL_CUE, text) and _may_hold_url(text)):
         yield from _in_urls(text)
 
 
@@ -109,6 +111,12 @@ def _after(pattern: str, text: str, is_sure: bool) -> Iterator[Span]:
         if (is_sure or is_likely) and not re.fullmatch(_PORTS, value.text):
             covered = secret_names.whole(text, value).end
             yield value.start, covered, "password or token"
+
+
+def _may_hold_url(text: str) -> bool:
+    """The pattern is slow, and without sqlplus it matches only within one word of these kinds."""
+    words = (word for word in text.split() if "@" in word or "jdbc:" in word)
+    return bool(re.search(_URL_PASSWORD, " ".join(words)))
 
 
 def _in_urls(text: str) -> Iterator[Span]:

@@ -121,7 +121,7 @@ def _scan(text: str, shared: bool) -> tuple[list[Secret], list[Span]]:
     others = list(secret_places.find(text, lower, words))
     if _SHORTEST_TOKEN in shape.translate(_ONE_SHAPE) or "-----" in text:
         exact += secret_formats.find_exact(text, lower)
-        if b"0" in shape or b"aA" in shape:
+        if (b"0" in shape or b"aA" in shape) and secret_formats.may_hold_token(text):
             others += secret_formats.find_tokens(text)
             loose += secret_formats.find_loose_tokens(text, lower)
     if _has_name(notable, words, is_camel_case=b"aA" in shape):
