@@ -8,6 +8,10 @@ from gitmemo.git.checkout import Author
 from gitmemo.git.objects import BRANCH_REF, EMPTY_TREE, Entry, FileContent
 from gitmemo.git.run import Git, encode
 
+# git sets zlib up anew for each file. Unless told otherwise, glibc hands that memory back to the
+# system each time, which makes a large commit four times as slow.
+_KEEP_HEAP = {"MALLOC_TRIM_THRESHOLD_": str(4 << 20)}
+
 
 class NewCommit(NamedTuple):
     signature: str  # It is a name, an address and a time, as git writes them.
@@ -56,7 +60,7 @@ def write_commits(git: Git, parent: str, commits: Sequence[NewCommit], ref: str)
                 stream += [encode(f"M 100644 inline {_quoted(path)}\n"), _data(change)]
         stream.append(b"\n")
     stream.append(b"get-mark :1\ndone\n")
-    output = git.run("fast-import", "--quiet", "--done", stdin=b"".join(stream))
+    output = git.run("fast-import", "--quiet", "--done", stdin=b"".join(stream), env=_KEEP_HEAP)
     return output.decode().strip()
 
 
