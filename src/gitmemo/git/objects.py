@@ -89,9 +89,28 @@ def with_contents(git: Git, entries: Collection[Entry]) -> Iterator[Entry]:
     def has_content(entry: Entry) -> bool:
         return entry.is_regular and entry.oid in sizes and sizes[entry.oid] <= MAX_FILE_BYTES
 
-    contents = _contents_of(git, [entry.oid for entry in entries if has_content(entry)])
+    contents = contents_of(git, [entry.oid for entry in entries if has_content(entry)])
     for entry in entries:
         yield Entry(entry.mode, entry.oid, next(contents) if has_content(entry) else None)
+
+
+def contents_of(git: Git, oids: Sequence[str]) -> Iterator[bytes]:
+    """Yield each blob as git prints it. One process reads all, since it caches their deltas."""
+    if not oids:
+        return
+    with git.start("cat-file", "--batch-command", "--buffer") as process:
+        assert process.stdin and process.stdout
+        # git answers nothing before "flush", so neither side can block the other.
+        with suppress(BrokenPipeError):
+            process.stdin.writelines(f"contents {oid}\n".encode() for oid in oids)
+            process.stdin.write(b"flush\n")
+            process.stdin.close()
+        for oid in oids:
+            size = process.stdout.readline().rstrip().rpartition(b" ")[2]
+            content = process.stdout.read(int(size)) if size.isdigit() else None
+            if content is None or process.stdout.read(1) != b"\n":
+                raise GitError(f"git cannot read the object {oid} in {git.folder}")
+            yield content
 
 
 def as_arguments(paths: Collection[str]) -> Collection[str]:
@@ -183,23 +202,4 @@ def _listing(
 
 def _read_sized(git: Git, sizes: Mapping[str, int], limit: int) -> dict[str, bytes]:
     oids = [oid for oid, size in sizes.items() if size <= limit]
-    return dict(zip(oids, _contents_of(git, oids), strict=True))
-
-
-def _contents_of(git: Git, oids: Sequence[str]) -> Iterator[bytes]:
-    """Yield each blob as git prints it. One process reads all, since it caches their deltas."""
-    if not oids:
-        return
-    with git.start("cat-file", "--batch-command", "--buffer") as process:
-        assert process.stdin and process.stdout
-        # git answers nothing before "flush", so neither side can block the other.
-        with suppress(BrokenPipeError):
-            process.stdin.writelines(f"contents {oid}\n".encode() for oid in oids)
-            process.stdin.write(b"flush\n")
-            process.stdin.close()
-        for oid in oids:
-            size = process.stdout.readline().rstrip().rpartition(b" ")[2]
-            content = process.stdout.read(int(size)) if size.isdigit() else None
-            if content is None or process.stdout.read(1) != b"\n":
-                raise GitError(f"git cannot read the object {oid} in {git.folder}")
-            yield content
+    return dict(zip(oids, contents_of(git, oids), strict=True))

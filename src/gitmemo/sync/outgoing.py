@@ -74,8 +74,8 @@ def _secrets(
     store: Store, synced: str | None, head: str, messages: list[str]
 ) -> Iterator[tuple[str, Secret]]:
     paths = blobs_in(store.git, head, [synced] if synced else [])
-    contents = objects.read_blobs(store.git, paths, ANY_SIZE)
-    texts = ((paths[oid], content.decode(errors="replace")) for oid, content in contents.items())
+    files = zip(paths.values(), objects.contents_of(store.git, list(paths)), strict=True)
+    texts = ((path, content.decode(errors="replace")) for path, content in files)
     seen = set()
     for path, text in chain(texts, ((_IN_MESSAGE, message) for message in messages)):
         for secret in secrets.find(text, shared=store.is_teams):

@@ -43,7 +43,7 @@ class Sendable:
         paths = objects.changed_paths(store.git, self._bases[0], store.head)
         paths.update(change.path for commit in self._commits for change in commit.changes)
         self._sent = [store.served(base, paths) for base in self._bases]
-        self._present = objects.read_files(store.git, store.head, paths)
+        self._head, self._present = store.head, objects.list_files(store.git, store.head, paths)
         self.withheld: list[Memory] = []  # These memories stay here, whole.
         self.unnamed: dict[str, list[str]] = defaultdict(list)  # These go without their branch.
         self.taken_back: list[Memory] = []  # These versions of memories do not go.
@@ -135,7 +135,7 @@ class Sendable:
     def _put(self, memory: Memory, form: Memory) -> None:
         self.memories[form.id] = form
         if form != memory:
-            content = self._present[memory.file].content or b""
+            content = self._contents[memory.file].content or b""
             self._files[memory.file] = None
             self._files[form.file] = memory_file.rewrite(content, memory, form)
             self._homes[memory.file] = form.file
@@ -224,6 +224,11 @@ class Sendable:
         return new.format(not self._store.settings.ci)
 
     @cached_property
+    def _contents(self) -> dict[str, Entry]:
+        """The present files are read only if one of them has a past, or must go in another form."""
+        return objects.read_files(self._store.git, self._head, self._present)
+
+    @cached_property
     def _by_path(self) -> dict[str, Memory]:
         return {memory.file: memory for memory in self.memories.values()}
 
@@ -246,7 +251,7 @@ class Sendable:
 
     def _content(self, path: str) -> bytes:
         file = self._files.get(path)
-        return (file.content if isinstance(file, Entry) else file) or b""
+        return (self._contents[path].content if isinstance(file, Entry) else file) or b""
 
 
 def _latest_shared(store: Store, commits: Sequence[str]) -> list[str]:
