@@ -63,7 +63,8 @@ class Exchange(PublicPart):
     def export(self, filter: Filter = _EVERYTHING) -> Iterator[str]:
         """Return JSON Lines, the oldest memory first."""
         memories = reversed(self._workspace.select(filter))
-        return (json.dumps(memory.to_json(), ensure_ascii=False) for memory in memories)
+        encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+        return (encode(memory.to_json()) for memory in memories)
 
     def digest(self, filter: Filter = _EVERY_ACTIVE) -> str:
         from gitmemo.formats.export import render_digest

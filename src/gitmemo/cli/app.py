@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
 from typing import Any
 
 from gitmemo import Memories
@@ -18,6 +19,7 @@ from gitmemo.model.memory import Memory
 from gitmemo.model.progress import Progress
 from gitmemo.model.text import one_line, printable
 
+_LINES_AT_ONCE = 1000
 _QUIET_SECONDS = 0.3  # A shorter job needs no bar.
 # Styles travel as private marks that users' text cannot hold, and become escape codes only after
 # that text's own control codes are gone.
@@ -63,12 +65,15 @@ class App:
         if self.wants_json:
             self.terminal.write(json.dumps(_plain(value)) + "\n")
             return
-        output = text if isinstance(text, str) else "\n".join(text)
-        if not output:
-            return
         is_tty = self.terminal.output_is_tty
-        show = self.terminal.page if page and is_tty else self.terminal.write
-        show(self._styled(output, is_tty))
+        lines = iter([text] if isinstance(text, str) else text)
+        # Styling copies a text several times over, so a long one is styled in parts.
+        parts: list[str] = []
+        while some := list(islice(lines, _LINES_AT_ONCE)):
+            parts.append(self._styled("\n".join(some), is_tty))
+        if parts not in ([], ["\n"]):
+            show = self.terminal.page if page and is_tty else self.terminal.write
+            show("".join(parts))
 
     def say(self, text: str) -> None:
         """Print a remark. It goes to stderr, so that JSON stays alone on stdout."""

@@ -4,7 +4,8 @@ import json
 import os
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import click
@@ -18,6 +19,7 @@ from gitmemo.model.memory import Memory, store_kind
 from gitmemo.model.text import one_line, plural, printable
 
 _MAX_LISTED = 20
+_LINES_AT_ONCE = 1000
 
 
 @command("import", asks=True)
@@ -95,11 +97,10 @@ def export(app: App, kind: str | None, output: str | None, **filters: Any) -> No
         app.answer(result, f"Wrote {plural(written)} to {path}{rest}")
     elif kind == "markdown":
         text = exchange.digest(chosen)
-        _deliver(app, text, output, {"text": text})
+        _deliver(app, [text], output, lambda: {"text": text})
     else:
-        lines = list(exchange.export(chosen._replace(everything=True)))
-        as_json = [json.loads(line) for line in lines] if app.wants_json else None
-        _deliver(app, "".join(f"{line}\n" for line in lines), output, as_json)
+        lines = exchange.export(chosen._replace(everything=True))
+        _deliver(app, _in_parts(lines), output, lambda: list(map(json.loads, lines)))
 
 
 @command("bridge")
@@ -177,15 +178,24 @@ def _kind_of(output: str) -> str:
     return "markdown" if name.endswith(".md") else "jsonl"
 
 
-def _deliver(app: App, text: str, output: str | None, as_json: Any) -> None:
+def _in_parts(lines: Iterator[str]) -> Iterator[str]:
+    """Join the lines a few at a time, so that a large export is never held whole."""
+    while some := list(islice(lines, _LINES_AT_ONCE)):
+        yield "\n".join(some) + "\n"
+
+
+def _deliver(
+    app: App, parts: Iterable[str], output: str | None, as_json: Callable[[], Any]
+) -> None:
     if output:
         with open(output, "w", encoding="utf-8", newline="\n") as file:
-            file.write(text)
+            file.writelines(parts)
         app.answer({"file": output}, f"Wrote {output}")
     elif app.wants_json:
-        app.answer(as_json, "")
+        app.answer(as_json(), "")
     else:
-        app.terminal.write(printable(text) if app.terminal.output_is_tty else text)
+        for part in parts:
+            app.terminal.write(printable(part) if app.terminal.output_is_tty else part)
 
 
 def _summary(report: ImportReport, dry_run: bool) -> Iterator[str]:
