@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from gitmemo.model.markup import visible
@@ -154,14 +154,15 @@ def _days_between(earlier: str, later: str) -> int:
 
 def _passage_length(text: str) -> int:
     """Return how many of this text's characters say as much as a passage of English."""
-    if text.isascii():
+    if text.isascii() or max(text) < "\u3041":
         return _PASSAGE_LENGTH
     dense = sum("\u3041" <= character <= "\ud7a3" for character in text)
     letters = len(text) + dense * (_LETTERS_IN_A_SYLLABLE - 1)
     return round(_PASSAGE_LENGTH * len(text) / letters)
 
 
-def _bounded(sentence: str, length: int) -> Iterator[str]:
+def _bounded(sentence: str, length: int) -> list[str]:
     """Cut a sentence that is too long into pieces, at spaces where it has any."""
-    for piece in re.finditer(rf"\S.{{0,{length}}}(?!\S)|\S{{1,{length}}}", sentence):
-        yield piece[0]
+    if len(sentence) <= length:
+        return [sentence.lstrip()] if sentence.strip() else []
+    return re.findall(rf"\S.{{0,{length}}}(?!\S)|\S{{1,{length}}}", sentence)

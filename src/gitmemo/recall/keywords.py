@@ -122,9 +122,10 @@ def follow(catalog: Catalog) -> int:
         )
         while batch := added.fetchmany(2000):
             memories = {row: to_memory(text, fields) for row, text, fields in batch}
-            words = ((row, _indexed_terms(memory)) for row, memory in memories.items())
+            texts = {row: searchable_text(memory) for row, memory in memories.items()}
+            words = ((row, _indexed_terms(texts[row], memory)) for row, memory in memories.items())
             database.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", words)
-            contents = ((row, content_of(memory)) for row, memory in memories.items())
+            contents = ((row, _digest(text)) for row, text in texts.items())
             database.executemany("INSERT INTO contents VALUES (?, ?)", contents)
         size = catalog.count()
         catalog.set_meta("keywords", (_VERSION, catalog.last_row, size))
@@ -148,7 +149,11 @@ def rarest(by_rarity: list[str], frequency: Callable[[str], int]) -> list[str]:
 
 
 def content_of(memory: Memory) -> int:
-    digest = blake2b(searchable_text(memory).encode(errors="replace"), digest_size=8).digest()
+    return _digest(searchable_text(memory))
+
+
+def _digest(text: str) -> int:
+    digest = blake2b(text.encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
 
 
@@ -157,7 +162,7 @@ def _any_of(terms: Sequence[str]) -> str:
     return " OR ".join(f'"{term}"' for term in terms)
 
 
-def _indexed_terms(memory: Memory) -> str:
-    first, *others = passages(searchable_text(memory))
+def _indexed_terms(text: str, memory: Memory) -> str:
+    first, *others = passages(text)
     labelled = " ".join([first, *memory.tags, memory.key or "", *memory.paths])
     return PASSAGE_BREAK.join(f" {' '.join(terms(passage))} " for passage in (labelled, *others))

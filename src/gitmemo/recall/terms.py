@@ -4,6 +4,7 @@ import functools
 import re
 import unicodedata
 from collections.abc import Collection
+from itertools import chain
 
 from gitmemo.model.words import FUNCTION_WORDS, IDENTIFIER_PART, stemmer
 from gitmemo.recall.foreign_words import FOREIGN, LANGUAGES, RUSSIAN
@@ -50,7 +51,7 @@ def terms(text: str) -> list[str]:
         words = re.findall(_ASCII_WORD, text)
     else:
         words = re.findall(_ANY_WORD, unicodedata.normalize("NFKC", text))
-    return [term for word in words for term in _word_terms(word)]
+    return list(chain.from_iterable(map(_word_terms, words)))
 
 
 def is_minor(term: str) -> bool:
