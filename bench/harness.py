@@ -4,6 +4,7 @@ import gzip
 import itertools
 import json
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -17,10 +18,24 @@ from gitmemo import Memories
 GITMEMO = str(Path(sys.executable).with_name("gitmemo"))
 MODEL_CACHE = os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
 BARE_PYTHON = [sys.executable, "-c", "pass"]
+# Such variables would lead `install` and `bridge` out of the scratch folder, to real settings.
+HOSTS_OWN = (
+    "CLAUDE",
+    "CODEX_",
+    "COPILOT_",
+    "CURSOR_",
+    "DSH_",
+    "GEMINI_",
+    "OPENCODE_",
+    "XDG_CONFIG",
+)
 
 
-def read_notes(path, count=None):
-    """Records of a JSON Lines file, plain or gzipped. To reach `count`, pairs are joined."""
+def read_notes(path, count=None, size=None):
+    """Records of a JSON Lines file, plain or gzipped. To reach `count`, pairs are joined.
+
+    With a `size`, each is lengthened with others, to about that many bytes on average.
+    """
     with (gzip.open if str(path).endswith(".gz") else open)(path, "rt", encoding="utf-8") as lines:
         notes = [json.loads(line) for line in lines if line.strip()]
     joined = (
@@ -28,7 +43,20 @@ def read_notes(path, count=None):
         for step in itertools.count(1)
         for position, note in enumerate(notes)
     )
-    return list(itertools.islice(itertools.chain(notes, joined), count or len(notes)))
+    chosen = list(itertools.islice(itertools.chain(notes, joined), count or len(notes)))
+    if size is None:
+        return chosen
+    texts, chance = [note["text"] for note in notes], random.Random(0)
+    return [note | {"text": lengthened(note["text"], size, texts, chance)} for note in chosen]
+
+
+def lengthened(text, size, others, chance):
+    """Add some of the `others` to a text, for as long as that brings it nearer to `size` bytes."""
+    while True:
+        addition = f"\n\n{chance.choice(others)}"
+        if len(text.encode()) + len(addition.encode()) / 2 > size:
+            return text
+        text += addition
 
 
 def write_notes(path, notes):
@@ -60,7 +88,8 @@ class Project:
 
     @property
     def environment(self):
-        return {**os.environ, **self.settings}
+        inherited = {n: value for n, value in os.environ.items() if not n.startswith(HOSTS_OWN)}
+        return inherited | self.settings
 
     def git(self, *arguments):
         return self.execute(["git", *arguments])
@@ -88,15 +117,22 @@ class Project:
         os.environ.update(self.settings)
         return Memories.open(self.folder, **options)
 
-    def peak_megabytes(self, *arguments):
-        """Peak resident memory of one command, or of its largest child."""
+    def time_and_peak(self, *arguments):
+        """Milliseconds of one command, and the peak resident MB of it or of its largest child."""
+        # A child of this process would count our own memory as its peak.
         measure = (
-            "import resource, subprocess, sys;"
+            "import resource, subprocess, sys, time;"
+            "start = time.perf_counter();"
             "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+            "seconds = time.perf_counter() - start;"
+            "print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
         )
-        peak = int(self.execute([sys.executable, "-c", measure, GITMEMO, *map(str, arguments)]))
-        return peak / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+        output = self.execute([sys.executable, "-c", measure, GITMEMO, *map(str, arguments)])
+        seconds, peak = map(float, output.split())
+        return seconds * 1000, peak / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+
+    def peak_megabytes(self, *arguments):
+        return self.time_and_peak(*arguments)[1]
 
 
 @contextmanager
