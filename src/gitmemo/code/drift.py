@@ -31,7 +31,9 @@ class Comparison:
         self._commits: dict[str, Files] = {}
 
     def at(self, commit: str) -> Files:
-        return self._commits.setdefault(commit, Files(self.history, commit))
+        if commit not in self._commits:
+            self._commits[commit] = Files(self.history, commit)
+        return self._commits[commit]
 
     def drifts(self, memory: Memory, anchors: Sequence[Anchor]) -> list[Drift]:
         states: dict[tuple[str, str], list[Anchor]] = defaultdict(list)

@@ -57,16 +57,20 @@ def mentions(text: str) -> list[Mention]:
     spans = list(re.finditer(_CODE_SPAN, text))
     files = {name for name in paths.file_names(text) if re.search(_FILE_ENDING, name)}
     found: dict[tuple[str, ...], Mention] = {}
+    is_shaped = re.compile(f"{_CODE_SHAPE}|{_DOTTED}").search
     for match in re.finditer(_NAME, text):
-        spelled, start, end = match[0], match.start(), match.end()
+        spelled, (start, end) = match[0], match.span()
+        if len(spelled) <= 2 or spelled in files:
+            continue
         while spans and spans[0].end() <= start:
             del spans[0]
         span = spans[0] if spans and spans[0].start() < start else None
+        is_called = text.startswith("(", end) and not text.startswith("(s)", end)
+        if not (span or is_called or is_shaped(spelled)):
+            continue
         is_in_command = bool(span and re.match(_COMMAND, span[0]))
         is_program = is_in_command and text[start - 1] == "`"
-        is_called = text.startswith("(", end) and not text.startswith("(s)", end)
-        is_code = span or is_called or re.search(f"{_CODE_SHAPE}|{_DOTTED}", spelled)
-        if is_code and len(spelled) > 2 and spelled not in files and not is_program:
+        if not is_program:
             *qualifiers, name = parts = tuple(re.split(r"\.|#|::", spelled))
             found.setdefault(parts, Mention(name, tuple(qualifiers), is_in_command))
         if len(found) == _MOST:

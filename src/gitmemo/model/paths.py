@@ -104,7 +104,9 @@ def is_sweeping(pattern: str) -> bool:
 
 def file_names(text: str) -> list[str]:
     """Return the words of a text that could name a file or a folder."""
-    words = (word.rstrip(".") for word in re.findall(_FILE_NAME, text))
+    # Most of a long text is words that could be no name, and the pattern is slow.
+    likely = [word for word in text.split() if "." in word or "/" in word or "file" in word]
+    words = (word.rstrip(".") for word in re.findall(_FILE_NAME, " ".join(likely)))
     is_name = re.compile(r"[^/]/|\.[A-Za-z]\w*$|^[A-Z][a-z]+file$").search
     names = dict.fromkeys(word for word in words if is_name(word) and "//" not in word)
     return list(names)[:_MAX_NAMES]
