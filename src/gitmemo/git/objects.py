@@ -18,6 +18,7 @@ _EMPTY_TREES = {
 }
 REGULAR = "100644"
 _MAX_PATHS_AS_ARGUMENTS = 100  # Windows allows a command 32,000 characters.
+_USUAL_PATH = re.compile(r"memories/[a-z0-9]/[a-z0-9-]{1,200}\.md")
 _REFUSED_ON_WINDOWS = frozenset('\\:"<>|?*')
 
 BRANCH = "gitmemo"
@@ -147,6 +148,8 @@ def is_ancestor(git: Git, old: str, new: str) -> bool:
 
 def is_safe_path(path: str) -> bool:
     """Return whether a path stays inside the store on any system, and clear of its own names."""
+    if _USUAL_PATH.fullmatch(path):  # A pull asks this several times of every file.
+        return True
     parts = path.lower().split("/")
     takes_folder_name = parts[0] == "memories" and len(path) <= len("memories/x")
     takes_settings_name = parts[0] == "gitmemo.yaml" and path != "gitmemo.yaml"

@@ -147,7 +147,9 @@ class TreeMerge:
                 )
 
     def _free_path(self, memory: Memory) -> str:
-        candidates = (memory.file, memory_file.new_path(memory), aside(f"memories/{memory.id}.md"))
+        if memory.file not in self._files:
+            return memory.file
+        candidates = (memory_file.new_path(memory), aside(f"memories/{memory.id}.md"))
         return next(path for path in candidates if path not in self._files)
 
     def _stage(self, memory: Memory) -> None:
