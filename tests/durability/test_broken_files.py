@@ -200,3 +200,13 @@ def test_many_broken_files_cost_no_more_git_than_a_few_and_are_not_read_again(a,
     commands.clear()
     a.memories.team.sync(push=False)
     assert ("rev-list", "--topo-order") not in [words[1:-1] for words in commands]
+
+
+def test_a_pull_of_many_files_serves_them_beside_a_broken_one(a, web, pin):
+    git(web.folder, "pull", "--quiet")
+    for number in range(150):
+        (web.folder / f"memories/note-{number}.md").write_text(f"Note {number}\n")
+    push_broken(web, pin)
+    a.memories.sync()
+    assert {f"Note {number}" for number in range(150)} <= set(a.texts())
+    assert_serves(a, pin)

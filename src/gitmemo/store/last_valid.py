@@ -24,7 +24,17 @@ _Versions = dict[str, tuple[Entry, Memory]]
 
 def served(store: Repository, commit: str, paths: Collection[str] | None = None) -> Snapshot:
     """Return a snapshot in which each broken memory has its last valid version."""
-    snapshot = store.snapshot(commit, paths)
+    return _with_stand_ins(store, commit, paths, store.snapshot(commit, paths))
+
+
+def for_catalog(store: Repository, commit: str, paths: Collection[str] | None) -> Snapshot:
+    """Return what is `served`, where a valid memory's entry may lack its content."""
+    return _with_stand_ins(store, commit, paths, store.memories_at(commit, paths))
+
+
+def _with_stand_ins(
+    store: Repository, commit: str, paths: Collection[str] | None, snapshot: Snapshot
+) -> Snapshot:
     if broken := set(filter(_may_be_memory, snapshot.unreadable)):
         known = {} if paths is None else _known(store, commit)
         recorded = [(path, entry) for path in sorted(broken) if (entry := known.get(path))]

@@ -17,10 +17,10 @@ def update_catalog(store: Repository, scan: Scan) -> None:
     repaired_paths = [memory.file for memory in repaired.values()]
     if paths is not None:
         paths.update(repaired_paths)
-    committed = last_valid.served(store, scan.head, paths)
+    committed = last_valid.for_catalog(store, scan.head, paths)
     if paths is not None and (namesakes := catalog.files_of(committed.memories) - paths):
         paths |= namesakes
-        committed = last_valid.served(store, scan.head, paths)
+        committed = last_valid.for_catalog(store, scan.head, paths)
     memories = committed.memories | repaired
     with catalog.writing():
         catalog.replace(paths, map(_in_force, memories.values()), committed.problems)

@@ -74,6 +74,7 @@ memories/**/*.md merge=gitmemo
 gitmemo.yaml merge=gitmemo
 """
 _MAX_REPORTED = 5
+_MANY_FILES = 100  # Reading fewer again costs less than one more run of git.
 PROJECTS, ORGS = "projects", "orgs"  # These folders of the home have the teams' stores.
 
 
@@ -163,6 +164,15 @@ class Repository:
     def snapshot(self, commit: str, paths: Collection[str] | None = None) -> Snapshot:
         entries = objects.read_files(self.git, commit, paths)
         return Snapshot(self.kind, entries, parsed=self._parsed if self._is_locked else None)
+
+    def memories_at(self, commit: str, paths: Collection[str] | None) -> Snapshot:
+        """Return a `snapshot` that lacks the contents of the files which were just parsed."""
+        if len(self._parsed) < _MANY_FILES:
+            return self.snapshot(commit, paths)
+        entries = objects.list_files(self.git, commit, paths)
+        unread = [path for path, entry in entries.items() if (path, entry.oid) not in self._parsed]
+        entries |= objects.read_files(self.git, commit, unread)
+        return Snapshot(self.kind, entries, parsed=self._parsed)
 
     @contextmanager
     def locked(self, wait: float = LONG_WAIT) -> Iterator[None]:
