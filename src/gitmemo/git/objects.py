@@ -18,6 +18,7 @@ _EMPTY_TREES = {
 }
 REGULAR = "100644"
 _MAX_PATHS_AS_ARGUMENTS = 100  # Windows allows a command 32,000 characters.
+_USUAL_PATH = re.compile(r"memories/[a-z0-9]/[a-z0-9-]{1,200}\.md")
 _REFUSED_ON_WINDOWS = frozenset('\\:"<>|?*')
 
 BRANCH = "gitmemo"
@@ -89,9 +90,28 @@ def with_contents(git: Git, entries: Collection[Entry]) -> Iterator[Entry]:
     def has_content(entry: Entry) -> bool:
         return entry.is_regular and entry.oid in sizes and sizes[entry.oid] <= MAX_FILE_BYTES
 
-    contents = _contents_of(git, [entry.oid for entry in entries if has_content(entry)])
+    contents = contents_of(git, [entry.oid for entry in entries if has_content(entry)])
     for entry in entries:
         yield Entry(entry.mode, entry.oid, next(contents) if has_content(entry) else None)
+
+
+def contents_of(git: Git, oids: Sequence[str]) -> Iterator[bytes]:
+    """Yield each blob as git prints it. One process reads all, since it caches their deltas."""
+    if not oids:
+        return
+    with git.start("cat-file", "--batch-command", "--buffer") as process:
+        assert process.stdin and process.stdout
+        # git answers nothing before "flush", so neither side can block the other.
+        with suppress(BrokenPipeError):
+            process.stdin.writelines(f"contents {oid}\n".encode() for oid in oids)
+            process.stdin.write(b"flush\n")
+            process.stdin.close()
+        for oid in oids:
+            size = process.stdout.readline().rstrip().rpartition(b" ")[2]
+            content = process.stdout.read(int(size)) if size.isdigit() else None
+            if content is None or process.stdout.read(1) != b"\n":
+                raise GitError(f"git cannot read the object {oid} in {git.folder}")
+            yield content
 
 
 def as_arguments(paths: Collection[str]) -> Collection[str]:
@@ -128,6 +148,8 @@ def is_ancestor(git: Git, old: str, new: str) -> bool:
 
 def is_safe_path(path: str) -> bool:
     """Return whether a path stays inside the store on any system, and clear of its own names."""
+    if _USUAL_PATH.fullmatch(path):  # A pull asks this several times of every file.
+        return True
     parts = path.lower().split("/")
     takes_folder_name = parts[0] == "memories" and len(path) <= len("memories/x")
     takes_settings_name = parts[0] == "gitmemo.yaml" and path != "gitmemo.yaml"
@@ -183,23 +205,4 @@ def _listing(
 
 def _read_sized(git: Git, sizes: Mapping[str, int], limit: int) -> dict[str, bytes]:
     oids = [oid for oid, size in sizes.items() if size <= limit]
-    return dict(zip(oids, _contents_of(git, oids), strict=True))
-
-
-def _contents_of(git: Git, oids: Sequence[str]) -> Iterator[bytes]:
-    """Yield each blob as git prints it. One process reads all, since it caches their deltas."""
-    if not oids:
-        return
-    with git.start("cat-file", "--batch-command", "--buffer") as process:
-        assert process.stdin and process.stdout
-        # git answers nothing before "flush", so neither side can block the other.
-        with suppress(BrokenPipeError):
-            process.stdin.writelines(f"contents {oid}\n".encode() for oid in oids)
-            process.stdin.write(b"flush\n")
-            process.stdin.close()
-        for oid in oids:
-            size = process.stdout.readline().rstrip().rpartition(b" ")[2]
-            content = process.stdout.read(int(size)) if size.isdigit() else None
-            if content is None or process.stdout.read(1) != b"\n":
-                raise GitError(f"git cannot read the object {oid} in {git.folder}")
-            yield content
+    return dict(zip(oids, contents_of(git, oids), strict=True))
