@@ -4,15 +4,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gitmemo.errors import InvalidError
-from gitmemo.model import fields, header, memory_file
+from gitmemo.model import fields, memory_file
 from gitmemo.model.memory import Memory, Rival
 
 PATH = "memories/k/note-k3f9x2ab7q.md"
 BLANK = Memory("k3f9x2ab7q", "Some text", PATH)
 
 
-def parse(lines, body="Some text\n"):
-    return memory_file.parse(PATH, f"---\n{lines}\n---\n{body}".encode())
+def parse(header, body="Some text\n"):
+    return memory_file.parse(PATH, f"---\n{header}\n---\n{body}".encode())
 
 
 @pytest.mark.parametrize("typed", ["2026-05-26", "2026-13-45", "12:30", "012345", "no", "1.10"])
@@ -150,39 +150,3 @@ def test_paths_are_short_portable_and_inside_the_store(text):
 def test_hand_made_files_whose_names_end_alike_get_different_ids():
     paths = ("memories/a-deployment.md", "memories/b-deployment.md")
     assert len({memory_file.parse(path, b"Text").id for path in paths}) == 2
-
-
-PIECES = st.sampled_from(
-    [
-        *"ab1 :,\"'[]#-.*@\\\n\t",
-        "null",
-        "true",
-        "012",
-        "1.5",
-        ", ",
-        ": ",
-        "é",
-        "19:22:37Z",
-    ]
-)
-VALUES = st.lists(PIECES, max_size=4).map("".join)
-SPELLED = VALUES | VALUES.map('"{}"'.format)
-LINES = st.tuples(
-    st.sampled_from(["title", "tags", "own", "null"]),
-    SPELLED | st.lists(SPELLED, max_size=3).map(", ".join).map("[{}]".format),
-).map(": ".join)
-
-
-def loaded(source):
-    try:
-        return header.load(source)
-    except InvalidError as error:
-        return error.message
-
-
-@settings(max_examples=1000, derandomize=True, deadline=None)
-@given(st.lists(LINES, min_size=1, max_size=2))
-def test_a_simple_header_reads_as_libyaml_reads_it(lines):
-    source = "\n" + "\n".join(lines) + "\n"
-    # A comment is nothing simple, so a header that starts with one goes to libyaml.
-    assert loaded(source) == loaded(f"# A comment{source}")

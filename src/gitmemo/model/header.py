@@ -21,15 +21,6 @@ _JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?(e[
 _MISPLACED_HEADER = re.compile(r"(.*\n){1,5}?---[ \t]*\n(?i:id|type|scope|pinned|tags):")
 _TEXT_FIELDS = frozenset(HEADER_FIELDS)
 
-# Nearly all lines that gitmemo writes are this simple: words, a quotation, or a list of those.
-_WORDS = r"\w[\w./@*+-]*+(?:[ :][\w./@*+-]++)*+"
-_QUOTED = r'"[ !#-\[\]-~]*+"'
-_ITEM = re.compile(rf"\w[\w./@*+-]*+|{_QUOTED}", re.ASCII)
-_SIMPLE_LINE = re.compile(
-    rf"^([a-z_]{{1,40}}): ({_WORDS}|{_QUOTED}|\[(?:{_ITEM.pattern})(?:, (?:{_ITEM.pattern}))*+\])$",
-    re.ASCII | re.MULTILINE,
-)
-
 
 class _Fences(YAMLHandler):
     # The stock pattern also swallows the blank lines and indentation that follow a fence.
@@ -57,10 +48,6 @@ def split(document: str) -> tuple[str | None, str]:
 
 def load(source: str, text_fields: Collection[str] = _TEXT_FIELDS) -> dict[str, Any]:
     """Read a header. Scalars stay as typed, except exact JSON ones outside `text_fields`."""
-    return _simple(source, text_fields) or _any_yaml(source, text_fields)
-
-
-def _any_yaml(source: str, text_fields: Collection[str]) -> dict[str, Any]:
     try:
         events = list(_checked(yaml.parse(source, Loader=yaml.CBaseLoader)))
     except yaml.YAMLError as error:
@@ -128,22 +115,6 @@ def _round_trip_editor(editor: Any) -> Any:
     editor.width = 1 << 20
     editor.indent(mapping=2, sequence=4, offset=2)
     return editor
-
-
-def _simple(source: str, text_fields: Collection[str]) -> dict[str, Any] | None:
-    """Read a header of only simple lines, several times as fast as libyaml's events are read."""
-    lines = _SIMPLE_LINE.findall(source)
-    values = dict(lines)
-    if len(values) != source.strip("\n").count("\n") + 1:
-        return None
-    for name, value in lines:
-        if value == "null" or (name not in text_fields and _JSON_SCALAR.search(value)):
-            return None
-        if value[0] == '"':
-            values[name] = value[1:-1]
-        elif value[0] == "[":
-            values[name] = [item.strip('"') for item in _ITEM.findall(value)]
-    return values
 
 
 def _checked(events: Iterator[Any]) -> Iterator[Any]:
