@@ -24,8 +24,8 @@ check: $(READY)
 	$(BIN)/lint-imports --no-logo
 
 format: $(READY)
+	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
-	$(BIN)/ruff check --fix .
 	$(BIN)/python docs/generate.py
 
 $(READY): pyproject.toml

@@ -1,6 +1,5 @@
 """A rule about memories holds whichever way a write comes in."""
 
-
 import pytest
 from web.conftest import Visitor
 from world import FAKE_TOKEN, Clone

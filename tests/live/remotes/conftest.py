@@ -158,6 +158,11 @@ def gitea():
             yield server
 
 
+@pytest.fixture
+def app(gitea):
+    return gitea.repository()
+
+
 class OpenSSH:
     """It accepts `key`, and asks anyone else for a password."""
 

@@ -7,11 +7,6 @@ pytestmark = pytest.mark.xdist_group("gitea")
 
 
 @pytest.fixture
-def app(gitea):
-    return gitea.repository()
-
-
-@pytest.fixture
 def ann(gitea, app, clone):
     ann = clone("ann", gitea.url(app, "ann"))
     ann.memories.remember("From ann")

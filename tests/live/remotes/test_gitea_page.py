@@ -8,11 +8,6 @@ pytestmark = pytest.mark.xdist_group("gitea")
 
 
 @pytest.fixture
-def app(gitea):
-    return gitea.repository()
-
-
-@pytest.fixture
 def a(gitea, app, clone):
     ann = clone("ann", gitea.url(app, "ann"))
     ann.memories.remember("The door code is on the blue sticker")
