@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
-from gitmemo import Memories
+from gitmemo import Cache, Memories
 from gitmemo.errors import GitmemoError
 from gitmemo.model.memory import derived_id
 
@@ -76,6 +76,7 @@ class AppState:
     def __init__(self, folder: str) -> None:
         self._folders = {HERE: folder}
         self._idle: dict[str, list[Memories]] = defaultdict(list)
+        self._warm = Cache()  # It spares each of a page's many reads a look at every file.
         self.cache = SlowCache()
         self.fetched_at: dict[str, str] = {}  # This is when each place last tried to fetch.
         self._lock = threading.Lock()
@@ -89,7 +90,7 @@ class AppState:
         """A Memories serves one thread at a time, so a slow sync holds up no other request."""
         with self._lock:
             idle = self._idle[place].pop() if self._idle[place] else None
-        memories = idle or Memories.open(self._folders[place], source="web")
+        memories = idle or Memories.open(self._folders[place], source="web", cache=self._warm)
         yield memories
         # An exception skips this line, since a bug may have left the object unsound.
         self._idle[place].append(memories)
