@@ -383,3 +383,9 @@ def test_a_constant_is_anchored_where_it_is_set_however_many_files_import_it(a):
     a.commit({f"{name}.py": user for name in "abcdefg"} | {"z.py": "BODY_LIMIT: Final = 4\n"})
     memory = a.memories.remember("`BODY_LIMIT` is 4 MiB")
     assert subjects_of(memory) == {("z.py", "BODY_LIMIT")}
+
+
+def test_a_tour_does_not_pass_off_a_stale_memory_as_true(memories, a):
+    memories.remember(FETCH)
+    a.commit({FILE: CODE.replace("timeout=10", "timeout=30")})
+    assert "possibly stale: `fetch_page` changed" in a.run("tour").stdout

@@ -127,7 +127,8 @@ def tour(app: App, by: str, limit: int, **filters: Any) -> None:
     """
     chosen = Filter(**filters)
     sections = app.memories.recall.tour(by, chosen)
-    lines = [line for name, memories in sections for line in _section(name, memories, limit)]
+    stale = app.memories.recall.stale_reasons([m for _, found in sections for m in found[:limit]])
+    lines = [line for name, found in sections for line in _section(name, found, limit, stale)]
     if chosen == Filter():
         if_empty = "There are no memories yet. `gitmemo remember` saves one."
     else:
@@ -204,11 +205,16 @@ def _digest(week: Week) -> Iterator[str]:
         yield from _section(name, memories, _SHOWN)
 
 
-def _section(name: str, memories: Sequence[Memory], limit: int) -> Iterator[str]:
+def _section(
+    name: str, memories: Sequence[Memory], limit: int, stale: Mapping[str, str] = {}
+) -> Iterator[str]:
     if memories:
         yield ""
         yield style(f"{one_line(name)} ({len(memories):,})", "bold")
-        yield from (f"  {summary(memory)}" for memory in memories[:limit])
+    for memory in memories[:limit]:
+        yield f"  {summary(memory)}"
+        if memory.id in stale:
+            yield f"    {style('possibly stale:', 'red')} {stale[memory.id]}"
     if len(memories) > limit:
         yield f"  and {len(memories) - limit:,} more"
 

@@ -164,6 +164,8 @@ def conflicts(app: App) -> None:
     disputes = app.memories.team.conflicts()
     app.memories.team.note_shown(disputes)
     app.answer(disputes, map(_described, disputes) if disputes else "No disputes.", page=True)
+    if disputes and app.is_interactive and app.memories.team.is_shared:
+        app.say("If a teammate has settled one already, `gitmemo sync` clears it.")
 
 
 @command("resolve", for_agents=True)

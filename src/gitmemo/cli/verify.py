@@ -139,4 +139,5 @@ def _summary(verdict: "Verdict") -> Iterator[str]:
     summary = f"Checked {plural(verdict.memories)}: {plural(len(verdict.problems), 'problem')}"
     yield f"{summary}, {stale:,} stale. {_ADVICE}" if stale else f"{summary}."
     if verdict.unchecked:
-        yield f"{plural(verdict.unchecked)} could not be checked against the code."
+        unchecked = plural(verdict.unchecked)
+        yield f"{unchecked} could not be checked against the code, mostly for naming none of it."

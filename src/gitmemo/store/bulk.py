@@ -57,7 +57,7 @@ def add_many(
     stores = {workspace.store_for(scope) for scope in {memory.scope for _, memory in drafts}}
     rehearsal = nullcontext({store: Transaction(store) for store in stores})
     with rehearsal if dry_run else workspace.transactions(stores) as open_stores:
-        for position, memory in tracked(drafts, "Saving", progress):
+        for position, memory in tracked(drafts, "Trying" if dry_run else "Saving", progress):
             if "original_superseded_by" in memory.extra and memory.status == "superseded":
                 successor = ids.get(_original(memory, "original_superseded_by"))
                 memory = memory._replace(superseded_by=successor)
