@@ -68,11 +68,9 @@ class App:
             self.terminal.write(json.dumps(_plain(value)) + "\n")
             return
         is_tty = self.terminal.output_is_tty
-        lines = iter([text] if isinstance(text, str) else text)
+        lines = [text] if isinstance(text, str) else text
         # Styling copies a text several times over, so a long one is styled in parts.
-        parts: list[str] = []
-        while some := list(islice(lines, _LINES_AT_ONCE)):
-            parts.append(self._styled("\n".join(some), is_tty))
+        parts = [self._styled(part, is_tty) for part in in_parts(lines)]
         if parts not in ([], ["\n"]):
             show = self.terminal.page if page and is_tty else self.terminal.write
             show("".join(parts))
@@ -183,6 +181,13 @@ class App:
         parts[::2] = map(printable, parts[::2])
         parts[1::2] = (f"\x1b[{codes[look]}m" if look in codes else "" for look in parts[1::2])
         return "".join(parts) + "\n"
+
+
+def in_parts(lines: Iterable[str]) -> Iterator[str]:
+    """Join the lines some at a time. A part has no line end after its last line."""
+    remaining = iter(lines)
+    while some := list(islice(remaining, _LINES_AT_ONCE)):
+        yield "\n".join(some)
 
 
 def style(text: str, look: str) -> str:

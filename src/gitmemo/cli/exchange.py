@@ -5,13 +5,12 @@ import os
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 import click
 
 from gitmemo import ImportReport, Remark
-from gitmemo.cli.app import App
+from gitmemo.cli.app import App, in_parts
 from gitmemo.cli.options import SCOPE, command, filter_options
 from gitmemo.cli.upkeep import offer_model
 from gitmemo.model.filters import Filter
@@ -19,7 +18,6 @@ from gitmemo.model.memory import Memory, store_kind
 from gitmemo.model.text import one_line, plural, printable
 
 _MAX_LISTED = 20
-_LINES_AT_ONCE = 1000
 
 
 @command("import", asks=True)
@@ -100,7 +98,8 @@ def export(app: App, kind: str | None, output: str | None, **filters: Any) -> No
         _deliver(app, [text], output, lambda: {"text": text})
     else:
         lines = exchange.export(chosen._replace(everything=True))
-        _deliver(app, _in_parts(lines), output, lambda: list(map(json.loads, lines)))
+        parts = (f"{part}\n" for part in in_parts(lines))  # A large export is never held whole.
+        _deliver(app, parts, output, lambda: list(map(json.loads, lines)))
 
 
 @command("bridge")
@@ -176,12 +175,6 @@ def _kind_of(output: str) -> str:
     if name in ("agents.md", "claude.md", "gemini.md"):
         return "agents"
     return "markdown" if name.endswith(".md") else "jsonl"
-
-
-def _in_parts(lines: Iterator[str]) -> Iterator[str]:
-    """Join the lines a few at a time, so that a large export is never held whole."""
-    while some := list(islice(lines, _LINES_AT_ONCE)):
-        yield "\n".join(some) + "\n"
 
 
 def _deliver(

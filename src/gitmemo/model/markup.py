@@ -34,6 +34,11 @@ def visible(text: str) -> str:
     return _in_prose(text, code, lambda prose: hidden.sub(_left_of, prose), keeps_code=True)
 
 
+def is_partly_hidden(text: str) -> bool:
+    """Return whether a person reads something in the text that an agent is not told."""
+    return visible(text) != printable(text)
+
+
 def as_visible(memory: Memory) -> Memory:
     return memory._replace(
         text=visible(memory.text),

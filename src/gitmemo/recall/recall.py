@@ -179,14 +179,11 @@ class Recall(PublicPart):
         """Return each definition that makes a memory stale, as it was then and as it is now."""
         from gitmemo.code.evidence import code_changes
 
-        found = [(r.anchors, r.stale) for r in self.check([memory])]
-        root = self._workspace.code_root or ""
-        return [
-            change
-            for anchors, stale in found
-            if anchors and stale
-            for change in code_changes(root, memory, anchors, stale.findings)
-        ]
+        for result in self.check([memory]):
+            if result.anchors and (stale := result.stale):
+                root = self._workspace.code_root or ""
+                return code_changes(root, memory, result.anchors, stale.findings)
+        return []
 
     def check_in_background(self) -> None:
         """Check every memory, so that hooks find the results. This is the job that they start."""

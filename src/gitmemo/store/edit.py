@@ -22,7 +22,7 @@ from gitmemo.git.checkout import Checkout
 from gitmemo.model import fields, memory_file, paths, secrets, timestamps
 from gitmemo.model.anchors import is_anchored
 from gitmemo.model.fields import string_list
-from gitmemo.model.markup import visible
+from gitmemo.model.markup import is_partly_hidden
 from gitmemo.model.memory import (
     MOVED,
     PROJECT_SCOPES,
@@ -35,7 +35,7 @@ from gitmemo.model.memory import (
     union,
 )
 from gitmemo.model.proposals import without_changes
-from gitmemo.model.text import plural, printable
+from gitmemo.model.text import plural
 from gitmemo.state import UNSAVED
 from gitmemo.store import seen, team_settings
 from gitmemo.store.anchoring import anchored
@@ -103,7 +103,7 @@ def remember(
         writing.commit("pin" if memory.pinned else "remember", stored.text)
     writing.warn_if_expired(stored)
     _warn_of_unused(workspace, values, memory, stored)
-    if visible(stored.text) != printable(stored.text):
+    if is_partly_hidden(stored.text):
         workspace.warn("Agents are not told the comment in it. In backticks, they would be.")
     return writing.outcome(stored)
 

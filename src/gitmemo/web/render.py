@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from gitmemo import MemoryChange
 from gitmemo.model import timestamps
-from gitmemo.model.markup import visible
+from gitmemo.model.markup import is_partly_hidden
 from gitmemo.model.memory import Memory
 from gitmemo.model.text import one_line, plural, printable
 from gitmemo.web import diffs, forms, text
@@ -98,5 +98,5 @@ _TEMPLATES.filters.update(
 )
 _TEMPLATES.tests.update(
     expired=lambda memory: memory.has_expired(timestamps.now()),
-    partly_hidden=lambda text: visible(text) != printable(text),
+    partly_hidden=is_partly_hidden,
 )
