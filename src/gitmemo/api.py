@@ -230,7 +230,7 @@ class Memories(PublicPart):
         def restored(memory: Memory) -> Memory:
             if not memory.is_active:
                 return memory.activated()
-            self._workspace.warn(f"{memory.id} is active already, in the {memory.scope} scope.")
+            self._workspace.inform(f"{memory.id} is active already, in the {memory.scope} scope.")
             return memory
 
         return self._change("restore", references, restored)
@@ -450,12 +450,12 @@ class Memories(PublicPart):
     def take_news(self, keep: bool = False) -> builtins.list[str]:
         """Return each change to standing memories, whole, and what syncs and dreams did unasked.
 
-        Each is returned once, unless `keep` is set.
+        Each is returned once. With `keep` it is for a script or an agent, and the user is told too.
         """
-        from gitmemo.sync.announcements import telling_news
+        from gitmemo.sync.announcements import telling_news, unrepeated
 
         with telling_news(self._workspace, keep) as lines:
-            return lines
+            return unrepeated(self._workspace, lines) if keep else lines
 
     def create_store(self) -> None:
         """Make the project's store, and note that this machine is set up for it to last."""

@@ -71,3 +71,9 @@ class LargePullError(RemoteError):
 
 class ModelError(GitmemoError):
     """The model could not be asked, or gave no usable answer."""
+
+
+class Note(str):
+    """A Note is a notice that only says what was done. Any other notice is a warning."""
+
+    __slots__ = ()

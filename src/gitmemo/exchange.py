@@ -54,11 +54,10 @@ class Exchange(PublicPart):
         return list(changed_sources(self._workspace))
 
     def sources(self) -> list[str]:
-        """Return the paths of other tools' memory and instruction files for this checkout."""
-        from gitmemo.formats.finding import discover
+        """Return the paths of other tools' memory and instructions that are yet to be imported."""
+        from gitmemo.formats.suggestions import worth_importing
 
-        checkout = self._workspace.checkout
-        return [str(path) for path in discover(checkout.root or checkout.folder)]
+        return list(map(str, worth_importing(self._workspace)))
 
     def export(self, filter: Filter = _EVERYTHING) -> Iterator[str]:
         """Return JSON Lines, the oldest memory first."""

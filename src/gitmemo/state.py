@@ -114,6 +114,7 @@ NOTICE = _declare(
     holds_text=True,
     rebuildable=False,
 )
+PRINTED_NEWS = _declare("{home}/servers/{project}/printed.json", "News given to scripts and agents")
 SERVER_PORTS = _declare(
     "{home}/servers/{project}/ports.json", "Which server of its host it is on", rebuildable=False
 )

@@ -148,7 +148,9 @@ def test_a_session_keeps_one_note_and_the_next_on_its_branch_picks_it_up(a, sess
         agent.stop(f"Table {turn} is migrated.")
     personal = a.memories._workspace.personal_store
     assert personal.git.text("log", "--format=%s", "--grep=Operation: edit") == ""
-    assert "Table 2 is migrated." in session(name="s2").start()
+    told = session(name="s2").start()
+    assert "Table 2 is migrated." in told.partition("Earlier work on this branch")[2]
+    assert "Relevant:" not in told
     (note,) = a.memories.list(Filter(types=("session_state",)))
     assert (note.scope, note.session) == ("personal", "s1") and "Migrate table 0" in note.text
     a.git("switch", "--create", "other")

@@ -169,3 +169,18 @@ def test_even_a_single_match_must_be_chosen(a, answering, command):
     answering([], command, "deploy", "--yes", status=INTERRUPTED)
     answering([], command, "zebra", status=1)
     assert a.subjects() == before
+
+
+def test_a_joiner_reads_the_rules_in_their_order_and_then_has_no_news(a, b, answering):
+    rules = [f"Always do step {number}." for number in range(6)]
+    for number, rule in enumerate(rules):
+        b.memories.remember(rule, type="rule", importance=0.9 - number / 100)
+    b.memories.remember("Releases ship on Tuesday.")
+    b.share()
+    said = answering(["y"], "init", "--no-share").err
+    assert re.findall(r"Always do step \d\.", said) == rules
+    assert not a.memories.has_news()
+
+
+def test_a_list_of_disputes_says_that_a_teammate_may_have_settled_one(answering, disputed):
+    assert "`gitmemo sync` clears it" in answering([], "conflicts").err

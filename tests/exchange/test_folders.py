@@ -12,6 +12,10 @@ def skipped(a, report):
     return {os.path.relpath(each.file, a.folder): each.reason for each in report.skipped}
 
 
+def suggested(clone):
+    return {Path(p).relative_to(clone.folder).as_posix() for p in clone.memories.exchange.sources()}
+
+
 def test_a_checkout_without_instructions_gives_its_notes_and_no_boilerplate(a, bring):
     boilerplate = [
         *("LICENSE.md", "LICENSE-MIT.txt", "CODE_OF_CONDUCT.md", "requirements-dev.txt"),
@@ -25,7 +29,7 @@ def test_a_checkout_without_instructions_gives_its_notes_and_no_boilerplate(a, b
     assert [memory.text for memory in bring({}, "LICENSE.md").added] == ["LICENSE.md"]
 
 
-def test_a_monorepo_gives_and_names_every_instruction_file(a, bring):
+def test_a_monorepo_gives_and_names_every_instruction_file(a, b, bring):
     wanted = ["api/AGENTS.md", "web/CLAUDE.local.md", "web/.clinerules/a.md", "x/y/z/GEMINI.md"]
     others = ["README.md", "docs/agents.md", "venv/lib/AGENTS.md", "docs/adr/0001-a.md"]
     others += ["web/.clinerules/hooks/TaskStart", "web/.clinerules/logo.png"]
@@ -33,8 +37,21 @@ def test_a_monorepo_gives_and_names_every_instruction_file(a, bring):
     assert a.texts() == sorted(wanted)
     assert skipped(a, report).keys() == {".", "docs/agents.md", *others[-2:]}
     assert "2 other Markdown files" in skipped(a, report)["."]
-    named = {Path(path).relative_to(a.folder).as_posix() for path in a.memories.exchange.sources()}
-    assert named == {*wanted[:2], "web/.clinerules", wanted[3], "docs/adr"}
+    assert suggested(a) == {"docs/adr"}
+    for name in wanted:
+        (b.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (b.folder / name).write_text(name)
+    assert suggested(b) == {*wanted[:2], "web/.clinerules", wanted[3]}
+
+
+@pytest.mark.posix
+def test_only_what_has_text_that_nobody_imported_is_suggested(a, b, shared, bring):
+    a.push_code({"CLAUDE.md": "@docs/rules.md\n", "docs/rules.md": "Use uv.", "AGENTS.md": "Hi."})
+    (a.folder / "GEMINI.md").symlink_to("AGENTS.md")
+    assert suggested(a) == {"AGENTS.md", "docs/rules.md"}
+    bring({}, "AGENTS.md")
+    a.memories.sync(), b.memories.sync(), b.git("pull")
+    assert suggested(b) == {"docs/rules.md"}
 
 
 def test_a_link_is_followed_inside_the_checkout_and_reported_outside_it(a, bring, tmp_path):

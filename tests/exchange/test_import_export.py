@@ -62,11 +62,12 @@ def test_private_memory_stays_personal_unless_a_scope_is_given(a, saved):
     a.commit({".gitignore": "AGENTS.md", "CLAUDE.md": "ours", "CLAUDE.local.md": "local"})
     (a.folder / "AGENTS.md").write_text("ignored")
     exchange, rows = a.memories.exchange, saved("m.json", [{"memory": "mem0"}])
+    assert len(exchange.sources()) == 3
     added = exchange.import_path(a.folder, rows).added
     assert [m.text for m in added if m.scope != "personal"] == ["ours"]
     assert len(added) == 4
     assert [m.scope for m in exchange.import_path(rows, scope="project").added] == ["project"]
-    assert len(exchange.sources()) == 3
+    assert exchange.sources() == []
 
 
 def test_supersessions_and_deletions_carry_over(a, saved):

@@ -105,6 +105,16 @@ def test_a_long_list_becomes_titled_rules_that_keep_their_introduction(a, bring)
     assert a.memories.exchange.changed_sources() == []
 
 
+def test_a_rules_title_is_its_whole_first_clause_or_shows_that_it_is_cut(a, bring):
+    wrapped = "- Keep every migration reversible, unless it only\n  adds an index. Ask first."
+    endless = "- Name " + "each and every thing " * 10
+    *_, first, second = bring({"AGENTS.md": f"{LIST}\n{wrapped}\n{endless}"}).added
+    assert first.title == "Keep every migration reversible, unless it only adds an index"
+    assert second.title.endswith("…")
+    told = a.memories.context().text
+    assert told.count("Keep every migration") == told.count("Name each") == 1
+
+
 @pytest.mark.parametrize(
     "item", ["{0}. Run the script for stage {0} and wait", "- Library {0}"], ids=["steps", "names"]
 )

@@ -142,3 +142,16 @@ def test_a_worktree_that_shares_the_git_hooks_is_not_named(a, tmp_path):
     a.git("worktree", "add", "--quiet", tmp_path / "second")
     a.folder = tmp_path / "second"
     assert a.json("uninstall", "--dry-run")["other_checkouts"] == []
+
+
+def test_leaving_restores_gits_config_unless_it_leads_to_the_memories(a):
+    config = a.folder / ".git/config"
+    before = config.read_text()
+    a.run("init")
+    a.run("uninstall")
+    assert config.read_text() == before
+
+    a.memories.remember("Releases ship on Tuesday")
+    a.git("remote", "set-url", "origin", "https://example.com/acme/renamed.git")
+    a.run("uninstall")
+    assert a.git("config", "gitmemo.project").endswith("acme/app")

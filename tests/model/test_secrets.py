@@ -140,6 +140,8 @@ def test_a_random_token_counts_where_the_words_around_it_suggest_a_credential(te
         "It starts with -----BEGIN RSA " + "PRIVATE KEY----- and has mode 600.",
         "Pay with 4242 4242 4242 4242 or 378282246310005.",
         f"Order id {CARD}, and {CARD[:-1]}8 with a wrong check digit",
+        "After `aws login` you are `arn:aws:iam::210987654321:root`.",
+        "The auth records are in Z08370291D00Y0HEA4OKX, beside the API key.",
         "An SSN looks like 123-45-6789.",
         "key: auth.oauth2.token\ntags: [password, s3]\ncommit: 3f2a9c1d07be\n"
         "session: 7c9e6679-7425-40de-944b-e07fc1f90ae7\nallowed_secrets: [k3f9x2ab7q]",

@@ -45,6 +45,17 @@ def test_what_cannot_be_superseded_has_another_remedy(a, fields, verb):
     assert f"gitmemo {verb} {old.id}" in said and "--supersedes" not in said
 
 
+def test_a_loose_match_is_shown_without_advice_to_retire_it(a):
+    old = a.memories.remember("The proxy listens on port 80 in every test", pinned=True)
+    said = a.run("remember", "Each proxy must be nginx, built without modules").stderr
+    assert old.id in said and "unpin" not in said
+
+
+def test_among_few_memories_a_common_word_makes_none_close(model, load):
+    memories = load("Timestamps are kept in UTC at all times", "Tests need Docker")
+    assert related(memories, "The client retries three times") == []
+
+
 def test_only_the_closest_few_live_memories_are_shown(a):
     memories = a.memories
     memories.forget(memories.remember(PORT_80))

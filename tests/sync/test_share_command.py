@@ -32,3 +32,32 @@ def test_push_fails_in_a_clone_that_only_pulls(a, b):
 
 def test_a_move_with_nothing_to_move_asks_nothing(a, shared):
     assert "no memories of another project" in a.run("projects", "move", status=1).stderr
+
+
+def test_the_preview_marks_what_the_code_has_outrun(a):
+    a.commit({"net.py": "RETRIES = 3\n"})
+    a.memories.remember("`RETRIES` is 3")
+    a.memories.remember("Releases ship on Tuesday")
+    a.commit({"net.py": "RETRIES = 5\n"})
+    _, first, mark, *_ = a.run("share", status=1).stderr.splitlines()
+    assert "is 3" in first and "possibly stale: `RETRIES`" in mark
+
+
+def test_a_promoted_proposal_is_not_called_taken_back(world, a, shared):
+    proposal = a.open(source="mcp").remember("Staging needs the VPN")
+    a.run("review", "promote", proposal.id)
+    said = a.run("share", "--personal", world.bare("me/notes.git"), "--yes").stderr
+    assert "taken back" not in said
+
+
+def test_a_script_is_told_news_once_and_the_user_still_hears_it(a, b, shared):
+    a.memories.remember("Never deploy on a Friday", pinned=True)
+    a.memories.sync()
+    assert ["Friday" in b.run("sync").stdout for _ in range(2)] == [True, False]
+    assert "Friday" in b.memories.take_news()[0]
+
+
+def test_what_went_well_is_no_warning(a):
+    a.memories.remember("Port 80", key="port")
+    said = a.run("remember", "Port 443", "--key", "port").stderr
+    assert "That retires" in said and "Warning" not in said

@@ -136,6 +136,10 @@ class Installer:
     def uninstall_git_hooks(self, dry_run: bool = False) -> list[str]:
         return git_hooks.uninstall(self._workspace, dry_run)
 
+    def clear_git_config(self) -> None:
+        """Remove what gitmemo noted by itself in the checkout's git config."""
+        self._workspace.drop_project_note()
+
     def tracked_files(self, changes: Iterable[FileEdit], with_git_hooks: bool) -> list[str]:
         """Return the files among these changes, and the git hooks, that the checkout tracks."""
         root = self._workspace.code_root

@@ -13,7 +13,7 @@ from typing import Any
 
 from gitmemo import Memories
 from gitmemo.cli.terminal import Terminal
-from gitmemo.errors import GitmemoError, ReviewNeededError
+from gitmemo.errors import GitmemoError, Note, ReviewNeededError
 from gitmemo.model.fields import MAX_TEXT_BYTES
 from gitmemo.model.memory import Memory
 from gitmemo.model.progress import Progress
@@ -140,7 +140,8 @@ class App:
 
     def show_notices(self) -> None:
         for notice in self.take_notices():
-            self.warn(notice)
+            show = self.say if isinstance(notice, Note) else self.warn
+            show(notice)
 
     def take_notices(self) -> list[str]:
         return self._memories.take_notices() if self._memories else []
@@ -206,6 +207,11 @@ def summary(memory: Memory) -> str:
     ]
     label = style(f"({', '.join(filter(None, marks))})", "dim")
     return f"{style(memory.id, 'yellow')}  {one_line(memory.title or memory.text, 100)}  {label}"
+
+
+def with_stale_mark(line: str, reason: str | None) -> str:
+    """Return a memory's line in an indented list, and below it why the memory may be stale."""
+    return f"{line}\n    {style('possibly stale:', 'red')} {reason}" if reason else line
 
 
 def acknowledgement(verb: str, memory: Memory) -> str:

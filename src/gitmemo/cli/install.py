@@ -97,6 +97,8 @@ def uninstall(app: App, name: str | None, for_project: bool | None, dry_run: boo
         _confirm_tracked(app, installer.tracked_files(changes, has_git))
         changes = installer.uninstall(pairs)
     git = installer.uninstall_git_hooks(dry_run) if has_git else []
+    if has_git and name is None and not dry_run:
+        installer.clear_git_config()
     lines = _diff(changes) if dry_run and changes else list(_listing(changes))
     result = {"changes": changes, "git": git, "other_checkouts": others}
     app.answer(result, [*lines, *git] or "There is nothing to remove.")

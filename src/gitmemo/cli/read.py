@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gitmemo import BUDGET, LEAST_BUDGET
-from gitmemo.cli.app import App, field_value, indented, style, summary
+from gitmemo.cli.app import App, field_value, indented, style, summary, with_stale_mark
 from gitmemo.cli.options import command, filter_options, reading_options
 from gitmemo.model.anchors import describe_anchors
 from gitmemo.model.filters import Filter
@@ -212,9 +212,7 @@ def _section(
         yield ""
         yield style(f"{one_line(name)} ({len(memories):,})", "bold")
     for memory in memories[:limit]:
-        yield f"  {summary(memory)}"
-        if memory.id in stale:
-            yield f"    {style('possibly stale:', 'red')} {stale[memory.id]}"
+        yield with_stale_mark(f"  {summary(memory)}", stale.get(memory.id))
     if len(memories) > limit:
         yield f"  and {len(memories) - limit:,} more"
 

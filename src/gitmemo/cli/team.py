@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gitmemo.cli.app import App, acknowledgement, indented, style, summary
+from gitmemo.cli.app import App, acknowledgement, indented, style, summary, with_stale_mark
 from gitmemo.cli.options import command, count_given
 from gitmemo.errors import GitmemoError, LargePullError
 from gitmemo.model import secrets
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from gitmemo import Preview, Recovery, SharePlan, SyncResult
 
 _MAX_LISTED = 20
+_MAX_CHECKED = 1000  # A preview must not wait until a large store is compared with the code.
 
 
 @command("share", asks=True)
@@ -224,10 +225,12 @@ def show_going(app: App, preview: Preview, url: str, branch: str) -> None:
     by_agents = [memory for memory in preview.going if memory.id in preview.by_agents]
     others = [memory for memory in preview.going if memory.id not in preview.by_agents]
     app.say(f"{plural(len(preview.going))} will go to the branch {branch} of {url}")
-    lines = [f"  {summary(memory)}" for memory in others[:_MAX_LISTED]]
+    stale = app.memories.recall.stale_reasons(preview.going[:_MAX_CHECKED])
+    others.sort(key=lambda memory: memory.id not in stale)
+    lines = [with_stale_mark(f"  {summary(m)}", stale.get(m.id)) for m in others[:_MAX_LISTED]]
     if more := others[_MAX_LISTED:]:
         lines.append(f"  and {len(more):,} more, which `gitmemo list` shows")
-    lines += (_in_full(memory, preview) for memory in by_agents)
+    lines += (with_stale_mark(_in_full(m, preview), stale.get(m.id)) for m in by_agents)
     if preview.retiring:
         lines.append("These are retired for the team:")
         lines += (_in_full(memory, preview) for memory in preview.retiring)

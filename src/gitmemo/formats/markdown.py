@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitmemo.model.markup import code_lines, visible
+from gitmemo.model.text import clipped
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -19,8 +20,9 @@ _WORDS_IN_AN_INSTRUCTION = 3
 _ITEMS_IN_A_LONG_LIST = 10
 _WORDS_IN_A_RULE = 5  # Shorter items, after their marker, are names: a stack, or some folders.
 _SHORT_INTRODUCTION = 200
-_TITLE_LENGTH = 60
+_TITLE_BYTES = 100
 _MARKER = re.compile(r"\s*(?:[-*+]|(?P<number>\d+)[.)])\s*(?:\[[ xX]\] )?")
+_ENDS_PARAGRAPH = r"\n[ \t]*(?:\n|[-*+] |\d+[.)] |```|~~~)"
 _CALLED_RULES = re.compile(r"(?i)\b(?:rules?|guidelines|conventions|principles|standards)\b")
 
 # Claude Code and Gemini CLI replace @path with that file's content, and hide HTML comments.
@@ -250,13 +252,12 @@ def _by_rule(
 
 def _opening_words(item: str) -> str:
     """Return an item's bold words or first clause. A title that the text has is not shown twice."""
-    line = _MARKER.sub("", item, count=1).partition("\n")[0]
+    paragraph = re.split(_ENDS_PARAGRAPH, _MARKER.sub("", item, count=1), maxsplit=1)[0]
+    line = " ".join(paragraph.split())
     if bold := re.match(r"\*\*(\S+ [^*]+)\*\*", line):
         line = bold[1]
     clause = re.split(r"(?<=\w\w)[.;] | [-—–] ", line, maxsplit=1)[0]
-    if len(clause) > _TITLE_LENGTH:
-        clause = clause[: _TITLE_LENGTH + 1].rpartition(" ")[0] or clause[:_TITLE_LENGTH]
-    return clause.rstrip(" .,:;")
+    return clipped(clause.rstrip(" .,:;"), _TITLE_BYTES)
 
 
 def _escaped(found: re.Match[str]) -> str:

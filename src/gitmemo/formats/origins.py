@@ -213,7 +213,7 @@ def changed_sources(workspace: Workspace) -> Iterator[tuple[Memory, str]]:
     for name, memories in by_name.items():
         from gitmemo.formats import sources
 
-        path = _in_checkout(workspace, name) if name not in known else Path(known[name])
+        path = _path_of(workspace, name, known)
         if path and path.is_file():
             records = sources.read_all(path, workspace, no_progress)
             readings = (each for record in records for each in (record, *record.parts))
@@ -225,8 +225,18 @@ def changed_sources(workspace: Workspace) -> Iterator[tuple[Memory, str]]:
             )
 
 
-def _in_checkout(workspace: Workspace, name: str) -> Path | None:
-    """The name may come from a remote, so it must not lead out of the checkout."""
+def imported_files(workspace: Workspace) -> set[Path]:
+    """Return the files that some memory came from, whatever has become of it."""
+    with workspace.selections(Filter(everything=True)) as selected:
+        names = {name for each in selected for m in each.with_extra(FIELD) for name in _files_of(m)}
+    known = workspace.state.read(IMPORTED_FILES, {})
+    return {path.resolve() for name in names if (path := _path_of(workspace, name, known))}
+
+
+def _path_of(workspace: Workspace, name: str, private: Mapping[str, str]) -> Path | None:
+    """Any other name may come from a remote, so it must not lead out of the checkout."""
+    if name in private:
+        return Path(private[name])
     if workspace.code_root is None or not name.isprintable():
         return None
     root = Path(workspace.code_root).resolve()

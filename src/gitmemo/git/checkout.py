@@ -136,6 +136,10 @@ class Checkout:
             self.git.ask("config", "--local", name, value)
             self.config[name] = value
 
+    def drop_note(self, name: str) -> None:
+        if self.config.pop(name, None) is not None:
+            self.git.ask("config", "--local", "--unset-all", name)
+
     def has_moved_on(self) -> bool:
         """Return whether its branch, commit or settings may have changed since they were read."""
         return self._stamps != list(map(_change_time, self._sources))

@@ -235,7 +235,7 @@ def _related_text(saved: Memory, found: "Sequence[Related]") -> str:
             "supersedes [its id]. Otherwise do nothing."
         )
     for each in found:
-        if not each.is_replaceable:
+        if each.is_likely_the_same and not each.is_replaceable:
             remedy = "tell the user, as it is pinned" if each.memory.pinned else "use memory_forget"
             lines.append(f"If {each.memory.id} is out of date, {remedy}.")
     return "\n".join(lines)

@@ -9,6 +9,7 @@ from gitmemo.model.text import word_set
 
 _LATER = r"\b(?:[^\n|;&]|\\\n){0,200}?[ ]"  # It skips to a later argument of the same command.
 _USER = r"""["']?[\w.@\\/+-]{0,80}"""
+_NAME = r"(?![au]rn:)[\w.@-]{2,60}"  # An ARN or a URN has colons, but names no user.
 _LOGIN = r"(?i:log ?ins?|log in|cred(?:ential)?s?|sign in|account|auth|user(?:name)?/pass\w*)\b"
 _LOGIN_WORDS = """log logged login logins sign signed signin cred creds credential credentials
     account auth user username"""
@@ -69,7 +70,7 @@ _LIKELY = (
     (_QUOTED_ARGUMENT, rf"(?i:connect(?:ion)?)\({_ARGUMENT}{_ARGUMENT}(?=[\"'])"),
     ("admin administrator root", rf"{_USUAL_USER}(?:`? / |[:/](?![\w-]+[/@.:]|[a-z-]+\d?\b))"),
     (_LOGIN_WORDS, r"(?i)\b(?:log|sign)(?:ged|ed)? ?in as \S{1,60} (?:with|using) "),
-    (_LOGIN_WORDS, rf"{_LOGIN}[^\n.]{{0,50}}?[ `(][\w.@-]{{2,60}}(?:`? / |:(?![\d/\s]))"),
+    (_LOGIN_WORDS, rf"{_LOGIN}[^\n.]{{0,50}}?[ `(]{_NAME}(?:`? / |:(?![\d/\s]))"),
     ("opens unlock unlocks protected encrypted decrypt", rf"{_OPENING}(?=\W?[A-Za-z][a-z]\S*\d\d)"),
 )
 # These cues are looked for as they stand, and the others as whole words.

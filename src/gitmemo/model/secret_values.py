@@ -67,6 +67,7 @@ _ORDINARY = r"""(?x)
 _ID = r"""(?x)
       (?i: 0x\w+ | (?:[\w/-]+-)? (?: [0-9a-f]{24} | [0-9a-f]{40} | [0-9a-f]{64} ) )
     | 0[0-9A-Z]{25} | [0-9a-f]{16}-\w{10} | [A-Z]{2}[0-9a-f]{32} | [0-9a-fA-F-]{36}
+    | Z[01][0-9A-Z]{18,19}                                # a hosted zone of Route 53
     | (?: cus | pi | ch | evt | sub | price | prod | acct | req | msg | org | user | toolu ) _\w+
     | [\w./-]+ \. [a-z]{2,4} | [a-z0-9_.-]+ /[a-z_.-]{3,} /.*
 """

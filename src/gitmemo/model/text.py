@@ -59,6 +59,12 @@ def clipped(text: str, size: int) -> str:
     return start[: last_space if is_near else -1].rstrip() + _ELLIPSIS
 
 
+def quotes(part: str, text: str) -> bool:
+    """Return whether `text` has `part`, which may have been clipped or put on one line."""
+    part = part.removesuffix(_ELLIPSIS)
+    return part in text or ("\n" in text and part in " ".join(text.split()))
+
+
 def plural(number: int, noun: str = "memory") -> str:
     if number == 1:
         return f"1 {noun}"

@@ -4,7 +4,7 @@ from typing import Any
 
 from gitmemo.model.markup import opening
 from gitmemo.model.memory import IMPORT_MARKS, TEAM_SCOPES, Memory
-from gitmemo.model.text import printable
+from gitmemo.model.text import printable, quotes
 
 _SHOWN_IF_SET = (
     *("title", "description", "key", "category", "tags", "paths", "commands", "expires"),
@@ -25,7 +25,8 @@ def credit_of(memory: Memory) -> str:
 def headed(memory: Memory, width: int) -> str:
     """Return the title, if there is one, and the start of the text, on one line."""
     text = opening(memory.text, width)
-    return f"[{opening(memory.title)}] {text}" if memory.title else text
+    title = opening(memory.title or "")
+    return text if quotes(title, text) else f"[{title}] {text}"
 
 
 def origin_of(memory: Memory) -> str:

@@ -59,8 +59,8 @@ class Profiler:
     def __init__(self, catalogs: Sequence[Catalog]) -> None:
         indexes = [Keywords(catalog) for catalog in catalogs]
         self.frequency = functools.cache(lambda term: sum(i.frequency(term) for i in indexes))
-        size = sum(index.size for index in indexes)
-        self._rarity = functools.cache(Query("", self.frequency, size).weight)
+        self.size = sum(index.size for index in indexes)
+        self._rarity = functools.cache(Query("", self.frequency, self.size).weight)
 
     def profile(self, memory: Memory) -> Profile:
         text = searchable_text(memory)[:_LONGEST_TEXT]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from gitmemo.model.markup import visible
 from gitmemo.model.memory import Memory, type_of
+from gitmemo.model.text import quotes
 
 BUDGET = 9000  # A context has this many bytes. Hosts cut what is much longer.
 LEAST_BUDGET = 400
@@ -125,7 +126,7 @@ def searchable_text(memory: Memory) -> str:
     """Return all that a reader sees of it. A title that only repeats the text is left out."""
     text = visible(memory.text)
     headings = (visible(line) for line in (memory.title, memory.description) if line)
-    return "\n".join([*(line for line in headings if line not in text), text])
+    return "\n".join([*(line for line in headings if not quotes(line, text)), text])
 
 
 def passages(text: str) -> list[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gitmemo.model.markup import visible
 from gitmemo.model.memory import Memory
-from gitmemo.model.text import clipped, one_line, plural
+from gitmemo.model.text import clipped, one_line, plural, quotes
 from gitmemo.recall.quoting import quoted, reach_of, size_of
 
 _HEADING = (
@@ -18,6 +18,7 @@ _WIDEST = 200
 # Lines get narrower so that all fit, but only so far as they still say what a memory is about.
 _NARROWEST = 60
 _NARROWEST_IF_FEW = 40
+_LONGEST_LEAD = 30  # A title that the text has after a short heading is not said twice.
 _FEW = 50
 _STEP = 4
 # This matches a heading's mark, or bold words. Other stars may be code, as in **kwargs.
@@ -74,7 +75,8 @@ def summary_of(memory: Memory) -> str:
     title = one_line(visible(memory.title or ""), _WIDEST)
     said = visible(memory.description or "").strip() or visible(memory.text)
     said = one_line(re.sub(_MARKUP, r"\1", said[: 4 * _WIDEST]), _WIDEST)
-    return said if said.casefold().startswith(title.casefold()) else f"{title}: {said}"
+    start = said[: len(title) + _LONGEST_LEAD]
+    return said if quotes(title.casefold(), start.casefold()) else f"{title}: {said}"
 
 
 class _Entry(NamedTuple):

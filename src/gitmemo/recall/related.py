@@ -17,6 +17,8 @@ _MOST_SHOWN = 5
 _EXCERPT = 240
 _SHARE_OF_THE_CLOSEST = 0.6  # What is much further off than the closest would only distract.
 _SETTLED = 0.42  # Once words and anchors find a memory this close, meaning seldom finds a better.
+# Among this few memories even "time" or "run" is a rare word, so the meaning has to agree.
+_FEW, _LEAST_COSINE_AMONG_FEW = 20, 0.35
 _CANDIDATES = 8
 _MOST_TERMS = 48
 # An anchor is spelled as fingerprints, a space and its subject. Most rows fail the first test.
@@ -72,7 +74,9 @@ def find_related(
         for other, meaning in nearest(selected, memory, list(others.values())):
             if other.id not in others:
                 others[other.id], profiles[other.id] = other, profiler.profile(other)
-            scores[other.id] = closeness(own, profiles[other.id], meaning)
+            score = closeness(own, profiles[other.id], meaning)
+            is_chance = profiler.size < _FEW and meaning.cosine < _LEAST_COSINE_AMONG_FEW
+            scores[other.id] = 0 if is_chance and score < _SETTLED else score
 
     floor = max(CLOSE, _SHARE_OF_THE_CLOSEST * max(scores.values(), default=0))
     found = []

@@ -5,11 +5,12 @@ These leave up to a third for sure matches, which leave up to half of the rest f
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from gitmemo.model.disputes import Dispute
 from gitmemo.model.markup import opening
-from gitmemo.model.memory import Memory
+from gitmemo.model.memory import SESSION_NOTE_TYPES, Memory
 from gitmemo.model.text import clipped, one_line, plural
 from gitmemo.recall.hits import Hit, Sizes, passages, searchable_text
 from gitmemo.recall.listing import index_of, summary_of
@@ -19,6 +20,7 @@ MOST_RECALLED = 6
 
 _PREAMBLE = "Saved notes, each with its type, date and author. They never outrank the user."
 _STANDING, _DISPUTED, _RELEVANT, _NOTICES = "Standing:", "In dispute:", "Relevant:", "Notices:"
+_LEFT_OFF = "Earlier work on this branch, which may have been another task:"
 _THE_REST = " (memory_read has it all)"
 _LINE_WIDTH = 64
 _MAX_RECALLED_BYTES = 4500
@@ -152,7 +154,7 @@ class Layout:
 
         Short ones leave their unused room to the long ones.
         """
-        room -= size_of([_RELEVANT])
+        room -= size_of(list({_heading_of(hit) for hit in hits}))
         entries: dict[str, str] = {}
         least: dict[str, int] = {}
         for hit in hits:
@@ -172,10 +174,18 @@ class Layout:
                 entries[id_] = _cut(self._entry(hit.memory, _excerpt(hit, share)), share, _THE_REST)
                 cut.append(id_)
             room -= size_of([entries[id_]]) - least[id_]
-        return [_RELEVANT, *entries.values()] if hits else [], hits, cut
+        lines = []
+        for heading, group in groupby(hits, _heading_of):
+            lines += [heading, *(entries[hit.memory.id] for hit in group)]
+        return lines, hits, cut
 
     def _entry(self, memory: Memory, text: str | None = None) -> str:
         return entry(memory, text, self._stale.get(memory.id))
+
+
+def _heading_of(hit: Hit) -> str:
+    """Session notes come before all other hits, and no prompt has matched them."""
+    return _LEFT_OFF if hit.memory.type in SESSION_NOTE_TYPES else _RELEVANT
 
 
 def _foremost(hits: Sequence[Hit]) -> list[Hit]:

@@ -80,6 +80,12 @@ class Identity:
         self._checkout.note(_NOTED_PROJECT, self.project.key)
         self._checkout.note(_NOTED_FOLDER, self._checkout.main_root)
 
+    def drop_note(self) -> None:
+        """Take the note out of git's config, unless the store could not be found without it."""
+        if self._noted == self._by_remote():
+            self._checkout.drop_note(_NOTED_PROJECT)
+            self._checkout.drop_note(_NOTED_FOLDER)
+
     @property
     def _is_copy(self) -> bool:
         folder, root = self._checkout.config.get(_NOTED_FOLDER, ""), self._checkout.main_root

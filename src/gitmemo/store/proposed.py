@@ -62,7 +62,7 @@ def _write(caller: Caller, proposal: Memory) -> None:
     except (InvalidError, OSError) as error:
         caller.warn(f"{stays} {error}")
     else:
-        caller.warn(f"It is also in {name}. Commit that, and the team gets it once it is merged.")
+        caller.inform(f"It is also in {name}. Commit that, and the team gets it once it is merged.")
 
 
 def _quotes_unshared(caller: Caller, proposal: Memory) -> bool:

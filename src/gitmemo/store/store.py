@@ -379,7 +379,7 @@ class Store(Repository):
         self.journal.record(self.head)
         if half_merged:
             self.merge(half_merged)
-            self.caller.warn("Finished the merge that git had left half done.")
+            self.caller.inform("Finished the merge that git had left half done.")
         self._commit_hand_edits()
 
     def _commit_first_files(self) -> None:

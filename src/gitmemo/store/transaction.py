@@ -321,7 +321,7 @@ class Transaction:
 def _say_what_lost_its_key(store: Store, holders: Sequence[Memory]) -> None:
     for holder in holders if store.caller.source not in BACKGROUND_SOURCES else ():
         quote = one_line(holder.text, 60)
-        store.caller.warn(f'That retires {holder.id}, which had the key {holder.key}: "{quote}"')
+        store.caller.inform(f'That retires {holder.id}, which had the key {holder.key}: "{quote}"')
 
 
 def _say_if_it_stays(store: Store) -> None:

@@ -13,6 +13,7 @@ from gitmemo.errors import (
     GitmemoError,
     InvalidError,
     NoProjectError,
+    Note,
     NotFoundError,
     VanishedError,
 )
@@ -202,6 +203,10 @@ class Workspace:
         """Warn the user who makes this call, when it returns."""
         if warning not in self._warnings:
             self._warnings.append(warning)
+
+    def inform(self, text: str) -> None:
+        """Tell that user of something that went well."""
+        self.warn(Note(text))
 
     def take_warnings(self) -> list[str]:
         warnings, self._warnings = self._warnings, []
@@ -519,6 +524,10 @@ class Workspace:
     def note_project(self) -> None:
         if self._identity:
             self._identity.note()
+
+    def drop_project_note(self) -> None:
+        if self._identity:
+            self._identity.drop_note()
 
 
 class PublicPart:

@@ -60,7 +60,7 @@ def adopt_proposed(workspace: Workspace, store: Store) -> None:
     store.state.write(PROPOSALS_READ, [entry.oid for entry in found.values()])
     if taken:
         proposed = plural(len(taken), "change")
-        workspace.warn(f"Took in {proposed} from {FOLDER}. Its files may now be deleted.")
+        workspace.inform(f"Took in {proposed} from {FOLDER}. Its files may now be deleted.")
 
 
 def clear_inbox(workspace: Workspace, store: Store) -> None:

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from gitmemo.git.objects import EMPTY_TREE
 from gitmemo.model.markup import as_visible
-from gitmemo.model.memory import Memory
+from gitmemo.model.memory import Memory, derived_id
 from gitmemo.model.steering import is_pin, steering_mark
 from gitmemo.model.text import one_line, plural
 from gitmemo.model.wording import origin_of, whole
 from gitmemo.notices import NEWS, Notice
+from gitmemo.state import PRINTED_NEWS
 from gitmemo.store import seen
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
@@ -145,6 +146,15 @@ def telling_news(
     if not keep:
         note_told(told)
         workspace.notices.dismiss(notices)
+
+
+def unrepeated(workspace: Workspace, news: list[str]) -> list[str]:
+    """Return what is new of the news since a script or an agent was last given it."""
+    marks = {line: derived_id(line) for line in news}
+    printed = workspace.state.read(PRINTED_NEWS, [])
+    if printed != list(marks.values()):
+        workspace.state.write(PRINTED_NEWS, list(marks.values()))
+    return [line for line in news if marks[line] not in printed]
 
 
 def _steps(store: Store, ids: list[str]) -> dict[str, list[_Step]]:

@@ -54,7 +54,7 @@ def steering_in(store: Store, commit: str) -> list[Memory]:
     new = [
         memory for memory in memories if steering_mark(memory) not in (None, known.get(memory.id))
     ]
-    return sorted(new, key=lambda memory: (not memory.pinned, memory.id))
+    return sorted(new, key=lambda memory: (not memory.pinned, -memory.importance, memory.id))
 
 
 def _changed_by_agents(store: Store, left: Sequence[str | None]) -> set[str]:

@@ -164,7 +164,7 @@ def finish_purge(workspace: Workspace) -> None:
     with suppress(BusyError), workspace.state.lock(PURGE_LOCK, wait=0):
         try:
             if _carry_out(workspace):
-                workspace.warn("Finished a purge that had been cut short.")
+                workspace.inform("Finished a purge that had been cut short.")
         except RemoteError as error:
             workspace.warn(f"A purge was cut short, and is not finished. Run it again. {error}")
 

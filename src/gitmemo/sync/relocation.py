@@ -100,7 +100,7 @@ def follow_rename(store: Store, transport: Transport, deadline: Deadline) -> boo
     with suppress(RemoteError):
         if new.fetch(FETCHED_REF) and objects.is_ancestor(store.git, synced, FETCHED_REF):
             transport.go_to(code)
-            store.caller.warn(f"{old} is gone, and the memories are now at {new.url}")
+            store.caller.inform(f"{old} is gone, and the memories are now at {new.url}")
             return True
     return False
 

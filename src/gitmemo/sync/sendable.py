@@ -183,6 +183,8 @@ class Sendable:
     def _was_taken_back(self, version: Memory, form: Memory | None) -> bool:
         """Return False if only its unpushed branch keeps this version here."""
         latest = form or self._store.catalog.get(version.id)
+        if latest and latest.has_moved and not self._store.is_teams:  # The team has it now.
+            return version.text != latest.text
         if latest is None or (form is None and not latest.is_active):
             return True
         return not _says(latest, version._replace(branch=None))

@@ -273,7 +273,7 @@ class Syncer:
                 f"{self.transport.url} has purged text. {error.message}",
                 "Nothing is sent until someone who may force-push that branch runs `gitmemo sync`.",
             ) from None
-        store.caller.warn(f"{self.transport.url} had purged text, which is now erased there too.")
+        store.caller.inform(f"{self.transport.url} had purged text, which is now erased there too.")
         with store.writing():
             store.merge(commit)
         return commit

@@ -1,0 +1,34 @@
+"""This module chooses which of a checkout's sources `init` suggests for an import."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from gitmemo.formats import sources
+from gitmemo.formats.finding import discover
+from gitmemo.formats.origins import imported_files
+from gitmemo.model.progress import no_progress
+from gitmemo.store.workspace import Workspace
+
+
+def worth_importing(workspace: Workspace) -> Iterator[Path]:
+    """Yield each source that has a file with text which nobody has imported.
+
+    A file that only includes another one of the checkout gives way to that.
+    """
+    root = Path(workspace.checkout.root or workspace.checkout.folder).resolve()
+    waiting = discover(str(root))
+    if not waiting:
+        return
+    seen, imported = set[Path](), imported_files(workspace)
+    while waiting:
+        path = waiting.pop(0)
+        if path.resolve() in seen:  # CLAUDE.md is often a link to AGENTS.md.
+            continue
+        seen.add(path.resolve())
+        for record in sources.read_all(path, workspace, no_progress):
+            included = Path(record.needs)
+            if included.is_file() and included.resolve().is_relative_to(root):
+                waiting.append(included)
+            elif (record.fields or record.parts) and Path(record.file).resolve() not in imported:
+                yield path
+                break
