@@ -227,10 +227,15 @@ class Memories(PublicPart):
         )
 
     def restore(self, *references: str | Memory) -> builtins.list[Memory]:
+        workspace = self._workspace
+
         def restored(memory: Memory) -> Memory:
             if not memory.is_active:
                 return memory.activated()
-            self._workspace.inform(f"{memory.id} is active already, in the {memory.scope} scope.")
+            if problem := workspace.store_of(memory).catalog.problems().get(memory.file):
+                workspace.retract(problem)  # This write mends the file.
+            else:
+                workspace.inform(f"{memory.id} is active already, in the {memory.scope} scope.")
             return memory
 
         return self._change("restore", references, restored)

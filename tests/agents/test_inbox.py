@@ -121,6 +121,22 @@ def test_a_command_in_the_agents_shell_waits_too(a, fact, mark):
     assert a.memories.get(fact.id).is_active and a.memories.inbox.count() == 2
 
 
+def test_an_agents_shell_cannot_erase_or_cut_off_what_the_team_has(a, fact):
+    a.memories.sync()
+    for command in (f"purge {fact.id}", "share --stop", "sync --restore", "sync --accept"):
+        refusal = a.run(*command.split(), "--yes", env={"CLAUDECODE": "1"}, status=1).stderr
+        assert "their own terminal" in refusal, command
+    assert a.memories.get(fact.id).is_active and a.memories.team.is_shared
+
+
+def test_a_confirmation_in_the_agents_shell_waits(a, shared):
+    a.commit({"net.py": "RETRIES = 3\n"})
+    memory = a.memories.remember("`RETRIES` is 3")
+    a.commit({"net.py": "RETRIES = 5\n"})
+    said = a.run("verify", "--confirm", memory.id, env={"CLAUDECODE": "1"}).stdout
+    assert "gitmemo review" in said and a.memories.get(memory.id).anchors == memory.anchors
+
+
 def test_a_card_number_is_refused_for_the_team_but_not_for_its_owner(a, tools):
     assert CARD not in tools("memory_save", fails=True, text=f"The card is {CARD}")
     own = proposed(tools("memory_save", text=f"The card is {CARD}", scope="personal"))["id"]

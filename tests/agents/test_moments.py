@@ -41,7 +41,7 @@ def test_the_first_prompt_lists_many_and_later_ones_a_few_and_none_twice(a, sess
     assert agent.prompt("yes, go ahead") == ""
     first = agent.prompt("tidy area1 up before the quarterly audit starts")
     later = [agent.prompt(f"tidy area{n} up before the quarterly audit starts") for n in (2, 3)]
-    assert len(cited(first)) > 12 and all("Area1" in line for line in first.split("- [")[1:])
+    assert len(cited(first)) > 24 and all("Area1" in line for line in first.split("- [")[1:])
     assert all(1 <= len(cited(text)) <= 3 for text in later)
     assert "Not listed" not in first
     everything = cited("\n".join([start, first, *later]))

@@ -72,7 +72,8 @@ def test_a_broken_pin_is_served_until_restore_puts_it_back(a, pin, web, how, rou
     a.memories.sync() if route == "sync" else git(a.store, "pull")
     assert_serves(a, pin)
     assert f"`gitmemo restore {pin.id}`" in notices(a)
-    assert a.memories.restore(pin.id) == [pin]
+    memories = a.memories
+    assert (memories.restore(pin.id), memories.take_notices()) == ([pin], [])
     assert a.subjects()[:2] == ["restore: one two", "Update"]
     assert (a.store / pin.file).read_bytes() == valid
     assert git(a.store, "ls-tree", "HEAD", pin.file).startswith("100644")

@@ -57,7 +57,7 @@ def test_a_large_project_lists_the_weightiest_by_type_and_counts_the_rest(load):
     context = load(decision, *unseen, *notes(400), {"text": "A pin", "pinned": True}).context()
     assert f"decision:\n- {context.listed[0].citation} We chose queues\nfact:\n" in context.text
     assert f"Not listed: {401 - len(context.listed)} more memories." in context.text
-    assert 8800 < len(context.text.encode()) <= 9000
+    assert 7300 < len(context.text.encode()) <= 7500
 
 
 def test_the_index_says_what_agents_wrote_and_lets_no_text_out_of_its_line(load):
@@ -122,6 +122,10 @@ def test_braces_in_paths(a, pattern, covered):
     a.memories.remember("Hooks start with use", paths=[pattern])
     files = ["src/ui/a.tsx", "src/b.ts", "lib/c.py", "{{name}}/d.md"]
     assert [file for file in files if a.memories.context(paths=[file]).recalled] == covered
+
+
+def test_a_path_that_could_never_match_is_refused(a):
+    assert "at most 5" in a.run("remember", "x", "--path", "*/*/*/*/*/*x", status=1).stderr
 
 
 def test_braces_that_stand_for_too_much_are_refused(a):

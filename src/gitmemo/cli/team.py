@@ -55,6 +55,7 @@ def share(
     if stop:
         if url or pull_only or purge_leftovers:
             raise click.UsageError("--stop goes only with --personal or --org.")
+        app.refuse_agents("Stop sharing?")
         team.stop_sharing(personal, org)
         app.answer({"shared": False}, "Stopped. The remote keeps what it was sent.")
         return
@@ -100,6 +101,7 @@ def sync(app: App, restore: bool, accept: bool, background: bool) -> None:
     if background:
         app.memories.team.serve_background()
     elif restore or accept:
+        app.refuse_agents("Which history is the right one?")
         _sync(app, recovery="restore" if restore else "accept")
     else:
         _sync(app)

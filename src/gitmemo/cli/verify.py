@@ -74,6 +74,7 @@ def verify(
         job = shipped_text(f"templates/ci/{ci}.yml")
         app.answer({"text": job}, job.rstrip())
     elif confirm:
+        app.write_as_caller()
         confirmed = app.memories.recall.confirm_all(confirm)
         app.answer(confirmed, (acknowledgement("Confirmed", memory) for memory in confirmed))
     else:

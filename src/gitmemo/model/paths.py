@@ -46,12 +46,16 @@ def alternatives(pattern: str) -> tuple[str, ...]:
         return (pattern,)
 
 
-def check_braces(pattern: str) -> None:
+def check_limits(pattern: str) -> None:
+    """Refuse a pattern that would never match, since matching it could take too long."""
     if "," in pattern.partition("{")[2] and alternatives(pattern) == (pattern,):
         raise InvalidError(
             f"A path's braces must pair up, and stand for at most {_MAX_ALTERNATIVES} patterns.",
             field="paths",
         )
+    # Brackets may be meant as they stand, as in app/[id]/page.tsx, and then match in any number.
+    if any(len(re.findall(r"[*?]+", plain)) > _MAX_WILDCARDS for plain in alternatives(pattern)):
+        raise InvalidError(f"A path may have at most {_MAX_WILDCARDS} wildcards.", field="paths")
 
 
 def concerned(patterns: Sequence[str], places: Collection[str]) -> list[str]:

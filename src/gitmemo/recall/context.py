@@ -19,6 +19,9 @@ _MOST_THAT_FIT = 200
 _MOST_OF_THE_ORG = 25  # A large organisation's notes must not crowd the project's out of the index.
 _MOST_USED = 100
 _GENEROUS = 30  # A first prompt lists up to this many of its candidates.
+# An opening can list only a small part of a large project, so it leaves these bytes unused. The
+# first prompt spends them better, on its own candidates.
+_LEFT_FOR_THE_PROMPT = 1500
 _FEW = 3  # A later one lists up to this many, if they are among its best.
 _BEST = 8
 _TOOL_BUDGET = 3000  # A turn may read dozens of files.
@@ -80,6 +83,8 @@ class Contexts:
             index = likely + self._most_useful(selected)
             total = sum(selection.size_recalled() for selection in selected) + len(notes)
         draft = Draft(standing, disputes, _sure(hits), warnings, index, total=total)
+        if total > _MOST_THAT_FIT and not prompt:
+            draft = draft._replace(spared=_LEFT_FOR_THE_PROMPT)
         return self._composed(draft, budget, hits if explain else None)
 
     def for_prompt(

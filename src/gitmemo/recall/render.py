@@ -40,6 +40,7 @@ class Draft(NamedTuple):
     notices: Sequence[str] = ()
     lines: Sequence[Memory] = ()  # The index is to have a line for each of these.
     index_room: int | None = None  # The sure matches and the index share this many bytes.
+    spared: int = 0  # The index leaves this many of its bytes unused.
     total: int | None = 0  # The index counts what it leaves out of this many, unless it is None.
     known: Sequence[str] = ()  # The agent has a line for these already.
 
@@ -79,8 +80,8 @@ class Layout:
             if size_of(relevant) > room - kept:
                 relevant, recalled, cut = self._relevant(recalled, room - kept)
         room -= size_of(relevant)
-        if draft.index_room is not None:
-            room = min(room, max(draft.index_room - size_of(relevant), 2 * _LEAST_INDEX_BYTES))
+        limit = room if draft.index_room is None else draft.index_room - size_of(relevant)
+        room = min(room, max(limit - draft.spared, 2 * _LEAST_INDEX_BYTES))
         shown |= {memory.id for memory in (*shortened, *(hit.memory for hit in recalled))}
         index, listed = self._index(draft, shown, room)
         body = lines + disputed + relevant + index + noted

@@ -288,7 +288,7 @@ def normalised_paths(
 ) -> list[str]:
     """Return paths as a memory stores them. Those in `kept` are stored already, and stay."""
     for path in set(string_list(typed)) - set(kept):
-        paths.check_braces(path)
+        paths.check_limits(path)
     if not workspace.code_root or scope in WIDE_SCOPES:
         return list(string_list(typed))
     checkout = workspace.checkout

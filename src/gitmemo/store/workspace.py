@@ -208,6 +208,9 @@ class Workspace:
         """Tell that user of something that went well."""
         self.warn(Note(text))
 
+    def retract(self, warning: str) -> None:
+        self._warnings = [other for other in self._warnings if other != warning]
+
     def take_warnings(self) -> list[str]:
         warnings, self._warnings = self._warnings, []
         return warnings
