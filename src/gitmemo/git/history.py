@@ -14,10 +14,10 @@ _LAYOUT = ("--no-commit-header", "--encoding=UTF-8", "--format=%H|%P|%at|%ae%n%B
 
 class LoggedCommit(NamedTuple):
     oid: str
+    parents: list[str]
     author: str
     seconds: int
     message: str
-    is_merge: bool
 
 
 class FileChange(NamedTuple):
@@ -28,10 +28,11 @@ class FileChange(NamedTuple):
 
 
 class CommitChanges(NamedTuple):
-    parents: list[str]
     oid: str
+    parents: list[str]
     author: str
     seconds: int
+    message: str
     changes: list[FileChange]
 
 
@@ -77,14 +78,10 @@ def changed_files(
 
 def revisions(git: Git, tip: str, known: Sequence[str]) -> list[CommitChanges]:
     """Return the commits that lead to `tip` but to none of `known`, the oldest first."""
-    layout = ("--no-commit-header", "--format=%P|%H|%at|%ae")
-    listing = git.run("rev-list", "--reverse", "--topo-order", *layout, *_range(tip, known))
-    found = [line.split("|", 3) for line in listing.decode(errors="replace").split("\n")[:-1]]
-    changes = changed_files(git, [oid for _, oid, _, _ in found]) if found else {}
-    return [
-        CommitChanges(parents.split(), oid, author, int(seconds or 0), changes.get(oid, []))
-        for parents, oid, seconds, author in found
-    ]
+    excluded = (f"^{commit}" for commit in known if commit != EMPTY_TREE)
+    found = read_commits(git, "--reverse", "--topo-order", tip, *excluded)
+    changes = changed_files(git, [commit.oid for commit in found]) if found else {}
+    return [CommitChanges(*commit, changes.get(commit.oid, [])) for commit in found]
 
 
 def signatures_and_messages(git: Git, commits: Sequence[str]) -> dict[str, tuple[str, str]]:
@@ -139,8 +136,4 @@ def _logged(folder: str, *arguments: str) -> Iterator[LoggedCommit]:
 def _parsed(record: str) -> LoggedCommit:
     header, _, message = record.partition("\n")
     oid, parents, seconds, author = header.split("|", 3)
-    return LoggedCommit(oid, author, int(seconds or 0), message, " " in parents)
-
-
-def _range(tip: str, known: Sequence[str]) -> list[str]:
-    return [tip, *(f"^{commit}" for commit in known if commit != EMPTY_TREE)]
+    return LoggedCommit(oid, parents.split(), author, int(seconds or 0), message)

@@ -178,7 +178,7 @@ def _passing(operations: Iterable[Operation], chosen: LogFilter) -> Iterator[Ope
 
 def _may_be_empty(operation: Operation) -> bool:
     leaves_inbox = operation.operation == "accept" and not operation.store.is_teams
-    return operation.commit.is_merge or leaves_inbox
+    return len(operation.commit.parents) > 1 or leaves_inbox
 
 
 def _is_empty(entry: LogEntry) -> bool:

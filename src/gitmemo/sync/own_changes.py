@@ -47,11 +47,9 @@ def differences(store: Store, old: str, new: str) -> Files:
 
 
 def _changed_on_purpose(store: Store, tip: str, head: str) -> set[str]:
-    commits = history.revisions(store.git, head, [tip])
-    described = history.signatures_and_messages(store.git, [commit.oid for commit in commits])
     paths: set[str] = set()
-    for commit in commits:
-        trailers = trailers_of(described[commit.oid][1])
+    for commit in history.revisions(store.git, head, [tip]):
+        trailers = trailers_of(commit.message)
         operation = trailers.get("Operation")
         is_unasked_dream = operation == "dream" and trailers.get("Source") in BACKGROUND_SOURCES
         if operation not in _UPKEEP and not is_unasked_dream:
