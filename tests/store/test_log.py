@@ -1,8 +1,14 @@
+import os
+from unittest import mock
+
 import pytest
 from world import git
 
 from gitmemo import LogFilter
 from gitmemo.errors import GitmemoError
+from gitmemo.git import history
+from gitmemo.git.run import Git
+from gitmemo.model import timestamps
 
 
 def subjects(clone, **filters):
@@ -61,6 +67,26 @@ def test_each_filter(note, a, b):
     assert subjects(b, author="a@example") == subjects(b, until="2020-01-01") == []
     assert subjects(b, since="1d") == subjects(b) and not subjects(b, since="2999-01-01")
     assert "(proposed by an agent)" in b.run("log", "--agents", "--since", "7d").stdout
+
+
+def test_a_date_finds_what_lies_behind_older_commits_and_the_walk_ends_there(a):
+    def commit(subject, *parents, written="2020-01-01T00:00:00Z", committed=None):
+        who = ("-c", "user.name=z", "-c", "user.email=z@example.com")
+        dates = {"GIT_AUTHOR_DATE": written, "GIT_COMMITTER_DATE": committed or written}
+        with mock.patch.dict(os.environ, dates):
+            links = (f"-p{parent}" for parent in parents)
+            return git(a.store, *who, "commit-tree", "HEAD^{tree}", *links, "-m", subject)
+
+    a.memories.remember("Use tabs")
+    now, base = timestamps.now(), commit("Base", commit("Root"))
+    one = commit("Slow clock", commit("Behind it", base, written=now))
+    two = commit("Rebased on a slow clock", base, written=now, committed="2020-01-01T00:00:00Z")
+    merge = commit("Merge", one, commit("Old, rebased today", two, committed=now))
+    git(a.store, "reset", "--soft", merge)
+    assert sorted(subjects(a, since="1d", author="z")) == ["Behind it", "Rebased on a slow clock"]
+    assert a.memories.activity(2).by_author["z@example.com"] == 2
+    walked = history.walk(Git(str(a.store)), since=timestamps.to_seconds(now))
+    assert base not in [each.oid for each in walked]
 
 
 def test_a_setting_has_its_old_and_new_value(a):

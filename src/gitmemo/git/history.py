@@ -1,5 +1,6 @@
 """These functions read a store's history: its commits, and what each did to the files."""
 
+import functools
 import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -37,13 +38,27 @@ class CommitChanges(NamedTuple):
 
 
 def walk(
-    folder: str, paths: Sequence[str] = (), limits: Sequence[str] = ()
+    git: Git, paths: Sequence[str] = (), limits: Sequence[str] = (), since: float = 0
 ) -> Iterator[LoggedCommit]:
     """Yield the store's commits, the newest first, or only those that change `paths`.
 
-    `limits` are git's words for where to stop.
+    `limits` are git's words for where to stop. It also stops once all that are left are older than
+    `since`. git's `--since` would stop at the first old commit, and newer ones may lie behind that.
     """
-    return _logged(folder, BRANCH_REF, *limits, "--", *paths)
+    arguments = (BRANCH_REF, *limits, "--", *paths)
+
+    @functools.cache
+    def count_recent() -> int:
+        times = git.run("rev-list", "--no-commit-header", "--format=%at", *arguments).split()
+        return sum(int(seconds) >= since for seconds in times)
+
+    found = 0
+    for commit in _logged(git.folder, *arguments):
+        if commit.seconds >= since:
+            found += 1
+        elif found == count_recent():
+            return
+        yield commit
 
 
 def beside_branch(git: Git, ref: str, paths: Sequence[str] = ()) -> Iterator[LoggedCommit]:

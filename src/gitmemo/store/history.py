@@ -98,17 +98,19 @@ def operations_of(
     memory: Memory | None = None,
     only_own: bool = False,
     spans: Mapping[Store, Sequence[str]] | None = None,
+    since: float = 0,
 ) -> Iterator[Operation]:
     """Yield this project's commits in every store, or one memory's, the newest first.
 
     With `spans`, only those stores' branches are read, each as far back as its limits for git say.
+    With `since`, older operations may be left out.
     """
     walks = []
     for store in workspace.refresh() if spans is None else spans:
         paths = files_of(store, memory)
         if store.head != objects.EMPTY_TREE and (paths or not memory):
             limits = None if spans is None else spans[store]
-            walks += _walks(workspace, store, paths, limits)
+            walks += _walks(workspace, store, paths, limits, since)
     if only_own:  # Then no teammate's clock has a say in the order.
         walks = [(operation for operation in walk if operation.is_own) for walk in walks]
     undone = set()
@@ -139,7 +141,7 @@ def _has_kept(store: Store) -> bool:
 
 
 def _walks(
-    workspace: Workspace, store: Store, paths: list[str], limits: Sequence[str] | None
+    workspace: Workspace, store: Store, paths: list[str], limits: Sequence[str] | None, since: float
 ) -> list[Iterator[Operation]]:
     """Return the store's operations. A commit that was kept here stands for the one sent for it."""
     here = workspace.project.key if workspace.project else None
@@ -151,7 +153,7 @@ def _walks(
             if paths or store.is_teams or operation.trailers.get("Project", here) == here:
                 yield operation
 
-    on_branch = operations(history.walk(store.folder, paths, limits or ()), is_kept=False)
+    on_branch = operations(history.walk(store.git, paths, limits or (), since), is_kept=False)
     if limits is not None or not _has_kept(store):
         return [on_branch]
     # Where a commit was kept twice, the first is the fuller one.

@@ -117,8 +117,12 @@ def listed(
     workspace: Workspace, chosen: LogFilter, memory: Memory | None = None
 ) -> Iterator[Operation]:
     """Yield the operations that the log has a row for, the newest first."""
-    found = _unread(workspace, memory) if chosen.new else operations_of(workspace, memory)
-    operations = _passing(found, chosen)
+    start = timestamps.to_seconds(timestamps.moment_of(chosen.since)) if chosen.since else 0
+    if chosen.new:
+        found = _unread(workspace, memory)
+    else:
+        found = operations_of(workspace, memory, since=start)
+    operations = _passing(found, chosen, start)
     size = _FIRST_BATCH
     # git is asked about many commits at once, and about more each time that a caller reads on.
     while batch := list(islice(operations, size)):
@@ -160,14 +164,15 @@ def _unread(workspace: Workspace, memory: Memory | None) -> Iterator[Operation]:
     return (each for each in operations if each.is_news and each.order not in read)
 
 
-def _passing(operations: Iterable[Operation], chosen: LogFilter) -> Iterator[Operation]:
-    start = timestamps.to_seconds(timestamps.moment_of(chosen.since)) if chosen.since else None
+def _passing(
+    operations: Iterable[Operation], chosen: LogFilter, start: float
+) -> Iterator[Operation]:
     until = timestamps.moment_of(chosen.until, end_of_day=True) if chosen.until else None
     end = timestamps.to_seconds(until) if until else None
     author = f"{chosen.author}@".lower() if chosen.author else ""
     for each in operations:
         if (
-            (start is None or each.commit.seconds >= start)
+            each.commit.seconds >= start
             and (end is None or each.commit.seconds <= end)
             and f"{each.commit.author}@".lower().startswith(author)
             and chosen.operation in (None, each.operation)
