@@ -89,6 +89,16 @@ def test_a_date_finds_what_lies_behind_older_commits_and_the_walk_ends_there(a):
     assert base not in [each.oid for each in walked]
 
 
+def test_the_news_has_its_entries_even_after_it_is_marked_as_read(a):
+    for text in ("Use make", "Use tabs"):
+        a.open(source="mcp").remember(text)
+    memories = a.memories
+    news, entries = memories.news(), memories.log(filter=LogFilter(new=True))
+    memories.mark_read(news)
+    assert news.changes(1) == entries[:1] and news.commits == [each.commit for each in entries]
+    assert len(entries) == 2 and memories.news().is_empty
+
+
 def test_a_setting_has_its_old_and_new_value(a):
     long = "Keep why we chose a library, and skip whatever is about a single ticket or a typo."
     a.memories.configure("capture_guidance", "Keep all")

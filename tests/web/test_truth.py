@@ -6,6 +6,7 @@ import re
 import pytest
 from world import FAKE_TOKEN, Clone, refuse_pushes
 
+from gitmemo.git import history
 from gitmemo.state import FETCHED_AT, SYNCED_AT
 
 
@@ -43,6 +44,18 @@ def test_a_refused_push_is_no_sync(shared, a, world):
     a.run("sync", status=1)
     [state] = a.memories.team.states()
     assert state.synced == "2020-01-01T00:00:00Z" < state.fetched
+
+
+def test_the_new_commits_are_walked_once_for_the_news_and_not_for_a_sync(
+    shared, visitor, b, monkeypatch
+):
+    b.memories.remember("Use tabs", type="rule")
+    b.memories.sync()
+    walks, walk = [], history.walk
+    monkeypatch.setattr(history, "walk", lambda *given: walks.append(given) or walk(*given))
+    assert "has 1 change to standing memories" in visitor.post("/sync") and not walks
+    page = visitor.get("/news")
+    assert 'aria-label="unread"' in page and "Changes since" in page and len(walks) == 1
 
 
 def test_a_contradiction_is_counted_and_the_inbox_opens_on_it(visitor, a):

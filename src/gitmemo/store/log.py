@@ -88,7 +88,10 @@ class Activity(NamedTuple):
 def read_log(
     workspace: Workspace, memory: Memory | None, chosen: LogFilter, limit: int, skip: int
 ) -> list[LogEntry]:
-    operations = list(islice(listed(workspace, chosen, memory), skip, skip + limit))
+    return rows_of(list(islice(listed(workspace, chosen, memory), skip, skip + limit)), memory)
+
+
+def rows_of(operations: Sequence[Operation], memory: Memory | None = None) -> list[LogEntry]:
     return entries_of(operations, memory, slice(_MAX_DETAILED))
 
 
@@ -116,20 +119,16 @@ def activity(workspace: Workspace, days: int, chosen: LogFilter) -> Activity:
 def listed(
     workspace: Workspace, chosen: LogFilter, memory: Memory | None = None
 ) -> Iterator[Operation]:
-    """Yield the operations that the log has a row for, the newest first."""
+    """Return the operations that the log has a row for, the newest first.
+
+    They are read on demand, but what counts as new is settled by this call.
+    """
     start = timestamps.to_seconds(timestamps.moment_of(chosen.since)) if chosen.since else 0
     if chosen.new:
         found = _unread(workspace, memory)
     else:
         found = operations_of(workspace, memory, since=start)
-    operations = _passing(found, chosen, start)
-    size = _FIRST_BATCH
-    # git is asked about many commits at once, and about more each time that a caller reads on.
-    while batch := list(islice(operations, size)):
-        doubtful = [operation for operation in batch if _may_be_empty(operation)]
-        empty = {entry.commit for entry in entries_of(doubtful, memory) if _is_empty(entry)}
-        yield from (operation for operation in batch if operation.commit.oid not in empty)
-        size = min(2 * size, _LARGEST_BATCH)
+    return _with_rows(_passing(found, chosen, start), memory)
 
 
 def entries_of(
@@ -179,6 +178,16 @@ def _passing(
             and (chosen.by_agent is None or each.origin in _ORIGINS[chosen.by_agent])
         ):
             yield each
+
+
+def _with_rows(operations: Iterator[Operation], memory: Memory | None) -> Iterator[Operation]:
+    size = _FIRST_BATCH
+    # git is asked about many commits at once, and about more each time that a caller reads on.
+    while batch := list(islice(operations, size)):
+        doubtful = [operation for operation in batch if _may_be_empty(operation)]
+        empty = {entry.commit for entry in entries_of(doubtful, memory) if _is_empty(entry)}
+        yield from (operation for operation in batch if operation.commit.oid not in empty)
+        size = min(2 * size, _LARGEST_BATCH)
 
 
 def _may_be_empty(operation: Operation) -> bool:

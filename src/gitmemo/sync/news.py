@@ -3,15 +3,17 @@
 Hooks tell each change to a standing memory once. The news has it too, until it is marked as read.
 """
 
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 from gitmemo.model import timestamps
 from gitmemo.model.filters import LogFilter
 from gitmemo.model.memory import derived_id
-from gitmemo.notices import NEWS, Notice
+from gitmemo.notices import NEWS
 from gitmemo.store import seen
+from gitmemo.store.history import Operation
 from gitmemo.store.last_look import last_look, note_look
-from gitmemo.store.log import listed
+from gitmemo.store.log import LogEntry, listed, rows_of
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
 from gitmemo.sync.announcements import (
@@ -23,18 +25,36 @@ from gitmemo.sync.announcements import (
 )
 
 
-class News(NamedTuple):
-    since: str  # The user last caught up then. At first, it is a week ago.
-    standing: list[StandingChange]  # Pins come first.
-    notices: list[Notice]  # These say what background syncs and dreams did.
-    commits: list[str]  # `log` has these with LogFilter(new=True).
-    time: str  # It was read then, when the team's stores had these `heads`.
-    heads: dict[Store, str]
-    announcements: list[Announcement]
+class News:
+    """News has what is quick to find at once, and reads history when first asked for the rest."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        stores, self.time = workspace.refresh(), timestamps.now()
+        # These are taken first, so that whatever arrives from here on stays new.
+        self.heads = {store: store.head for store in stores if store.is_teams}
+        # The user last caught up then. At first, it is a week ago.
+        self.since = min((last_look(store).time for store in self.heads), default=self.time)
+        self.announcements = _unread(workspace, stores)
+        # These say what background syncs and dreams did.
+        self.notices = workspace.notices.waiting(*NEWS)
+        self._listed = listed(workspace, LogFilter(new=True))
+
+    @cached_property
+    def standing(self) -> list[StandingChange]:
+        """There is one for each announcement, and pins come first."""
+        return list(described(self.announcements))
+
+    @property
+    def commits(self) -> list[str]:
+        return [operation.commit.oid for operation in self._operations]
+
+    def changes(self, limit: int) -> list[LogEntry]:
+        """Return the log's entries for the newest of the commits."""
+        return rows_of(self._operations[:limit])
 
     @property
     def is_empty(self) -> bool:
-        return not (self.standing or self.notices or self.commits)
+        return not (self.announcements or self.notices or self._operations)
 
     @property
     def mark(self) -> str:
@@ -51,16 +71,13 @@ class News(NamedTuple):
         notices = [notice.text for notice in self.notices]
         return {"since": self.since, "standing": standing, "notices": notices}
 
+    @cached_property
+    def _operations(self) -> list[Operation]:
+        return list(self._listed)
+
 
 def read_news(workspace: Workspace) -> News:
-    stores, now = workspace.refresh(), timestamps.now()
-    # These are taken first, so that whatever arrives from here on stays new.
-    heads = {store: store.head for store in stores if store.is_teams}
-    since = min((last_look(store).time for store in heads), default=now)
-    announcements = _unread(workspace, stores)
-    standing, notices = list(described(announcements)), workspace.notices.waiting(*NEWS)
-    commits = [operation.commit.oid for operation in listed(workspace, LogFilter(new=True))]
-    return News(since, standing, notices, commits, now, heads, announcements)
+    return News(workspace)
 
 
 def has_news(workspace: Workspace) -> bool:

@@ -73,10 +73,15 @@ class PageRequest:
         return {each.memory.id: each for each in found}
 
     @cached_property
+    def has_news(self) -> bool | None:
+        """A view that has read the news sets this."""
+        return self.counted("news", self.memories.has_news)
+
+    @cached_property
     def sidebar(self) -> Sidebar:
         plan = self.plan_if_known()
         return Sidebar(
-            self.counted("news", self.memories.has_news),
+            self.has_news,
             len(self.disputes),
             self.until_changed("proposals", self.memories.inbox.count),
             plan and len(likely_lines(plan)),

@@ -2,7 +2,6 @@
 
 from starlette.responses import Response
 
-from gitmemo import LogFilter
 from gitmemo.errors import ChangedError
 from gitmemo.model import timestamps
 from gitmemo.web.request import PageRequest
@@ -18,12 +17,13 @@ def show(request: PageRequest) -> Response:
     contradictions = plan.contradictions if plan else None
     if contradictions is None and request.is_recount:
         contradictions = memories.dreams.contradictions()
+    request.has_news = not news.is_empty
     request.expire("news")  # A notice comes with no commit.
     return request.show(
         "news.html",
         news=news,
         unfetched=[each for each in request.sidebar.remotes if each.error or each.behind],
-        changes=memories.log(None, _CHANGES_SHOWN, filter=LogFilter(new=True)),
+        changes=news.changes(_CHANGES_SHOWN),
         proposals=memories.inbox.proposals(),
         contradictions=contradictions,
         stale=request.counted("stale", memories.recall.stale, _STALE_SECONDS),

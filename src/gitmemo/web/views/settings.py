@@ -62,8 +62,8 @@ def sync(request: PageRequest) -> Response:
     for result in results:
         if result.pull_request:
             request.say(result.pull_request.description, "warning")
-    if standing := request.memories.news().standing:
-        changes = plural(len(standing), "change")
+    if announcements := request.memories.news().announcements:
+        changes = plural(len(announcements), "change")
         request.say(f"What’s new has {changes} to standing memories.", "warning")
     return request.go_back()
 
