@@ -8,6 +8,7 @@ from world import FAKE_TOKEN, Clone, refuse_pushes
 
 from gitmemo.git import history
 from gitmemo.state import FETCHED_AT, SYNCED_AT
+from gitmemo.web.request import PageRequest
 
 
 def propose(clone, text, **fields):
@@ -135,6 +136,19 @@ def test_a_change_that_waits_in_a_pull_request_is_marked_and_withdrawn(
     seen = visitor.value(visitor.get("/settings"), "seen")
     assert "Withdrew" in visitor.post(f"/memories/{memory.id}/withdraw", {"seen": seen})
     assert a.texts() == []
+
+
+def test_an_edit_just_before_the_lock_is_taken_is_not_withdrawn(
+    shared, visitor, a, world, monkeypatch
+):
+    refuse_pushes(world.remote, "refs/heads/gitmemo", "protected branch")
+    memory = a.memories.remember("Use tabs")
+    a.memories.sync()
+    monkeypatch.setattr(
+        PageRequest, "check_seen", lambda *_: a.memories.edit(memory.id, text="Use spaces")
+    )
+    assert "changed meanwhile" in visitor.post(f"/memories/{memory.id}/withdraw")
+    assert a.texts() == ["Use spaces"]
 
 
 def test_a_replacement_is_withdrawn_whole(shared, a, world):

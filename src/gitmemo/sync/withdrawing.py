@@ -45,7 +45,7 @@ def in_review(workspace: Workspace, references: Sequence[str]) -> list[MemoryCha
     With no references, they are those that were turned down or, if there are none, all.
     """
     ids = {workspace.find(reference).id for reference in references}
-    found = [change for store in _requesting(workspace) for change in _waiting(store, ids)]
+    found = [change for store in _requesting(workspace, ids) for change in _waiting(store, ids)]
     if missing := ids - {change.id for change in found}:
         raise GitmemoError(f"No change to {min(missing)} waits in a pull request.")
     return found
@@ -56,7 +56,7 @@ def withdraw(workspace: Workspace, references: Sequence[str]) -> list[MemoryChan
     withdrawn = in_review(workspace, references)
     ids = {change.id for change in withdrawn} if references else set()
     trailers = {"Change": new_change(workspace.state)}
-    for store in _requesting(workspace):
+    for store in _requesting(workspace, ids):
         with store.writing(), store.pushing():
             changes = _waiting(store, ids)
             if files := _as_the_team_has_them(store, changes, with_settings=not references):
@@ -70,13 +70,14 @@ def withdraw(workspace: Workspace, references: Sequence[str]) -> list[MemoryChan
     return withdrawn
 
 
-def _requesting(workspace: Workspace) -> list[Store]:
+def _requesting(workspace: Workspace, ids: Collection[str]) -> list[Store]:
+    """A caller may hold the lock of a memory's store, so it must wait for no other store's."""
     stores = list(filter(waiting_in, workspace.refresh()))
     if not stores:
         raise GitmemoError(
             "Nothing waits in a pull request.", "`gitmemo undo` takes back a change."
         )
-    return stores
+    return [store for store in stores if not ids or store.catalog.with_ids(ids)]
 
 
 def _waiting(store: Store, ids: Collection[str]) -> list[MemoryChange]:

@@ -89,9 +89,8 @@ def confirm(request: PageRequest) -> Response:
 
 
 def withdraw(request: PageRequest) -> Response:
-    memory = request.memory
-    request.check_seen([memory])
-    request.memories.team.withdraw(memory.id)
+    with request.as_shown() as memory:
+        request.memories.team.withdraw(memory.id)
     return _done(request, "Withdrew", memory)
 
 
