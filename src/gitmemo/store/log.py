@@ -17,7 +17,7 @@ from gitmemo.model.memory import IMPORT_MARKS, LIST_FIELDS, Memory
 from gitmemo.model.text import one_line
 from gitmemo.store import team_settings
 from gitmemo.store.history import BY_AN_AGENT, PROPOSED, Operation, files_of, operations_of
-from gitmemo.store.last_look import last_look
+from gitmemo.store.last_look import Look, last_look
 from gitmemo.store.snapshot import Snapshot
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
@@ -116,19 +116,33 @@ def activity(workspace: Workspace, days: int, chosen: LogFilter) -> Activity:
     return Activity(by_day, dict(by_author.most_common()), dict(by_operation.most_common()))
 
 
-def listed(
-    workspace: Workspace, chosen: LogFilter, memory: Memory | None = None
-) -> Iterator[Operation]:
-    """Return the operations that the log has a row for, the newest first.
+def last_looks(workspace: Workspace) -> dict[Store, Look]:
+    return {store: last_look(store) for store in workspace.refresh() if store.is_teams}
 
-    They are read on demand, but what counts as new is settled by this call.
+
+def listed(
+    workspace: Workspace,
+    chosen: LogFilter,
+    memory: Memory | None = None,
+    looks: Mapping[Store, Look] | None = None,
+) -> Iterator[Operation]:
+    """Yield the operations that the log has a row for, the newest first.
+
+    What is new came after `looks`, which are the last ones unless given.
     """
     start = timestamps.to_seconds(timestamps.moment_of(chosen.since)) if chosen.since else 0
     if chosen.new:
-        found = _unread(workspace, memory)
+        found = _unread(workspace, memory, looks or last_looks(workspace))
     else:
         found = operations_of(workspace, memory, since=start)
-    return _with_rows(_passing(found, chosen, start), memory)
+    operations = _passing(found, chosen, start)
+    size = _FIRST_BATCH
+    # git is asked about many commits at once, and about more each time that a caller reads on.
+    while batch := list(islice(operations, size)):
+        doubtful = [operation for operation in batch if _may_be_empty(operation)]
+        empty = {entry.commit for entry in entries_of(doubtful, memory) if _is_empty(entry)}
+        yield from (operation for operation in batch if operation.commit.oid not in empty)
+        size = min(2 * size, _LARGEST_BATCH)
 
 
 def entries_of(
@@ -155,8 +169,9 @@ def entries_of(
     return [entries[operation.commit.oid] for operation in chosen]
 
 
-def _unread(workspace: Workspace, memory: Memory | None) -> Iterator[Operation]:
-    looks = {store: last_look(store) for store in workspace.refresh() if store.is_teams}
+def _unread(
+    workspace: Workspace, memory: Memory | None, looks: Mapping[Store, Look]
+) -> Iterator[Operation]:
     spans = {store: look.span_in(store) for store, look in looks.items()}
     read = {order for look in looks.values() for order in look.recent}
     operations = operations_of(workspace, memory, spans=spans)
@@ -178,16 +193,6 @@ def _passing(
             and (chosen.by_agent is None or each.origin in _ORIGINS[chosen.by_agent])
         ):
             yield each
-
-
-def _with_rows(operations: Iterator[Operation], memory: Memory | None) -> Iterator[Operation]:
-    size = _FIRST_BATCH
-    # git is asked about many commits at once, and about more each time that a caller reads on.
-    while batch := list(islice(operations, size)):
-        doubtful = [operation for operation in batch if _may_be_empty(operation)]
-        empty = {entry.commit for entry in entries_of(doubtful, memory) if _is_empty(entry)}
-        yield from (operation for operation in batch if operation.commit.oid not in empty)
-        size = min(2 * size, _LARGEST_BATCH)
 
 
 def _may_be_empty(operation: Operation) -> bool:

@@ -12,8 +12,8 @@ from gitmemo.model.memory import derived_id
 from gitmemo.notices import NEWS
 from gitmemo.store import seen
 from gitmemo.store.history import Operation
-from gitmemo.store.last_look import last_look, note_look
-from gitmemo.store.log import LogEntry, listed, rows_of
+from gitmemo.store.last_look import note_look
+from gitmemo.store.log import LogEntry, last_looks, listed, rows_of
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
 from gitmemo.sync.announcements import (
@@ -29,20 +29,19 @@ class News:
     """News has what is quick to find at once, and reads history when first asked for the rest."""
 
     def __init__(self, workspace: Workspace) -> None:
-        stores, self.time = workspace.refresh(), timestamps.now()
+        self._workspace, self._looks, self.time = workspace, last_looks(workspace), timestamps.now()
         # These are taken first, so that whatever arrives from here on stays new.
-        self.heads = {store: store.head for store in stores if store.is_teams}
+        self.heads = {store: store.head for store in self._looks}
         # The user last caught up then. At first, it is a week ago.
-        self.since = min((last_look(store).time for store in self.heads), default=self.time)
-        self.announcements = _unread(workspace, stores)
+        self.since = min((look.time for look in self._looks.values()), default=self.time)
+        self.announcements = _unread(workspace, workspace.existing_stores)
         # These say what background syncs and dreams did.
         self.notices = workspace.notices.waiting(*NEWS)
-        self._listed = listed(workspace, LogFilter(new=True))
 
     @cached_property
     def standing(self) -> list[StandingChange]:
         """There is one for each announcement, and pins come first."""
-        return list(described(self.announcements))
+        return self._workspace.repairing(lambda: list(described(self.announcements)))
 
     @property
     def commits(self) -> list[str]:
@@ -50,7 +49,7 @@ class News:
 
     def changes(self, limit: int) -> list[LogEntry]:
         """Return the log's entries for the newest of the commits."""
-        return rows_of(self._operations[:limit])
+        return self._workspace.repairing(lambda: rows_of(self._operations[:limit]))
 
     @property
     def is_empty(self) -> bool:
@@ -73,7 +72,8 @@ class News:
 
     @cached_property
     def _operations(self) -> list[Operation]:
-        return list(self._listed)
+        workspace, new = self._workspace, LogFilter(new=True)
+        return workspace.repairing(lambda: list(listed(workspace, new, looks=self._looks)))
 
 
 def read_news(workspace: Workspace) -> News:
