@@ -6,7 +6,6 @@ import re
 import threading
 import unicodedata
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 from zlib import crc32
 
@@ -88,7 +87,9 @@ class Embedder:
             self._vocabulary = vocabulary_in(folder)
         finally:
             opening.join()
-        self._session = opened[0] if opened else _open_session(weights)
+        [self._session] = opened
+        if isinstance(self._session, Exception):
+            raise self._session
         self._inputs = [node.name for node in self._session.get_inputs()]
         identity = f"{_VERSION} {os.path.basename(folder)} {os.path.getsize(weights)}"
         self.name = f"{crc32(os.fsencode(identity)):08x}"
@@ -195,8 +196,11 @@ def _optimise(weights: str, target: str) -> None:
 
 
 def _open_into(opened: list[Any], weights: str) -> None:
-    with suppress(Exception):  # The caller then tries again, and so meets the error itself.
+    """Hand over the session or its error. A Future would, but is slow to import."""
+    try:
         opened.append(_open_session(weights))
+    except Exception as error:
+        opened.append(error)
 
 
 def _open_session(weights: str, save_as: str = "") -> Any:
