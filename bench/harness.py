@@ -1,5 +1,6 @@
 """What the benchmarks share: a scratch project, notes to fill it with, and timing."""
 
+import argparse
 import gzip
 import itertools
 import json
@@ -29,6 +30,15 @@ HOSTS_OWN = (
     "OPENCODE_",
     "XDG_CONFIG",
 )
+
+
+def sizes_parser(description):
+    """The options of a benchmark that fills stores of several sizes. `read_notes` takes them."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("notes", help="JSON Lines, plain or gzipped")
+    parser.add_argument("--sizes", type=int, nargs="*", default=[100, 10_000, 100_000])
+    parser.add_argument("--bytes", type=int, help="lengthen the notes to about this size")
+    return parser
 
 
 def read_notes(path, count=None, size=None):

@@ -1,7 +1,5 @@
 """Each page of `gitmemo ui` beside the API call behind it.
 
-    python bench/web.py NOTES.jsonl[.gz] [SIZE ...]
-
 Pages are fetched over HTTP from a real server.
 Times are CPU time, git's included, since the server and its client share this process.
 """
@@ -9,13 +7,12 @@ Times are CPU time, git's included, since the server and its client share this p
 import http.client
 import resource
 import statistics
-import sys
 import threading
 import time
 from collections import defaultdict
 from urllib.parse import urlsplit
 
-from harness import print_table, read_notes, scratch_project
+from harness import print_table, read_notes, scratch_project, sizes_parser
 
 from gitmemo import Filter, LogFilter
 from gitmemo.web.app import Server
@@ -59,7 +56,8 @@ def cases(memories):
         return lambda: memories.recall.stale(memories.list(*arguments, limit=SHOWN, **options))
 
     def news():
-        return memories.news(), memories.log(None, 10, filter=LogFilter(new=True))
+        found = memories.news()
+        return found.standing, found.changes(10)
 
     one = memories.list(limit=1)[0].id
     by_agents = LogFilter(by_agent=True)
@@ -117,13 +115,13 @@ def measure(notes):
             yield name, f"{api:,.1f}" if call else "", f"{page:,.1f}"
 
 
-def main(path, *sizes):
-    counts = list(map(int, sizes or (100, 10_000, 100_000)))
-    header = ["Page", *(name for n in counts for name in (f"{n:,}: API call", "Page"))]
-    columns = [list(measure(read_notes(path, n))) for n in counts]
+def main():
+    options = sizes_parser(__doc__).parse_args()
+    header = ["Page", *(name for n in options.sizes for name in (f"{n:,}: API call", "Page"))]
+    columns = [list(measure(read_notes(options.notes, n, options.bytes))) for n in options.sizes]
     rows = zip(*columns, strict=True)
     print_table(header, [[row[0][0], *(x for cell in row for x in cell[1:])] for row in rows])
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

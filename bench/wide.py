@@ -4,7 +4,6 @@ Search is by keywords: search_speed.py and dream.py measure meaning. web.py time
 `withdraw` is left out, since it needs a host with pull requests.
 """
 
-import argparse
 import copy
 import itertools
 import json
@@ -19,6 +18,7 @@ from harness import (
     print_table,
     read_notes,
     scratch_project,
+    sizes_parser,
     write_notes,
 )
 from mcp_client import McpClient
@@ -224,13 +224,10 @@ def measure(notes, with_history, runs):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("notes", help="JSON Lines, plain or gzipped")
-    parser.add_argument("--sizes", type=int, nargs="*", default=[100, 10_000, 100_000])
+    parser = sizes_parser(__doc__)
     parser.add_argument(
         "--history", type=int, nargs="*", default=[1000], help="with 20,000 commits"
     )
-    parser.add_argument("--bytes", type=int, help="lengthen the notes to about this size")
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     cases = [*zip(options.sizes, itertools.repeat(False)), *((n, True) for n in options.history)]
