@@ -11,6 +11,7 @@ from gitmemo.git.run import Git, split_records
 from gitmemo.model.text import one_line
 
 _LAYOUT = ("--no-commit-header", "--encoding=UTF-8", "--format=%H|%P|%at|%ae%n%B%x00")
+_BUFFERED = {"GIT_FLUSH": "0"}  # Otherwise git makes a write for each commit, at twice the cost.
 
 
 class LoggedCommit(NamedTuple):
@@ -49,8 +50,8 @@ def walk(
 
     @functools.cache
     def count_recent() -> int:
-        times = git.run("rev-list", "--no-commit-header", "--format=%at", *arguments).split()
-        return sum(int(seconds) >= since for seconds in times)
+        times = git.run("rev-list", "--no-commit-header", "--format=%at", *arguments, env=_BUFFERED)
+        return sum(int(seconds) >= since for seconds in times.split())
 
     found = 0
     for commit in _logged(git.folder, *arguments):
