@@ -4,8 +4,9 @@ import json
 import re
 
 import pytest
-from world import FAKE_TOKEN, Clone, refuse_pushes
+from world import FAKE_TOKEN, Clone, git, refuse_pushes
 
+from gitmemo import process
 from gitmemo.git import history
 from gitmemo.state import FETCHED_AT, SYNCED_AT
 from gitmemo.web.request import PageRequest
@@ -138,16 +139,35 @@ def test_a_change_that_waits_in_a_pull_request_is_marked_and_withdrawn(
     assert a.texts() == []
 
 
-def test_an_edit_just_before_the_lock_is_taken_is_not_withdrawn(
-    shared, visitor, a, world, monkeypatch
-):
+@pytest.fixture
+def in_review(shared, a, world):
     refuse_pushes(world.remote, "refs/heads/gitmemo", "protected branch")
     memory = a.memories.remember("Use tabs")
     a.memories.sync()
+    return memory
+
+
+def test_a_change_that_was_merged_meanwhile_is_not_withdrawn(in_review, visitor, a, world):
+    seen = visitor.value(visitor.get("/settings"), "seen")
+    [state] = a.memories.team.states()
+    git(world.remote, "update-ref", "refs/heads/gitmemo", state.pull_request.branch)
+    page = visitor.post(f"/memories/{in_review.id}/withdraw", {"seen": seen})
+    assert a.texts() == ["Use tabs"] and f"No change to {in_review.id} waits" in page
+
+
+def test_a_withdrawal_starts_a_sync_as_any_write_does(in_review, visitor, monkeypatch):
+    jobs = []
+    monkeypatch.setattr(process, "start_job", lambda *given, **_: jobs.append(given))
+    monkeypatch.setenv("GITMEMO_SYNC_AUTO", "1")
+    assert "Withdrew" in visitor.post(f"/memories/{in_review.id}/withdraw")
+    assert len(jobs) == 1
+
+
+def test_an_edit_just_before_the_lock_is_not_withdrawn(in_review, visitor, a, monkeypatch):
     monkeypatch.setattr(
-        PageRequest, "check_seen", lambda *_: a.memories.edit(memory.id, text="Use spaces")
+        PageRequest, "check_seen", lambda *_: a.memories.edit(in_review.id, text="Use spaces")
     )
-    assert "changed meanwhile" in visitor.post(f"/memories/{memory.id}/withdraw")
+    assert "changed meanwhile" in visitor.post(f"/memories/{in_review.id}/withdraw")
     assert a.texts() == ["Use spaces"]
 
 

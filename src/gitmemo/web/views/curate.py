@@ -89,8 +89,14 @@ def confirm(request: PageRequest) -> Response:
 
 
 def withdraw(request: PageRequest) -> Response:
-    with request.as_shown() as memory:
-        request.memories.team.withdraw(memory.id)
+    team = request.memories.team
+    try:
+        team.sync(push=False)  # The request may have been merged since.
+        with request.as_shown() as memory:
+            team.withdraw(memory.id)
+    finally:
+        team.sync_in_background()  # Only a push brings the request and its count up to date.
+        request.expire("remotes")
     return _done(request, "Withdrew", memory)
 
 
