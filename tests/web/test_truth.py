@@ -4,9 +4,12 @@ import json
 import re
 
 import pytest
-from world import FAKE_TOKEN, Clone, refuse_pushes
+from world import FAKE_TOKEN, Clone, git, refuse_pushes
 
+from gitmemo import process
+from gitmemo.git import history
 from gitmemo.state import FETCHED_AT, SYNCED_AT
+from gitmemo.web.request import PageRequest
 
 
 def propose(clone, text, **fields):
@@ -43,6 +46,18 @@ def test_a_refused_push_is_no_sync(shared, a, world):
     a.run("sync", status=1)
     [state] = a.memories.team.states()
     assert state.synced == "2020-01-01T00:00:00Z" < state.fetched
+
+
+def test_the_new_commits_are_walked_once_for_the_news_and_not_for_a_sync(
+    shared, visitor, b, monkeypatch
+):
+    b.memories.remember("Use tabs", type="rule")
+    b.memories.sync()
+    walks, walk = [], history.walk
+    monkeypatch.setattr(history, "walk", lambda *given: walks.append(given) or walk(*given))
+    assert "has 1 change to standing memories" in visitor.post("/sync") and not walks
+    page = visitor.get("/news")
+    assert 'aria-label="unread"' in page and "Changes since" in page and len(walks) == 1
 
 
 def test_a_contradiction_is_counted_and_the_inbox_opens_on_it(visitor, a):
@@ -122,6 +137,38 @@ def test_a_change_that_waits_in_a_pull_request_is_marked_and_withdrawn(
     seen = visitor.value(visitor.get("/settings"), "seen")
     assert "Withdrew" in visitor.post(f"/memories/{memory.id}/withdraw", {"seen": seen})
     assert a.texts() == []
+
+
+@pytest.fixture
+def in_review(shared, a, world):
+    refuse_pushes(world.remote, "refs/heads/gitmemo", "protected branch")
+    memory = a.memories.remember("Use tabs")
+    a.memories.sync()
+    return memory
+
+
+def test_a_change_that_was_merged_meanwhile_is_not_withdrawn(in_review, visitor, a, world):
+    seen = visitor.value(visitor.get("/settings"), "seen")
+    [state] = a.memories.team.states()
+    git(world.remote, "update-ref", "refs/heads/gitmemo", state.pull_request.branch)
+    page = visitor.post(f"/memories/{in_review.id}/withdraw", {"seen": seen})
+    assert a.texts() == ["Use tabs"] and f"No change to {in_review.id} waits" in page
+
+
+def test_a_withdrawal_starts_a_sync_as_any_write_does(in_review, visitor, monkeypatch):
+    jobs = []
+    monkeypatch.setattr(process, "start_job", lambda *given, **_: jobs.append(given))
+    monkeypatch.setenv("GITMEMO_SYNC_AUTO", "1")
+    assert "Withdrew" in visitor.post(f"/memories/{in_review.id}/withdraw")
+    assert len(jobs) == 1
+
+
+def test_an_edit_just_before_the_lock_is_not_withdrawn(in_review, visitor, a, monkeypatch):
+    monkeypatch.setattr(
+        PageRequest, "check_seen", lambda *_: a.memories.edit(in_review.id, text="Use spaces")
+    )
+    assert "changed meanwhile" in visitor.post(f"/memories/{in_review.id}/withdraw")
+    assert a.texts() == ["Use spaces"]
 
 
 def test_a_replacement_is_withdrawn_whole(shared, a, world):

@@ -1,5 +1,6 @@
 """These functions read a store's history: its commits, and what each did to the files."""
 
+import functools
 import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,14 +11,15 @@ from gitmemo.git.run import Git, split_records
 from gitmemo.model.text import one_line
 
 _LAYOUT = ("--no-commit-header", "--encoding=UTF-8", "--format=%H|%P|%at|%ae%n%B%x00")
+_BUFFERED = {"GIT_FLUSH": "0"}  # Otherwise git makes a write for each commit, at twice the cost.
 
 
 class LoggedCommit(NamedTuple):
     oid: str
+    parents: list[str]
     author: str
     seconds: int
     message: str
-    is_merge: bool
 
 
 class FileChange(NamedTuple):
@@ -28,21 +30,36 @@ class FileChange(NamedTuple):
 
 
 class CommitChanges(NamedTuple):
-    parents: list[str]
     oid: str
+    parents: list[str]
     author: str
     seconds: int
+    message: str
     changes: list[FileChange]
 
 
 def walk(
-    folder: str, paths: Sequence[str] = (), limits: Sequence[str] = ()
+    git: Git, paths: Sequence[str] = (), limits: Sequence[str] = (), since: float = 0
 ) -> Iterator[LoggedCommit]:
     """Yield the store's commits, the newest first, or only those that change `paths`.
 
-    `limits` are git's words for where to stop.
+    `limits` are git's words for where to stop. It also stops once all that are left are older than
+    `since`. git's `--since` would stop at the first old commit, and newer ones may lie behind that.
     """
-    return _logged(folder, BRANCH_REF, *limits, "--", *paths)
+    arguments = (BRANCH_REF, *limits, "--", *paths)
+
+    @functools.cache
+    def count_recent() -> int:
+        times = git.run("rev-list", "--no-commit-header", "--format=%at", *arguments, env=_BUFFERED)
+        return sum(int(seconds) >= since for seconds in times.split())
+
+    found = 0
+    for commit in _logged(git.folder, *arguments):
+        if commit.seconds >= since:
+            found += 1
+        elif found == count_recent():
+            return
+        yield commit
 
 
 def beside_branch(git: Git, ref: str, paths: Sequence[str] = ()) -> Iterator[LoggedCommit]:
@@ -77,14 +94,10 @@ def changed_files(
 
 def revisions(git: Git, tip: str, known: Sequence[str]) -> list[CommitChanges]:
     """Return the commits that lead to `tip` but to none of `known`, the oldest first."""
-    layout = ("--no-commit-header", "--format=%P|%H|%at|%ae")
-    listing = git.run("rev-list", "--reverse", "--topo-order", *layout, *_range(tip, known))
-    found = [line.split("|", 3) for line in listing.decode(errors="replace").split("\n")[:-1]]
-    changes = changed_files(git, [oid for _, oid, _, _ in found]) if found else {}
-    return [
-        CommitChanges(parents.split(), oid, author, int(seconds or 0), changes.get(oid, []))
-        for parents, oid, seconds, author in found
-    ]
+    excluded = (f"^{commit}" for commit in known if commit != EMPTY_TREE)
+    found = read_commits(git, "--reverse", "--topo-order", tip, *excluded)
+    changes = changed_files(git, [commit.oid for commit in found]) if found else {}
+    return [CommitChanges(*commit, changes.get(commit.oid, [])) for commit in found]
 
 
 def signatures_and_messages(git: Git, commits: Sequence[str]) -> dict[str, tuple[str, str]]:
@@ -139,8 +152,4 @@ def _logged(folder: str, *arguments: str) -> Iterator[LoggedCommit]:
 def _parsed(record: str) -> LoggedCommit:
     header, _, message = record.partition("\n")
     oid, parents, seconds, author = header.split("|", 3)
-    return LoggedCommit(oid, author, int(seconds or 0), message, " " in parents)
-
-
-def _range(tip: str, known: Sequence[str]) -> list[str]:
-    return [tip, *(f"^{commit}" for commit in known if commit != EMPTY_TREE)]
+    return LoggedCommit(oid, parents.split(), author, int(seconds or 0), message)

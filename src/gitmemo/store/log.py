@@ -17,7 +17,7 @@ from gitmemo.model.memory import IMPORT_MARKS, LIST_FIELDS, Memory
 from gitmemo.model.text import one_line
 from gitmemo.store import team_settings
 from gitmemo.store.history import BY_AN_AGENT, PROPOSED, Operation, files_of, operations_of
-from gitmemo.store.last_look import last_look
+from gitmemo.store.last_look import Look, last_look
 from gitmemo.store.snapshot import Snapshot
 from gitmemo.store.store import Store
 from gitmemo.store.workspace import Workspace
@@ -88,7 +88,10 @@ class Activity(NamedTuple):
 def read_log(
     workspace: Workspace, memory: Memory | None, chosen: LogFilter, limit: int, skip: int
 ) -> list[LogEntry]:
-    operations = list(islice(listed(workspace, chosen, memory), skip, skip + limit))
+    return rows_of(list(islice(listed(workspace, chosen, memory), skip, skip + limit)), memory)
+
+
+def rows_of(operations: Sequence[Operation], memory: Memory | None = None) -> list[LogEntry]:
     return entries_of(operations, memory, slice(_MAX_DETAILED))
 
 
@@ -113,12 +116,26 @@ def activity(workspace: Workspace, days: int, chosen: LogFilter) -> Activity:
     return Activity(by_day, dict(by_author.most_common()), dict(by_operation.most_common()))
 
 
+def last_looks(workspace: Workspace) -> dict[Store, Look]:
+    return {store: last_look(store) for store in workspace.refresh() if store.is_teams}
+
+
 def listed(
-    workspace: Workspace, chosen: LogFilter, memory: Memory | None = None
+    workspace: Workspace,
+    chosen: LogFilter,
+    memory: Memory | None = None,
+    looks: Mapping[Store, Look] | None = None,
 ) -> Iterator[Operation]:
-    """Yield the operations that the log has a row for, the newest first."""
-    found = _unread(workspace, memory) if chosen.new else operations_of(workspace, memory)
-    operations = _passing(found, chosen)
+    """Yield the operations that the log has a row for, the newest first.
+
+    What is new came after `looks`, which are the last ones unless given.
+    """
+    start = timestamps.to_seconds(timestamps.moment_of(chosen.since)) if chosen.since else 0
+    if chosen.new:
+        found = _unread(workspace, memory, looks or last_looks(workspace))
+    else:
+        found = operations_of(workspace, memory, since=start)
+    operations = _passing(found, chosen, start)
     size = _FIRST_BATCH
     # git is asked about many commits at once, and about more each time that a caller reads on.
     while batch := list(islice(operations, size)):
@@ -152,22 +169,24 @@ def entries_of(
     return [entries[operation.commit.oid] for operation in chosen]
 
 
-def _unread(workspace: Workspace, memory: Memory | None) -> Iterator[Operation]:
-    looks = {store: last_look(store) for store in workspace.refresh() if store.is_teams}
+def _unread(
+    workspace: Workspace, memory: Memory | None, looks: Mapping[Store, Look]
+) -> Iterator[Operation]:
     spans = {store: look.span_in(store) for store, look in looks.items()}
     read = {order for look in looks.values() for order in look.recent}
     operations = operations_of(workspace, memory, spans=spans)
     return (each for each in operations if each.is_news and each.order not in read)
 
 
-def _passing(operations: Iterable[Operation], chosen: LogFilter) -> Iterator[Operation]:
-    start = timestamps.to_seconds(timestamps.moment_of(chosen.since)) if chosen.since else None
+def _passing(
+    operations: Iterable[Operation], chosen: LogFilter, start: float
+) -> Iterator[Operation]:
     until = timestamps.moment_of(chosen.until, end_of_day=True) if chosen.until else None
     end = timestamps.to_seconds(until) if until else None
     author = f"{chosen.author}@".lower() if chosen.author else ""
     for each in operations:
         if (
-            (start is None or each.commit.seconds >= start)
+            each.commit.seconds >= start
             and (end is None or each.commit.seconds <= end)
             and f"{each.commit.author}@".lower().startswith(author)
             and chosen.operation in (None, each.operation)
@@ -178,7 +197,7 @@ def _passing(operations: Iterable[Operation], chosen: LogFilter) -> Iterator[Ope
 
 def _may_be_empty(operation: Operation) -> bool:
     leaves_inbox = operation.operation == "accept" and not operation.store.is_teams
-    return operation.commit.is_merge or leaves_inbox
+    return len(operation.commit.parents) > 1 or leaves_inbox
 
 
 def _is_empty(entry: LogEntry) -> bool:
