@@ -362,9 +362,9 @@ class Memories(PublicPart):
 
     def news(self) -> News:
         """Return what has happened since `mark_read` was last called."""
-        from gitmemo.sync.news import read_news
+        from gitmemo.sync.news import News
 
-        return read_news(self._workspace)
+        return News(self._workspace)
 
     def has_news(self) -> bool:
         from gitmemo.sync.news import has_news

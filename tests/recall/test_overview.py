@@ -35,6 +35,9 @@ def test_the_weekly_digest_leaves_out_earlier_work(a, monkeypatch):
     a.memories.edit(edited.id, text="Edited again")
     a.memories.forget(dropped.id)
     a.memories.remember("Added")
+    with monkeypatch.context() as patch:  # A slow clock must not hide the commits before it.
+        patch.setattr("time.time", lambda: 1_600_000_000)
+        a.memories.configure("ci", "true")
     week = a.json("stats", "--weekly")
     texts = [[memory["text"] for memory in week[name]] for name in ("added", "changed", "retired")]
     assert texts == [["Added"], ["Edited again"], ["Dropped"]]

@@ -62,7 +62,7 @@ def _catch_up(app: App, limit: int) -> None:
     memories = app.memories
     memories.team.catch_up()
     news, states = memories.news(), memories.team.states()
-    entries = memories.log(None, limit, filter=LogFilter(new=True))
+    entries = news.changes(limit)
     disputes, proposals = memories.team.conflicts(), memories.inbox.proposals()
     contradictions = memories.dreams.contradictions()
     stale, unmerged = memories.recall.stale(), memories.team.unmerged()

@@ -10,7 +10,7 @@ import click
 
 from gitmemo.cli.app import App, acknowledgement, indented, style, summary, with_stale_mark
 from gitmemo.cli.options import command, count_given
-from gitmemo.errors import GitmemoError, LargePullError
+from gitmemo.errors import ChangedError, GitmemoError, LargePullError
 from gitmemo.model import secrets
 from gitmemo.model.disputes import Dispute
 from gitmemo.model.memory import Memory
@@ -147,10 +147,13 @@ def withdraw(app: App, references: tuple[str, ...]) -> None:
     """
     team = app.memories.team
     team.sync(push=False)  # The request may have been merged since.
-    for change in team.in_review(*references):
+    shown = team.in_review(*references)
+    for change in shown:
         if change.after:
             app.say(f"  {'changed' if change.before else 'new    '}  {summary(change.after)}")
     app.confirm_sending("Withdraw these?")
+    if team.in_review(*references) != shown:
+        raise ChangedError("These changed meanwhile, so nothing was withdrawn.")
     withdrawn = [change.id for change in team.withdraw(*references)]
     team.sync()
     app.answer({"withdrawn": withdrawn}, f"Withdrew {plural(len(withdrawn), 'change')}.")

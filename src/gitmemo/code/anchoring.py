@@ -49,11 +49,12 @@ class _Found(NamedTuple):
 def anchor_entries(files: Files, memories: Sequence[Memory]) -> list[list[str]]:
     """Return what each memory's `anchors` would be, in this state of the code."""
     defining = cache(partial(defining_files, files))  # Many memories of an import share a name.
-    subjects = [_Subject(files, memory, defining) for memory in memories]
-    files.search({mention.name for subject in subjects for mention in subject.mentions})
+    mentioned = [mentions(wording_of(memory)) for memory in memories]
+    files.search({mention.name for names in mentioned for mention in names})
     return [
-        list(map(str, subject.anchors())) or ([NONE_FOUND] if subject.mentions else [])
-        for subject in subjects
+        list(map(str, _Subject(files, memory, names, defining).anchors()))
+        or ([NONE_FOUND] if names else [])
+        for memory, names in zip(memories, mentioned, strict=True)
     ]
 
 
@@ -67,10 +68,6 @@ def files_at(path: str, names: Collection[str]) -> list[str]:
     """Return the files of a path. README.md is the one at the root, if there is one."""
     rooted = [] if paths.is_pattern(path) else paths.matching([f"/{path.lstrip('/')}"], names)
     return rooted or paths.matching([path], names)
-
-
-def plain(path: str) -> str:
-    return path.removeprefix("./").lstrip("/")
 
 
 def defining_files(files: Files, name: str) -> list[str]:
@@ -99,13 +96,19 @@ def defining_files(files: Files, name: str) -> list[str]:
 class _Subject:
     """A _Subject works out one memory's anchors."""
 
-    def __init__(self, files: Files, memory: Memory, defining: Callable[[str], list[str]]) -> None:
+    def __init__(
+        self,
+        files: Files,
+        memory: Memory,
+        mentioned: list[Mention],
+        defining: Callable[[str], list[str]],
+    ) -> None:
         self._files = files
         self._defining = defining
         self._text = wording_of(memory)
         self._paths = memory.paths
         self._earlier = read_anchors(memory.anchors)
-        self.mentions = mentions(self._text)
+        self._mentions = mentioned
         self._words = names_in(self._text)
         self._stems = stems_of(memory.text)
         self._given: list[str] = []
@@ -113,11 +116,11 @@ class _Subject:
 
     def anchors(self) -> list[Anchor]:
         self._given = self._given_files()
-        for name in {mention.name for mention in self.mentions}:
+        for name in {mention.name for mention in self._mentions}:
             having = self._files.lines_with(name)
             for file in having:
                 self._nearness[file] += len(having) ** -0.5
-        defined = {mention: self._definitions(mention) for mention in self.mentions}
+        defined = {mention: self._definitions(mention) for mention in self._mentions}
         found = [each for definitions in defined.values() for each in definitions]
         subjects = list(self._in_definitions(found))
         for mention in (mention for mention, definitions in defined.items() if not definitions):
@@ -186,7 +189,7 @@ class _Subject:
                 continue
             names = self._files.names
             named = files_at(path, names) or [n for n in names if n.endswith(f"/{path}")]
-            if len(named) == 1 and f"/{named[0]}".endswith(f"/{plain(path)}"):
+            if len(named) == 1 and f"/{named[0]}".endswith(f"/{paths.plain(path)}"):
                 found += filter(self._files.has, named)
         return list(dict.fromkeys(found))[:_MOST_ANCHORS]
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Literal
 
-from gitmemo.code.anchoring import defining_files, files_at, is_side_file, plain
+from gitmemo.code.anchoring import defining_files, files_at, is_side_file
 from gitmemo.code.evidence import evidence, in_commits, span_since
 from gitmemo.code.files import Files
 from gitmemo.code.gist import stems_of
@@ -144,9 +144,9 @@ class Comparison:
             if path.startswith("!") or (not paths.is_pattern(path) and self.disk.has(path)):
                 continue
             before = [] if paths.is_pattern(path) else files_at(path, recorded)
-            before = before if len(before) == 1 and before[0].endswith(plain(path)) else []
+            before = before if len(before) == 1 and before[0].endswith(paths.plain(path)) else []
             before = before or self._once_at(memory, path)
-            is_rooted = before == [plain(path)]
+            is_rooted = before == [paths.plain(path)]
             now = before if is_rooted else [*before, *files_at(path, self.disk.names)]
             if before and not any(map(self.disk.has, now)):
                 if self.disk.is_unreadable(before[0]):

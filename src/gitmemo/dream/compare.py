@@ -5,6 +5,7 @@ contradiction is only a close pair, which a person or an agent has to judge.
 """
 
 import re
+from functools import lru_cache
 
 from gitmemo.dream import english
 from gitmemo.dream.duplicates import same_headings, words_of
@@ -19,7 +20,7 @@ _RECORDS = ("event", "task")  # Two of these with different numbers are two thin
 
 def skeleton(words: list[str]) -> str:
     """Texts with different skeletons are never a certain contradiction."""
-    return " ".join(_VALUE.sub(r"\1#", word) for word in _affirmed(words))
+    return " ".join(map(_without_value, _affirmed(words)))
 
 
 def contradiction(first: Memory, second: Memory) -> str | None:
@@ -56,6 +57,11 @@ def _have_one_subject(first: Memory, second: Memory) -> bool:
 def _is_name(words: list[str], at: int) -> bool:
     """Return whether a number tells which thing is meant, as in "Worker 2 is slow" or "step 3"."""
     return at < _SUBJECT_WORDS or words[at - 1] in english.NUMBERED_THINGS
+
+
+@lru_cache(maxsize=50_000)
+def _without_value(word: str) -> str:
+    return _VALUE.sub(r"\1#", word)
 
 
 def _affirmed(words: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ import zlib
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache
 from hashlib import blake2b
 from itertools import combinations
 from typing import NamedTuple
@@ -43,8 +43,6 @@ _ROW = np.dtype(
 _LINK = np.dtype([("later", "i4"), ("earlier", "i4"), ("closeness", "f4")])
 # Each new memory shifts the weights of a small store's words, and comparing it anew takes little.
 _SMALL_STORE = 500
-# A profile takes some twenty times the memory of its text.
-_CHARACTERS_HELD = 3_000_000
 
 _NEIGHBOURS = 10
 _LEAST_ESTIMATE = 0.15
@@ -102,7 +100,7 @@ def find_pairs(
         earlier = SavedPairs(model=model_name)
     ordered, saved, known = _carry_over(memories, earlier)
 
-    @lru_cache(len(memories) * _CHARACTERS_HELD // sum(len(memory.text) for memory in memories))
+    @cache
     def profile_of(row: int) -> Profile:
         return profiler.profile(ordered[row])
 

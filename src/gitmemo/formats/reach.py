@@ -8,7 +8,7 @@ import bracex
 
 from gitmemo.errors import InvalidError
 from gitmemo.formats.records import take
-from gitmemo.model.paths import is_pattern
+from gitmemo.model.paths import is_pattern, plain
 
 # A checkout, or a package in it, keeps its instructions at these paths.
 PLACES = (
@@ -115,11 +115,11 @@ def _within(folder: str, glob: str) -> str:
     """Return a package's pattern as one from the checkout's root. People write either kind."""
     sign = "!" if glob.startswith("!") else ""
     pattern = glob.removeprefix("!")
-    if not folder or pattern.removeprefix("./").lstrip("/").startswith(f"{folder}/"):
+    if not folder or plain(pattern).startswith(f"{folder}/"):
         return glob
     if "/" not in pattern.rstrip("/") and pattern != "**":
         pattern = f"**/{pattern}"
-    return f"{sign}{folder}/{pattern.removeprefix('./').lstrip('/')}"
+    return f"{sign}{folder}/{plain(pattern)}"
 
 
 def _patterns(value: Any) -> list[str]:

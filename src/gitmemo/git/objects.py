@@ -1,7 +1,7 @@
 """These functions read the files of commits."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from sys import intern
 from typing import NamedTuple
@@ -161,6 +161,10 @@ def is_safe_path(path: str) -> bool:
         and len(path.encode()) < 250
         and not any(part.rstrip(". ") in ("", ".git", "git~1") for part in parts)
     )
+
+
+def all_folders_of(paths: Iterable[str]) -> set[str]:
+    return {folder for path in paths for folder in folders_of(path)}
 
 
 def folders_of(path: str) -> list[str]:

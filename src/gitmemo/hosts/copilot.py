@@ -11,7 +11,6 @@ import os
 import re
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
@@ -25,6 +24,7 @@ from gitmemo.hosts.host import (
     Utterance,
     arguments_at,
     list_at,
+    row_in,
     text_at,
 )
 
@@ -160,11 +160,9 @@ class Copilot(Host):
         with open(transcript, "rb") as file:
             file.seek(max(0, os.path.getsize(transcript) - _TRANSCRIPT_TAIL))
             lines = file.readlines()
-        for line in reversed(lines):
-            with suppress(ValueError):  # The first and the last line may be cut.
-                row = json.loads(line)
-                if isinstance(row, dict) and (message := self.message_in(row)):
-                    return message
+        for row in filter(None, map(row_in, reversed(lines))):
+            if message := self.message_in(row):
+                return message
         return None
 
 

@@ -172,6 +172,15 @@ class Host:
         return event
 
 
+def row_in(line: bytes) -> dict[str, Any] | None:
+    """Return the object in a line of a transcript, or None if the line is cut or has none."""
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return row if isinstance(row, dict) else None
+
+
 def value_at(value: Any, *names: str) -> Any:
     for name in names:
         value = value.get(name) if isinstance(value, Mapping) else None

@@ -94,6 +94,11 @@ def possibly_concerning(literals: Mapping[str, str], places: Collection[str]) ->
     return found
 
 
+def plain(path: str) -> str:
+    """Return a path without the ./ or / that ties it to the checkout's root."""
+    return path.removeprefix("./").lstrip("/")
+
+
 def is_pattern(path: str) -> bool:
     return _has_braces(path) or re.search(_WILDCARD, path) is not None
 
@@ -102,7 +107,7 @@ def is_sweeping(pattern: str) -> bool:
     """Return whether a pattern, such as ** or *.py, is tied to no folder or file."""
     if pattern.startswith("!"):
         return False
-    starts = (p.removeprefix("./").lstrip("/").partition("/")[0] for p in alternatives(pattern))
+    starts = (plain(p).partition("/")[0] for p in alternatives(pattern))
     return any(start in ("", ".") or is_pattern(start) for start in starts)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from gitmemo.errors import InvalidError
 
-_CONTROL_CODES = dict.fromkeys([*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)])
+_CONTROL_CODE = "[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 # Unicode says that these draw nothing. Bidirectional overrides and tag characters are among them.
 _INVISIBLE = (
     "[\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e"
@@ -36,13 +36,14 @@ def clean(text: str) -> str:
 def printable(text: str) -> str:
     """Return the text without control codes and invisible characters. Tabs and newlines stay."""
     if not text.isprintable():
-        text = text.translate(_CONTROL_CODES)
+        text = re.sub(_CONTROL_CODE, "", text)
     return text if text.isascii() else re.sub(_INVISIBLE, _needed_of, text)
 
 
 def one_line(text: str, width: int = 80) -> str:
     """Return the first `width` characters on one line, with an ellipsis if there were more."""
-    line = printable(" ".join(text.split(None, width)))
+    most = width + 2  # The spaces between this many words are too long by themselves.
+    line = printable(" ".join(text.split(None, most)[:most]))
     return line if len(line) <= width else line[:width].rstrip() + "…"
 
 

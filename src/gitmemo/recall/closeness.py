@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import math
+from array import array
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -38,8 +39,14 @@ class Profile(NamedTuple):
     """A Profile holds what a memory is compared by, apart from its vector."""
 
     text: str
-    weights: dict[str, float]  # Each term weighs by its rarity. Their squares add up to 1.
+    terms: tuple[str, ...]
+    values: Sequence[float]  # Dream holds every profile, and a dict would take four times the room.
     subjects: Subjects
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """Each term weighs by its rarity. Their squares add up to 1."""
+        return dict(zip(self.terms, self.values, strict=True))
 
 
 class Meaning(NamedTuple):
@@ -72,8 +79,8 @@ class Profiler:
             if term not in minor
         }
         length = math.hypot(*weights.values()) or 1
-        weights = {term: weight / length for term, weight in weights.items()}
-        return Profile(text, weights, named_subjects(memory))
+        values = array("d", [weight / length for weight in weights.values()])
+        return Profile(text, tuple(weights), values, named_subjects(memory))
 
 
 def named_subjects(memory: Memory) -> Subjects:

@@ -1,6 +1,5 @@
 """An overview shows the memories as a whole: a tour for a newcomer, counts, or the past week."""
 
-import itertools
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -155,9 +154,7 @@ def week(workspace: Workspace) -> Week:
     from gitmemo.store.history import operations_of
 
     start = time.time() - _WEEK
-    recent = list(
-        itertools.takewhile(lambda each: each.commit.seconds > start, operations_of(workspace))
-    )
+    recent = [each for each in operations_of(workspace, since=start) if each.commit.seconds > start]
     since = timestamps.from_seconds(start)
     before = {
         memory.id: memory for memory in workspace.select(Filter(everything=True, as_of=since))

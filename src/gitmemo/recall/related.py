@@ -90,7 +90,7 @@ def find_related(
 
 def _sharing_words(selection: Selection, own: Profile, profiler: Profiler) -> list[Memory]:
     # The saved memory is itself one of those that have each of its terms.
-    shared = [term for term in own.weights if profiler.frequency(term) > 1]
+    shared = [term for term in own.terms if profiler.frequency(term) > 1]
     wanted = rarest(sorted(shared, key=profiler.frequency)[:_MOST_TERMS], profiler.frequency)
     keywords = Keywords(selection.catalog, selection.condition, selection.parameters)
     return selection.with_ids([found.id for found in keywords.all_matching(wanted, _CANDIDATES)])

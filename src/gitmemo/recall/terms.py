@@ -54,6 +54,7 @@ def terms(text: str) -> list[str]:
     return list(chain.from_iterable(map(_word_terms, words)))
 
 
+@functools.lru_cache(maxsize=50_000)
 def is_minor(term: str) -> bool:
     """Return whether a term says little about the subject, however rare it is in the store."""
     if is_unspaced(term):

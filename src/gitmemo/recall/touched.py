@@ -71,8 +71,12 @@ class _Change:
     def _may_be_touched(self, memory: Memory) -> bool:
         text = wording_of(memory)
         places = [*memory.paths, *paths.file_names(text)]
-        is_named = any(mention.name in self._files_by_word for mention in mentions(text))
-        return is_named or bool(paths.matching(places, self._changed))
+        if paths.matching(places, self._changed):
+            return True
+        changed_words = self._files_by_word.keys()
+        if changed_words.isdisjoint(names_in(text)):  # This is far quicker than finding mentions.
+            return False
+        return any(mention.name in changed_words for mention in mentions(text))
 
     @cached_property
     def _files_by_word(self) -> dict[str, list[str]]:

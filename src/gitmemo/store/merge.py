@@ -216,7 +216,7 @@ class TreeMerge:
         return memory_file.rewrite(entry.content or b"", version, memory)
 
     def _clear_way_for_folders(self) -> None:
-        folders = {folder for path in self._files for folder in objects.folders_of(path)}
+        folders = objects.all_folders_of(self._files)
         for path in sorted(folders & self._files.keys()):
             self._files[aside(path)] = self._files.pop(path)
             self.notes.append(
@@ -333,7 +333,7 @@ class _MergeSides:
             deleted = base.keys() - sent.entries.keys()
             staying = objects.list_files(self._store.git, ours).keys() - deleted
             # A file and a folder of the very same name have a rule of their own.
-            folders = {folder for path in staying for folder in objects.folders_of(path)}
+            folders = objects.all_folders_of(staying)
             arriving = named_by_hand - staying - folders
             arriving = {path for path in arriving if staying.isdisjoint(objects.folders_of(path))}
             unsafe |= _unportable(arriving, staying | standard)
@@ -370,7 +370,7 @@ def _unportable(paths: Iterable[str], others: Iterable[str]) -> set[str]:
         return unicodedata.normalize("NFC", path).casefold()
 
     files = set(map(folded, others))
-    folders = {folder for file in files for folder in objects.folders_of(file)}
+    folders = objects.all_folders_of(files)
     refused = set()
     for path in sorted(paths):
         name = folded(path)

@@ -76,10 +76,6 @@ class News:
         return workspace.repairing(lambda: list(listed(workspace, new, looks=self._looks)))
 
 
-def read_news(workspace: Workspace) -> News:
-    return News(workspace)
-
-
 def has_news(workspace: Workspace) -> bool:
     if _unread(workspace, workspace.refresh()) or workspace.notices.waiting(*NEWS):
         return True

@@ -79,9 +79,7 @@ class Sendable:
         commits = list(self._replayed(current))
         rest = {p: file for p, file in self._files.items() if not _is_same(file, current.get(p))}
         # A file that gave way to a folder is gone, and deleting its name would take the folder.
-        folders = {
-            f for path, file in self._files.items() if file for f in objects.folders_of(path)
-        }
+        folders = objects.all_folders_of(path for path, file in self._files.items() if file)
         rest = {path: file for path, file in rest.items() if path not in folders}
         if rest or len(self._bases) > 1:
             message = Message("sync", "merge").format(not store.settings.ci)

@@ -1,13 +1,11 @@
 """This module reads what people and the agent said in a transcript, and redacts its secrets."""
 
-import json
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
 from gitmemo.agents.prompts import own_words
-from gitmemo.hosts.host import Host, Utterance, text_at
+from gitmemo.hosts.host import Host, Utterance, row_in, text_at
 from gitmemo.model.secrets import redact
 from gitmemo.model.text import encodable, one_line, printable
 
@@ -26,7 +24,7 @@ def read(host: Host, path: str, offset: int) -> tuple[list[Utterance], int]:
         file.seek(offset if offset <= os.path.getsize(path) else 0)
         offset = file.tell()
         for line in file:
-            row = _row(line)
+            row = row_in(line)
             if row is None and not line.endswith(b"\n"):
                 break  # The host is still writing it.
             offset += len(line)
@@ -47,13 +45,6 @@ def cleaned(messages: Iterable[Utterance]) -> list[Utterance]:
         for m in messages
     )
     return [message for message in tidy if message.text or message.tools]
-
-
-def _row(line: bytes) -> dict[str, Any] | None:
-    with suppress(ValueError, RecursionError):
-        row = json.loads(line)
-        return row if isinstance(row, dict) else None
-    return None
 
 
 def _call(call: tuple[str, Any]) -> tuple[str, str] | None:
