@@ -1,7 +1,6 @@
 """Every command, MCP tool and hook at several sizes of store, to show what grows with what.
 
 Search is by keywords: search_speed.py and dream.py measure meaning. web.py times the pages of `ui`.
-`withdraw` is left out, since it needs a host with pull requests.
 """
 
 import copy
@@ -23,6 +22,7 @@ from harness import (
 )
 from mcp_client import McpClient
 
+from gitmemo import HOST_NAMES, host_named
 from gitmemo.model.memory import Rival
 
 # `ID` stands for a memory, `STALE` for one whose code has changed, and `N` for the run's number.
@@ -66,6 +66,9 @@ HOOKS = {
     "Stop": {"last_assistant_message": "Done N."},
     "SessionEnd": {},
 }
+PROTECTION = """#!/bin/sh
+[ "$1" != refs/heads/gitmemo ] || { echo "Changes must be made through a pull request."; exit 1; }
+"""
 MARKDOWN_NOTES = 100
 LONG_MILLISECONDS = 2000  # What reads a whole store and takes longer than this is run only once.
 
@@ -106,12 +109,18 @@ class Bench:
         return {f"`{line}`{suffix}": command(line) for line in lines_of(lines)}
 
     def hooks(self, suffix=""):
-        def hook(name):
-            session = {"session_id": f"s N{suffix}", "cwd": str(self.project.folder)}
-            event = json.dumps({"hook_event_name": name} | session | HOOKS[name])
-            return lambda run: self.project.run("hook", "claude", stdin=self.filled(event, run))
+        """Return each of Claude Code's hooks, and the prompt hook of every other host."""
 
-        return {f"hook {name}{suffix}": hook(name) for name in HOOKS}
+        def hook(host, name, fields):
+            session = {"session_id": f"{host} N{suffix}", "cwd": str(self.project.folder)}
+            event = json.dumps({"hook_event_name": name} | session | fields)
+            return lambda run: self.project.run("hook", host, stdin=self.filled(event, run))
+
+        found = {f"hook {name}{suffix}": hook("claude", name, HOOKS[name]) for name in HOOKS}
+        for host in (host for host in HOST_NAMES if host != "claude"):
+            [name] = (name for name, kind in host_named(host).kinds.items() if kind == "prompt")
+            found[f"first prompt, {host}{suffix}"] = hook(host, name, HOOKS["UserPromptSubmit"])
+        return found
 
     def choose_memories(self, memories):
         """Give each run a memory to change, one in dispute, and one about the code."""
@@ -154,6 +163,18 @@ class Bench:
         self.repeat("`push` of one memory", lambda run: project.run("push"), write)
         self.repeat("`pull` of one memory", lambda run: self.teammate.run("pull"), send)
         self.repeat(f"import of {MARKDOWN_NOTES} Markdown files", import_markdown, write_markdown)
+
+    def time_withdrawal(self):
+        """Protect the memory branch as a git host would, so that changes wait for review."""
+        project, hook = self.project, self.project.root / "acme/app.git/hooks/update"
+        hook.write_text(PROTECTION, encoding="utf-8")
+        hook.chmod(0o755)
+
+        def propose(run):
+            project.run("remember", f"To be withdrawn {run}")
+            project.run("sync")
+
+        self.repeat("`withdraw`", lambda run: project.run("withdraw", "--yes"), propose)
 
     def time_server(self, memories):
         for values in self.placeholders:
@@ -220,6 +241,7 @@ def measure(notes, with_history, runs):
         bench.time_server(memories)
         bench.once("`purge ID`", project, "purge", bench.placeholders[0]["DISPUTED"], "--yes")
         bench.once("a teammate's next `pull`", bench.teammate, "pull", "--yes")
+        bench.time_withdrawal()
         return bench.times | bench.peaks
 
 

@@ -35,13 +35,18 @@ def test_the_weekly_digest_leaves_out_earlier_work(a, monkeypatch):
     a.memories.edit(edited.id, text="Edited again")
     a.memories.forget(dropped.id)
     a.memories.remember("Added")
-    with monkeypatch.context() as patch:  # A slow clock must not hide the commits before it.
-        patch.setattr("time.time", lambda: 1_600_000_000)
-        a.memories.configure("ci", "true")
     week = a.json("stats", "--weekly")
     texts = [[memory["text"] for memory in week[name]] for name in ("added", "changed", "retired")]
     assert texts == [["Added"], ["Edited again"], ["Dropped"]]
     assert week["by_operation"] == {"edit": 1, "forget": 1, "remember": 1}
+
+
+def test_a_slow_clock_hides_no_commit_of_the_week(a, monkeypatch):
+    a.memories.remember("Recent")
+    with monkeypatch.context() as patch:
+        patch.setattr("time.time", lambda: 1_600_000_000)
+        a.memories.remember("Misdated")
+    assert a.memories.recall.weekly().by_operation["remember"] == 1
 
 
 def test_an_empty_project_has_an_empty_overview(a):
