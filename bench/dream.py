@@ -1,12 +1,12 @@
 """How often dream is right, and what planning costs.
 
-python bench/dream.py DATA stores    dream's reviews and the reply to a save, on labelled stores
-python bench/dream.py DATA pairs     PAWS and the model-labelled developer sentences
-python bench/dream.py DATA speed     time and memory, at --notes notes
+python bench/dream.py stores FOLDER ...   whether a save and a dream find the note that is corrected
+python bench/dream.py pairs DATA          PAWS and the model-labelled developer sentences
+python bench/dream.py speed DATA          time and memory, at --notes notes
 
-DATA holds stores/*.jsonl, pairs/paws.jsonl and scale/notes.jsonl.gz. A store has a memory in each
-row, whose `repeats_or_corrects` lists the rows, from 0, that it repeats or contradicts.
-A row may have a `checkout`: a git repository's path and the commit at which it is saved.
+A FOLDER has notes, as for sessions.py. Later memories that correct or reword those of a folder
+called NAME are in bench/data/corrections/NAME.jsonl. They are held out, so tune nothing on them.
+DATA holds pairs/paws.jsonl and scale/notes.jsonl.gz.
 With GITMEMO_SEARCH_MEANING=0 it measures dream on words alone.
 """
 
@@ -17,12 +17,11 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
-from harness import milliseconds, print_table, read_notes, scratch_project
+from harness import LABELS, load, milliseconds, needed_by, print_table, read_notes, scratch_project
 
 from gitmemo.model.filters import Filter
 
 DEVELOPER_PAIRS = Path(__file__).parent.parent / "tests/dream/developer_pairs.jsonl"
-SAVED_FIELDS = ("title", "description", "paths")
 OUTCOMES = ("merged", "contradiction", "similar", "related", "not raised")
 
 
@@ -53,7 +52,7 @@ def judge_pairs(pairs, apart):
         yield "merged" if first == second else kinds.get((first, second), "not raised")
 
 
-def pairs(data, _):
+def pairs(data):
     rows = []
     for path in (data / "pairs/paws.jsonl", DEVELOPER_PAIRS):
         labelled = read_notes(path)
@@ -67,53 +66,38 @@ def pairs(data, _):
     print_table(("set", "label", "pairs", *OUTCOMES), rows)
 
 
-def check_out(project, repository, commit):
-    project.git("fetch", "--quiet", repository, commit)
-    project.git("checkout", "--quiet", "--detach", commit)
-
-
-def save_rows(project, rows):
-    """Return the rows as memories. Those with a `checkout` are saved there, and so get anchors."""
-    ids = []
-    for checkout, group in itertools.groupby(rows, lambda row: row.get("checkout")):
-        if checkout:
-            check_out(project, *checkout)
-        memories = project.open()
-        for row in group:
-            fields = {name: row[name] for name in SAVED_FIELDS if name in row}
-            ids.append(memories.remember(row["text"], allow_secret=True, **fields).id)
-    project.run("index")
-    return list(map(project.open().get, ids))
-
-
-def measure_store(rows):
-    """Count the labelled pairs that each way of asking finds, and all else that it shows."""
+def measure_store(folder):
+    """Count a folder's own reviews, then the corrections that each way of asking finds."""
+    rows = read_notes(LABELS / "corrections" / f"{folder.name}.jsonl")
     with scratch_project() as project:
-        stored = save_rows(project, rows)
-        labelled = [
-            (later, stored[number])
-            for later, row in zip(stored, rows, strict=True)
-            for number in row.get("repeats_or_corrects", ())
-        ]
-        counts = Counter(memories=len(rows), pairs=len(labelled))
-        reviews = project.open().dreams.plan().reviews
-        counts.update(review.kind for review in reviews)
-        for later, earlier in labelled:
-            kinds = {review.kind for review in reviews if {later.id, earlier.id} <= set(review.ids)}
-            counts["in a review"] += bool(kinds)
-            counts["in a likely one"] += bool(kinds - {"related"})
-            counts["called a contradiction"] += "contradiction" in kinds
-            for source in ("mcp", "cli"):
+        load(project, folder)
+        project.run("index")
+        notes, labelled = project.open().list(), []
+        counts = Counter(memories=len(notes), pairs=len(rows))
+        counts.update(f"{review.kind} before" for review in project.open().dreams.plan().reviews)
+        for row in rows:
+            earlier = {memory.id for memory in needed_by(row, folder, notes)}
+            later = project.open().remember(row["text"])
+            labelled.append((later.id, earlier))
+            # The reply to a save comes before the new memory is indexed.
+            for source, name in (("cli", "remember"), ("mcp", "memory_save")):
                 shown = project.open(source=source).recall.related(later)
-                counts[f"shown by {source}"] += earlier.id in [each.memory.id for each in shown]
+                counts[f"shown by {name}"] += any(each.memory.id in earlier for each in shown)
+        project.run("index")
+        reviews = project.open().dreams.plan().reviews
+    for later, earlier in labelled:
+        kinds = {each.kind for each in reviews if later in each.ids and earlier & set(each.ids)}
+        counts["in a review"] += bool(kinds)
+        counts.update(f"in a {kind} one" for kind in kinds)
     return counts
 
 
-def stores(data, _):
-    found = ("shown by mcp", "shown by cli", "in a review", "in a likely one")
-    labels = ("called a contradiction", "contradiction", "similar", "related")
-    columns = ("memories", "pairs", *found, *labels)
-    counts = {path.stem: measure_store(read_notes(path)) for path in sorted(data.glob("stores/*"))}
+def stores(folders):
+    shown = ("shown by memory_save", "shown by remember")
+    raised = ("in a review", "in a similar one", "in a contradiction one")
+    before = ("contradiction before", "similar before", "related before")
+    columns = ("memories", "pairs", *shown, *raised, *before)
+    counts = {folder.name: measure_store(folder) for folder in folders}
     counts["all"] = sum(counts.values(), Counter())
     rows = [(name, *(each[column] for column in columns)) for name, each in counts.items()]
     print_table(("store", *columns), rows)
@@ -142,9 +126,16 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("data", type=Path)
-    measures = {"stores": stores, "pairs": pairs, "speed": speed}
-    parser.add_argument("measure", choices=measures)
+    parser.add_argument("measure", choices=("stores", "pairs", "speed"))
+    parser.add_argument("folders", nargs="+", type=Path, help="each FOLDER, or DATA")
     parser.add_argument("--notes", type=int, default=10_000)
     options = parser.parse_args()
-    measures[options.measure](options.data, options.notes)
+    folders = [folder.resolve() for folder in options.folders]
+    if options.measure == "stores":
+        stores(folders)
+    elif len(folders) > 1:
+        parser.error(f"{options.measure} takes one folder, DATA")
+    elif options.measure == "pairs":
+        pairs(folders[0])
+    else:
+        speed(folders[0], options.notes)

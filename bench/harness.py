@@ -18,6 +18,7 @@ from gitmemo import Memories
 
 GITMEMO = str(Path(sys.executable).with_name("gitmemo"))
 MODEL_CACHE = os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
+LABELS = Path(__file__).parent / "data"
 BARE_PYTHON = [sys.executable, "-c", "pass"]
 # Such variables would lead `install` and `bridge` out of the scratch folder, to real settings.
 HOSTS_OWN = (
@@ -149,6 +150,26 @@ class Project:
 def scratch_project():
     with tempfile.TemporaryDirectory(prefix="gitmemo-bench-") as root:
         yield Project(root)
+
+
+def load(project, folder):
+    """Import a folder's notes: a Claude Code folder called memory, or else memories.jsonl."""
+    if (folder / "memory").is_dir():
+        project.run("import", folder / "memory", "--scope", "project", "--yes")
+    else:
+        project.load(read_notes(folder / "memories.jsonl"))
+
+
+def needed_by(row, folder, memories):
+    """The memories that a labelled row points to, by its note's `file` or its `relevant` tags."""
+    if "file" in row:
+        note = " ".join((folder / "memory" / row["file"]).read_text(encoding="utf-8").split())
+        found = [memory for memory in memories if " ".join(memory.text.split())[:100] in note][:1]
+    else:
+        found = [memory for memory in memories if set(memory.tags) & set(row["relevant"])]
+    if not found:
+        raise LookupError(f"No memory from {folder} is the note of {row}")
+    return found
 
 
 def milliseconds(action, *arguments):

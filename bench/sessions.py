@@ -2,9 +2,9 @@
 
     python bench/sessions.py FOLDER ... [--keywords] [--save FOLDER]
 
-Each FOLDER has queries.jsonl, and either a Claude Code folder called memory or a memories.jsonl.
-A query names the `file` of the note that it needs, or lists the `relevant` tags. Folders joined by
-+ are loaded as one project.
+Each FOLDER has either a Claude Code folder called memory or a memories.jsonl. The queries of a
+folder called NAME are in bench/data/sessions/NAME/queries.jsonl. A query names the `file` of the
+note that it needs, or lists the `relevant` tags. Folders joined by + are loaded as one project.
 """
 
 import argparse
@@ -13,26 +13,11 @@ import os
 import statistics
 from pathlib import Path
 
-from harness import print_table, read_notes, scratch_project
+from harness import LABELS, load, needed_by, print_table, read_notes, scratch_project
 
 from gitmemo import host_named
 
 CLAUDE = host_named("claude")
-
-
-def load(project, folder):
-    if (folder / "memory").is_dir():
-        project.run("import", folder / "memory", "--scope", "project", "--yes")
-    else:
-        project.load(read_notes(folder / "memories.jsonl"))
-
-
-def needed_by(query, folder, memories):
-    if "file" not in query:
-        return [memory for memory in memories if set(memory.tags) & set(query["relevant"])]
-    note = " ".join((folder / "memory" / query["file"]).read_text(encoding="utf-8").split())
-    found = [memory for memory in memories if " ".join(memory.text.split())[:100] in note]
-    return found[:1]
 
 
 def told(project, session, name, **fields):
@@ -50,7 +35,7 @@ def measure(folders, save):
         project.run("index")
         memories, sessions = project.open().list(), []
         for folder in folders:
-            for query in read_notes(folder / "queries.jsonl"):
+            for query in read_notes(LABELS / "sessions" / folder.name / "queries.jsonl"):
                 # Each session is the first, so that no earlier use orders its index.
                 Path(project.settings["GITMEMO_HOME"], "usage.db").unlink(missing_ok=True)
                 session = str(len(sessions))
@@ -67,7 +52,9 @@ def measure(folders, save):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("folders", nargs="+")
     parser.add_argument("--keywords", action="store_true", help="without the model")
     parser.add_argument("--save", type=Path, help="keep what each session was told here")
