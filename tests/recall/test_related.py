@@ -108,6 +108,16 @@ def test_texts_that_the_model_cannot_read_are_compared_by_words(model, load):
     assert related(memories, "API 部署之后再运行数据库迁移") == ["API 部署前必须先运行数据库迁移"]
 
 
+def test_an_english_model_has_no_say_on_another_language(model, load, a, monkeypatch):
+    memories = load("Die Heizung wird nicht vor sechs Uhr eingeschaltet, auch wenn es kalt ist")
+    saved = memories.remember(
+        "Im Winter läuft die Heizung schon ab fünf Uhr, und nicht erst um sechs"
+    )
+    [with_model] = memories.recall.related(saved)
+    monkeypatch.setenv("GITMEMO_SEARCH_MEANING", "0")
+    assert a.memories.recall.related(saved) == [with_model]
+
+
 def test_a_command_loads_the_model_only_when_in_doubt(model, a, monkeypatch):
     loads, embedder = [], Embeddings.embedder
     monkeypatch.setattr(Embeddings, "embedder", lambda self: loads.append(1) or embedder(self))

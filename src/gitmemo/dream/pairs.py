@@ -36,7 +36,7 @@ _Table = NDArray[np.void]
 
 _WORD_DIMENSIONS = 384
 # Raise it whenever a rule for reading or comparing texts changes.
-_VERSION = 4
+_VERSION = 5
 _ROW = np.dtype(
     [("digest", "u8"), ("fingerprint", "u8"), ("skeleton", "u8"), ("words", "i1", _WORD_DIMENSIONS)]
 )

@@ -17,6 +17,7 @@ from gitmemo.model.anchors import plain_name_of, subjects_of
 from gitmemo.model.memory import Memory
 from gitmemo.recall.hits import searchable_text
 from gitmemo.recall.keywords import Keywords
+from gitmemo.recall.language import is_foreign
 from gitmemo.recall.scoring import Query
 from gitmemo.recall.terms import minor_among, terms
 from gitmemo.store.catalog import Catalog
@@ -42,6 +43,7 @@ class Profile(NamedTuple):
     terms: tuple[str, ...]
     values: Sequence[float]  # Dream holds every profile, and a dict would take four times the room.
     subjects: Subjects
+    is_foreign: bool
 
     @property
     def weights(self) -> dict[str, float]:
@@ -80,7 +82,7 @@ class Profiler:
         }
         length = math.hypot(*weights.values()) or 1
         values = array("d", [weight / length for weight in weights.values()])
-        return Profile(text, tuple(weights), values, named_subjects(memory))
+        return Profile(text, tuple(weights), values, named_subjects(memory), is_foreign(text))
 
 
 def named_subjects(memory: Memory) -> Subjects:
@@ -100,7 +102,7 @@ def closeness(first: Profile, second: Profile, meaning: Meaning | None = None) -
     # Cosines tend to be near this root, so it stands in for whatever the model cannot read.
     sense = math.sqrt(words)
     if meaning:
-        trust = min(_readable(first.text, meaning), _readable(second.text, meaning))
+        trust = min(_readable(first, meaning), _readable(second, meaning))
         cosine = (meaning.cosine - meaning.baseline) / (1 - meaning.baseline)
         sense = trust * cosine + (1 - trust) * sense
     alike = (words + sense) / 2
@@ -123,8 +125,12 @@ def _alike_in_words(first: dict[str, float], second: dict[str, float]) -> float:
     return min(1, cosine * math.pow(longer / shorter, _LENGTH_ALLOWANCE))
 
 
-def _readable(text: str, meaning: Meaning) -> float:
+def _readable(profile: Profile, meaning: Meaning) -> float:
     """Return the share that the model can read, in bytes, since a dense script says more."""
+    text = profile.text
+    # In another language, an English model would compare only the names and commands.
+    if profile.is_foreign and meaning.embedder.is_english_only:
+        return 0
     if text.isascii():
         return 1
     readable = meaning.embedder.readable(text)

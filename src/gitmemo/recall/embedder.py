@@ -123,6 +123,10 @@ class Embedder:
         cosines = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
         return max(0.0, min(0.9, float(cosines.mean()) - _USUAL_COSINE))
 
+    @property
+    def is_english_only(self) -> bool:
+        return bool(self._unread_scripts)
+
     @functools.cached_property
     def _unread_scripts(self) -> str:
         """An English vocabulary lacks most Chinese characters, and spells Russian by the letter."""

@@ -14,10 +14,10 @@ _LEAST_FOREIGN_SHARE = 0.1  # Much of a note is code and names, in any language.
 
 
 def are_largely_foreign(texts: Sequence[str]) -> bool:
-    return len(texts) >= _FEWEST_TEXTS and 2 * sum(map(_is_foreign, texts)) >= len(texts)
+    return len(texts) >= _FEWEST_TEXTS and 2 * sum(map(is_foreign, texts)) >= len(texts)
 
 
-def _is_foreign(text: str) -> bool:
+def is_foreign(text: str) -> bool:
     """A terse note or a command has no English function words, so their lack proves nothing."""
     words = re.findall(r"[^\W\d_]{2,}", text[:_OPENING].casefold())
     english = sum(word in _ENGLISH for word in words)

@@ -70,12 +70,13 @@ def find_related(
     }
     profiles = {id_: profiler.profile(other) for id_, other in others.items()}
     scores = {id_: closeness(own, profile) for id_, profile in profiles.items()}
+    needs_meaning = profiler.size < _FEW and not own.is_foreign
     if not spares_model or max(scores.values(), default=0) < _SETTLED:
         for other, meaning in nearest(selected, memory, list(others.values())):
             if other.id not in others:
                 others[other.id], profiles[other.id] = other, profiler.profile(other)
             score = closeness(own, profiles[other.id], meaning)
-            is_chance = profiler.size < _FEW and meaning.cosine < _LEAST_COSINE_AMONG_FEW
+            is_chance = needs_meaning and meaning.cosine < _LEAST_COSINE_AMONG_FEW
             scores[other.id] = 0 if is_chance and score < _SETTLED else score
 
     floor = max(CLOSE, _SHARE_OF_THE_CLOSEST * max(scores.values(), default=0))
