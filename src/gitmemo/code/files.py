@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from hashlib import sha1
@@ -19,8 +19,8 @@ _GREP = (
     *("-c", "grep.lineNumber=0", "-c", "grep.column=0", "grep"),
     *("-I", "-z", "--no-color", "--no-recurse-submodules"),
 )
-# git's time grows with the number of words. Beyond this many, reading every line is quicker.
-_MOST_PATTERNS = 150
+# Windows limits a command's length. Beyond this many words, every line is read instead.
+_MOST_PATTERNS = 500
 _LONGEST_LINE, _MINIFIED_LINE = 500, 50_000
 _SHA1_DIGITS = 40
 _MOST_COPIES_READ = 300
@@ -109,22 +109,28 @@ class Files:
         wanted = {word for word in words if word not in self._found}
         if not wanted:
             return
-        patterns = [argument for word in sorted(wanted) for argument in ("-e", word)]
-        patterns = ["-Fw", *patterns] if len(wanted) <= _MOST_PATTERNS else ["-e", ""]
-        output = self.history.ask(*_GREP, *patterns, self.commit or "--untracked", "--")
         found: dict[str, dict[str, list[str]]] = {word: defaultdict(list) for word in wanted}
-        for record in output.split("\n"):
-            file, _, line = record.partition("\0")
-            if len(line) <= _LONGEST_LINE:
-                for word in wanted & names_in(line):
-                    found[word][file.removeprefix(f"{self.commit}:")].append(line)
-        for word, by_file in found.items():
-            self._found[word] = {f: lines for f, lines in by_file.items() if is_code(f)}
+        for file, line in self._lines_of_code(wanted):
+            for word in wanted & names_in(line):
+                found[word][file].append(line)
+        self._found |= {word: dict(by_file) for word, by_file in found.items()}
 
     def lines_with(self, word: str) -> dict[str, list[str]]:
         """Return the lines of code that have this word, by file."""
         self.search([word])
         return self._found[word]
+
+    def _lines_of_code(self, words: Collection[str]) -> Iterator[tuple[str, str]]:
+        """Yield each line that may have one of the words, with its file."""
+        # Given several patterns, git searches the rest of a file again for each, at every match.
+        any_word = "|".join(sorted(names_in(" ".join(words)))).replace("$", "[$]")
+        pattern = ("-Ew", "-e", any_word) if len(words) <= _MOST_PATTERNS else ("-e", "")
+        output = self.history.ask(*_GREP, *pattern, self.commit or "--untracked", "--")
+        for record in output.split("\n"):
+            file, _, line = record.partition("\0")
+            file = file.removeprefix(f"{self.commit}:")
+            if len(line) <= _LONGEST_LINE and is_code(file):
+                yield file, line
 
     @cached_property
     def _states(self) -> dict[str, str]:
@@ -155,6 +161,7 @@ class Files:
         return None
 
 
+@lru_cache(maxsize=4096)
 def is_code(file: str) -> bool:
     return not _NOT_CODE.search(file) or file.endswith(("requirements.txt", "CMakeLists.txt"))
 
