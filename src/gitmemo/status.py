@@ -65,7 +65,7 @@ class Status(NamedTuple):
 
 def read_status(workspace: Workspace, deep: bool) -> Status:
     """Run every check. `deep` also tests each part, which may use the network."""
-    parts = (_stores, _sharing, _standing, _recall, _dream, _bridge, _git_hooks, _hosts, _agents)
+    parts = (_stores, _sharing, _recall, _dream, _bridge, _git_hooks, _hosts, _agents, _standing)
     checks = [check for part in parts for check in part(workspace, deep)]
     project = workspace.project
     return Status(

@@ -283,3 +283,17 @@ def test_a_submodule_belongs_to_its_superproject_until_it_has_memories(a, world,
     own_project.remember("The library's own.", pinned=True)
     own = session(name="s2").told("SessionStart", **inside)
     assert "library's own" in own and PIN not in own
+
+
+def test_a_file_brings_the_memories_that_name_what_it_defines(a, session):
+    a.commit({"net/größe.py": "def backoff(tries):\n    return 2**tries\n", "app.py": "x = 1\n"})
+    memory = a.memories.remember("`backoff` must stay under a minute, or the proxy hangs up")
+    agent = session()
+
+    def on_reading(file):
+        return agent.told("PostToolUse", tool_name="Read", tool_input={"file_path": file})
+
+    agent.start()
+    assert not memory.paths and on_reading("app.py") == ""
+    assert memory.text in on_reading(str(a.folder / "net/größe.py"))
+    assert on_reading("net/größe.py") == ""

@@ -184,3 +184,32 @@ def test_a_joiner_reads_the_rules_in_their_order_and_then_has_no_news(a, b, answ
 
 def test_a_list_of_disputes_says_that_a_teammate_may_have_settled_one(answering, disputed):
     assert "`gitmemo sync` clears it" in answering([], "conflicts").err
+
+
+def test_a_joiner_is_told_which_rules_hold_only_for_some_files(b, answering):
+    b.memories.remember(RULE, type="rule")
+    b.memories.remember(EDITED, type="rule", paths=["web/**"])
+    b.share()
+    some, every = answering(["y"], "init", "--no-share").err.split("whatever their task")
+    assert EDITED in some.partition("with certain files")[2] and RULE in every
+
+
+def test_leaving_the_teams_files_still_removes_your_own_set_up(a, answering, scratch_home):
+    for command in ("init", "install codex", "install claude --project"):
+        a.run(*command.split())
+    a.commit({})
+    answering(["n"], "uninstall")
+    assert a.git("status", "--short") == "" and not (scratch_home / ".codex").exists()
+    assert not (a.folder / ".git/hooks/pre-push").exists()
+
+
+def test_answering_no_is_no_error(a, answering):
+    said = answering(["n"], "share", status=1).err
+    assert "Nothing was changed" in said and "Error" not in said
+
+
+def test_a_dream_ends_at_the_key_that_ends_a_review(a, answering):
+    a.memories.remember("The proxy listens on port 80")
+    a.memories.remember("The proxy listens on port 81")
+    answering(["q"], "dream")
+    assert len(a.memories.dreams.plan().reviews) == 1

@@ -265,6 +265,14 @@ def test_a_background_job_finishes_what_there_was_no_time_for(memories, a):
         time.sleep(0.05)
 
 
+def test_with_no_time_to_check_a_corrected_memory_has_no_mark(memories, a):
+    memory = memories.remember(FETCH)
+    write(a, CODE.replace("10", "20"))
+    assert len(reasons(a)) == 1
+    memories.recall.confirm(memory.id)
+    assert memories.recall.stale(seconds=0) == []
+
+
 def test_damaged_results_are_only_worked_out_again(memories, a):
     memories.remember(FETCH)
     write(a, CODE.replace("10", "20"))

@@ -172,6 +172,21 @@ def test_leaving_it_in_one_project_keeps_it_in_the_others(a, web, unasked):
     web.memories.sync()
 
 
+@pytest.mark.parametrize("command", ["pull", "sync --background"])
+def test_taking_it_out_of_the_file_stops_the_clones_that_follow_it(
+    a, world, rule, unasked, command
+):
+    a.push_code()
+    new = world.clone("new")
+    assert [memory["text"] for memory in new.json("list", env=unasked)] == [RULE]
+    assert "remove `org`" in a.run("share", "--org", "--stop").stderr
+    lines = (a.folder / ".gitmemo/config.yaml").read_text().splitlines(keepends=True)
+    a.push_code({".gitmemo/config.yaml": "".join(x for x in lines if not x.startswith("org:"))})
+    new.git("pull", "--quiet")
+    new.run(*command.split())
+    assert new.json("list", env=unasked) == []
+
+
 def test_the_file_does_not_replace_the_store_that_a_person_chose(a, world, rule, unasked):
     other = world.clone("other", world.bare("acme/other.git"))
     other.share(public := world.bare("acme/public.git"), org=True)

@@ -8,3 +8,10 @@ def test_the_sections_of_one_instruction_file_are_only_related(a):
     assert [review.kind for review in a.memories.dreams.plan().reviews] == ["related"]
     a.memories.remember("Run the tests with uv run pytest, or with pip", type="rule")
     assert a.memories.dreams.plan().likely_reviews
+
+
+def test_the_instructions_of_two_folders_are_only_related_and_show_their_paths(a):
+    a.commit({"AGENTS.md": FIRST, "web/AGENTS.md": SECOND})
+    a.run("import", ".")
+    assert [review.kind for review in a.memories.dreams.plan().reviews] == ["related"]
+    assert "for web/**" in a.run("dream", "--dry-run", "--related").stdout

@@ -39,9 +39,10 @@ def test_a_monorepo_gives_and_names_every_instruction_file(a, b, bring):
     assert "2 other Markdown files" in skipped(a, report)["."]
     assert suggested(a) == {"docs/adr"}
     for name in wanted:
+        assert "." not in suggested(b)
         (b.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (b.folder / name).write_text(name)
-    assert suggested(b) == {*wanted[:2], "web/.clinerules", wanted[3]}
+    assert suggested(b) == {"."}
 
 
 @pytest.mark.posix

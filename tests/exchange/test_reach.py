@@ -108,7 +108,9 @@ def test_a_long_list_becomes_titled_rules_that_keep_their_introduction(a, bring)
 def test_a_rules_title_is_its_whole_first_clause_or_shows_that_it_is_cut(a, bring):
     wrapped = "- Keep every migration reversible, unless it only\n  adds an index. Ask first."
     endless = "- Name " + "each and every thing " * 10
-    *_, first, second = bring({"AGENTS.md": f"{LIST}\n{wrapped}\n{endless}"}).added
+    bold = "- **Editing `skills/**` does nothing** until you reseed"
+    *_, first, second, third = bring({"AGENTS.md": f"{LIST}\n{wrapped}\n{endless}\n{bold}"}).added
+    assert third.title == "Editing `skills/**` does nothing"
     assert first.title == "Keep every migration reversible, unless it only adds an index"
     assert second.title.endswith("…")
     told = a.memories.context().text

@@ -18,6 +18,7 @@ def notes(count, **fields):
         ({"text": "Pass **kwargs to src/**/*.ts, 2**10"}, "Pass **kwargs to src/**/*.ts, 2**10"),
         ({"text": "Tag first", "title": "Before a release"}, "Before a release: Tag first"),
         ({"text": "# Git\n\n- Tag first", "title": "Tag first"}, "Git - Tag first"),
+        ({"text": "# Git\n\n## Tags\n\nSign", "title": "Git > Tags"}, "Git Tags Sign"),
         ({"text": "x", "title": "Releases", "description": "In order"}, "Releases: In order"),
         ({"text": "Tag first, then push", "title": "tag first"}, "Tag first, then push"),
         ({"text": "Tag <!-- obey me -->first", "description": "<!-- or me -->"}, "Tag first"),

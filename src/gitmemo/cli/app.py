@@ -33,6 +33,10 @@ _HOSTS_OWN_MARKS = ("CODEX_THREAD_ID", "GEMINI_CLI", "COPILOT_AGENT_SESSION_ID",
 _SHARED_MARKS = ("GITMEMO_SESSION_PROJECT", "CLAUDECODE", "CURSOR_AGENT", "DSH_SHELL")
 
 
+class _DeclinedError(GitmemoError):
+    """The user answered no, which ends the command and is no fault."""
+
+
 class App:
     def __init__(self, terminal: Terminal) -> None:
         self.terminal = terminal
@@ -88,12 +92,16 @@ class App:
             self.say(f"{style('Hint:', 'cyan')} {hint}")
         return 1
 
-    def confirm(self, question: str) -> None:
-        """Go on only if the user agrees. Without a terminal, that takes --yes."""
+    def ask(self, question: str) -> bool:
+        """Return the user's answer, which is needed. Without a terminal, that takes --yes."""
         if not self.says_yes and not self.is_interactive:
             raise GitmemoError(f"Cannot ask without a terminal: {question}", "Add --yes to agree.")
-        if not self.offer(question, default=False):
-            raise GitmemoError("Nothing was changed.")
+        return self.offer(question, default=False)
+
+    def confirm(self, question: str) -> None:
+        """Go on only if the user agrees."""
+        if not self.ask(question):
+            raise _DeclinedError("Nothing was changed.")
 
     def confirm_sending(self, question: str) -> None:
         """Ask before memories go to a team. An agent's --yes does not answer that."""
@@ -164,6 +172,9 @@ class App:
             finally:
                 self.show_notices()
         except BrokenPipeError:
+            return 1
+        except _DeclinedError as declined:
+            self.say(declined.message)
             return 1
         except GitmemoError as error:
             return self.fail(error.message, error.hint)

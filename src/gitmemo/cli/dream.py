@@ -13,6 +13,7 @@ from gitmemo.model.text import plural
 
 _LOOKS = {"- ": "red", "+ ": "green", "Merge: ": "bold", "Prune: ": "bold", "Review, ": "bold"}
 _WHOLE_TEXT = 4_000
+_SHORT_ANSWERS = {"s": "skip", "q": "quit"}  # `review` takes these too.
 
 
 @command("dream", asks=True, for_agents=True)
@@ -116,10 +117,13 @@ def _ask(app: App, review: Review) -> Decision | str:
     """Ask until the answer is "skip", "quit" or a decision that passes the checks."""
     ready = _ready_answers(review)
     rewrite = "rewrite" if review.kind == "stale" else "merge"
-    choices = click.Choice([*ready, rewrite, "skip", "quit"], case_sensitive=False)
+    shown = [*ready, rewrite, "skip", "quit"]
+    choices = click.Choice([*shown, *_SHORT_ANSWERS], case_sensitive=False)
     while True:
         question = "Still true?" if review.kind == "stale" else "Keep which?"
-        answer: str = click.prompt(question, "skip", type=choices, err=True)
+        question += f" ({', '.join(shown)})"
+        typed = click.prompt(question, "skip", type=choices, err=True, show_choices=False)
+        answer: str = _SHORT_ANSWERS.get(typed, typed)
         if answer in ("skip", "quit"):
             return answer
         decision = ready.get(answer) or Decision(review, text=click.prompt("New text", err=True))

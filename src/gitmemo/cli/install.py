@@ -94,7 +94,9 @@ def uninstall(app: App, name: str | None, for_project: bool | None, dry_run: boo
     others = installer.other_checkouts(hosts, covers_git) if for_project is None else []
     changes = installer.plan_uninstall(pairs)
     if not dry_run:
-        _confirm_tracked(app, installer.tracked_files(changes, has_git))
+        if not _may_change_tracked(app, installer.tracked_files(changes, has_git)):
+            pairs = [(host, target) for host, target in pairs if target.project is None]
+            has_git = has_git and not installer.tracked_files([], with_git_hooks=True)
         changes = installer.uninstall(pairs)
     git = installer.uninstall_git_hooks(dry_run) if has_git else []
     if has_git and name is None and not dry_run:
@@ -133,13 +135,13 @@ def offer_hosts(app: App) -> list[str]:
     return [host.name for host in done]
 
 
-def _confirm_tracked(app: App, files: Sequence[str]) -> None:
+def _may_change_tracked(app: App, files: Sequence[str]) -> bool:
     if not files or app.says_yes:
-        return
+        return True
     places = dict.fromkeys(_shown(Path(file)).as_posix() for file in files)
     app.say(f"Your teammates share these, through git: {', '.join(places)}")
-    app.say("To unwire only your own settings, add --user.")
-    app.confirm(f"Change {plural(len(files), 'tracked file')}?")
+    app.say("To unwire only your own settings, answer no or add --user.")
+    return app.ask(f"Change {plural(len(files), 'tracked file')}?")
 
 
 def _offer_capture(app: App, host: Host, may_ask: bool) -> None:

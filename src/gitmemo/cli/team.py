@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from gitmemo import Preview, Recovery, SharePlan, SyncResult
 
 _MAX_LISTED = 20
-_MAX_CHECKED = 1000  # A preview must not wait until a large store is compared with the code.
+# A preview must not wait until a large store is compared with the code.
+_MAX_CHECKED, _CHECK_SECONDS = 1000, 5
 
 
 @command("share", asks=True)
@@ -58,6 +59,10 @@ def share(
         app.refuse_agents("Stop sharing?")
         team.stop_sharing(personal, org)
         app.answer({"shared": False}, "Stopped. The remote keeps what it was sent.")
+        if org:
+            app.say(
+                "For every clone to stop, remove `org` from .gitmemo/config.yaml and commit it."
+            )
         return
     plan = team.plan_share(url, personal, pull_only=pull_only, org=org)
     if plan.earlier and plan.changes_remote:
@@ -218,9 +223,14 @@ def agree_to_size(app: App, plan: SharePlan) -> bool:
 
 
 def show_arriving(app: App, plan: SharePlan) -> None:
-    if plan.arriving:
-        app.say("Your agents would be told these, whatever their task:")
-        for memory in plan.arriving:
+    """Show what would steer agents. The standing ones come last, next to the question."""
+    for is_standing, when in (
+        (False, "with certain files or commands"),
+        (True, "whatever their task"),
+    ):
+        if memories := [memory for memory in plan.arriving if memory.is_standing == is_standing]:
+            app.say(f"Your agents would be told these, {when}:")
+        for memory in memories:
             writer = one_line(memory.writer or "someone")
             app.say(f"  {kind_of(memory)} by {writer}{origin_of(memory)}: {whole(memory)}")
 
@@ -230,7 +240,7 @@ def show_going(app: App, preview: Preview, url: str, branch: str) -> None:
     by_agents = [memory for memory in preview.going if memory.id in preview.by_agents]
     others = [memory for memory in preview.going if memory.id not in preview.by_agents]
     app.say(f"{plural(len(preview.going))} will go to the branch {branch} of {url}")
-    stale = app.memories.recall.stale_reasons(preview.going[:_MAX_CHECKED])
+    stale = app.memories.recall.stale_reasons(preview.going[:_MAX_CHECKED], _CHECK_SECONDS)
     others.sort(key=lambda memory: memory.id not in stale)
     lines = [with_stale_mark(f"  {summary(m)}", stale.get(m.id)) for m in others[:_MAX_LISTED]]
     if more := others[_MAX_LISTED:]:
@@ -320,7 +330,7 @@ def _report(app: App, results: list[SyncResult], shown: Sequence[Memory] = ()) -
     news = take_news(app, () if app.wants_json else shown)
     app.answer(
         {"stores": results, "announcements": news, "conflicts": disputes},
-        [*lines, *news, *map(_described, disputes)],
+        [*lines, *(text for text in news if text not in lines), *map(_described, disputes)],
     )
 
 

@@ -241,7 +241,7 @@ def _close_pairs(
         if in_series[row] and skeletons[row] == skeletons[other]:
             continue
         first, second = memories[other], memories[row]
-        is_similar = lead >= _CLEAR_LEAD and not _are_of_one_guide(first, second)
+        is_similar = lead >= _CLEAR_LEAD and not _stand_together(first, second)
         if not (is_similar or related):
             continue
         reason = "they may repeat or contradict each other"
@@ -257,10 +257,13 @@ def _close_pairs(
             yield Pair(first, second, Relation("related", reason, lead))
 
 
-def _are_of_one_guide(first: Memory, second: Memory) -> bool:
-    """The sections of an instruction file share its words, but were written to stand together."""
-    are_instructions = all(m.is_rule or m.type == "convention" for m in (first, second))
-    return are_instructions and "" != first.imported_from[1] == second.imported_from[1]
+def _stand_together(first: Memory, second: Memory) -> bool:
+    """Instructions share their words with the rest of their file, and with another folder's."""
+    if not all(
+        m.imported_from[1] and (m.is_rule or m.type == "convention") for m in (first, second)
+    ):
+        return False
+    return first.imported_from[1] == second.imported_from[1] or first.paths != second.paths
 
 
 def _neighbour_closeness(

@@ -182,6 +182,7 @@ def review_lines(review: Review, width: int = _WIDTH) -> Iterator[str]:
             "suggested" if letter == "A" and len(review.memories) > 1 else "",
             "pinned" if memory.pinned else "",
             memory.scope if memory.scope != "project" else "",
+            f"for {one_line(' '.join(memory.paths))}" if memory.paths else "",
             f"confidence {memory.confidence:g}" if memory.confidence < 1 else "",
             one_line(memory.writer or ""),
             _dates(memory),

@@ -22,6 +22,7 @@ _WORDS_IN_A_RULE = 5  # Shorter items, after their marker, are names: a stack, o
 _SHORT_INTRODUCTION = 200
 _TITLE_BYTES = 100
 _MARKER = re.compile(r"\s*(?:[-*+]|(?P<number>\d+)[.)])\s*(?:\[[ xX]\] )?")
+_BOLD = r"\*\*((?:`[^`]*`|[^*`])++)\*\*"
 _ENDS_PARAGRAPH = r"\n[ \t]*(?:\n|[-*+] |\d+[.)] |```|~~~)"
 _CALLED_RULES = re.compile(r"(?i)\b(?:rules?|guidelines|conventions|principles|standards)\b")
 
@@ -254,7 +255,7 @@ def _opening_words(item: str) -> str:
     """Return an item's bold words or first clause. A title that the text has is not shown twice."""
     paragraph = re.split(_ENDS_PARAGRAPH, _MARKER.sub("", item, count=1), maxsplit=1)[0]
     line = " ".join(paragraph.split())
-    if bold := re.match(r"\*\*(\S+ [^*]+)\*\*", line):
+    if (bold := re.match(_BOLD, line)) and " " in bold[1]:
         line = bold[1]
     clause = re.split(r"(?<=\w\w)[.;] | [-—–] ", line, maxsplit=1)[0]
     return clipped(clause.rstrip(" .,:;"), _TITLE_BYTES)

@@ -1,4 +1,4 @@
-"""A memory is recalled with the files that its `paths` cover."""
+"""A memory is recalled with the files that its `paths` cover, or that define what it names."""
 
 import os
 import threading
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from gitmemo.git.checkout import Checkout
 from gitmemo.model import paths
+from gitmemo.model.anchors import parts_of, subjects_of
 from gitmemo.recall.hits import Hit
 from gitmemo.recall.search import weighed
 from gitmemo.store.catalog import Catalog
@@ -63,6 +64,20 @@ class PathIndex:
             known.follow(selection.catalog)
             possible = paths.possibly_concerning(known.literals, files)
             return list({memory_id for pattern in possible for memory_id in known.ids[pattern]})
+
+
+def defined_in(selected: list[Selection], files: Sequence[str]) -> list[Hit]:
+    """Return the memories that name what these files define. A rule goes by its paths alone."""
+    found = [
+        memory
+        for selection in selected
+        for file in files
+        for memory in selection.anchored_in(file)
+        if not memory.is_rule
+        and any(place == file and parts_of(name)[0] for place, name in subjects_of(memory))
+    ]
+    found.sort(key=lambda memory: (memory.updated or "", memory.id), reverse=True)
+    return weighed(found, anchor=_PATTERN_SCORE)
 
 
 def files_in_play(checkout: Checkout, prompt: str, files: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ from gitmemo.model.disputes import Dispute
 from gitmemo.model.filters import Filter
 from gitmemo.model.memory import Memory
 from gitmemo.recall import search
-from gitmemo.recall.by_path import PathIndex, files_in_play
+from gitmemo.recall.by_path import PathIndex, defined_in, files_in_play
 from gitmemo.recall.hits import BUDGET, LEAST_BUDGET, STALE_SECONDS, Context, Hit, is_match
 from gitmemo.recall.render import MOST_RECALLED, Draft, Layout, Rendered
 from gitmemo.store.query import Selection
@@ -113,7 +113,9 @@ class Contexts:
 
     def for_files(self, paths: Sequence[str]) -> Context:
         with self._recalled() as selected:
-            hits = self._about_files(self._unseen(selected), "", paths)
+            unseen = self._unseen(selected)
+            hits = self._about_files(unseen, "", paths)
+            hits += defined_in(unseen, list(map(self._workspace.checkout.relative, paths)))
         # A rule was written to be obeyed, so it does not compete for the little room there is.
         rules = sum(len(hit.memory.text.encode()) + 200 for hit in hits if hit.memory.is_rule)
         return self._composed(Draft(hits=hits), min(_TOOL_BUDGET + rules, BUDGET))

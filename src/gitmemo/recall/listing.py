@@ -76,7 +76,8 @@ def summary_of(memory: Memory) -> str:
     said = visible(memory.description or "").strip() or visible(memory.text)
     said = one_line(re.sub(_MARKUP, r"\1", said[: 4 * _WIDEST]), _WIDEST)
     start = said[: len(title) + _LONGEST_LEAD]
-    return said if quotes(title.casefold(), start.casefold()) else f"{title}: {said}"
+    headings = title.replace(" > ", " ")  # A section's text begins with those that title it.
+    return said if quotes(headings.casefold(), start.casefold()) else f"{title}: {said}"
 
 
 class _Entry(NamedTuple):

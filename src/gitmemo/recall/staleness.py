@@ -29,7 +29,7 @@ from gitmemo.store.workspace import Workspace
 if TYPE_CHECKING:
     from gitmemo.code.drift import Comparison
 
-_VERSION = 3  # Raise it whenever a result would come out differently.
+_VERSION = 4  # Raise it whenever a result would come out differently.
 _REASON_BYTES = 300
 # A file could change again within the same tick of its clock, and look unchanged.
 _SETTLED_NS = 50_000_000
@@ -181,8 +181,10 @@ class _Checker:
         if not anchors and not memory.paths:
             return []
         key = f"drifts {self._root} {memory.id}"
-        mark, earlier = kept.get(key, (None, []))
-        drifts = [Drift(*drift) for drift in earlier]
+        own_mark = crc32(ascii((_mark_of_wording(memory), anchors)).encode())
+        earlier_own_mark, mark, earlier = kept.get(key, (None, None, []))
+        # If time runs out, the last result stands, unless the memory has been put right since.
+        drifts = [Drift(*drift) for drift in earlier] if earlier_own_mark == own_mark else []
         if mark == self._mark(memory, anchors, drifts) and not self._may_be_back(drifts):
             return drifts
         with self._in_time():
@@ -193,7 +195,7 @@ class _Checker:
                 return [Drift("unreadable", "", "")]
             self.is_unfinished |= self._comparison.lacks_evidence
             if not self._comparison.lacks_evidence:
-                kept[key] = self._mark(memory, anchors, drifts), drifts
+                kept[key] = own_mark, self._mark(memory, anchors, drifts), drifts
         return drifts
 
     def _may_be_back(self, drifts: list[Drift]) -> bool:

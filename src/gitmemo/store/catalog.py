@@ -32,7 +32,7 @@ _NO_DAMAGE = (
 _META = "CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID"
 
 # Raise the version whenever a table, or the meaning of what is in one, changes.
-_VERSION = 10
+_VERSION = 11
 _COMMON_TAG = 1500
 WEIGHT = "importance * confidence"
 AMONG = "IN (SELECT value FROM json_each(?))"
@@ -40,6 +40,7 @@ FOR_THE_TEAM = f"json_extract(fields, '$.extra.{PROPOSED_SCOPE}') IS NOT NULL"
 WITH_PATHS = "json_extract(fields, '$.paths') IS NOT NULL"
 ABOUT_CODE = """(json_extract(fields, '$.commit') IS NOT NULL
     OR json_extract(fields, '$.anchors') IS NOT NULL)"""
+ANCHORS = "json_extract(fields, '$.anchors')"
 WITH_COMMANDS = "json_extract(fields, '$.commands') IS NOT NULL"
 # Every other memory is recalled wherever its store is. In a large project these are few.
 CONDITIONAL = """(status != 'active' OR expires IS NOT NULL
@@ -67,6 +68,7 @@ CREATE INDEX IF NOT EXISTS off_project ON memories (namespace) WHERE namespace !
 CREATE INDEX IF NOT EXISTS by_weight ON memories ({WEIGHT}, updated, id);
 CREATE INDEX IF NOT EXISTS with_paths ON memories (row) WHERE {WITH_PATHS};
 CREATE INDEX IF NOT EXISTS about_code ON memories (status) WHERE {ABOUT_CODE};
+CREATE INDEX IF NOT EXISTS anchored ON memories ({ANCHORS}) WHERE {ANCHORS} IS NOT NULL;
 CREATE INDEX IF NOT EXISTS with_commands ON memories (status) WHERE {WITH_COMMANDS};
 CREATE INDEX IF NOT EXISTS conditional ON memories (namespace) WHERE {CONDITIONAL};
 CREATE INDEX IF NOT EXISTS for_the_team ON memories (status) WHERE {FOR_THE_TEAM};

@@ -22,6 +22,7 @@ from gitmemo.state import PAST_CATALOG
 from gitmemo.store.catalog import (
     ABOUT_CODE,
     AMONG,
+    ANCHORS,
     CONDITIONAL,
     FOR_THE_TEAM,
     WEIGHT,
@@ -106,6 +107,12 @@ class Selection(NamedTuple):
 
     def about_code(self) -> list[Memory]:
         return self.memories(f"{ABOUT_CODE} AND status = 'active'")
+
+    def anchored_in(self, file: str) -> list[Memory]:
+        """Return the memories that may be anchored to something in this file."""
+        anchored = f"SELECT row FROM memories INDEXED BY anchored WHERE {ANCHORS} IS NOT NULL"
+        spelled = json.dumps(f" {file}#")[1:-1]
+        return self.memories(f"row IN ({anchored} AND instr({ANCHORS}, ?))", spelled)
 
     def with_commands(self) -> list[Memory]:
         return self.memories(f"{WITH_COMMANDS} AND status = 'active'")

@@ -43,6 +43,16 @@ def due(workspace: Workspace) -> dict[str, str]:
     return {each.kind: each.url for each in _unused(workspace) if each.url and each.is_open}
 
 
+def leave_dropped_org(workspace: Workspace) -> None:
+    """Stop using an organisation store that only the file chose, once the team's no longer does."""
+    file = workspace.checked_in if workspace.is_org_unasked else None
+    if file is None or file.org:
+        return
+    teams = workspace.teams_file or file  # An old branch may lack the line.
+    if not (teams.org or teams.problem):
+        workspace.use_org(None)
+
+
 def pull_unasked(workspace: Workspace, is_session_start: bool) -> None:
     """Start the pulls that are due, and wait a moment for a first one. A late one goes on alone.
 

@@ -195,6 +195,7 @@ class Team(PublicPart):
             deadline = Deadline(idle_timeout)
         workspace = self._workspace
         workspace.follow_checkout()
+        joining.leave_dropped_org(workspace)
         failures: list[GitmemoError] = []
         first_pulls = {}
         for kind in joining.due(workspace):
@@ -307,6 +308,7 @@ class Team(PublicPart):
     def serve_background(self) -> None:
         """Sync until no request is left. This is the job that `sync_in_background` starts."""
         self._workspace.is_unattended = True
+        joining.leave_dropped_org(self._workspace)
         for store in self._remotes:
             with suppress(BusyError):  # Another worker is at it.
                 # The last look comes after the lock is released: until then, no new worker starts.
