@@ -198,6 +198,7 @@ def test_leaving_the_teams_files_still_removes_your_own_set_up(a, answering, scr
     for command in ("init", "install codex", "install claude --project"):
         a.run(*command.split())
     a.commit({})
+    a.run("install", "gemini", "--project")
     answering(["n"], "uninstall")
     assert a.git("status", "--short") == "" and not (scratch_home / ".codex").exists()
     assert not (a.folder / ".git/hooks/pre-push").exists()

@@ -95,3 +95,12 @@ def test_what_is_missing_is_named(runner, world):
 def test_the_shipped_workflow_runs_it(a):
     job = a.run("verify", "--ci", "pull-request").stdout
     assert job == shipped_text("templates/ci/pull-request.yml") and "verify --diff" in job
+
+
+def test_a_name_in_front_of_an_arrow_is_a_name(a):
+    a.commit({"net.py": "active_conn = 1\n"})
+    a.run("init", "--no-share")
+    (a.store / "memories").mkdir(exist_ok=True)
+    (a.store / "memories/by-hand.md").write_text("Never close `active_conn->fd` twice")
+    a.commit({"net.py": "active_conn = 2\n"})
+    assert list(touched(a, "--diff", "HEAD~1")) == ["Never close `active_conn->fd` twice"]

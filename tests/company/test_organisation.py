@@ -172,9 +172,11 @@ def test_leaving_it_in_one_project_keeps_it_in_the_others(a, web, unasked):
     web.memories.sync()
 
 
-@pytest.mark.parametrize("command", ["pull", "sync --background"])
+@pytest.mark.parametrize(
+    ("update", "command"), [("pull", "pull"), ("pull", "sync --background"), ("fetch", "sync")]
+)
 def test_taking_it_out_of_the_file_stops_the_clones_that_follow_it(
-    a, world, rule, unasked, command
+    a, world, rule, unasked, update, command
 ):
     a.push_code()
     new = world.clone("new")
@@ -182,7 +184,7 @@ def test_taking_it_out_of_the_file_stops_the_clones_that_follow_it(
     assert "remove `org`" in a.run("share", "--org", "--stop").stderr
     lines = (a.folder / ".gitmemo/config.yaml").read_text().splitlines(keepends=True)
     a.push_code({".gitmemo/config.yaml": "".join(x for x in lines if not x.startswith("org:"))})
-    new.git("pull", "--quiet")
+    new.git(update, "--quiet")
     new.run(*command.split())
     assert new.json("list", env=unasked) == []
 

@@ -292,6 +292,16 @@ def test_a_purge_reaches_the_branch_for_review(a, host, world):
     assert "kept" in published(world.remote, request(a).branch)
 
 
+def test_an_agent_cannot_purge_what_may_have_been_merged_meanwhile(a, host, world):
+    doomed = a.memories.remember("Zanzibar")
+    a.memories.sync()
+    host.merge(a, "merge")
+    host.rule.unlink()
+    refusal = a.run("purge", doomed.id, "--yes", env={"CLAUDECODE": "1"}, status=1).stderr
+    assert "history is rewritten" in refusal and "Only the user" in refusal
+    assert holds(world.remote)
+
+
 def test_lifting_the_protection_sends_what_waits(a, b, host, world):
     a.memories.remember("From a"), a.memories.sync()
     host.rule.unlink()

@@ -15,3 +15,13 @@ def test_the_instructions_of_two_folders_are_only_related_and_show_their_paths(a
     a.run("import", ".")
     assert [review.kind for review in a.memories.dreams.plan().reviews] == ["related"]
     assert "for web/**" in a.run("dream", "--dry-run", "--related").stdout
+
+
+def test_another_tools_rule_for_some_of_the_files_is_put_up_for_review(a):
+    rule = "Format Python files with {} before each commit, at a line length of 100."
+    header = '---\nglobs: "**/*.py"\n---\n'
+    a.commit(
+        {"AGENTS.md": rule.format("black"), ".cursor/rules/a.mdc": header + rule.format("ruff")}
+    )
+    a.run("import", ".")
+    assert [review.kind for review in a.memories.dreams.plan().reviews] == ["similar"]

@@ -192,3 +192,14 @@ def test_a_nested_rule_that_only_leaves_files_out_stays_in_its_package(bring):
     rule = '---\nglobs: "!**/*.test.ts"\n---\nExport no defaults.\n'
     [memory] = bring({"web/.cursor/rules/exports.mdc": rule}).added
     assert memory.paths == ("web/**", "!web/**/*.test.ts")
+
+
+def test_a_pattern_that_never_matches_is_told_of(a):
+    a.commit({".cursor/rules/a.mdc": "---\nglobs: **/*/**/*.*.*\n---\nName files in lower case"})
+    done = a.run("import", ".")
+    assert "never matches" in done.stdout + done.stderr and len(a.texts()) == 1
+
+
+def test_init_passes_over_an_include_that_cannot_be_looked_up(a):
+    a.commit({"CLAUDE.md": f"@{'x' * 300}.md\n", "AGENTS.md": "Name files in lower case"})
+    assert "import AGENTS.md" in a.run("init", "--no-share").stderr

@@ -153,6 +153,15 @@ class Installer:
             return []
         return split_records(Git(root).run("ls-files", "-z", "--", *inside))
 
+    def without_tracked(self, pairs: Iterable[tuple[Host, Target]]) -> list[tuple[Host, Target]]:
+        """Return those that can be uninstalled with no change to a tracked file."""
+        own: list[tuple[Host, Target]] = []
+        for pair in pairs:
+            # Hosts may share a file, which changes only when the last of them goes.
+            if not self.tracked_files(self.plan_uninstall([*own, pair]), with_git_hooks=False):
+                own.append(pair)
+        return own
+
     def other_checkouts(self, hosts: Sequence[Host], with_git_hooks: bool) -> list[str]:
         """Return the other checkouts where `install` put these hooks, and that still have them."""
         is_here = with_git_hooks and self._workspace.code_root

@@ -95,7 +95,7 @@ def uninstall(app: App, name: str | None, for_project: bool | None, dry_run: boo
     changes = installer.plan_uninstall(pairs)
     if not dry_run:
         if not _may_change_tracked(app, installer.tracked_files(changes, has_git)):
-            pairs = [(host, target) for host, target in pairs if target.project is None]
+            pairs = installer.without_tracked(pairs)
             has_git = has_git and not installer.tracked_files([], with_git_hooks=True)
         changes = installer.uninstall(pairs)
     git = installer.uninstall_git_hooks(dry_run) if has_git else []
@@ -140,7 +140,7 @@ def _may_change_tracked(app: App, files: Sequence[str]) -> bool:
         return True
     places = dict.fromkeys(_shown(Path(file)).as_posix() for file in files)
     app.say(f"Your teammates share these, through git: {', '.join(places)}")
-    app.say("To unwire only your own settings, answer no or add --user.")
+    app.say("Answer no to leave those, and remove only your own set-up.")
     return app.ask(f"Change {plural(len(files), 'tracked file')}?")
 
 

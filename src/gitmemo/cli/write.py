@@ -226,7 +226,7 @@ def purge(app: App, reference: str | None, only_secrets: bool) -> None:
     if app.is_interactive:  # An id alone is no way to tell that it is the right one.
         app.say(one_line(secrets.redact(app.memories.get(reference).text), 200))
     app.warn(plan.warning)
-    confirm = app.confirm_sending if plan.is_pushed else app.confirm
+    confirm = app.confirm_sending if plan.changes_remote else app.confirm
     confirm("Purge it?")
     app.memories.purge(plan)
     done = "Redacted the secret in" if plan.only_secrets else "Purged"

@@ -43,7 +43,8 @@ def may_name_code(memory: Memory) -> bool:
 
 def names_in(text: str) -> set[str]:
     """Return each word of a text or of code, spelled as a definition or an option would be."""
-    return set(re.findall(r"[\w$-]+", text))
+    words = set(re.findall(r"[\w$-]+", text))
+    return {word.rstrip("-") for word in words}  # Those dashes are operators, as in conn->fd.
 
 
 def is_named_by(memory: Memory, name: str) -> bool:

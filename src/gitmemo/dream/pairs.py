@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from hashlib import blake2b
 from itertools import combinations
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -258,12 +259,13 @@ def _close_pairs(
 
 
 def _stand_together(first: Memory, second: Memory) -> bool:
-    """Instructions share their words with the rest of their file, and with another folder's."""
+    """Instructions share words with the rest of their file, and its namesake in another folder."""
     if not all(
         m.imported_from[1] and (m.is_rule or m.type == "convention") for m in (first, second)
     ):
         return False
-    return first.imported_from[1] == second.imported_from[1] or first.paths != second.paths
+    one, other = (PurePath(memory.imported_from[1]) for memory in (first, second))
+    return one == other or (one.name == other.name and first.paths != second.paths)
 
 
 def _neighbour_closeness(

@@ -1,5 +1,6 @@
 """This module chooses which of a checkout's sources `init` suggests for an import."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -39,7 +40,7 @@ def _not_imported(workspace: Workspace, root: Path) -> Iterator[Path]:
         seen.add(path.resolve())
         for record in sources.read_all(path, workspace, no_progress):
             included = Path(record.needs)
-            if included.is_file() and included.resolve().is_relative_to(root):
+            if os.path.isfile(included) and included.resolve().is_relative_to(root):
                 waiting.append(included)
             elif (record.fields or record.parts) and Path(record.file).resolve() not in imported:
                 yield path

@@ -62,8 +62,19 @@ def clipped(text: str, size: int) -> str:
 
 def quotes(part: str, text: str) -> bool:
     """Return whether `text` has `part`, which may have been clipped or put on one line."""
-    part = part.removesuffix(_ELLIPSIS)
-    return part in text or ("\n" in text and part in " ".join(text.split()))
+    kept = part.removesuffix(_ELLIPSIS)
+    if "\n" in text and kept not in text:
+        text = " ".join(text.split())
+    start = text.find(kept)
+    if start < 0 or _is_inside_word(text, start):
+        return False
+    return kept != part or not _is_inside_word(text, start + len(kept))
+
+
+def _is_inside_word(text: str, position: int) -> bool:
+    """Only ASCII counts, since some scripts put no space between words."""
+    around = text[max(position - 1, 0) : position + 1]
+    return 0 < position < len(text) and around.isascii() and around.isalnum()
 
 
 def plural(number: int, noun: str = "memory") -> str:

@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from gitmemo.errors import GitmemoError
-from gitmemo.model import fields, memory_file, secrets
+from gitmemo.model import fields, memory_file, paths, secrets
 from gitmemo.model.anchors import subjects_of
 from gitmemo.model.memory import MOVED, Memory, derived_id, is_generated_id, namespace, store_kind
 from gitmemo.model.progress import Progress, no_progress, tracked
@@ -140,7 +140,8 @@ class BulkAdder:
         if memory.pinned and not memory.is_active:
             memory = memory.activated()
         was_redacted = redacted != given and secrets.REDACTED in repr(redacted)
-        return AddResult("added", memory, "A secret in it was redacted." if was_redacted else "")
+        remark = "A secret in it was redacted." if was_redacted else _idle_path(memory)
+        return AddResult("added", memory, remark)
 
     def knows(self, record: Mapping[str, Any]) -> bool:
         """Return whether the record has come in before, whatever has become of it since."""
@@ -230,6 +231,16 @@ class BulkAdder:
             if twin.status == "forgotten" and was_chosen and is_here:
                 return twin
         return None
+
+
+def _idle_path(memory: Memory) -> str:
+    """Tell of a path that can never match. Its memory is still worth having."""
+    for path in memory.paths:
+        try:
+            paths.check_limits(path)
+        except GitmemoError as error:
+            return f"One of its paths never matches. {error.message}"
+    return ""
 
 
 def _original(memory: Memory, field: str) -> tuple[str | None, str]:

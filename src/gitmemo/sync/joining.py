@@ -45,11 +45,8 @@ def due(workspace: Workspace) -> dict[str, str]:
 
 def leave_dropped_org(workspace: Workspace) -> None:
     """Stop using an organisation store that only the file chose, once the team's no longer does."""
-    file = workspace.checked_in if workspace.is_org_unasked else None
-    if file is None or file.org:
-        return
-    teams = workspace.teams_file or file  # An old branch may lack the line.
-    if not (teams.org or teams.problem):
+    file = workspace.teams_file if workspace.is_org_unasked else None
+    if file and not (file.org or file.problem):
         workspace.use_org(None)
 
 

@@ -57,6 +57,7 @@ _OUT_OF_REACH = (
     "cannot reach clones and forks of that repository, which carry the branch, nor the host's "
     "caches and backups. If it is a secret, revoke it."
 )
+_IF_MERGED = "If its pull request has been merged by now, the remote's history is rewritten."
 _IN_REVIEW = (
     "If it was up for review, it leaves your branch, but the host may keep it with the pull "
     "request. If it is a secret, revoke it."
@@ -71,6 +72,11 @@ class PurgePlan(NamedTuple):
     restores: list[str]  # The memories with these ids had been replaced by it, and come back.
     still_at: list[str]  # These former remotes have it, and are not changed.
     is_reviewed: bool = False  # Changes go by pull request here.
+    is_in_review: bool = False  # A pull request has it, and may have been merged since.
+
+    @property
+    def changes_remote(self) -> bool:
+        return self.is_pushed or self.is_in_review
 
     @property
     def ids(self) -> list[str]:
@@ -88,6 +94,8 @@ class PurgePlan(NamedTuple):
             lines.append("They have the same text, or are session notes that quoted it.")
         if self.is_pushed:
             lines.append(_OUT_OF_REACH)
+        elif self.is_in_review:
+            lines += [_IF_MERGED, _IN_REVIEW]
         else:
             lines.append(_IN_REVIEW if self.is_reviewed else "No remote is changed.")
         lines += map(still_has, self.still_at)
@@ -136,7 +144,10 @@ def plan_purge(workspace: Workspace, reference: str) -> PurgePlan:
     quoted_in = [other.id for other in quoting if other.id not in ids]
     restores, still_at = _predecessors(found, workspace), _former_holders(workspace, found)
     is_reviewed = memory.is_for_team and any(map(pull_request_of, workspace.existing_stores))
-    return PurgePlan(found, is_pushed, False, quoted_in, restores, still_at, is_reviewed)
+    is_in_review = any(_is_in_review(store, namesakes) for store, namesakes in found.items())
+    return PurgePlan(
+        found, is_pushed, False, quoted_in, restores, still_at, is_reviewed, is_in_review
+    )
 
 
 def purge(workspace: Workspace, plan: PurgePlan) -> None:
@@ -239,7 +250,7 @@ def _purge_in(workspace: Workspace, store: Store, memories: list[Memory]) -> Non
     ids = {memory.id for memory in memories}
     remote, deadline = remote_of(store), usual_deadline(store)
     with syncing(workspace, store, deadline):
-        is_in_review = _has_had(store, REQUEST_REFS, [memory.file for memory in memories])
+        is_in_review = _is_in_review(store, memories)
         if remote and is_in_review:  # It may have been merged since.
             Syncer(workspace, store, remote, deadline).pull()
         if remote and _is_pushed(store, memories):
@@ -345,6 +356,10 @@ def _earlier_stores(workspace: Workspace, is_shared: bool) -> list[Store]:
 def _has_had(store: Store, refs: Collection[str], paths: Collection[str]) -> bool:
     options = ("-1", "--full-history", "--ignore-missing")
     return bool(store.git.text("rev-list", *options, *refs, "--", *paths))
+
+
+def _is_in_review(store: Store, memories: list[Memory]) -> bool:
+    return _has_had(store, REQUEST_REFS, [memory.file for memory in memories])
 
 
 def _is_pushed(store: Store, memories: list[Memory]) -> bool:
