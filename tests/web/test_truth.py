@@ -191,3 +191,19 @@ def test_another_shared_project_is_changed_under_its_checkouts_address(
     elsewhere.root = elsewhere.root.replace("/here", f"/{place}")
     assert "Use <code>`date`</code>" in elsewhere.post(f"/memories/{memory.id}/pin")
     assert a.memories.log(limit=1)[0].author == "a@example.com"
+
+
+@pytest.mark.parametrize(("method", "path"), [("POST", "/fetch"), ("GET", "/?q=tabs")])
+def test_a_script_of_the_page_that_is_being_left_takes_no_buttons_answer(visitor, a, method, path):
+    memory = a.memories.remember("Use tabs")
+    client, root, headers = visitor.client, visitor.root, {"Origin": visitor.origin}
+    client.post(f"{root}/memories/{memory.id}/pin", headers=headers, follow_redirects=False)
+    late = client.request(method, root + path, headers=headers | {"Sec-Fetch-Mode": "cors"})
+    assert late.status_code == 200 and "toast done" not in late.text
+    assert "toast done" in visitor.get("/")
+
+
+def test_a_script_is_told_what_came_of_its_own_request(visitor):
+    headers = {"Origin": visitor.origin, "Sec-Fetch-Mode": "cors"}
+    answer = visitor.client.post(f"{visitor.root}/memories/unknown123/pin", headers=headers)
+    assert "unknown123" in answer.text and "unknown123" not in visitor.get("/")

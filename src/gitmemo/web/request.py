@@ -178,10 +178,10 @@ class PageRequest:
             self.state.cache.drop((self.place, name))
 
     def complain(self, error: GitmemoError, typed: str = "") -> None:
-        self.state.say(Flash("error", advice_on(error), typed=typed))
+        self.state.say(Flash("error", advice_on(error), None, typed, self._is_from_script))
 
     def say(self, text: str, kind: str = "done", way_back: tuple[str, str] | None = None) -> None:
-        self.state.say(Flash(kind, text, way_back))
+        self.state.say(Flash(kind, text, way_back, is_from_script=self._is_from_script))
 
     def show(self, template: str, status: int = 200, **context: Any) -> Response:
         self._pass_on_notices("warning" if self._http.method == "POST" else "notice")
@@ -189,7 +189,7 @@ class PageRequest:
             "request": self,
             "root": self.root,
             "memories": self.memories,
-            "messages": () if self.is_recount else self.state.take_messages(),
+            "messages": () if self.is_recount else self.state.take_messages(self._is_from_script),
         }
         content = render(template, known | context)
         return HTMLResponse(content, status, {"Cache-Control": "no-store"})
@@ -200,6 +200,10 @@ class PageRequest:
 
     def go_back(self) -> Response:
         return self.go(self.came_from or "/")
+
+    @property
+    def _is_from_script(self) -> bool:
+        return self._http.headers.get("sec-fetch-mode", "navigate") != "navigate"
 
     @cached_property
     def _revision(self) -> Revision:

@@ -70,6 +70,7 @@ class Flash(NamedTuple):
     text: str
     way_back: tuple[str, str] | None = None  # It holds a button's label, and where that posts.
     typed: str = ""  # This text could not be saved, and is shown for the user to copy.
+    is_from_script: bool = False
 
 
 class AppState:
@@ -108,10 +109,13 @@ class AppState:
         with self._lock:
             self._messages[message.text] = message
 
-    def take_messages(self) -> list[Flash]:
+    def take_messages(self, is_for_script: bool) -> list[Flash]:
+        """A script's page may be about to go, so it leaves a button's answer for the next page."""
         with self._lock:
-            messages, self._messages = self._messages, {}
-        return list(messages.values())
+            taken = [m for m in self._messages.values() if m.is_from_script or not is_for_script]
+            for message in taken:
+                del self._messages[message.text]
+        return taken
 
 
 def _folder_of(project: "ProjectSummary") -> str:
