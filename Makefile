@@ -12,7 +12,7 @@ test: $(READY)
 	$(BIN)/pytest -n auto --ignore tests/live $(if $(COVERAGE),--cov)
 
 test-live: $(READY)
-	$(BIN)/pytest -n 2 --dist loadgroup tests/live
+	$(BIN)/pytest -n 2 --dist loadgroup tests/live $(if $(CORE),-m core)
 
 bench: $(READY)
 	$(BIN)/python bench/versus.py $(or $(NOTES),$(error Give NOTES=FILE.jsonl)) $(OPTIONS)

@@ -120,10 +120,10 @@ class World:
     def clone(self, name, remote=None, home=None):
         """Clone acme/app or another `remote`, on a new machine or on the one that has `home`."""
         remote = remote or self.remote
-        git(self.folder, "clone", "--quiet", str(remote), name)
+        settings = (f"user.name={name}", f"user.email={name}@example.com", "maintenance.auto=false")
+        options = [f"--config={setting}" for setting in settings]
+        git(self.folder, "clone", "--quiet", *options, str(remote), name)
         clone = Clone(self.folder / name, home or self.folder / f"{name}-home")
-        clone.git("config", "user.name", name)
-        clone.git("config", "user.email", f"{name}@example.com")
         if not git(remote, "branch", "--list", "main"):
             clone.git("symbolic-ref", "HEAD", "refs/heads/main")
             clone.commit({"README.md": "An app.\n"})

@@ -11,7 +11,7 @@ permissions:
 jobs:
   everything:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
         with:
@@ -24,7 +24,7 @@ jobs:
           node-version: 20
       - uses: mamba-org/setup-micromamba@v2
       # The live tests install packages and make network namespaces.
-      - run: sudo --preserve-env env "PATH=$PATH" .ci/run
+      - run: sudo --preserve-env env "PATH=$PATH" .ci/run --all
 
   other-systems:
     strategy:

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 REAL_ENVIRONMENT = dict(os.environ)
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.core)])
 def test_the_demo_runs_on_an_installed_copy(tmp_path, source):
     def run(*command):
         done = subprocess.run(command, cwd=tmp_path, env=REAL_ENVIRONMENT, capture_output=True)

@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
 from live.harness.agent import Agent
 from live.harness.hosts import CLAUDE, CODEX
 from live.harness.sandbox import run_in_sandbox
@@ -34,6 +35,7 @@ def type_in(agent, line):
     return run.stdout
 
 
+@pytest.mark.core
 def test_the_quick_start_takes_memory_from_one_newcomers_agent_to_anothers(a, b):
     first, second = newcomer(CLAUDE, a), newcomer(CODEX, b)
     code = "".join(README.read_text(encoding="utf-8").split("```")[1::2])

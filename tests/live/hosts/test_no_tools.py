@@ -204,6 +204,7 @@ def offered(run):
 
 
 @only(*(host for host in HOSTS if host_named(host.name).has_one_shot))
+@pytest.mark.core
 def test_the_model_is_offered_no_tools_and_can_run_none(user, host):
     mcp_call = ALLOW_ALL[host.name](user)
     # Nothing listens there, so the call fails if a model on loopback is sought through a proxy.

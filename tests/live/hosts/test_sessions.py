@@ -32,6 +32,7 @@ def times_whole(run, text):
     return [request.count(f"a@example.com: {text}") for request in run.requests]
 
 
+@pytest.mark.core
 def test_memory_reaches_the_model_when_it_matters_and_only_once(agent, host, a, pin):
     a.commit({"auth.py": "def login(): ...\n"})
     a.git("push", "--quiet")
@@ -64,6 +65,7 @@ def test_memory_reaches_the_model_when_it_matters_and_only_once(agent, host, a, 
     assert PROMPT in state.text
 
 
+@pytest.mark.core
 def test_a_save_becomes_a_commit_and_a_pin_needs_approval(agent, host, a, pin):
     agent.gitmemo("install", host.name, "--project")
 

@@ -3,7 +3,7 @@ import base64
 import pytest
 from world import git
 
-pytestmark = pytest.mark.xdist_group("gitea")
+pytestmark = [pytest.mark.core, pytest.mark.xdist_group("gitea")]
 
 
 @pytest.fixture

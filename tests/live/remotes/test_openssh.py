@@ -3,7 +3,7 @@ import socket
 import pytest
 from world import git
 
-pytestmark = pytest.mark.xdist_group("openssh")
+pytestmark = [pytest.mark.core, pytest.mark.xdist_group("openssh")]
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
+@pytest.mark.core
 def test_a_memory_from_its_first_save_to_its_purge(page, url, a):
     page.goto(f"{url}here/")
     page.get_by_text("Write the first memory").click()
@@ -34,6 +35,7 @@ def test_a_memory_from_its_first_save_to_its_purge(page, url, a):
     assert "PostgreSQL" not in git(a.store, "log", "--all", "--patch")
 
 
+@pytest.mark.core
 def test_every_field_is_edited_in_one_commit_and_undone(page, url, a):
     memory = a.memories.remember("Use port 80 here")
     page.goto(f"{url}here/memories/{memory.id}/edit")
@@ -84,6 +86,7 @@ def test_saving_over_a_newer_text_warns_first(page, url, a):
     assert [(m.text, m.tags) for m in a.memories.list()] == [("Use port 443", ("theirs",))]
 
 
+@pytest.mark.core
 def test_search_and_curate_by_keyboard(page, url, a):
     a.memories.remember("Deploy on Tuesdays")
     memory = a.memories.remember("Auth runs on PostgreSQL", type="decision")
@@ -159,6 +162,7 @@ def test_another_project_is_opened_and_written_to(page, url, a):
     assert a.json("list", env=other)[0]["pinned"]
 
 
+@pytest.mark.core
 def test_text_neither_runs_nor_loads(page, url, a):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         elsewhere = f"http://127.0.0.1:{listener.getsockname()[1]}/x.png"

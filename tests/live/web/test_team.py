@@ -12,6 +12,7 @@ from playwright.sync_api import expect
         ("new", ["Use either port"]),
     ],
 )
+@pytest.mark.core
 def test_sync_brings_a_dispute_and_the_inbox_settles_it(page, url, a, b, shared, choice, texts):
     memory = a.memories.remember("Use port 80")
     a.memories.sync()
@@ -45,6 +46,7 @@ def test_a_failed_sync_is_explained(page, url, a, world):
     expect(page.locator(".alert.error")).to_be_visible()
 
 
+@pytest.mark.core
 def test_captured_memories_are_promoted_kept_or_dropped(page, url, a):
     for text in ("For all", "For me", "For nobody"):
         a.open(source="capture").remember(
@@ -60,6 +62,7 @@ def test_captured_memories_are_promoted_kept_or_dropped(page, url, a):
     }
 
 
+@pytest.mark.core
 def test_a_dream_does_only_what_was_accepted(page, url, a):
     memories = a.memories
     skipped = memories.remember("The office is closed", expires="2020-01-01")
