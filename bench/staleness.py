@@ -8,6 +8,7 @@ Each line has a `text` that was true at the commit OLD, perhaps `paths`, and a f
 
 import argparse
 import itertools
+import os
 from collections import Counter
 
 from harness import milliseconds, read_notes, scratch_project
@@ -15,7 +16,8 @@ from harness import milliseconds, read_notes, scratch_project
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("clone", "old", "later", "memories"):
+    parser.add_argument("clone", type=os.path.abspath)
+    for name in ("old", "later", "memories"):
         parser.add_argument(name)
     parser.add_argument("--label", default="late")
     parser.add_argument("--count", type=int)
@@ -24,15 +26,19 @@ def main():
     rows = read_notes(options.memories)
     rows = list(itertools.islice(itertools.cycle(rows), options.count or len(rows)))
     with scratch_project() as project:
-        project.git("fetch", "--quiet", options.clone, options.old, options.later)
-        project.git("reset", "--quiet", "--hard", options.old)
+        # Only a whole id can be fetched.
+        old, later = project.git(
+            "-C", options.clone, "rev-parse", options.old, options.later
+        ).split()
+        project.git("fetch", "--quiet", options.clone, old, later)
+        project.git("reset", "--quiet", "--hard", old)
         notes = [
             {"text": f"{row['text']} ({number})", "paths": row.get("paths"), "row": number}
             for number, row in enumerate(rows)
         ]
         print(f"import: {milliseconds(project.load, notes):,.0f} ms")
-        project.git("reset", "--quiet", "--hard", options.later)
-        for command in (["verify"], ["verify"], ["verify", "--diff", options.old]):
+        project.git("reset", "--quiet", "--hard", later)
+        for command in (["verify"], ["verify"], ["verify", "--diff", old]):
             print(f"{' '.join(command[:2])}: {milliseconds(project.run, *command):,.0f} ms")
         marked = {int(s.memory.extra["row"]): s.reason for s in project.open().recall.stale()}
     totals = Counter(row[options.label] for row in rows)
